@@ -1,0 +1,1 @@
+"""Score, compare, audit and monitor probability forecasts."""

@@ -1,0 +1,30 @@
+"""The one error that users see, and how their text is shown inside it."""
+
+import re
+from collections.abc import Iterable
+
+# C0 and C1 controls, line separators, and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause, the place and the remedy."""
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """Users' text as it stands in a sentence: printable, cut short and in quotes."""
+    whole = str(text)
+    short = whole if len(whole) <= longest else whole[: longest - 1] + "…"
+    return f'"{printable(short)}"'
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    shown = [str(item) for item in items]
+    rest = len(shown) - most
+    return ", ".join(shown[:most]) + (f" and {rest:,} more" if rest > 0 else "")
