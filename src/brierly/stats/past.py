@@ -1,0 +1,61 @@
+"""The `past` baseline: how often each outcome had happened when a forecast was made."""
+
+import numpy as np
+
+from brierly.stats.arrays import Array, Floats, Ints
+
+PRIOR = 20.0
+
+
+def past_rates(
+    outcome: Array,
+    categories: int | None,
+    asked: Floats,
+    known: Floats,
+    group: Ints | None = None,
+    weight: Floats | None = None,
+    lookback: float | None = None,
+    *,
+    prior: float = PRIOR,
+) -> Floats:
+    """Each row's rate among outcomes with `asked - lookback <= known < asked`, in its group.
+
+    `outcome` is 0 or 1 (or a share of the row's cases), giving shape (n,), or a category's code,
+    giving (n, categories). Times are in days. A row whose `known` is NaN or infinite adds nothing.
+    A group starts with `prior` (above 0) cases at the overall past rate. That starts with one
+    case of each outcome, which is even odds and soon outweighed even for rare events.
+    """
+    usable = np.isfinite(known)
+    cases = np.ones(usable.sum()) if weight is None else weight[usable]
+    seen = outcome[usable]
+    if categories is None:
+        amounts = [cases * seen, cases * (1.0 - seen)]
+    else:
+        amounts = [cases * (seen == code) for code in range(categories)]
+
+    times = np.unique(known[usable])
+    slot = np.searchsorted(times, known[usable])
+    stop = np.searchsorted(times, asked)
+    start = np.zeros_like(stop) if lookback is None else np.searchsorted(times, asked - lookback)
+
+    counts = _sums_between(amounts, slot, start, stop, len(times)) + 1.0
+    if group is not None:
+        first = group.astype(np.intp) * len(times)
+        slots = (int(group.max(initial=0)) + 1) * len(times)
+        counts *= prior / counts.sum(axis=0)
+        counts += _sums_between(amounts, first[usable] + slot, first + start, first + stop, slots)
+    rates: Floats = (counts[0] if categories is None else counts) / counts.sum(axis=0)
+    return rates.T
+
+
+def _sums_between(amounts: list[Floats], slot: Ints, start: Ints, stop: Ints, slots: int) -> Floats:
+    """For each amount and each range, its sum over the slots from `start` up to `stop`."""
+    if slots > 2 * len(slot):  # Mostly empty slots: memory must follow the rows.
+        used, slot = np.unique(slot, return_inverse=True)
+        start, stop, slots = np.searchsorted(used, start), np.searchsorted(used, stop), len(used)
+    sums = np.empty((len(amounts), len(start)))
+    running = np.zeros(slots + 1)
+    for amount, out in zip(amounts, sums, strict=True):
+        np.cumsum(np.bincount(slot, amount, slots), out=running[1:])
+        np.subtract(running[stop], running[start], out=out)
+    return sums
