@@ -1,0 +1,116 @@
+"""Forecasts that are updated: which one stands when, and for how long.
+
+Every function takes one entry per row: codes from 0 for the question and the forecaster, and times
+in days. Late forecasts must be removed first. Of rows issued at the same time, the later row wins.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Shares:
+    """Shares of the question's window, which sum to 1 for each forecaster and question.
+
+    `share` is the part for which a row stood. `absent` is the part before its forecaster joined,
+    on their first row, and 0 on the others.
+    """
+
+    share: Floats
+    absent: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Spans:
+    """When each row stood, from 0 (its question's window opens) to 1 (it closes)."""
+
+    start: Floats
+    end: Floats
+    first: Bools
+
+
+@dataclass(frozen=True, slots=True)
+class _Histories:
+    """Row numbers by question, forecaster and time, less those replaced at the same instant."""
+
+    rows: Ints
+    opens: Bools
+    closes: Bools
+
+
+def first(question: Ints, forecaster: Ints, issued: Floats) -> Bools:
+    """Each forecaster's first forecast of each question."""
+    histories = _histories(question, forecaster, issued)
+    return _marked(histories.rows[histories.opens], len(issued))
+
+
+def last(question: Ints, forecaster: Ints, issued: Floats) -> Bools:
+    """Each forecaster's last forecast of each question."""
+    histories = _histories(question, forecaster, issued)
+    return _marked(histories.rows[histories.closes], len(issued))
+
+
+def standing_at(
+    question: Ints, forecaster: Ints, issued: Floats, due: Floats | None, lead: float
+) -> Bools:
+    """The forecasts standing `lead` days before the due date; none for those who joined later."""
+    in_time = np.flatnonzero(issued <= _closing(question, issued, due) - lead)
+    standing = last(question[in_time], forecaster[in_time], issued[in_time])
+    return _marked(in_time[standing], len(issued))
+
+
+def time_shares(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Shares:
+    """The weights of the time average over each question's scheduled window."""
+    stood = spans(question, forecaster, issued, due)
+    return Shares(stood.end - stood.start, np.where(stood.first, stood.start, 0.0))
+
+
+def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Spans:
+    """When each row stood in the window from its question's first forecast to its due date.
+
+    The last forecast stands to the end, and alone fills an empty window.
+    """
+    opening = -_largest(question, -issued)
+    length = _closing(question, issued, due) - opening
+    start = np.divide(issued - opening, length, out=np.zeros(len(issued)), where=length > 0)
+    np.minimum(start, 1.0, out=start)
+    histories = _histories(question, forecaster, issued)
+    rows = histories.rows
+    end = start.copy()
+    end[rows] = np.where(histories.closes, 1.0, np.roll(start[rows], -1))
+    return Spans(start, end, _marked(rows[histories.opens], len(issued)))
+
+
+def _histories(question: Ints, forecaster: Ints, issued: Floats) -> _Histories:
+    pair = question.astype(np.int64) * (int(forecaster.max(initial=0)) + 1) + forecaster
+    rows = np.lexsort((issued, pair))
+    pair, time = pair[rows], issued[rows]
+    stands = np.ones(len(rows), dtype=bool)
+    stands[:-1] = (pair[1:] != pair[:-1]) | (time[1:] != time[:-1])
+    pair = pair[stands]
+    opens = np.diff(pair, prepend=-1) != 0
+    return _Histories(rows[stands], opens, np.roll(opens, -1))
+
+
+def _closing(question: Ints, issued: Floats, due: Floats | None) -> Floats:
+    """Each row's question's latest due date or, where none is known, its last forecast."""
+    if due is None:
+        return _largest(question, issued)
+    closing = _largest(question, due)
+    unknown = np.isnan(closing)
+    return np.where(unknown, _largest(question, issued), closing) if unknown.any() else closing
+
+
+def _largest(question: Ints, values: Floats) -> Floats:
+    largest = np.full(int(question.max(initial=0)) + 1, np.nan)
+    np.fmax.at(largest, question, values)
+    return largest[question]
+
+
+def _marked(rows: Ints, count: int) -> Bools:
+    marks = np.zeros(count, dtype=bool)
+    marks[rows] = True
+    return marks
