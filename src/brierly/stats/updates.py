@@ -25,8 +25,12 @@ class Shares:
 
 @dataclass(frozen=True, slots=True)
 class Spans:
-    """When each row stood, from 0 (its question's window opens) to 1 (it closes)."""
+    """When each of `rows` stood, from 0 (its question's window opens) to 1 (it closes).
 
+    They are in order of question, forecaster and time; `first` marks where each history starts.
+    """
+
+    rows: Ints
     start: Floats
     end: Floats
     first: Bools
@@ -65,7 +69,10 @@ def standing_at(
 def time_shares(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Shares:
     """The weights of the time average over each question's scheduled window."""
     stood = spans(question, forecaster, issued, due)
-    return Shares(stood.end - stood.start, np.where(stood.first, stood.start, 0.0))
+    share, absent = np.zeros((2, len(issued)))
+    share[stood.rows] = stood.end - stood.start
+    absent[stood.rows] = stood.first * stood.start
+    return Shares(share, absent)
 
 
 def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Spans:
@@ -76,12 +83,10 @@ def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) 
     opening = -_largest(question, -issued)
     length = _closing(question, issued, due) - opening
     start = np.divide(issued - opening, length, out=np.zeros(len(issued)), where=length > 0)
-    np.minimum(start, 1.0, out=start)
     histories = _histories(question, forecaster, issued)
-    rows = histories.rows
-    end = start.copy()
-    end[rows] = np.where(histories.closes, 1.0, np.roll(start[rows], -1))
-    return Spans(start, end, _marked(rows[histories.opens], len(issued)))
+    start = np.minimum(start[histories.rows], 1.0)
+    end = np.where(histories.closes, 1.0, np.roll(start, -1))
+    return Spans(histories.rows, start, end, histories.opens)
 
 
 def _histories(question: Ints, forecaster: Ints, issued: Floats) -> _Histories:

@@ -1,0 +1,217 @@
+"""The ranking: who can be compared, their adjusted scores, and their order."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from brierly.errors import InputError
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.estimate import Estimate
+from brierly.stats.ranking.answers import (
+    Answers,
+    by_forecaster,
+    collect,
+    renumbered,
+    sums,
+)
+from brierly.stats.ranking.effects import Design, fit
+from brierly.stats.ranking.inference import could_be_first, margins
+from brierly.stats.ranking.lateness import lateness, onward_loss
+from brierly.stats.ranking.sampling import sampling_errors
+from brierly.stats.updates import spans
+
+METHOD = "forecaster and question effects, clustered t"
+# Scores closer than this share of the mean loss differ by rounding alone.
+TIE = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    """`shared` counts the questions that someone else answered too; `raw` is the mean of all."""
+
+    forecaster: int
+    rank: int
+    questions: int
+    shared: int
+    raw: float
+    adjusted: Estimate
+    could_be_first: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Unranked:
+    forecaster: int
+    questions: int
+    shared: int
+    raw: float
+    reason: Literal["too_few_questions", "not_linked"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """`ranked` is best first. `questions` and `clusters` count those that the scores rest on."""
+
+    ranked: tuple[Ranked, ...]
+    unranked: tuple[Unranked, ...]
+    min_questions: int
+    questions: int
+    clusters: int
+    time_adjusted: bool
+
+
+def rank_forecasters(
+    loss: Floats,
+    forecaster: Ints,
+    question: Ints,
+    *,
+    worst: float | None,
+    weight: Floats | None = None,
+    cluster: Ints | None = None,
+    issued: Floats | None = None,
+    due: Floats | None = None,
+    min_questions: int | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+) -> Ranking:
+    """Rank by the loss that each forecaster would have on the average question.
+
+    Arrays have one entry for each row, with late forecasts removed; codes count from 0. `worst` is
+    the top of a Brier score's scale, 1 or 2, and None for other losses. A question lies in one
+    cluster. With `issued`, a forecaster's rows on a question are averaged over time and the gain
+    from joining late is given back. `min_questions` defaults to a third of the median number of
+    shared questions, kept between 2 and 10.
+    """
+    if not np.isfinite(loss).all():
+        raise InputError("A ranking needs finite losses. Rank by the Brier score instead.")
+    weight = np.ones(len(loss)) if weight is None else weight
+    rows = slice(None) if weight.all() else weight > 0
+    loss, forecaster, question, weight = loss[rows], forecaster[rows], question[rows], weight[rows]
+    if not len(loss):
+        return Ranking((), (), min_questions or 2, 0, 0, False)
+
+    question = renumbered(question)
+    if issued is None:
+        raw = adjusted = collect(loss, forecaster, question, weight, worst)
+        timing = np.zeros((int(forecaster.max()) + 1, 0))
+    else:
+        times = issued[rows], None if due is None else due[rows]
+        raw, adjusted, timing = _over_time(loss, forecaster, question, weight, worst, *times)
+
+    answered = np.bincount(raw.forecaster)
+    totals = sums(raw.forecaster, raw.weight)
+    means = sums(raw.forecaster, raw.weight * raw.loss) / np.where(answered, totals, 1)
+    is_shared = (np.bincount(raw.question) > 1)[raw.question]
+    shared = np.bincount(raw.forecaster[is_shared], minlength=len(answered))
+    if min_questions is None:
+        min_questions = int(np.clip(np.ceil(np.median(shared[answered > 0]) / 3), 2, 10))
+    enough = shared >= max(min_questions, 1)
+    linked = _main_group(raw, enough, shared)
+
+    def record(code: int) -> tuple[int, int, float]:
+        return int(answered[code]), int(shared[code]), float(means[code])
+
+    unranked = tuple(
+        Unranked(code, *record(code), "not_linked" if enough[code] else "too_few_questions")
+        for code in np.flatnonzero((answered > 0) & ~(enough & linked)).tolist()
+    )
+    if not enough.any():
+        return Ranking((), unranked, min_questions, 0, 0, False)
+
+    # Those with too few questions stay in the fit: their answers still link the others.
+    kept = is_shared & linked[raw.forecaster]
+    used = np.bincount(raw.question[kept], minlength=int(question.max()) + 1) > 0
+    clusters = None if cluster is None else renumbered(_of_questions(cluster[rows], question)[used])
+    count = int(used.sum() if clusters is None else clusters.max() + 1)
+    fitted = adjusted if kept.all() and answered.all() else adjusted.among(kept)
+    places = _places(fitted, clusters, count, timing[linked], enough[linked], worst, level, seed)
+    codes = np.flatnonzero(linked).tolist()
+    ranked = tuple(
+        Ranked(codes[index], rank, *record(codes[index]), estimate, hopeful)
+        for index, rank, estimate, hopeful in places
+    )
+    return Ranking(ranked, unranked, min_questions, int(used.sum()), count, issued is not None)
+
+
+def _over_time(
+    loss: Floats,
+    forecaster: Ints,
+    question: Ints,
+    weight: Floats,
+    worst: float | None,
+    issued: Floats,
+    due: Floats | None,
+) -> tuple[Answers, Answers, Floats]:
+    """Time-averaged answers, as they stand and with lateness given back, and that step's errors."""
+    stood = spans(question, forecaster, issued, due)
+    forecaster, question, weight = forecaster[stood.rows], question[stood.rows], weight[stood.rows]
+    onward = onward_loss(loss[stood.rows], stood)
+    first = stood.first
+    keys = forecaster[first], question[first], weight[first]
+    raw = collect(onward[first], *keys, worst)
+    if not stood.start[first].any():
+        return raw, raw, np.zeros((int(forecaster.max()) + 1, 0))
+    late = lateness(onward, forecaster, question, stood)
+    on_time = collect((onward + late.gain)[first], *keys, None)
+    return raw, replace(raw, loss=on_time.loss), late.errors
+
+
+def _main_group(answers: Answers, enough: Bools, shared: Ints) -> Bools:
+    """The connected group with the most people to rank or, at a tie, the most shared answers."""
+    matrix = by_forecaster(answers.weight, answers.forecaster, answers.question)
+    people, questions = matrix.shape
+    edges = np.append(matrix.indptr, np.full(questions, matrix.nnz))
+    graph = sparse.csr_array(
+        (matrix.data, matrix.indices + people, edges), shape=(people + questions,) * 2
+    )
+    group = connected_components(graph, directed=False)[1][:people]
+    size = np.bincount(group, enough + shared / (shared.sum() + 1))
+    return np.asarray(group == size.argmax())
+
+
+def _of_questions(cluster: Ints, question: Ints) -> Ints:
+    codes = np.zeros(int(question.max()) + 1, dtype=cluster.dtype)
+    np.maximum.at(codes, question, cluster)
+    return codes.astype(np.intp)
+
+
+def _places(
+    answers: Answers,
+    cluster: Ints | None,
+    clusters: int,
+    timing: Floats,
+    enough: Bools,
+    worst: float | None,
+    level: float,
+    seed: int,
+) -> list[tuple[int, int, Estimate, bool]]:
+    """Index, rank, adjusted score and whether they could be first, best first."""
+    design = Design.of(answers)
+    fitted = fit(answers, design)
+    order = np.flatnonzero(enough)
+    order = order[np.argsort(fitted.score[order])]
+    worse = np.diff(fitted.score[order], prepend=-np.inf) > TIE * np.abs(answers.loss).mean()
+    ranks = np.maximum.accumulate(np.where(worse, np.arange(len(order)), 0))
+    score = fitted.score.copy()
+    score[order] = score[order[ranks]]
+    order = order[np.lexsort((order, ranks))]
+
+    # Effects add, so a score can fall off the scale: it keeps its place, and is shown at the end.
+    scale = (-np.inf, np.inf) if worst is None else (0.0, worst)
+    value = np.clip(score[order], *scale).tolist()
+    if clusters < 2:
+        reason = "an interval needs at least two independent questions"
+        estimates = [Estimate(each, method=METHOD, reason=reason) for each in value]
+        hopeful = np.ones(len(order), dtype=bool)
+    else:
+        errors = sampling_errors(answers, design, fitted, cluster, seed)
+        se, down, up = (part[order] for part in margins(errors, timing, level))
+        low, high = np.clip([value - down, value + up], *scale).tolist()
+        estimates = [
+            Estimate.between(*parts, method=METHOD)
+            for parts in zip(value, low, high, se, strict=True)
+        ]
+        hopeful = could_be_first(score, errors, timing, order, level)
+    return list(zip(order.tolist(), (ranks + 1).tolist(), estimates, hopeful.tolist(), strict=True))
