@@ -1,0 +1,268 @@
+"""`Journal`: each method is one transaction, so one object serves any number of threads."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from brierly.errors import InputError, quoted
+from brierly.journal import rules, times, values
+from brierly.journal.entry import (
+    CORRECTION,
+    DEFAULT_FORECASTER,
+    FORECAST,
+    PLAN,
+    RESOLUTION,
+    VOID,
+    Entry,
+)
+from brierly.journal.question import Question, find, gather, require
+from brierly.journal.records import Forecast, Plan, Recorded, Restored, State, Verification
+from brierly.journal.store import opened
+from brierly.journal.times import When
+from brierly.journal.values import Prob, Tags
+from brierly.journal.verify import verify
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_RESOLVED = f"(SELECT id FROM entries WHERE kind = '{RESOLUTION}')"
+_UNRESOLVED = f"id NOT IN {_RESOLVED}"
+_IN_STATE = {
+    None: "1",
+    "open": _UNRESOLVED,
+    "overdue": _UNRESOLVED,
+    "resolved": f"id IN {_RESOLVED}",
+}
+
+
+def default_path() -> Path:
+    if chosen := os.environ.get("BRIERLY_JOURNAL"):
+        return Path(chosen)
+    from platformdirs import user_data_path
+
+    return user_data_path("brierly", appauthor=False) / "journal.db"
+
+
+class Journal:
+    """Forecasts recorded before the outcome, in a file to which entries are only ever added.
+
+    `path` defaults to BRIERLY_JOURNAL, or else to `journal.db` in the user's data folder.
+    The first write creates the file. A method that returns has put its entries on disk.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = Path(os.path.expanduser(default_path() if path is None else path)).absolute()
+
+    def __repr__(self) -> str:
+        return f"Journal({str(self.path)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def add(
+        self,
+        question: str,
+        prob: Prob,
+        *,
+        due: When = None,
+        id: str | None = None,
+        forecaster: str | None = None,
+        tags: Tags = None,
+        model: str | None = None,
+        data_as_of: When = None,
+        note: str | None = None,
+        date_order: str | None = None,
+    ) -> Forecast:
+        """Record a forecast: `prob` is 0.7, "70%", a dict, or "H=0.5,D=0.3,A=0.2"."""
+        entry = _forecast(prob, forecaster, model, data_as_of, note, date_order)
+        entry = entry._replace(
+            id=values.name(id, "--id"),
+            question=values.text(question, "The question"),
+            forecaster=entry.forecaster or DEFAULT_FORECASTER,
+            due=times.parse(due, "--due", date_order),
+            tags=values.tags(tags),
+        )
+        if not entry.question:
+            raise InputError('The question is empty. Say what you forecast: "Ships by March?"')
+        with opened(self.path, "create") as store, store.decoding():
+            entry = entry._replace(id=entry.id or rules.new_id(store), recorded=store.clock())
+            store.append([rules.first_forecast(find(store, entry.id), entry)])
+            return require(store, entry.id).latest(entry.forecaster)
+
+    def update(
+        self,
+        id: str,
+        prob: Prob,
+        *,
+        forecaster: str | None = None,
+        model: str | None = None,
+        data_as_of: When = None,
+        note: str | None = None,
+        date_order: str | None = None,
+    ) -> Forecast:
+        """Give a new probability. The earlier one still counts for the time that it stood."""
+        entry = _forecast(prob, forecaster, model, data_as_of, note, date_order)
+        return max(self._append(id, entry, rules.update), key=lambda each: each.entry)
+
+    def resolve(
+        self,
+        id: str,
+        outcome: str | bool | int,
+        *,
+        at: When = None,
+        note: str | None = None,
+        date_order: str | None = None,
+    ) -> builtins.list[Forecast]:
+        """Record what happened: yes, no, a category, or void. Returns the forecasts it closes."""
+        entry = Entry(
+            RESOLUTION,
+            recorded="",
+            outcome=values.name(outcome, "The outcome"),
+            time=times.parse_past(at, "--at", date_order),
+            note=values.text(note, "--note"),
+        )
+        return self._append(id, entry, rules.resolution)
+
+    def void(self, id: str, *, note: str | None = None) -> builtins.list[Forecast]:
+        """Annul an open question. It stays in the journal, and is counted but not scored."""
+        return self.resolve(id, VOID, note=note)
+
+    def correct(
+        self,
+        id: str,
+        outcome: str | bool | int | None = None,
+        *,
+        reason: str,
+        question: str | None = None,
+        due: When = None,
+        tags: Tags = None,
+        date_order: str | None = None,
+    ) -> builtins.list[Forecast]:
+        """Mend an open question's details, or a resolved one's outcome. Never a probability."""
+        entry = Entry(
+            CORRECTION,
+            recorded="",
+            outcome=values.name(outcome, "The outcome"),
+            question=values.text(question, "--question"),
+            due=times.parse(due, "--due", date_order),
+            tags=values.tags(tags),
+            note=values.text(reason, "--reason"),
+        )
+        return self._append(id, entry, rules.correction)
+
+    def seal(self, text: str, *, name: str | None = None) -> Plan:
+        """Record a plan's exact text. Sealing it again returns the first seal."""
+        if not values.verbatim(text, "The plan", values.LONGEST_PLAN).strip():
+            raise InputError("The plan is empty. Write it first, then seal it.")
+        entry = Entry(PLAN, recorded="", question=values.name(name, "--name"), note=text)
+        with opened(self.path, "create") as store:
+            if earlier := builtins.list(store.entries("id = '' AND note = ?", text)):
+                return _plan(*earlier[0])
+            entry = entry._replace(recorded=store.clock())
+            return _plan(store.append([entry]).entries, entry)
+
+    def plans(self) -> builtins.list[Plan]:
+        """The sealed plans, oldest first."""
+        with opened(self.path, "read") as store:
+            return [_plan(*found) for found in store.entries("id = ''")]
+
+    def list(self, state: State | None = None) -> builtins.list[Forecast]:
+        """Each forecaster's latest forecast on each question. "open" includes the overdue."""
+        if state not in _IN_STATE:
+            raise InputError(f'{quoted(state)} is no state. Give "open", "overdue" or "resolved".')
+        if not os.path.lexists(self.path):
+            return []
+        with opened(self.path, "read") as store, store.decoding():
+            questions = gather(store.entries(f"kind != '{PLAN}' AND {_IN_STATE[state]}"))
+            found = [each for question in questions.values() for each in question.standing()]
+        return [each for each in found if state != "overdue" or each.state == state]
+
+    def verify(self, head: str | None = None) -> Verification:
+        """Check every entry and, given a `head` published earlier, that the journal extends it."""
+        return verify(self.path, head)
+
+    def record(
+        self,
+        forecasts: pl.DataFrame | None = None,
+        outcomes: pl.DataFrame | None = None,
+        *,
+        source: str | None = None,
+    ) -> Recorded:
+        """Record a batch, all or nothing. Rows that are there already are counted, not added.
+
+        `forecasts` has `id` or `question`; `prob` or one `prob_LABEL` per category; and optionally
+        `forecaster`, `issued`, `due`, `model`, `data_as_of`, `note` and any `tag_NAME`.
+        `outcomes` has `id` (or `question` and `due`) and `outcome`; optionally `resolved`, `note`.
+        Messages name `source` and the optional column `row`, or else count rows from 1.
+        """
+        from brierly.journal.bulk import record
+
+        return record(self.path, forecasts, outcomes, source)
+
+    def frame(self) -> pl.DataFrame:
+        """One row per forecast, updates included, with its standing outcome."""
+        from brierly.journal.frame import forecast_frame
+        from brierly.journal.tables import load
+
+        with opened(self.path, "read") as store:
+            entries = load(store)
+        return forecast_frame(entries, store)
+
+    def export(self, to: str | os.PathLike[str] | IO[bytes]) -> int:
+        """Write every entry as CSV, which `restore` reads back. Returns how many there are."""
+        from brierly.journal.transfer import export
+
+        return export(self.path, to)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every entry as plain data. Saved as JSON, it too is an export that `restore` reads."""
+        from brierly.journal.transfer import as_dict
+
+        return as_dict(self.path)
+
+    def restore(self, export: str | os.PathLike[str]) -> Restored:
+        """Read an export into an empty journal, or bring an earlier copy up to date."""
+        from brierly.journal.transfer import restore
+
+        return restore(self.path, Path(export))
+
+    def _append(
+        self, id: str, entry: Entry, rule: Callable[[Question, Entry], Entry]
+    ) -> builtins.list[Forecast]:
+        id = values.name(id, "The id")
+        with opened(self.path, "write") as store, store.decoding():
+            question = require(store, id)
+            entry = rule(question, entry._replace(id=id, recorded=store.clock()))
+            question.take(store.append([entry]).entries, entry)
+            return question.standing()
+
+
+def _forecast(
+    prob: Prob,
+    forecaster: str | None,
+    model: str | None,
+    data_as_of: When,
+    note: str | None,
+    date_order: str | None,
+) -> Entry:
+    numbers, categories = values.probability(prob)
+    return Entry(
+        FORECAST,
+        recorded="",
+        forecaster=values.name(forecaster, "--forecaster"),
+        prob=numbers,
+        categories=categories,
+        model=values.name(model, "--model"),
+        data_as_of=times.parse(data_as_of, "--data-as-of", date_order),
+        note=values.text(note, "--note"),
+    )
+
+
+def _plan(number: int, entry: Entry) -> Plan:
+    digest = sha256(entry.note.encode()).hexdigest()
+    return Plan(number, entry.recorded, entry.question, entry.note, digest)

@@ -1,0 +1,134 @@
+"""Export every entry with its digest, and restore an export exactly."""
+
+import json
+import os
+import tempfile
+from collections import deque
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from brierly.errors import InputError, printable
+from brierly.journal.entry import COLUMNS, FORMAT, GENESIS
+from brierly.journal.records import Restored
+from brierly.journal.store import Head, check_format, is_journal, opened
+from brierly.journal.tables import load, stored_rows
+from brierly.journal.verify import BrokenChainError, walk
+from brierly.present.export import read_csv, write_csv
+
+MARKER = "brierly_journal"
+
+
+def is_export(path: Path) -> bool:
+    """Whether a file is a journal's export, as CSV or JSON: its first name is the marker."""
+    return _opening(path).lstrip(b'{" \r\n').startswith(MARKER.encode() + b'"')
+
+
+def _opening(path: Path) -> bytes:
+    if not os.path.isfile(path) or is_journal(path):
+        return b""
+    try:
+        with path.open("rb") as file:
+            return file.read(100)
+    except OSError as error:
+        raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
+
+
+def _everything(path: Path) -> tuple[pl.DataFrame, Head]:
+    with opened(path, "read") as store:
+        return load(store, fields=COLUMNS[1:]), store.head()
+
+
+def as_dict(path: Path) -> dict[str, Any]:
+    entries, head = _everything(path)
+    return {MARKER: FORMAT, "total": head.entries, "entries": entries.to_dicts()}
+
+
+def export(path: Path, to: str | os.PathLike[str] | IO[bytes]) -> int:
+    entries, head = _everything(path)
+    # The total shows up an export that has lost its last lines.
+    marks = {MARKER: FORMAT, "total": head.entries}
+    table = entries.with_columns(**marks).select(*marks, *COLUMNS)
+    if isinstance(to, str | os.PathLike):
+        _save(table, Path(to))
+    else:
+        write_csv(table, to)
+    return entries.height
+
+
+def _save(table: pl.DataFrame, target: Path) -> None:
+    """As private as the journal; and an earlier export survives until this one is whole."""
+    try:
+        empty = target.is_file() and not target.stat().st_size
+        if target.exists() and not empty and not is_export(target):
+            raise InputError(
+                f"{printable(target)} exists and is not an earlier export. Choose another name."
+            )
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder) / target.name
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                write_csv(table, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {printable(target)}: {error.strerror or error}.") from error
+
+
+def restore(path: Path, source: Path) -> Restored:
+    entries = _read(source)
+    digests = pl.concat([pl.Series([GENESIS]), entries["digest"]])
+    with opened(path, "create") as store:
+        head = store.head()
+        shared = min(head.entries, entries.height)
+        found = store.connection.execute("SELECT digest FROM entries WHERE entry = ?", (shared,))
+        if (found.fetchone() or [GENESIS])[0] != digests[shared]:
+            raise InputError(
+                f"{printable(source)} and {printable(path)} have different histories, which cannot "
+                "be merged. Import the export into a new file, named with --journal."
+            )
+        if shared < entries.height:
+            head = store.append(stored_rows(entries.slice(shared)))
+    return Restored(entries.height - shared, shared, head.digest)
+
+
+def _read(source: Path) -> pl.DataFrame:
+    """An export's entries, provided that they are whole and their chain is sound."""
+    if not os.path.isfile(source):
+        raise InputError(f"There is no file {printable(source)}. Check its name.")
+    if not is_export(source):
+        raise InputError(
+            f"{printable(source)} is not a journal's export. "
+            "Make one with `brierly journal export FILE`."
+        )
+    try:
+        entries, total = _parse(source)
+        deque(walk(entries.iter_rows()), maxlen=0)
+        if entries.height != total:
+            raise BrokenChainError(f"It has {entries.height:,} entries of {total:,}.")
+    except InputError:
+        raise
+    except (BrokenChainError, pl.exceptions.PolarsError, ValueError, TypeError, KeyError) as error:
+        problem = error if isinstance(error, BrokenChainError) else "It cannot be read."
+        raise InputError(
+            f"{printable(source)} has changed since it was exported. {problem} Nothing was "
+            "recorded. Export it again, and do not save it from a spreadsheet."
+        ) from error
+    return entries
+
+
+def _parse(source: Path) -> tuple[pl.DataFrame, int]:
+    if _opening(source).lstrip().startswith(b"{"):
+        whole = json.loads(source.read_bytes())
+        check_format(whole[MARKER], source)
+        schema = dict.fromkeys(COLUMNS, pl.String) | {"entry": pl.Int64}
+        table, total = pl.DataFrame(whole["entries"], schema=schema), whole["total"]
+    else:
+        table, total = read_csv(source), 0
+        if table.height:
+            check_format(int(table[MARKER][0]), source)
+            total = int(table["total"][0])
+    texts = pl.col(COLUMNS[1:]).fill_null("")
+    return table.select(pl.col("entry").cast(pl.Int64), texts), total

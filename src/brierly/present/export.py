@@ -1,0 +1,31 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+# What starts a formula, in full-width forms too, even after spaces. A cell that starts with an
+# apostrophe gets another, so that removing one always gives back the text.
+_RISKY = r"^(['\t\r\n]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+
+
+def write_csv(frame: pl.DataFrame, to: str | Path | IO[bytes]) -> None:
+    """Write `frame` so that no text cell or header can run as a formula. Numbers stay numbers."""
+    text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    safe = frame.with_columns(_as_text(text.cast(pl.String)))
+    headers = pl.DataFrame({"name": frame.columns}, schema={"name": pl.String})
+    safe.columns = headers.select(_as_text(pl.col("name"))).to_series().to_list()
+    # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons or tabs.
+    safe.write_csv(to, quote_style="non_numeric")
+
+
+def read_csv(source: Path) -> pl.DataFrame:
+    """The cells that `write_csv` was given, all as text."""
+    frame = pl.read_csv(source.read_bytes(), infer_schema=False)
+    frame.columns = [name.removeprefix("'") for name in frame.columns]
+    return frame.select(pl.all().str.strip_prefix("'"))
+
+
+def _as_text(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(_RISKY, "'${1}")

@@ -1,0 +1,27 @@
+import pytest
+
+from benchmarks import journal_durability as trials
+
+
+def assert_nothing_lost(result):
+    assert result["acknowledged"] > 0
+    assert (result["lost"], result["partial"], result["unverified"]) == (0, 0, 0)
+
+
+def test_kills(journal):
+    assert_nothing_lost(trials.kills(journal.path, 8))
+
+
+def test_eight_writers(journal):
+    result = trials.writers(journal.path, 5)
+    assert_nothing_lost(result)
+    assert result["acknowledged"] == 40
+
+
+@pytest.mark.parametrize(("room", "batch"), [(40_000, 0), (150_000, trials.BATCH)])
+def test_a_full_disk(journal, room, batch):
+    result = trials.full_disk(journal.path, room, batch)
+    assert_nothing_lost(result)
+    assert result["clear_message"]
+    journal.add("Room again?", 0.5)
+    assert journal.verify().ok
