@@ -1,0 +1,19 @@
+"""Alerts with a stated false-alarm rate. docs/methods/monitoring.md gives the method."""
+
+from brierly.stats.drift.budget import HORIZON, RATE
+from brierly.stats.drift.records import Alert, Reach, Stoppage, Watch
+from brierly.stats.drift.stoppage import GRACE, find_stoppages
+from brierly.stats.drift.watch import watch_forecasts, watch_losses
+
+__all__ = [
+    "GRACE",
+    "HORIZON",
+    "RATE",
+    "Alert",
+    "Reach",
+    "Stoppage",
+    "Watch",
+    "find_stoppages",
+    "watch_forecasts",
+    "watch_losses",
+]

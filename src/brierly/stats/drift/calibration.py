@@ -1,0 +1,132 @@
+"""Evidence that outcomes do not follow the forecasts, and the episodes in it.
+
+Each alternative tilts a forecast along one axis: a category's log-odds, or (the last axis) the
+distance from the mean forecast. Forecasts and outcomes have shape (categories, rows).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
+from brierly.stats.drift.records import Direction
+from brierly.stats.drift.steps import Steps, dot, running
+
+# Large up, small up, large down, small down.
+SHIFTS = (0.8, 0.35, -0.8, -0.35)
+STRETCHES = (1.0, 0.4, -1.0, -0.4)
+TILTS = len(SHIFTS)
+# An axis's columns: the log likelihood ratio of each tilt, and then these.
+SAID, HAPPENED, VARIANCE, SQUARES = range(TILTS, TILTS + 4)
+
+LARGEST_RATIO = 20.0  # Bounds what one certain, wrong forecast can weigh.
+DRIFT_ODDS = 4.0  # Log odds by which "calibrated until then" must beat "always so".
+CHANGE = 10.0  # Log likelihood ratio that tells two sizes of fault apart.
+
+
+def evidence(steps: Steps, prob: Floats, outcome: Floats, cases: Floats, centre: Floats) -> Floats:
+    """Sums for each step, with shape (axes, columns, steps). `centre` is the mean forecast."""
+    shifted = range(1, 2) if len(prob) == 2 else range(len(prob))
+    table = np.empty((len(shifted) + 1, SQUARES + 1, len(steps.time)))
+
+    def total(by_row: Floats) -> Floats:
+        return steps.sum(by_row * cases)
+
+    for axis, category in zip(table, shifted, strict=False):
+        p, y = prob[category], outcome[category]
+        axis[SAID], axis[HAPPENED] = total(p), total(y)
+        axis[VARIANCE] = axis[SAID] - total(p * p)
+        axis[SQUARES] = axis[HAPPENED] + total(p * (p - 2 * y))
+        for tilt, shift in enumerate(SHIFTS):
+            axis[tilt] = shift * axis[HAPPENED] - total(np.log(1 + np.expm1(shift) * p))
+
+    axis = table[-1]
+    boldness = _boldness(prob, centre)
+    earned = total(dot(outcome, boldness))
+    for tilt in range(TILTS // 2):
+        stretch = STRETCHES[tilt]
+        factor = np.exp(stretch * boldness)
+        axis[tilt] = stretch * earned - total(np.log(dot(prob, factor)))
+        axis[tilt + TILTS // 2] = -stretch * earned - total(np.log(dot(prob, 1 / factor)))
+    lean = prob - centre
+    level = dot(lean, centre)
+    axis[SAID], axis[HAPPENED] = total(dot(lean, lean)), total(dot(lean, outcome) - level)
+    square = (lean - dot(lean, prob)) ** 2
+    axis[VARIANCE], axis[SQUARES] = total(dot(square, prob)), total(dot(square, outcome))
+    return table
+
+
+def _boldness(prob: Floats, centre: Floats) -> Floats:
+    ratio = (prob + 1e-9) / (centre + 1e-9)
+    return np.log(np.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO, out=ratio), out=ratio)
+
+
+def episodes(table: Floats, threshold: Floats) -> list[Episode]:
+    """Standing faults and drifts. During one, only a change in the fault is a new episode."""
+    totals = running(table[:, :TILTS]).reshape(-1, len(threshold) + 1)
+    crossing = first_crossing(totals, threshold, 0)
+    if crossing is None:
+        return []
+    sums = running(table)
+    # The small tilt judges recovery: a fault of half the large one would come and go.
+    against = -totals[1::2]
+    found: list[Episode] = []
+    while crossing is not None:
+        axis, begin = sums[crossing.line // TILTS], crossing.step + 1
+        if not found or not found[-1].open_at(crossing.step):
+            standing = not found and _from_the_start(axis, crossing)
+            if standing:
+                crossing = replace(crossing, start=0)
+            end = recovery(against[crossing.line // 2], crossing.step)
+            found.append(Episode(crossing, end, standing))
+        elif _gains(axis, found[-1].crossing.start, crossing)[0] > CHANGE:
+            found[-1] = replace(found[-1], end=crossing.step)
+            found.append(Episode(crossing, recovery(against[crossing.line // 2], crossing.step)))
+        crossing = first_crossing(totals, threshold, begin)
+    return found
+
+
+def _from_the_start(axis: Floats, crossing: Crossing) -> bool:
+    changed, calibrated_before = _gains(axis, 0, crossing)
+    return changed <= CHANGE and calibrated_before <= DRIFT_ODDS
+
+
+def _gains(axis: Floats, since: int, crossing: Crossing) -> tuple[float, float]:
+    """Log likelihood gained over one constant fault: by two faults, and by none and then one."""
+    before = axis[:, crossing.start] - axis[:, since]
+    after = axis[:, crossing.step + 1] - axis[:, crossing.start]
+    both = before + after
+    # Under a fault, outcomes can vary more than the forecasts imply.
+    dispersion = max(1.0, both[SQUARES] / max(both[VARIANCE], 1e-9))
+
+    def fit(part: Floats) -> float:
+        variance = max(part[VARIANCE], 1e-9) * dispersion
+        return float((part[HAPPENED] - part[SAID]) ** 2 / (2 * variance))
+
+    return fit(before) + fit(after) - fit(both), fit(after) - fit(both)
+
+
+def describe(
+    table: Floats, cases: Floats, crossing: Crossing
+) -> tuple[Direction, int | None, float | None, float | None]:
+    """The direction, the category (None for two), and what was expected and observed."""
+    axis, tilt = divmod(crossing.line, TILTS)
+    span = slice(crossing.start, crossing.step + 1)
+    said, happened = table[axis, SAID : HAPPENED + 1, span].sum(axis=1).tolist()
+    up = SHIFTS[tilt] > 0
+    if axis == len(table) - 1:
+        held = happened / said if said > 0 else None
+        return "underconfident" if up else "overconfident", None, 1.0, held
+    count = float(cases[span].sum())
+    category = axis if len(table) > 2 else None
+    return "too_low" if up else "too_high", category, said / count, happened / count
+
+
+def growth(prob: Floats, cases: Floats, centre: Floats) -> tuple[float, float]:
+    """Evidence per row if outcomes ignored the forecasts, and under the plainest large shift."""
+    boldness = _boldness(prob, centre)
+    ignored = -dot(centre, boldness) - np.log(dot(prob, np.exp(-boldness)))
+    scale = 1 + np.expm1(SHIFTS[0]) * prob
+    shifted = SHIFTS[0] * np.exp(SHIFTS[0]) * prob / scale - np.log(scale)
+    return float(np.mean(ignored * cases)), float(np.mean(shifted * cases, axis=1).max())

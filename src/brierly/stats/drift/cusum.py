@@ -1,0 +1,58 @@
+"""Finding when running evidence first rises far enough. Totals come from `steps.running`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+
+RECOVERY = 8.0  # Evidence that closes an episode.
+
+
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    """Which line of evidence crossed, at which step, and the step from which it rose."""
+
+    line: int
+    start: int
+    step: int
+
+
+def first_crossing(totals: Floats, threshold: Floats, begin: int) -> Crossing | None:
+    """The first step at which a line has gained `threshold[s]` since some step s >= `begin`."""
+    bar = np.full((len(totals), 1), np.inf)
+    low, width = begin, 512
+    # Growing blocks keep the work in step with the distance searched.
+    while low < len(threshold):
+        high = min(low + width, len(threshold))
+        bars = totals[:, low:high] + threshold[low:high]
+        np.minimum(bars[:, :1], bar, out=bars[:, :1])
+        np.minimum.accumulate(bars, axis=1, out=bars)
+        excess = totals[:, low + 1 : high + 1] - bars
+        crossed = (excess >= 0).any(axis=0)
+        if crossed.any():
+            at = int(crossed.argmax())
+            line, step = int(excess[:, at].argmax()), low + at
+            # The last of equal minima: a stretch with no evidence is not part of the rise.
+            return Crossing(line, step - int(totals[line, begin : step + 1][::-1].argmin()), step)
+        bar, low, width = bars[:, -1:], high, min(2 * width, 8192)
+    return None
+
+
+def recovery(totals: Floats, fired: int) -> int | None:
+    """The step after `fired` at which one line of evidence for a recovery is enough."""
+    threshold = np.broadcast_to(RECOVERY, len(totals) - 1)
+    found = first_crossing(totals[None], threshold, fired + 1)
+    return None if found is None else found.step
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """A crossing that became an alert, and the step at which it was over."""
+
+    crossing: Crossing
+    end: int | None
+    standing: bool = False
+
+    def open_at(self, step: int) -> bool:
+        return self.crossing.step <= step and (self.end is None or step < self.end)

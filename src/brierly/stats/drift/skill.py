@@ -1,0 +1,118 @@
+"""Evidence that skill has fallen below its earlier level, and the episodes in it.
+
+There are two signs: the gain over the baseline, and the spread of the forecasts. A model that
+falls back to the base rate stays calibrated, but its spread shows it at once.
+"""
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
+from brierly.stats.drift.records import Direction
+from brierly.stats.drift.steps import Steps, dot, running
+
+# A bold bet wins fastest when a sign is stuck at zero, and a timid one when it is noisy.
+BETS = (0.9, 0.25)
+# A sign's columns: the evidence of each bet, and then these. The gain sums the loss and the
+# baseline's loss; the spread sums squared distances and counts rows.
+RECOVERED, BAR, PART, WHOLE = range(len(BETS), len(BETS) + 4)
+GAIN, SPREAD = 0, 1
+
+# Seasons differ, so only a fall below this share of the earlier level counts.
+GAIN_KEPT, SPREAD_KEPT = 2 / 3, 0.4
+WARM_UP = 50  # Rows that must come before there is an earlier level.
+LEAST_EVENTS = 30  # With rare events, this many must come before a gain means anything.
+RECENT = 25  # Rows before a step that give a recent mean.
+FORGET = 1000.0  # More than any threshold: taking it away wipes out the evidence so far.
+LEAST_SPREAD = 1e-3  # As a share of the outcome's variance: less is no skill to lose.
+
+
+def gain_evidence(
+    steps: Steps, loss: Floats, baseline_loss: Floats, cases: Floats, *, has_units: bool
+) -> Floats:
+    """Sums for each step, with shape (columns, steps)."""
+    gain = baseline_loss - loss
+    if has_units:  # A dry season shrinks every loss and every gain, but not the skill.
+        gain *= steps.repeat(_inverse(steps.recent_mean(baseline_loss, RECENT)))
+    scale = 2 * np.sqrt(steps.earlier_mean(gain * gain))
+    # The effective number of rows behind the baseline's loss is about the number of rare events.
+    mean, mean_square = steps.earlier_mean(baseline_loss), steps.earlier_mean(baseline_loss**2)
+    ready = steps.first * mean**2 >= LEAST_EVENTS * mean_square
+    sums = steps.sum(loss * cases), steps.sum(baseline_loss * cases)
+    return np.stack([*_bets(steps, gain, scale, np.where(ready, GAIN_KEPT, 0)), *sums])
+
+
+def spread_evidence(steps: Steps, prob: Floats) -> Floats:
+    """Sums for each step, with shape (columns, steps)."""
+    recent = steps.recent_mean(prob, RECENT)
+    lean = prob - steps.repeat(recent)
+    spread = dot(lean, lean) / 2  # For two categories, the square of the distance in one.
+    scale = np.maximum(steps.earlier_mean(spread), LEAST_SPREAD * (1 - dot(recent, recent)) / 2)
+    return np.stack([*_bets(steps, spread, scale, SPREAD_KEPT), steps.sum(spread), steps.rows])
+
+
+def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> list[Floats]:
+    """Bet that each row's sign, in units of `scale` and cut to [-1, 1], is under the bar."""
+    value = np.clip(sign * steps.repeat(_inverse(scale) * (steps.first > 0)), -1, 1)
+    level = steps.earlier_mean(value)
+    variance = np.maximum(steps.earlier_mean(value * value) - level**2, 0)
+    bar = kept * np.maximum(level - 2 * np.sqrt(variance / np.maximum(steps.first, 1)), 0)
+    bar[steps.first < WARM_UP] = 0
+    short = steps.repeat(bar) - value
+    columns = [steps.sum(np.log(1 + bet * short)) * (bar > 0) for bet in BETS]
+    surplus = value - steps.repeat(kept * np.maximum(level, 0))
+    return [*columns, steps.sum(np.log(1 + BETS[-1] * surplus)), bar * steps.rows]
+
+
+def _inverse(scale: Floats) -> Floats:
+    inverse: Floats = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 1e-100)
+    return inverse
+
+
+def episodes(table: Floats, threshold: Floats, drifts: list[Episode]) -> list[Episode]:
+    """Drops in skill, from a table of shape (signs, columns, steps).
+
+    A lower gain during one of the `drifts` of calibration belongs to that episode.
+    """
+    gains = table[:, : len(BETS)].copy()
+    for drift in drifts:
+        during = gains[GAIN, :, drift.crossing.step : drift.end]
+        during[:] = 0
+        during[:, 0] = -FORGET
+    totals = running(gains).reshape(-1, len(threshold) + 1)
+    found: list[Episode] = []
+    crossing = first_crossing(totals, threshold, 0)
+    recovered = running(table[:, RECOVERED])
+    while crossing is not None:
+        end = recovery(recovered[crossing.line // len(BETS)], crossing.step)
+        found.append(Episode(crossing, end))
+        crossing = None if end is None else first_crossing(totals, threshold, end + 1)
+    return found
+
+
+def ratios(sign: Floats, crossing: Crossing) -> list[float | None]:
+    """A sign's part over its whole, before the crossing's start and since."""
+    spans = slice(crossing.start), slice(crossing.start, crossing.step + 1)
+    sums = [sign[PART:, span].sum(axis=1).tolist() for span in spans]
+    return [part / whole if whole > 0 else None for part, whole in sums]
+
+
+def skills(table: Floats, crossing: Crossing) -> list[float | None]:
+    """Skill before the crossing's start and since."""
+    return [None if ratio is None else 1 - ratio for ratio in ratios(table[GAIN], crossing)]
+
+
+def describe(
+    table: Floats, crossing: Crossing
+) -> tuple[Direction, None, float | None, float | None]:
+    """The direction, no category, and the level before and since."""
+    if crossing.line // len(BETS) == GAIN:
+        before, since = skills(table, crossing)
+        return "worse", None, before, since
+    before, since = (ratio and ratio**0.5 for ratio in ratios(table[SPREAD], crossing))
+    return "flat", None, before, since
+
+
+def growth(table: Floats, rows: Floats) -> float:
+    """Evidence per row if the forecasts became the baseline's from now on."""
+    return float(np.log1p(BETS[0] * table[GAIN, BAR, -1] / rows[-1]))

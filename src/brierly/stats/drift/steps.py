@@ -1,0 +1,66 @@
+"""Streams of rows in order of time. Rows that share a time are one step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """Each step's time, its number of rows and the position of its first row."""
+
+    time: Floats
+    rows: Ints
+    first: Ints
+
+    @classmethod
+    def of(cls, ordered_time: Floats) -> "Steps":
+        first = np.flatnonzero(np.append(True, ordered_time[1:] != ordered_time[:-1]))
+        return cls(ordered_time[first], np.diff(first, append=len(ordered_time)), first)
+
+    def sum(self, by_row: Floats) -> Floats:
+        if len(self.first) == by_row.shape[-1]:
+            return by_row
+        return np.add.reduceat(by_row, self.first, axis=-1)
+
+    def repeat(self, by_step: Floats) -> Floats:
+        if len(self.first) == self.first[-1] + self.rows[-1]:
+            return by_step
+        return np.repeat(by_step, self.rows, axis=-1)
+
+    def earlier_mean(self, by_row: Floats) -> Floats:
+        """For each step, the mean over the rows of all earlier steps (0 for the first)."""
+        return running(self.sum(by_row))[..., :-1] / np.maximum(self.first, 1)
+
+    def recent_mean(self, by_row: Floats, rows: int) -> Floats:
+        """For each step, the mean over it and the fewest steps before it that hold `rows`."""
+        totals = running(self.sum(by_row))
+        since = np.maximum(np.searchsorted(self.first, self.first - rows, side="right") - 1, 0)
+        return (totals[..., 1:] - totals[..., since]) / (self.first + self.rows - self.first[since])
+
+
+def running(by_step: Floats) -> Floats:
+    """Totals before each step and after the last: steps a to b sum to `[b + 1] - [a]`."""
+    totals = np.zeros((*by_step.shape[:-1], by_step.shape[-1] + 1))
+    np.cumsum(by_step, axis=-1, out=totals[..., 1:])
+    return totals
+
+
+def split(order: Ints, group: Ints | None) -> dict[int | None, Ints]:
+    """Each group's row numbers, in the given order."""
+    if group is None:
+        return {None: order}
+    # NumPy sorts 16-bit integers by radix, in linear time.
+    codes = group.astype(np.min_scalar_type(int(group.max())))[order]
+    rows = order[np.argsort(codes, kind="stable")]
+    sizes = np.bincount(codes)
+    ends = np.cumsum(sizes)
+    return {int(at): rows[ends[at] - sizes[at] : ends[at]] for at in np.flatnonzero(sizes)}
+
+
+def dot(left: Floats, right: Floats) -> Floats:
+    """Each row's sum of products over the categories."""
+    product: Floats = np.einsum("kn,kn->n", left, right)
+    return product

@@ -1,0 +1,237 @@
+"""Running the detectors of calibration and skill over each group and over all together."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.drift import calibration, skill
+from brierly.stats.drift.budget import (
+    CALIBRATION_SHARE,
+    RATE,
+    SKILL_SHARE,
+    Budget,
+    thresholds,
+    usual_threshold,
+)
+from brierly.stats.drift.records import Alert, Kind, Reach, Watch
+from brierly.stats.drift.steps import Steps, dot, running, split
+from brierly.stats.past import PRIOR
+
+LATEST = 500  # Rows that stand for a stream's forecasts to come.
+LEAST_GROWTH = 1e-6  # Evidence per row below which nothing would ever show.
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A stream's sums for each step. Those of all groups add up to the overall stream's."""
+
+    time: Floats
+    rows: Floats
+    cases: Floats
+    skill: Floats
+    calibration: Floats  # With no axes if there are only losses.
+    growth: tuple[float, float]  # Per row: under a total failure, and under the plainest fault.
+
+    @property
+    def sums(self) -> tuple[Floats, ...]:
+        return self.rows, self.cases, self.skill, self.calibration
+
+
+def watch_forecasts(
+    prob: Floats,
+    outcome: Array,
+    time: Floats,
+    group: Ints | None = None,
+    cases: Floats | None = None,
+    *,
+    losses: tuple[Floats, Floats] | None = None,
+    rate: float = RATE,
+    per_group: bool = False,
+) -> Watch:
+    """Alerts for resolved forecasts, in any order, that were due at `time`.
+
+    `prob` has shape (n,), with outcomes of 0 or 1, or (n, K), with outcomes as codes. A count
+    row has its number of `cases`, and as its outcome the share of them that were events.
+    Skill is the Brier skill against the group's rate at earlier times, unless `losses` gives
+    each row's loss and a baseline's, per case.
+    """
+    order = _in_order(time, cases)
+    if not len(order):
+        return Watch((), ())
+    by_category = np.stack([1 - prob, prob]) if prob.ndim == 1 else np.ascontiguousarray(prob.T)
+    if prob.ndim > 1:
+        by_category = by_category / by_category.sum(axis=0)  # Rounded forecasts miss 1 a little.
+    everything = Steps.of(time[order])
+    said = np.cumsum(everything.sum(by_category.take(order, axis=1)), axis=1)
+    overall_mean = said / said.sum(axis=0)
+
+    def gather(rows: Ints, steps: Steps, count: Floats) -> Evidence:
+        p, seen = by_category.take(rows, axis=1), outcome[rows].astype(np.float64)
+        y = np.stack([1 - seen, seen]) if prob.ndim == 1 else seen == np.arange(len(p))[:, None]
+        own = (losses[0][rows], losses[1][rows]) if losses else None
+        prior = overall_mean[:, np.searchsorted(everything.time, steps.time)]
+        return _forecast_evidence(steps, p, y.astype(np.float64, copy=False), count, prior, own)
+
+    return _watch(gather, time, order, group, cases, rate, per_group)
+
+
+def watch_losses(
+    loss: Floats,
+    baseline_loss: Floats,
+    time: Floats,
+    group: Ints | None = None,
+    cases: Floats | None = None,
+    *,
+    rate: float = RATE,
+    per_group: bool = False,
+) -> Watch:
+    """Drops in skill from finite losses alone, such as the CRPS of numeric forecasts."""
+    order = _in_order(time, cases)
+    if not len(order):
+        return Watch((), ())
+
+    def gather(rows: Ints, steps: Steps, count: Floats) -> Evidence:
+        signs = skill.gain_evidence(steps, loss[rows], baseline_loss[rows], count, has_units=True)[
+            None
+        ]
+        size = steps.rows.astype(np.float64)
+        growth = skill.growth(signs, size)
+        none = np.empty((0, 0, len(size)))
+        return Evidence(steps.time, size, steps.sum(count), signs, none, (growth, growth))
+
+    return _watch(gather, time, order, group, cases, rate, per_group)
+
+
+def _in_order(time: Floats, cases: Floats | None) -> Ints:
+    order = np.argsort(time)
+    return order if cases is None else order[cases[order] > 0]
+
+
+def _forecast_evidence(
+    steps: Steps,
+    prob: Floats,
+    outcome: Floats,
+    cases: Floats,
+    overall_mean: Floats,
+    losses: tuple[Floats, Floats] | None,
+) -> Evidence:
+    said = np.cumsum(steps.sum(prob), axis=1)
+    # One row's worth of the overall mean gives even a lone forecast something to differ from.
+    mean = (said + overall_mean) / (steps.first + steps.rows + 1)
+    if losses is None:
+        counts = running(steps.sum(outcome * cases))[:, :-1] + PRIOR * mean
+        rates = steps.repeat(counts / counts.sum(axis=0))
+        losses = 1 + dot(prob, prob - 2 * outcome), 1 + dot(rates, rates - 2 * outcome)
+    gain = skill.gain_evidence(steps, *losses, cases, has_units=False)
+    signs = np.stack([gain, skill.spread_evidence(steps, prob)])
+    centre = steps.repeat(mean)
+    table = calibration.evidence(steps, prob, outcome, cases, centre)
+    latest = steps.first[np.searchsorted(steps.first, max(len(cases) - LATEST, 0), "right") - 1]
+    growth = calibration.growth(prob[:, latest:], cases[latest:], centre[:, latest:])
+    rows = steps.rows.astype(np.float64)
+    return Evidence(steps.time, rows, steps.sum(cases), signs, table, growth)
+
+
+def _watch(
+    gather: Callable[[Ints, Steps, Floats], Evidence],
+    time: Floats,
+    order: Ints,
+    group: Ints | None,
+    cases: Floats | None,
+    rate: float,
+    per_group: bool,
+) -> Watch:
+    members = split(order, group)
+    times = {code: time[rows] for code, rows in members.items()}
+    budget = Budget.plan(times.values(), group is not None, rate, per_group)
+    clock = Steps.of(time[order]).time
+    alerts: list[Alert] = []
+    reach: list[Reach] = []
+    pooled: list[Floats] = []
+    growth = np.zeros(2)
+    for code, rows in members.items():
+        count = np.ones(len(rows)) if cases is None else cases[rows].astype(np.float64)
+        stream = gather(rows, Steps.of(times[code]), count)
+        found = _alerts(code, stream, budget)
+        alerts += found
+        reach.append(_reach(code, stream, len(rows), budget, clock))
+        if group is not None:
+            pooled = pooled or [np.zeros((*sums.shape[:-1], len(clock))) for sums in stream.sums]
+            quiet = _quiet(stream.time, found)
+            slots = np.searchsorted(clock, stream.time)
+            for total, sums in zip(pooled, stream.sums, strict=True):
+                total[..., slots] += sums * quiet if found else sums
+            growth += np.multiply(stream.growth, len(rows) / len(order))
+    if pooled:
+        size, count, signs, table = pooled
+        overall = Evidence(clock, size, count, signs, table, (growth[0], growth[1]))
+        # Until a second group appears, the overall stream only repeats the first.
+        second = sorted([math.inf, *(ordered[0] for ordered in times.values())])[1]
+        alerts = [a for a in _alerts(None, overall, budget) if a.time >= second] + alerts
+        reach.insert(0, _reach(None, overall, len(order), budget, clock))
+    return Watch(tuple(sorted(alerts, key=lambda alert: alert.time)), tuple(reach))
+
+
+def _quiet(time: Floats, alerts: list[Alert]) -> Bools:
+    """Steps outside a group's episodes. The overall stream must not report those again."""
+    quiet = np.ones(len(time), dtype=np.bool_)
+    for alert in alerts:
+        end = math.inf if alert.ended is None else alert.ended
+        quiet[slice(*np.searchsorted(time, [alert.time, end]))] = False
+    return quiet
+
+
+def _shares(stream: Evidence) -> tuple[float, float]:
+    """The share of the budget for one line of evidence: of calibration, and of skill."""
+    skill_lines = len(stream.skill) * len(skill.BETS)
+    if not len(stream.calibration):
+        return 0.0, (CALIBRATION_SHARE + SKILL_SHARE) / skill_lines
+    tilts = len(stream.calibration) * calibration.TILTS
+    return CALIBRATION_SHARE / tilts, SKILL_SHARE / skill_lines
+
+
+def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
+    threshold = thresholds(stream.rows, budget.per_row(group, stream.time))
+    for_tilt, for_bet = _shares(stream)
+    faults = []
+    if for_tilt:
+        faults = calibration.episodes(stream.calibration, threshold - math.log(for_tilt))
+    drifts = [fault for fault in faults if not fault.standing]
+    drops = skill.episodes(stream.skill, threshold - math.log(for_bet), drifts)
+    alerts = []
+    for number, episode in enumerate(faults + drops):
+        crossing = episode.crossing
+        kind: Kind = "standing_fault" if episode.standing else "calibration_drift"
+        if number < len(faults):
+            size = calibration.describe(stream.calibration, stream.cases, crossing)
+        else:
+            kind, size = "skill_drop", skill.describe(stream.skill, crossing)
+        direction, category, expected, observed = size
+        skill_before, skill_since = skill.skills(stream.skill, crossing)
+        alert = Alert(
+            group=group,
+            kind=kind,
+            direction=direction,
+            category=category,
+            time=float(stream.time[crossing.step]),
+            start=float(stream.time[crossing.start]),
+            ended=None if episode.end is None else float(stream.time[episode.end]),
+            rows=int(stream.rows[crossing.start : crossing.step + 1].sum()),
+            expected=expected,
+            observed=observed,
+            skill_before=skill_before,
+            skill_since=skill_since,
+        )
+        alerts.append(alert)
+    return alerts
+
+
+def _reach(group: int | None, stream: Evidence, rows: int, budget: Budget, clock: Floats) -> Reach:
+    for_tilt, for_bet = _shares(stream)
+    threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
+    failure, fault = stream.growth
+    delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
+    return Reach(group, rows, delay, too_little=bool(rows * max(failure, fault) < threshold))
