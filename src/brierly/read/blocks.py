@@ -1,0 +1,256 @@
+"""One block of delimited text becomes rows, with every row accounted for."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from brierly.errors import InputError, quoted
+from brierly.read import records
+from brierly.read.cells import Integers
+from brierly.read.dialect import Dialect, gap_marker, split_rows
+from brierly.read.files import File
+from brierly.read.header import Row, count_footer, footer_notes
+from brierly.read.options import MOST_COLUMNS
+from brierly.read.rows import Chunk, Run
+
+_LAST_ROWS = 50
+
+
+class NotPlainNumbers(Exception):
+    """These columns need the cell rules, so they must be read as text."""
+
+    def __init__(self, columns: Collection[str]) -> None:
+        self.columns = columns
+
+
+def regular(raw: bytes, separator: str | None) -> bytes:
+    """The same lines, in the form that Polars parses. With no separator, only their ends."""
+    block = records.with_newlines(raw)
+    if separator is not None:
+        block = records.with_regular_quotes(block, ord(separator))
+    return records.with_single_spaces(block) if separator == " " else block
+
+
+@dataclass(frozen=True)
+class Block:
+    """Bytes `start` to `stop` of a file: `lines` lines from `line` on, in `content` if loaded.
+
+    `unfinished` marks a last line without a line end, in a file that a program wrote.
+    """
+
+    file: File
+    dialect: Dialect
+    missing: tuple[str, ...]
+    start: int
+    stop: int
+    line: int
+    lines: int
+    content: bytes | None = field(repr=False)
+    last: bool
+    unfinished: bool
+
+    @property
+    def rows(self) -> int:
+        return self.lines
+
+    def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
+        content = self.content
+        if content is None:
+            with self.file.stored() as stream:
+                stream.seek(self.start)
+                raw = stream.read(self.stop - self.start)
+            try:
+                content = regular(raw, self.dialect.separator)
+            except records.OpenQuote:
+                content = b""
+            if len(raw) < self.stop - self.start or records.count(content, 10) != self.lines:
+                raise InputError(f"{self.file.name} changed while it was being read. Run it again.")
+        return _Parser(self, content).read(columns, numeric)
+
+
+class _Parser:
+    def __init__(self, block: Block, content: bytes) -> None:
+        self.block, self.content, self.dialect = block, content, block.dialect
+        self.name, self.width = block.file.name, len(block.dialect.names)
+        self.separator = ord(block.dialect.separator)
+
+    def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
+        ending, notes = self._ending() if self.block.last else (0, ())
+        # With no column asked for, one is still needed to count the rows.
+        positions = {name: self.dialect.names.index(name) for name in columns} or {"": 0}
+        floats = {name: at for name, at in positions.items() if name in numeric}
+        if ending:
+            self.content = self.content[: self.bounds[-1 - ending]] or b"\n"
+            del self.bounds
+        frame = self._frame(positions, floats)
+        self._check_lengths(frame, positions)
+        if not floats:
+            self._check_no_header(frame, positions)
+        offsets = None
+        if b'"' in self.content and frame.height != self.block.lines - ending:
+            offsets = self._line_offsets()
+        keep = self._filled(frame)
+        if keep is not None:
+            frame = frame.filter(pl.Series(keep))
+            offsets = np.flatnonzero(keep).astype(np.int32) if offsets is None else offsets[keep]
+        run = Run(self.name, self.block.line, frame.height, offsets)
+        return Chunk(frame if columns else frame.drop(""), run, notes)
+
+    @cached_property
+    def bounds(self) -> Integers:
+        return records.record_bounds(self.content)
+
+    def _line_offsets(self) -> Integers:
+        return np.searchsorted(np.flatnonzero(records.view(self.content) == 10), self.bounds[:-1])
+
+    def _row_number(self, record: int) -> int:
+        return self.block.line + self.content.count(b"\n", 0, self.bounds[record])
+
+    def _cells(self, record: int) -> Row:
+        text = self.content[self.bounds[record] : self.bounds[record + 1]].decode(errors="replace")
+        rows, _ = split_rows(text, self.dialect.separator, 1)
+        return rows[0] if rows else ["…"] * self.width
+
+    def _parse(
+        self, positions: dict[str, int], floats: dict[str, int], strict: bool
+    ) -> pl.DataFrame:
+        numbers = set(floats.values())
+        schema = {str(at): pl.Float64 if at in numbers else pl.String for at in range(self.width)}
+        markers = {str(at): gap_marker(self.dialect, at, self.block.missing) for at in numbers}
+        return (
+            pl.scan_csv(
+                # Polars would unpack a block that happens to start like a packed file, or drop
+                # its byte-order mark, but a first line that starts so is no plain row anyway.
+                self.content if self.content[:2] not in _PACKED else b" " + self.content,
+                has_header=False,
+                separator=self.dialect.separator,
+                schema=schema,
+                null_values=markers or None,
+                decimal_comma=self.dialect.decimal in (",", "?,") and self.separator != ord(","),
+                encoding="utf8-lossy",
+                raise_if_empty=False,
+                missing_columns="insert",
+                extra_columns="raise" if strict else "ignore",
+                truncate_ragged_lines=not strict,
+            )
+            .select(pl.col(str(at)).alias(name) for name, at in positions.items())
+            .collect()
+        )
+
+    def _frame(self, positions: dict[str, int], floats: dict[str, int]) -> pl.DataFrame:
+        if (
+            floats
+            and self.dialect.decimal in (",", "?,", "?")
+            and records.may_group_thousands(self.content)
+        ):
+            raise NotPlainNumbers(floats)
+        try:
+            return self._parse(positions, floats, strict=False)
+        except pl.exceptions.PolarsError:
+            if not floats:
+                raise InputError(
+                    f"{self.name} cannot be read as a table from row {self.block.line} on. "
+                    "Check its quotes and --separator."
+                ) from None
+        text = self._frame(floats, {})
+        raise NotPlainNumbers(
+            [name for name in floats if not self._plain(text[name], floats[name])] or floats
+        )
+
+    def _plain(self, text: pl.Series, position: int) -> bool:
+        text = text.str.strip_chars_start()
+        text = text.filter(
+            ~text.is_in(["", gap_marker(self.dialect, position, self.block.missing)])
+        )
+        if self.dialect.decimal in (",", "?,"):
+            text = text.str.replace(",", ".", literal=True)
+        return not text.cast(pl.Float64, strict=False).has_nulls()
+
+    def _check_lengths(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
+        """Refuse a row with values past the header. Polars does not, when it skips columns."""
+        width = self.width
+        while width > 1 and not self.dialect.names[width - 1] and self.separator == ord(","):
+            width -= 1
+        if not records.is_overlong(self.content, self.separator, self.width):
+            return
+        separators = records.unquoted(self.content, self.separator)
+        first = np.searchsorted(separators, self.bounds)
+        fields = np.diff(first) + 1
+        if fields.max() > MOST_COLUMNS:
+            row = self._row_number(int(fields.argmax()))
+            raise InputError(
+                f"{self.name}, row {row} has more cells than the limit of {MOST_COLUMNS:,}. "
+                "Check its line ends."
+            )
+        # A value under an unnamed column is a remark, unless the row is also too long.
+        long = np.flatnonzero(fields > self.width)
+        if not len(long):
+            return
+        starts = separators[first[long] + width - 1]
+        bad = records.has_content(self.content, starts, self.bounds[long + 1], self.separator)
+        if bad.any():
+            record = int(long[bad.argmax()])
+            extra = next((cell for cell in self._cells(record)[width:] if cell), "")
+            raise InputError(
+                f"{self.name}, row {self._row_number(record)} has {fields[record]} cells, but the "
+                f"header has {width}: {quoted(extra)} is under no column. Put quotes around any "
+                f"cell that holds {quoted(self.dialect.separator)}, or name the column."
+            )
+
+    def _check_no_header(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
+        name, at = next(iter(positions.items()))
+        header = list(self.dialect.header)
+        if self.width < 2:
+            return
+        for record in (frame[name] == header[at]).arg_true().head(20):
+            if [cell.lstrip("\ufeff") for cell in self._cells(record)] == header:
+                raise InputError(
+                    f"{self.name}, row {self._row_number(record)} repeats the header. Remove that row."
+                )
+
+    def _filled(self, frame: pl.DataFrame) -> "np.ndarray[tuple[int], np.dtype[np.bool_]] | None":
+        """Which records hold anything, in any column; None if all do."""
+        if any(column.dtype == pl.Float64 and not column.has_nulls() for column in frame):
+            return None
+        maybe = pl.repeat(True, frame.height, eager=True)
+        for column in frame:
+            maybe &= (
+                column.is_null() if column.dtype == pl.Float64 else (column < "!").fill_null(True)
+            )
+            if not maybe.any():
+                return None
+        at = maybe.arg_true().to_numpy()
+        keep = np.ones(frame.height, bool)
+        keep[at] = records.has_content(
+            self.content, self.bounds[at], self.bounds[at + 1], self.separator
+        )
+        return None if keep.all() else keep
+
+    def _ending(self) -> tuple[int, tuple[str, ...]]:
+        """How many records at the end of the file are not data, and a note if they say anything."""
+        total = len(self.bounds) - 1
+        tail = range(max(0, total - _LAST_ROWS), total)
+        last = [self._cells(record) for record in tail]
+        numbers = [self._row_number(tail[0])]
+        for record in tail[:-1]:
+            start, stop = self.bounds[record : record + 2]
+            numbers.append(numbers[-1] + self.content.count(b"\n", start, stop))
+        footer = count_footer(self.name, last, numbers, self.width)
+        others = [row for row in last[:-1] if row]
+        short = (
+            not footer
+            and len(last[-1]) < self.width
+            and all(len(row) >= self.width for row in others)
+        )
+        if self.block.unfinished and short:
+            raise InputError(
+                f"{self.name}, row {numbers[-1]}: the file ends in the middle of this row, so it "
+                "seems cut short. Copy or export it again or, if it is whole, end the line."
+            )
+        return footer, footer_notes(last, numbers, footer)
+
+
+_PACKED = (b"\x1f\x8b", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"(\xb5")

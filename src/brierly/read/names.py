@@ -1,0 +1,38 @@
+"""Matching a name that the user typed to a header."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from brierly.errors import InputError, listed, quoted
+
+
+def name_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def find(name: str, columns: Sequence[str]) -> str | None:
+    """The header with this name: an exact match, or else one in any case and padding."""
+    if name in columns:
+        return name
+    if name.strip() in columns:
+        return name.strip()
+    key = name_key(name)
+    matches = list(dict.fromkeys(column for column in columns if name_key(column) == key))
+    if len(matches) > 1:
+        raise InputError(
+            f"{quoted(name)} could be any of the columns {listed(map(quoted, matches))}. "
+            "Type the name in the header's own letter case."
+        )
+    return matches[0] if matches else None
+
+
+def not_found(name: str, option: str, columns: Sequence[str], source: str) -> InputError:
+    by_key = {name_key(column)[:100]: column for column in columns}
+    close = [quoted(by_key[key]) for key in get_close_matches(name_key(name)[:100], by_key)]
+    hint = f" Did you mean {' or '.join(close)}?" if close else ""
+    if any("\ufffd" in column for column in columns):
+        hint += " The header is not valid text: name the file's encoding with --encoding."
+    return InputError(
+        f"{option}: {source} has no column {quoted(name)}.{hint} "
+        f"Its columns are {listed(map(quoted, columns), 20)}."
+    )

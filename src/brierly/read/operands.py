@@ -1,0 +1,143 @@
+"""Typing an expression's columns by the ordinary cell rules, and working out its value."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from brierly.errors import InputError, quoted
+from brierly.read.cells import MARKERS
+from brierly.read.expression import COMPARISONS, Expression, Token
+from brierly.read.labels import label_key, label_keys
+from brierly.read.times import Times, UnknownOrder, parse_time
+
+if TYPE_CHECKING:
+    from brierly.read.table import Table
+
+_LINKS = COMPARISONS | {"(", ",", "not", "in", "between", "and", "like", "ilike"}
+
+
+def evaluate(expression: Expression, table: "Table") -> pl.Series:
+    """The value for each row. It is missing where an operand is, unless the SQL asks about null."""
+    tokens = expression.tokens
+    if len(tokens) == 1:
+        return table.frame[tokens[0].value]
+    operands: dict[str, pl.Series] = {}
+    constants: dict[int, str] = {}
+    complaints: list[InputError] = []
+    zones = set()
+    for number, column in enumerate(expression.columns):
+        texts = _compared_texts(tokens, column)
+        typed = _typed(table, column, list(texts.values()), complaints)
+        if isinstance(typed, Times):
+            zones |= {typed.zoned} if typed.date_only is not True else set()
+            for position, text in texts.items():
+                moment = parse_time(
+                    text, expression.option, table.reading.date_order or typed.order
+                )
+                if moment.numeric:
+                    raise expression.refuse(f"has {quoted(text)} for a date. Write '2024-01-31'.")
+                zones |= {moment.zoned} if moment.date_only is not True else set()
+                constants[position] = f"k{position}"
+                operands[f"k{position}"] = pl.Series(moment.values).new_from_index(0, table.height)
+            typed = pl.Series(typed.values)
+        elif typed.dtype == pl.String:
+            for position, text in texts.items():
+                constants[position] = "'" + label_key(text).replace("'", "''") + "'"
+        operands[f"c{number}"] = typed
+    if len(zones) > 1:
+        raise expression.refuse("mixes times with and without a zone. Give all a zone, or none.")
+    value = expression.compile(constants)
+    if not {Token("keyword", "is"), Token("function", "coalesce")} & set(tokens):
+        value = pl.when(pl.all_horizontal(pl.col(list(operands)).is_not_null())).then(value)
+    return _run(expression, pl.DataFrame(operands), value, complaints)
+
+
+def _run(
+    expression: Expression, operands: pl.DataFrame, value: pl.Expr, complaints: list[InputError]
+) -> pl.Series:
+    try:
+        result = operands.with_columns(value=value)["value"]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        if complaints:
+            raise complaints[0] from None
+        raise expression.refuse(
+            "cannot be worked out: it mixes numbers, dates, text or truth values. "
+            "Write text and dates in 'single quotes', and numbers bare."
+        ) from None
+    if result.dtype.is_nested() or result.dtype == pl.Duration:
+        raise expression.refuse("does not give one number, label or truth value for each row.")
+    return result.fill_nan(None) if result.dtype.is_float() else result
+
+
+def _compared_texts(tokens: tuple[Token, ...], column: str) -> dict[int, str]:
+    """The text constants that stand against this column, by position."""
+    texts = {}
+    for start, token in enumerate(tokens):
+        if token != Token("column", column):
+            continue
+        if (
+            start >= 2
+            and tokens[start - 1].value in COMPARISONS
+            and tokens[start - 2].kind == "text"
+        ):
+            texts[start - 2] = tokens[start - 2].value
+        ands = 0
+        for position in range(start + 1, len(tokens)):
+            kind, value = tokens[position].kind, tokens[position].value
+            if kind == "text":
+                texts[position] = value
+                continue
+            ands += (value == "between") - (value == "and")
+            if kind == "column" or value not in _LINKS or ands < 0:
+                break
+    return texts
+
+
+def _typed(
+    table: "Table", column: str, texts: list[str], complaints: list[InputError]
+) -> pl.Series | Times:
+    """Numbers if the cells are numbers, or else dates, or else text."""
+    cells = table.frame[column]
+    if cells.dtype == pl.Boolean and not texts:
+        return cells
+    if not texts and not cells.dtype.is_temporal():
+        try:
+            return _numbers(table, column)
+        except InputError as complaint:
+            complaints.append(complaint)
+    if all(map(_is_date, texts)):
+        try:
+            times = table.times(column)
+            if not times.numeric:
+                return times
+        except InputError as complaint:
+            first = cells.drop_nulls().head(1).cast(pl.String).to_list()
+            if texts or isinstance(complaint.__cause__, UnknownOrder) or _is_date(first[0]):
+                raise
+    labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts})
+    keys = label_keys(pl.Series(labels.names, dtype=pl.String))
+    if complaints and keys.cast(pl.Float64, strict=False).count() > len(keys) / 2:
+        raise complaints[-1]
+    return keys.extend_constant(None, 1).gather(labels.codes)
+
+
+def _numbers(table: "Table", column: str) -> pl.Series:
+    values = pl.Series(table.numbers(column), nan_to_null=True)
+    cells = table.frame[column]
+    if cells.dtype == pl.String and cells.str.contains(r"^\s*(?i:true|false)\s*$").any():
+        return values.cast(pl.Boolean) if values.is_in([0.0, 1.0]).all() else values
+    # Long ids would lose digits as doubles.
+    if (values.abs() >= 2.0**53).any() and not cells.dtype.is_float():
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.null_count() == values.null_count():
+            return whole
+    return values
+
+
+def _is_date(text: str) -> bool:
+    for order in ("dmy", "mdy"):
+        try:
+            return not parse_time(text, "", order).numeric
+        except InputError:
+            continue
+    return False

@@ -1,0 +1,55 @@
+"""What the user says about how to read, and the limits on what is read."""
+
+from dataclasses import dataclass
+
+from brierly.errors import InputError, quoted
+
+MOST_COLUMNS = 20_000
+LONGEST_CELL = 100_000
+LONGEST_ROW = 16 * 2**20
+LONGEST_EXPRESSION = 2_000
+LARGEST_WORKBOOK = 2**30
+MOST_SHEET_CELLS = 50_000_000
+LARGEST_GZIP = 2 * 2**30
+LARGEST_UPLOADED_GZIP = 512 * 2**20
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a source. A plain file needs none of it.
+
+    `missing` holds further markers for an empty cell. `expected` holds header names that are
+    likely to be there, which helps to find the header under a title.
+    """
+
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'--decimal is "." or ",", not {quoted(self.decimal)}.')
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"--date-order is dmy or mdy, not {quoted(self.date_order)}.")
+        if self.separator is not None:
+            mark = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n':
+                raise InputError(
+                    '--separator is one mark such as ";", or the word tab or space, '
+                    f"not {quoted(self.separator)}."
+                )
+            object.__setattr__(self, "separator", mark)
+        if self.encoding is not None:
+            try:
+                b"text".decode(self.encoding, "replace")
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding {quoted(self.encoding)} is not a known encoding. "
+                    "Common ones are utf-8, cp1252 and utf-16."
+                ) from None
