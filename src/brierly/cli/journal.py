@@ -19,7 +19,7 @@ app = App(
     name="journal",
     help="Record forecasts before the outcome, and resolve them later.",
     help_format="markdown",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=False),
 )
 
 
@@ -30,7 +30,7 @@ class Common:
         Path | None,
         Parameter(help="The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."),
     ] = None
-    json: Annotated[bool, Parameter(help="Print JSON.", show_default=False)] = False
+    json: Annotated[bool, Parameter(help="Print JSON.")] = False
 
     def open(self) -> Journal:
         return Journal(self.journal)

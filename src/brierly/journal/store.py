@@ -86,7 +86,7 @@ class Store:
     @contextmanager
     def decoding(self, *also: type[Exception]) -> Iterator[None]:
         """Stored values were checked when written, so one that cannot be read is damage."""
-        failures = (ValueError, TypeError, LookupError, *also)
+        failures: tuple[type[Exception], ...] = (ValueError, TypeError, LookupError, *also)
         try:
             yield
         except InputError:

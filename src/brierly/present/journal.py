@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def chance(prob: float | dict[str, float]) -> str:
     """A probability as it was given: rounding would show 99.9% as certainty."""
     if isinstance(prob, dict):
-        return ", ".join(f"{printable(label)} {chance(each)}" for label, each in prob.items())
+        return ", ".join(f"{printable(label)}={chance(each)}" for label, each in prob.items())
     percent = Decimal(repr(prob)).scaleb(2)
     short = f"{float(percent):.4g}"
     return f"{percent:f}%" if short == "100" else f"{short}%"
