@@ -1,0 +1,3 @@
+from brierly.cli import main
+
+raise SystemExit(main())

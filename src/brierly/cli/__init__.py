@@ -1,0 +1,36 @@
+"""The command line: thin commands over the public functions."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from brierly.errors import InputError, printable
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 0 if done, 2 for bad input, 3 if a check failed."""
+    # Blocks of work run on our own threads; a second pool of them only spins and starts slowly.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from cyclopts import CycloptsError
+
+    from brierly.cli.app import app
+
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = app(
+            arguments, exit_on_error=False, print_error=False, result_action="return_value"
+        )
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        lines = map(printable, str(error).splitlines())
+        print("brierly:", "\n".join(lines), file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants; keep the exit from flushing again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return int(status or 0)

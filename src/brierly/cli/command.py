@@ -1,0 +1,120 @@
+"""A command made from declared options, and how a verb's result is put out."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from inspect import Parameter as Argument
+from inspect import Signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import App, Group, Parameter
+
+import brierly
+from brierly.errors import InputError
+from brierly.options import declared, flag_name, option
+from brierly.options.declare import Declared, OptionSet
+
+if TYPE_CHECKING:
+    from brierly.results.base import Result
+
+OUTPUT = "Output"
+_SOURCE_HELP = "Files (CSV, TSV, xlsx, Parquet, JSON), a glob, a journal, or - for standard input."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(OptionSet):
+    json: bool = option(OUTPUT, "Print strict JSON.", default=False)
+    table: str | None = option(OUTPUT, "Print this table as CSV, such as scores, bins or excluded.")
+    html: str | None = option(OUTPUT, "Also write a report to this file.")
+
+
+def command(
+    name: str, help: str, options: Iterable[type[OptionSet]], run: Callable[..., int]
+) -> App:
+    """`run` gets the source, and for each class of options the keywords that were typed."""
+    known = [declared(one) for one in options]
+    every = {keyword: one for each in known for keyword, one in each.items()}
+    sections = dict.fromkeys(one.section for one in every.values())
+    groups = {section: Group(section, sort_key=at) for at, section in enumerate(sections)}
+
+    def typed(*source: str, **given: Any) -> int:
+        if not source:
+            raise InputError(f"Name the forecasts to read, as in: brierly {name} forecasts.csv")
+        keywords = sorted((key for key, value in given.items() if value is not None), key=_typed_at)
+        split = [{key: given[key] for key in keywords if key in each} for each in known]
+        return run(source[0] if len(source) == 1 else list(source), *split)
+
+    source = Annotated[str, Parameter(help=_SOURCE_HELP, group=Group("Source", sort_key=-1))]
+    arguments = [Argument("source", Argument.VAR_POSITIONAL, annotation=source)]
+    arguments += [_argument(keyword, one, groups[one.section]) for keyword, one in every.items()]
+    typed.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
+    typed.__annotations__ = {argument.name: argument.annotation for argument in arguments}
+    app = App(name=name, help=help, help_format="markdown", version_flags=[])
+    app.default(typed)
+    return app
+
+
+def _argument(keyword: str, one: Declared, group: Group) -> Argument:
+    has_default = not (one.default is None or one.is_flag or one.repeats)
+    settings = Parameter(
+        help=one.help.replace("*", r"\*") + f" Default: {one.default or 0:g}." * has_default,
+        group=group,
+        negative=(),
+        show_default=False,
+        json_list=False,
+        allow_leading_hyphen=not one.is_flag,
+    )
+    kind: Any = bool if one.is_flag else list[str] if one.repeats else str
+    return Argument(
+        keyword, Argument.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, settings]
+    )
+
+
+def _typed_at(keyword: str) -> int:
+    """Where an option stood on the command line: forecasters keep the order in which they came."""
+    flags = [word.partition("=")[0] for word in sys.argv]
+    return flags.index(flag_name(keyword)) if flag_name(keyword) in flags else len(flags)
+
+
+def verb_command(name: str, help: str, options: type[OptionSet]) -> App:
+    def run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
+        return put_out(run_verb(name, source, keywords), Output.of(output))
+
+    return command(name, help, [options, Output], run)
+
+
+def run_verb(name: str, source: Any, keywords: dict[str, Any]) -> Any:
+    from brierly.cli.progress import progress_bar
+
+    with progress_bar():
+        return getattr(brierly, name)(source, **keywords)
+
+
+def put_out(result: "Result", output: Output) -> int:
+    """Print and save as asked, and give the exit status."""
+    from brierly.present import export, saving
+
+    if output.json and output.table:
+        raise InputError("--json and --table both print to standard output. Choose one.")
+    table = result.table(output.table) if output.table else None
+    if output.html:
+        saving.save(result, Path(output.html), "html")
+    if output.json:
+        print(saving.json_of(result))
+    elif table is not None:
+        export.write_csv(table, sys.stdout.buffer)
+    else:
+        _print(result)
+    return 3 if result.failed else 0
+
+
+def _print(result: "Result") -> None:
+    from rich.console import Console
+
+    from brierly.present import terminal
+
+    if sys.stdout.isatty():
+        terminal.show(result, Console(width=min(Console().width, 100)))
+    else:
+        print(terminal.text_of(result))

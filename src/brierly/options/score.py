@@ -1,0 +1,14 @@
+"""Options of `score` alone."""
+
+from dataclasses import dataclass
+
+from brierly.options import parse
+from brierly.options.declare import option
+from brierly.options.shared import NUMERIC, Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    threshold: tuple[float, ...] = option(
+        NUMERIC, "Also score the probability of more than this value.", parse.number, ()
+    )

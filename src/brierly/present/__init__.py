@@ -1,0 +1,1 @@
+"""Words, tables, charts and reports. Nothing here computes a statistic."""

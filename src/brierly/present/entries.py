@@ -1,0 +1,277 @@
+"""Blocks that show entries of results: scores, reliability, decomposition and groups."""
+
+from collections.abc import Iterator, Sequence
+
+from brierly.present import verdicts, words
+from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.words import number, percent, precise_percent, rough
+from brierly.results.base import Coverage, Result
+from brierly.results.score import Entry, Lead
+from brierly.stats.bins import THIN, Bin
+
+_SKETCH_WIDTH = 21
+
+
+def title(entry: Entry, among: Sequence[Entry]) -> str:
+    """What tells an entry from the others."""
+    parts = [words.group_name(entry.group)] if entry.group else []
+    if not parts or len({one.forecaster for one in among}) > 1:
+        parts.append(entry.forecaster)
+    if entry.horizon is not None and len({one.horizon for one in among}) > 1:
+        parts.append(f"by {entry.horizon:g}")
+    if entry.threshold is not None:
+        parts.append(f"over {entry.threshold:g}")
+    return ", ".join(parts)
+
+
+def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, note: str) -> Table:
+    """One line an entry. A Brier score never stands without n, the event rate and skill."""
+    first, shown = entries[0], entries[:most]
+    header = [
+        heading,
+        "n",
+        "Rate",
+        "Brier" if first.brier else "CRPS",
+        "Skill",
+        words.range_title(result),
+    ]
+    rows = [
+        [
+            title(entry, entries[:1000]),
+            words.count(entry.n),
+            percent(entry.base_rate),
+            f"{number(bounds.low)} to {number(bounds.high)}"
+            if bounds
+            else words.value(entry.score),
+            words.value(entry.skill, precise_percent) + "*" * (entry.skill.reason is not None),
+            words.span(entry.skill, percent),
+        ]
+        for entry in shown
+        for bounds in [entry.brier_bounds]
+    ]
+    if first.brier_bounds:
+        header[4:] = ["Skill"]
+        for row, entry in zip(rows, shown, strict=True):
+            ends = entry.skill_bounds
+            row[4:] = [f"{percent(ends.low)} to {percent(ends.high)}" if ends else words.NONE]
+    elif any(entry.skill.reason for entry in shown):
+        note += " * Too few events or clusters to judge."
+    if first.base_rate is None:
+        header, rows = header[:2] + header[3:], [row[:2] + row[3:] for row in rows]
+    return Table(header, rows, (note + words.more(len(shown), len(entries), "results")).strip())
+
+
+def coverage(counts: Sequence[Coverage], most: int) -> Iterator[Block]:
+    if any(one.forecasts < one.of for one in counts):
+        rows = [
+            [c.forecaster, words.count(c.forecasts), percent(c.forecasts / c.of)] for c in counts
+        ]
+        note = f"Of {counts[0].of:,} with an outcome. Only those that everyone forecast are scored."
+        yield Table(["Coverage", "Forecasts", "Share"], rows[:most], note)
+
+
+def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
+    filled = [one for one in bins if one.n]
+    shown, censored = filled[: max(most, 20)], bins[0].at_risk is not None
+    header = ["You said", "Mean", "Cases", "Events", "Rate", words.range_title(result)]
+    rows = [
+        [
+            _bin_name(one) + "*" * one.thin,
+            percent(one.mean_prob),
+            words.count(one.n),
+            words.count(one.events),
+            words.value(one.observed, percent),
+            words.span(one.observed, percent).replace("% to ", "-"),
+            *([words.count(one.at_risk)] if censored else []),
+        ]
+        for one in shown
+    ]
+    note = "How often it happened, by what was said."
+    note += " Rates allow for censoring; at risk: still followed at the horizon." * censored
+    note += f" * Thin: in effect under {THIN} cases." * any(one.thin for one in shown)
+    note += words.more(len(shown), len(filled), "bins")
+    return Table(header + ["At risk"] * censored, rows, note, sketch=_sketch(shown))
+
+
+def _bin_name(one: Bin) -> str:
+    low, high = (f"{100 * edge:.4g}" for edge in (one.low, one.high))
+    return f"{low}%" if low == high else f"{low}-{high}%"
+
+
+def _sketch(bins: Sequence[Bin]) -> list[str]:
+    """Each bin on a line from 0 up: `|` was said, `o` happened, dashes are its range."""
+    top = max(max(one.observed.value or 0, one.mean_prob or 0) for one in bins)
+    top = next(end for end in (0.001, 0.01, 0.05, 0.2, 0.5, 1) if top <= end)
+
+    def at(value: float | None) -> int:
+        return min(round((value or 0) / top * (_SKETCH_WIDTH - 1)), _SKETCH_WIDTH - 1)
+
+    lines = ["| said, o happened"]
+    for one in bins:
+        seen, line = one.observed, [" "] * _SKETCH_WIDTH
+        line[at(seen.low) : at(seen.high) + 1] = "-" * (at(seen.high) + 1 - at(seen.low))
+        line[at(one.mean_prob)] = "|"
+        line[at(seen.value)] = "@" if at(seen.value) == at(one.mean_prob) else "o"
+        lines.append("".join(line))
+    return lines
+
+
+def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
+    """Everything about one entry that its verdict does not say."""
+    which = {"forecaster": entry.forecaster, "horizon": entry.horizon, "threshold": entry.threshold}
+    which = {key: value for key, value in which.items() if value is not None}
+    if entry.bins is not None:
+        yield reliability(result, entry.bins, most)
+    if entry.binned is not None:
+        yield Figure("reliability", which)
+    if entry.brier_bounds is None:
+        yield _scores(result, entry)
+    yield from _context(entry)
+    if entry.rank_histogram:
+        yield Figure("rank_histogram", which)
+        yield _rank_histogram(entry.rank_histogram)
+    if entry.binned is not None:
+        yield _decomposition(entry)
+    if entry.categories:
+        yield _categories(entry, most)
+    elif entry.calibration:
+        yield _calibration(result, entry)
+
+
+def _scores(result: Result, entry: Entry) -> Table:
+    measures = [
+        (f"Brier ({entry.scale})", entry.brier, number),
+        ("Brier, fair", entry.fair_brier, number),
+        ("Skill", entry.skill if entry.brier else None, precise_percent),
+        ("Skill within groups", entry.skill_within_groups, precise_percent),
+        (f"CRPS ({entry.crps_form})", entry.crps, number),
+        ("CRPS skill", entry.crps_skill, precise_percent),
+        ("Log loss", entry.log_loss, number),
+        ("RPS", entry.rps, number),
+        ("AUC", entry.auc, number),
+    ]
+    rows = [
+        [name, words.value(found, write), words.span(found, write), write(found.se)]
+        for name, found, write in measures
+        if found is not None
+    ]
+    rate = "" if entry.base_rate is None else f", event rate {precise_percent(entry.base_rate)}"
+    note = f"n = {words.count(entry.n)}{rate}. Skill is the gain over {verdicts.baseline(entry)}."
+    note += " Within groups, it is over each group's own rate." * bool(entry.skill_within_groups)
+    note += " AUC: how often an event outranked a non-event." * bool(entry.auc and entry.auc.value)
+    return Table(["Score", "Value", words.range_title(result), "Std. error"], rows, note)
+
+
+def _context(entry: Entry) -> Iterator[Block]:
+    if seen := entry.censoring:
+        competing = f"{words.counted(seen.competing, 'competing event')}, " * bool(seen.competing)
+        yield Text(
+            f"By {entry.horizon:g}: {words.counted(seen.events, 'event')}, {competing}"
+            f"{seen.censored:,} censored and {seen.at_risk:,} still at risk."
+        )
+    if bounds := entry.missing_bounds:
+        yield Text(
+            "However the missing outcomes fall, the whole set's Brier score is between "
+            f"{number(bounds.low)} and {number(bounds.high)}."
+        )
+    if entry.margin is not None:
+        yield Text(f"The odds had a mean margin of {precise_percent(entry.margin)}.")
+
+
+def _decomposition(entry: Entry) -> Table:
+    whole, binned = entry.decomposition, entry.binned
+    assert binned is not None
+    terms = {"reliability": "Reliability (miscalibration)", "resolution": "- Resolution (insight)"}
+    terms |= {"uncertainty": "+ Uncertainty", "within_variance": "+ Variance within bins"}
+    terms |= {"within_covariance": "- Covariance within bins"}
+    rows = [
+        [name, number(getattr(whole, term, None)), number(getattr(binned, term)), ""]
+        for term, name in terms.items()
+    ]
+    rows[0][3] = number(entry.chance_reliability)
+    note = (
+        "Recalibrating could gain the reliability term; calibrated forecasts show the chance level."
+    )
+    if whole is not None:
+        note = f"Each column adds up to the Brier score. {note}"
+    return Table(["Decomposition", "Isotonic", "Binned", "By chance"], rows, note)
+
+
+def _calibration(result: Result, entry: Entry) -> Table:
+    found = entry.calibration
+    assert found is not None
+    fitted = [
+        ("Intercept (slope held at 1)", found.intercept, "0"),
+        ("Slope", found.slope, "1"),
+        ("Observed / expected", found.observed_over_expected, "1"),
+    ]
+    rows = [[name, words.value(e, rough), words.span(e, rough), ideal] for name, e, ideal in fitted]
+    rows.append(["Spiegelhalter's z", rough(found.spiegelhalter_z), "", "0"])
+    rows.append(["ECE", number(found.ece), "", "0"])
+    note = "A slope under 1 means too extreme; an intercept over 0 means too low."
+    return Table(["Calibration", "Value", words.range_title(result), "Ideal"], rows, note)
+
+
+def _categories(entry: Entry, most: int) -> Table:
+    categories = entry.categories or ()
+    rows = [
+        [
+            one.label,
+            percent(one.base_rate),
+            words.value(one.calibration.observed_over_expected, rough),
+            words.value(one.calibration.slope, rough),
+            words.value(one.auc),
+            words.p_value(one.calibration.p_value),
+        ]
+        for one in categories[:most]
+    ]
+    note = "Each category against the rest. Calibrated forecasts have a ratio and a slope of 1."
+    header = ["Category", "Rate", "Happened / said", "Slope", "AUC", "Calibration p"]
+    return Table(header, rows, note + words.more(len(rows), len(categories), "categories"))
+
+
+def _rank_histogram(shares: Sequence[float]) -> Table:
+    even = 1 / len(shares)
+    rows = [
+        ["Below the rest of the forecast", precise_percent(shares[0]), precise_percent(even)],
+        ["Within it", precise_percent(sum(shares[1:-1])), precise_percent(1 - 2 * even)],
+        ["Above the rest of it", precise_percent(shares[-1]), precise_percent(even)],
+    ]
+    note = "The ends of the rank histogram. Too many at both means too narrow; at one, a bias."
+    return Table(["Outcomes", "Share", "If calibrated"], rows, note)
+
+
+def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Block]:
+    grouped = [entry for entry in entries if entry.group]
+    if grouped:
+        yield Heading("By group")
+        note = "Compare groups by skill against their own baseline, never by raw score."
+        yield overview(result, grouped, most, " / ".join(grouped[0].group), note)
+        yield Figure("groups")
+
+
+def _lead_name(band: Lead) -> str:
+    ends = (f"{end:.3g}" if end < 100 else f"{end:,.0f}" for end in (band.low, band.high))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def leads(result: Result, bands: Sequence[Lead], most: int) -> Iterator[Block]:
+    if not bands:
+        return
+    several = len({band.forecaster for band in bands}) > 1
+    rows = [
+        [
+            f"{band.forecaster}, " * several + _lead_name(band),
+            words.count(band.n),
+            percent(band.base_rate),
+            words.value(band.score),
+            words.value(band.skill, precise_percent),
+            words.span(band.skill, percent),
+        ]
+        for band in bands[:most]
+    ]
+    yield Heading("By lead time")
+    note = "Days (or the time column's units) from forecast to due date."
+    header = ["Lead", "n", "Rate", "Score", "Skill", words.range_title(result)]
+    yield Table(header, rows, note + words.more(len(rows), len(bands), "bands"))
+    yield Figure("lead_time")

@@ -1,0 +1,45 @@
+"""A result as a file."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from brierly.errors import InputError, printable, quoted
+from brierly.present.export import write_csv
+from brierly.results.base import Result
+
+
+def json_of(result: Result) -> str:
+    return json.dumps(result.to_dict(), allow_nan=False)
+
+
+def save(result: Result, path: Path, form: str | None = None) -> None:
+    form = form or path.suffix.lower().removeprefix(".")
+    if form not in ("html", "htm", "json", "csv"):
+        raise InputError(
+            f"Cannot tell what to write to {quoted(path)}. End it in .html, .json or .csv."
+        )
+    with writing(path, result.made.inputs):
+        if form == "csv":
+            write_csv(result.table(), path)
+        elif form == "json":
+            path.write_text(json_of(result), encoding="utf-8")
+        else:
+            path.write_text(
+                import_module("brierly.present.report").html_of(result), encoding="utf-8"
+            )
+
+
+@contextmanager
+def writing(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
+    """Around any write of a user's file: never over an input, and a clear message on failure."""
+    try:
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(
+                f"{printable(path)} is an input, and is never overwritten. Choose another name."
+            )
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {printable(path)}: {error.strerror or error}.") from None

@@ -1,0 +1,75 @@
+"""The page and tables of `score`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from brierly.errors import quoted
+from brierly.present import entries, tables, verdicts, words
+from brierly.present.page import Block, Figure, Heading, Text
+from brierly.results.score import Entry, ScoreResult
+
+TABLES = {**tables.ENTRY_TABLES, "lead_time": lambda result: tables.of_records(result.by_lead)}
+_MOST_IN_DETAIL = 4
+
+
+def page(result: ScoreResult, most: int) -> Iterator[Block]:
+    overall, level = result.overall, result.made.level
+    if len(overall) == 1:
+        yield Text(verdicts.on_skill(overall[0]), "verdict")
+        yield from words.problems(result)
+        yield from _sentences(overall[0], level)
+    else:
+        yield Text(_on_several(overall), "verdict")
+        yield from words.problems(result)
+    yield words.rows_used(result)
+    yield words.reading(result)
+    if len(overall) == 1:
+        yield from entries.details(result, overall[0], most)
+    else:
+        yield from _several(result, most)
+    if overall[0].decomposition:
+        yield Figure("decomposition")
+    if any(entry.roc for entry in overall):
+        yield Figure("roc")
+    yield from entries.groups(result, result.results, most)
+    yield from entries.leads(result, result.by_lead, most)
+    method = overall[0].score.method
+    yield from words.how_made(result, *([f"Intervals: {method}."] if method else []))
+
+
+def _sentences(entry: Entry, level: float) -> Iterator[Block]:
+    yield Text(verdicts.on_score(entry))
+    if sentence := verdicts.on_calibration(entry, level):
+        yield Text(sentence)
+
+
+def _on_several(overall: Sequence[Entry]) -> str:
+    standings = Counter(map(verdicts.standing, overall))
+    rivals = {verdicts.baseline(entry) for entry in overall}
+    rival = rivals.pop() if len(rivals) == 1 else "their baseline"
+    named = len({entry.forecaster for entry in overall}) == len(overall)
+    noun = "forecasters" if named else "sets of forecasts"
+    what = f"{len(overall):,} {noun}"
+    if overall[0].brier_bounds:
+        return f"Bin means give only bounds on the scores of these {what}."
+    if standings["better"] == len(overall):
+        return f"{f'Both {noun}' if len(overall) == 2 else f'All {what}'} beat {rival}."
+    rest = {"worse": "worse", "level": "level", "unclear": "too early to tell"}
+    standings["unclear"] += standings["undefined"]
+    others = ", ".join(f"{standings[key]:,} {said}" for key, said in rest.items() if standings[key])
+    return f"{standings['better']:,} of {what} beat {rival} ({others})."
+
+
+def _several(result: ScoreResult, most: int) -> Iterator[Block]:
+    overall = result.overall
+    note = "A gap between two forecasters may be noise: compare tests it." * bool(result.coverage)
+    yield entries.overview(result, overall, most, "Forecaster", note)
+    yield from entries.coverage(result.coverage, most)
+    if len(overall) > 2 and overall[0].decomposition:
+        yield Figure("reliability_resolution")
+    if len(overall) <= _MOST_IN_DETAIL:
+        for entry in overall:
+            yield Heading(entries.title(entry, overall))
+            yield Text(verdicts.on_skill(entry, f"the forecasts of {quoted(entry.forecaster)}"))
+            yield from _sentences(entry, result.made.level)
+            yield from entries.details(result, entry, most)

@@ -1,0 +1,134 @@
+"""What one entry of results comes to, in sentences."""
+
+from collections.abc import Sequence
+
+from brierly.errors import listed, quoted
+from brierly.present import words
+from brierly.results.score import Entry
+from brierly.stats.bins import THIN, Bin
+from brierly.stats.calibration import Calibration
+from brierly.stats.means import FEW_EVENTS
+
+# Skill whose whole interval is this close to 0 is settled: there is none to speak of.
+_NO_SKILL = 0.02
+
+
+def baseline(entry: Entry) -> str:
+    """The rival forecast, to follow "beat"."""
+    kind, name = entry.baseline.kind, entry.baseline.name
+    if kind == "past":
+        return "the rate of earlier outcomes" if entry.brier else "the spread of earlier outcomes"
+    if kind == "column":
+        return quoted(name)
+    if entry.brier is None:
+        return f"always saying {name}" if name else "the spread of all outcomes"
+    if entry.categories:
+        return f"always saying {name}" if name else "always giving each outcome's overall rate"
+    return f"always saying {words.percent(float(name) if name else entry.base_rate)}"
+
+
+def standing(entry: Entry) -> str:
+    """better, worse, level, unclear or undefined, against the baseline."""
+    skill = entry.skill
+    if skill.value is None:
+        return "undefined"
+    if skill.low is None or skill.high is None or skill.reason == FEW_EVENTS:
+        return "unclear"
+    if skill.low > 0 or skill.high < 0:
+        return "better" if skill.low > 0 else "worse"
+    return "level" if max(-skill.low, skill.high) < _NO_SKILL else "unclear"
+
+
+def on_skill(entry: Entry, subject: str = "these forecasts") -> str:
+    rival, start = baseline(entry), subject[0].upper() + subject[1:]
+    if bounds := entry.skill_bounds:
+        if bounds.low > 0 or bounds.high < 0:
+            side = "better" if bounds.low > 0 else "worse"
+            return f"On these cases, {subject} scored {side} than {rival}."
+        return f"Bin means cannot tell whether {subject} beat {rival}."
+    return {
+        "better": f"{start} beat {rival}.",
+        "worse": f"{start} do worse than {rival}.",
+        "level": f"{start} do no better or worse than {rival}.",
+        "unclear": f"Too early to tell whether {subject} beat {rival}.",
+        "undefined": f"Too early to tell how good {subject} are: every outcome was the same."
+        if entry.baseline.kind == "sample"
+        else f"{start} cannot beat {rival}, which was never wrong.",
+    }[standing(entry)]
+
+
+def on_score(entry: Entry) -> str:
+    rival = words.number(entry.baseline.brier if entry.brier else entry.baseline.crps)
+    scale = f"0 is perfect, {entry.scale[-1]} is worst" if entry.scale else "0 is perfect"
+    if bounds := entry.brier_bounds:
+        between = f"{words.number(bounds.low)} and {words.number(bounds.high)}"
+        return f"Brier between {between}, against {rival} ({scale})."
+    name = "Brier" if entry.brier else f"CRPS ({entry.crps_form})"
+    skill = entry.skill
+    if skill.value is None:
+        return f"{name} {words.value(entry.score)} ({scale})."
+    said = (
+        f"{name} {words.value(entry.score)} against {rival} ({scale}): {words.better(skill.value)}"
+    )
+    if skill.low is None or skill.high is None:
+        return said + "."
+    if standing(entry) in ("better", "worse"):
+        least, most = sorted([abs(skill.low), abs(skill.high)])
+        write = words.percent if most - least > 0.02 else words.precise_percent
+        return f"{said}, likely by {write(least)} to {write(most)}."
+    return f"{said}, but anywhere from {words.better(skill.low)} to {words.better(skill.high)}."
+
+
+def is_miscalibrated(entry: Entry, level: float) -> bool:
+    return entry.calibration_p_value is not None and entry.calibration_p_value <= 1 - level + 1e-12
+
+
+def on_calibration(entry: Entry, level: float) -> str | None:
+    """The verdict rests on the simulated test alone; bins and fits only illustrate it."""
+    events = entry.categories or [entry]
+    if events[0].calibration is None:
+        return None
+    if entry.calibration_p_value is None:
+        return f"Calibration was {events[0].calibration.reason}."
+    test = words.p_is(entry.calibration_p_value)
+    if not is_miscalibrated(entry, level):
+        if entry.n < THIN:
+            return f"{words.counted(entry.n, 'forecast')} cannot tell much about calibration."
+        example = "" if entry.bins is None or entry.horizon else _example(_fullest(entry.bins))
+        return f"{example}Overall, the gaps between said and happened are within chance ({test})."
+    if entry.categories:
+        limit = (1 - level) / len(entry.categories) + 1e-12
+        off = [quoted(c.label) for c in entry.categories if (c.calibration.p_value or 1) <= limit]
+        return f"Calibration is off by more than chance ({test}), for {listed(off)}."
+    assert entry.bins and entry.calibration
+    example = "" if entry.horizon else _example(max(entry.bins, key=_gap))
+    return (
+        f"{example}Calibration is off by more than chance ({test}){_direction(entry.calibration)}."
+    )
+
+
+def _fullest(bins: Sequence[Bin]) -> Bin:
+    return max(bins, key=lambda one: one.n)
+
+
+def _gap(one: Bin) -> float:
+    """How far the forecast lies outside the range of what happened."""
+    low, high, said = one.observed.low, one.observed.high, one.mean_prob
+    return -1.0 if low is None or high is None or said is None else max(low - said, said - high)
+
+
+def _example(one: Bin) -> str:
+    return (
+        f"When you said about {words.percent(one.mean_prob)}, it happened "
+        f"{words.counted(round(one.events), 'time')} in {words.count(round(one.n))}. "
+    )
+
+
+def _direction(calibration: Calibration) -> str:
+    intercept, slope, ways = calibration.intercept, calibration.slope, []
+    if intercept.low is not None and intercept.high is not None:
+        ways += ["too low"] * (intercept.low > 0) + ["too high"] * (intercept.high < 0)
+    if slope.low is not None and slope.high is not None:
+        ways += ["too timid"] * (slope.low > 1)
+        ways += ["the wrong way round" if slope.high < 0 else "too extreme"] * (slope.high < 1)
+    return f": the forecasts are {' and '.join(ways)}" if ways else ""

@@ -1,0 +1,1 @@
+"""Frozen records of what each verb found."""

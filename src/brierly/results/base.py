@@ -1,0 +1,140 @@
+"""What every verb's result holds, and the ways to show it."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    import altair
+    import polars
+
+Severity = Literal["error", "warning", "note"]
+MOST_ROWS_LISTED = 10_000
+
+
+def unlisted(**how: Any) -> Any:
+    """A field that stays out of the JSON."""
+    return field(metadata={"json": False}, repr=False, compare=False, **how)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something that a reader must know. `rows` holds the first 10,000 of `count` row numbers."""
+
+    code: str
+    severity: Severity
+    message: str
+    count: int = 0
+    rows: tuple[int, ...] = ()
+    why: str | None = None
+    remedy: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """`read` is `used` plus everything `excluded`, which is counted by reason."""
+
+    read: int
+    used: int
+    excluded: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """A forecaster gave `forecasts` on the `of` rows or events that could have been scored."""
+
+    forecaster: str
+    forecasts: int
+    of: int
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """How a result was made. `options` holds those that were given, from a plan or directly."""
+
+    version: str
+    source: str
+    data_sha256: str
+    plan_sha256: str | None
+    seed: int
+    level: float
+    as_of: str | None
+    options: Mapping[str, Any]
+    reading: tuple[str, ...]
+    command: str
+    inputs: tuple[Path, ...] = unlisted(default=())
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result:
+    """`row_tables` makes, on request, the tables that are as long as the input."""
+
+    verb: ClassVar[str]
+    rows: Rows
+    findings: tuple[Finding, ...]
+    made: Provenance
+    row_tables: Mapping[str, Callable[[], "polars.DataFrame"]] = unlisted(default_factory=dict)
+
+    @property
+    def failed(self) -> bool:
+        """Whether a check failed, for which the command line exits with 3."""
+        return False
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON data: exactly what `--json` prints."""
+        return {"verb": self.verb, **plain(self)}
+
+    def table(self, name: str | None = None) -> "polars.DataFrame":
+        """A tidy table: the main one, or that of this name. A wrong name lists the right ones."""
+        table: polars.DataFrame = _presenter("tables").table(self, name)
+        return table
+
+    def chart(self, name: str | None = None, **choices: Any) -> "altair.TopLevelMixin":
+        """A chart, which shows in a notebook and saves as SVG, PNG or PDF."""
+        chart: altair.TopLevelMixin = _presenter("charts").chart(self, name, **choices)
+        return chart
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a report (.html), the JSON (.json) or the main table (.csv)."""
+        _presenter("saving").save(self, Path(path))
+
+    def __repr__(self) -> str:
+        return str(_presenter("terminal").text_of(self))
+
+    def _repr_html_(self) -> str:
+        return str(_presenter("report").fragment(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickled result leaves the input's rows behind.
+        return vars(self) | {"row_tables": {}}
+
+
+def _presenter(name: str) -> Any:
+    # Results never depend on how they are shown; these conveniences look it up when called.
+    return import_module(f"brierly.present.{name}")
+
+
+def plain(value: Any) -> Any:
+    """Records as dicts and lists of strings, finite numbers, booleans and None."""
+    kind = type(value)
+    if kind is float:
+        return value if math.isfinite(value) else None
+    if value is None or kind is str or kind is int or kind is bool:
+        return value
+    if is_dataclass(kind):
+        return {name: plain(getattr(value, name)) for name in _listed_fields(kind)}
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(each) for each in value]
+    return plain(value.tolist())
+
+
+@cache
+def _listed_fields(record: Any) -> tuple[str, ...]:
+    return tuple(one.name for one in fields(record) if one.metadata.get("json", True))

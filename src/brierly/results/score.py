@@ -1,0 +1,140 @@
+"""The result of `score`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from brierly.results.base import Coverage, Result
+from brierly.stats.auc import Roc
+from brierly.stats.bins import Bin, Binned
+from brierly.stats.bounds import Bounds
+from brierly.stats.calibration import Calibration
+from brierly.stats.estimate import Estimate
+from brierly.stats.isotonic import Curve, Decomposition
+
+Group = Mapping[str, str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """`kind` is sample, past, number or column; `name` is the number or column."""
+
+    kind: str
+    brier: float | None
+    name: str | None = None
+    crps: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Category:
+    label: str
+    base_rate: float
+    auc: Estimate
+    bins: tuple[Bin, ...]
+    calibration: Calibration
+    curve: Curve | None
+    roc: Roc | None
+
+
+@dataclass(frozen=True, slots=True)
+class Dependence:
+    """Intervals and tests count these `units`, which are of this `kind`, as independent."""
+
+    units: int
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class Censoring:
+    """What was seen by the horizon; `at_risk` were still followed then."""
+
+    events: int
+    competing: int
+    censored: int
+    at_risk: int
+
+
+@dataclass(frozen=True, slots=True)
+class Approximation:
+    """AUC and the isotonic terms come from a grid of `cells`, and are off by at most this much."""
+
+    cells: int
+    auc: float
+    decomposition: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One forecaster on one group; `group` is empty for all rows.
+
+    With categories, the keys that belong to one event are None and stand in `categories`. For a
+    numeric forecast, `skill` is that of the CRPS, unless there is a `threshold`.
+    """
+
+    forecaster: str
+    group: Group
+    n: float
+    scale: str | None = None
+    base_rate: float | None = None
+    brier: Estimate | None = None
+    log_loss: Estimate | None = None
+    rps: Estimate | None = None
+    auc: Estimate | None = None
+    skill: Estimate
+    baseline: Baseline
+    skill_within_groups: Estimate | None = None
+    decomposition: Decomposition | None = None
+    binned: Binned | None = None
+    bins: tuple[Bin, ...] | None = None
+    calibration: Calibration | None = None
+    calibration_p_value: float | None = None
+    chance_reliability: float | None = None
+    curve: Curve | None = None
+    roc: Roc | None = None
+    categories: tuple[Category, ...] | None = None
+    brier_bounds: Bounds | None = None
+    skill_bounds: Bounds | None = None
+    missing_bounds: Bounds | None = None
+    margin: float | None = None
+    dependence: Dependence | None = None
+    horizon: float | None = None
+    censoring: Censoring | None = None
+    crps: Estimate | None = None
+    crps_form: str | None = None
+    crps_skill: Estimate | None = None
+    rank_histogram: tuple[float, ...] | None = None
+    threshold: float | None = None
+    fair_brier: Estimate | None = None
+    approximation: Approximation | None = None
+
+    @property
+    def score(self) -> Estimate:
+        """The Brier score or, for a numeric forecast, the CRPS."""
+        return self.brier or self.crps or Estimate(None)
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """Forecasts made from `low` up to `high` days (or time units) before they were due."""
+
+    forecaster: str
+    low: float
+    high: float
+    n: float
+    base_rate: float | None
+    score: Estimate
+    skill: Estimate
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ScoreResult(Result):
+    """`results` has one entry per forecaster and group, the overall entries first."""
+
+    verb: ClassVar[str] = "score"
+    results: tuple[Entry, ...]
+    coverage: tuple[Coverage, ...] = ()
+    by_lead: tuple[Lead, ...] = ()
+
+    @property
+    def overall(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.results if not entry.group)

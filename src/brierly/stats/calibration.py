@@ -1,0 +1,165 @@
+"""Do things happen as often as they were said to? The measures of one event or category."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import inf, sqrt
+
+import numpy as np
+
+from brierly.stats import bins, chance, logistic
+from brierly.stats.arrays import Floats
+from brierly.stats.auc import ONE_CLASS
+from brierly.stats.blocks import dot, map_blocks, sum_blocks
+from brierly.stats.estimate import Estimate
+from brierly.stats.intervals import ONE_UNIT, critical, unit_variance
+from brierly.stats.sample import Sample
+from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.units import Units
+
+NOT_SIMULATED = "not simulated: there are many results; ask with --simulations 499"
+FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
+_SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
+_LONG = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """`p_value`, `chance_reliability` and `band` are simulated; `reason` says why they are not.
+
+    The intercept is fitted with the slope held at 1. Calibrated forecasts have 0 and 1.
+    """
+
+    p_value: float | None
+    chance_reliability: float | None
+    band: chance.Band | None
+    reason: str | None
+    intercept: Estimate
+    slope: Estimate
+    observed_over_expected: Estimate
+    spiegelhalter_z: float | None
+    ece: float
+
+
+def assess(
+    tally: Tally, binned: bins.BinSums, level: float, draws: int, seed: int, units: Units | None
+) -> Calibration:
+    cells = chance.cells_of(tally) if draws or len(tally) > _LONG else None
+    if cells is None or not draws:
+        simulated, reason = None, NOT_SIMULATED
+    elif units is not None and units.count < chance.FEWEST_UNITS:
+        simulated, reason = None, FEW_UNITS
+    else:
+        simulated, reason = chance.simulate(cells, draws, seed, level, units), None
+    return Calibration(
+        simulated.p_value if simulated else None,
+        simulated.reliability if simulated else None,
+        simulated.band if simulated else None,
+        reason,
+        *_intercept_and_slope(tally, cells, level, units),
+        _observed_over_expected(binned, level, units),
+        _spiegelhalter(tally, units),
+        bins.expected_error(binned),
+    )
+
+
+def _observed_over_expected(binned: bins.BinSums, level: float, units: Units | None) -> Estimate:
+    (whole,) = bins.table(binned.whole(), level, units)
+    rate, expected = whole.observed, whole.mean_prob
+    if not expected or expected < 1e-300:
+        return Estimate.undefined("undefined: no event was expected")
+    value, low, high, se = (
+        (x or 0.0) / expected for x in (rate.value, rate.low, rate.high, rate.se)
+    )
+    return Estimate(value, low, high, se, rate.method)
+
+
+def _spiegelhalter(tally: Tally, units: Units | None) -> float | None:
+    """How many standard errors the Brier score lies above what the forecasts themselves expect."""
+
+    def add_up(cells: slice) -> Floats:
+        prob, sums = tally.prob[cells], tally.sums[:, cells]
+        weight, lean = sums[EVENTS] + sums[OTHERS], 1 - 2 * prob
+        squares = sums[EVENT_SQUARES] + sums[OTHER_SQUARES] if tally.weighted else weight
+        excess = dot(sums[EVENTS] - weight * prob, lean)
+        return np.array([excess, dot(squares * prob * (1 - prob), lean * lean)])
+
+    excess, variance = sum_blocks(add_up, len(tally), width=2).tolist()
+    if units is not None:
+        if units.count < 2:
+            return None
+        mean = excess / tally.totals[:2].sum()
+        parts = units.totals(lambda rows: (rows.outcome - rows.prob) * (1 - 2 * rows.prob) - mean)
+        variance = max(variance, unit_variance(parts))
+    return excess / sqrt(variance) if variance > 0 else None
+
+
+def _intercept_and_slope(
+    tally: Tally, cells: bins.BinSums | None, level: float, units: Units | None
+) -> tuple[Estimate, Estimate]:
+    # Forecasts of exactly 0 or 1 have no log-odds.
+    inner = slice(int(tally.prob[0] == 0), len(tally) - int(tally.prob[-1] == 1))
+    prob, sums = tally.prob[inner], tally.sums[:, inner]
+    method = "logistic regression" + ("" if len(prob) == len(tally) else ", without 0s and 1s")
+    has_events, has_others = sums[EVENTS] > 0, sums[OTHERS] > 0
+    if not (has_events.any() and has_others.any()):
+        return Estimate.undefined(ONE_CLASS), Estimate.undefined(ONE_CLASS)
+    last = len(prob) - 1
+    overlap = (
+        has_events.argmax() < last - has_others[::-1].argmax()
+        and has_others.argmax() < last - has_events[::-1].argmax()
+    )
+    log_odds = np.empty(len(prob))
+    map_blocks(lambda part: np.copyto(log_odds[part], logistic.logit(prob[part])), len(prob))
+
+    def estimate(free_slope: bool) -> Estimate:
+        start = np.array([0.0, 1.0] if free_slope else [0.0])
+        if cells is not None and len(prob) > _LONG:
+            start = _rough_fit(cells, start)
+        fit = _fit(log_odds, sums, start)
+        if fit is None:
+            return Estimate.undefined(_SEPARATED)
+        value, freedom = float(fit.coefficients[-1]), inf
+        if units is not None:
+            if units.count < 2:
+                return Estimate(value, reason=ONE_UNIT)
+            variance = unit_variance(units.totals(partial(_case_influence, fit)))
+            freedom = units.count - 1
+        elif tally.weighted:
+            chance_of, lever = _chance_and_lever(fit, log_odds)
+            errors = sums[EVENT_SQUARES] * (1 - chance_of) ** 2 + sums[OTHER_SQUARES] * chance_of**2
+            variance = dot(errors, lever * lever)
+        else:
+            variance = float(fit.covariance[-1, -1])
+        half = critical(level, freedom) * sqrt(variance)
+        return Estimate(value, value - half, value + half, sqrt(variance), method)
+
+    return estimate(False), estimate(True) if overlap else Estimate.undefined(_SEPARATED)
+
+
+def _fit(log_odds: Floats, sums: Floats, start: Floats) -> logistic.Fit | None:
+    """The intercept alone, or with the slope, as `start` has one number or two."""
+    features = log_odds[None][: len(start) - 1]
+    offset = log_odds if len(start) == 1 else None
+    return logistic.fit(features, sums[EVENTS], sums[OTHERS], start, offset)
+
+
+def _rough_fit(cells: bins.BinSums, start: Floats) -> Floats:
+    """A fit on pooled cells, which leaves a long tally only a step or two."""
+    weight, events, prob_sum = cells.sums[2:5]
+    log_odds = logistic.logit(np.clip(prob_sum / weight, 0, 1))
+    finite = np.isfinite(log_odds)
+    fit = _fit(log_odds[finite], np.stack([events, weight - events])[:, finite], start)
+    return start if fit is None else fit.coefficients
+
+
+def _chance_and_lever(fit: logistic.Fit, log_odds: Floats) -> tuple[Floats, Floats]:
+    """The fitted probability, and how far an error there moves the last coefficient."""
+    intercept, slope = [*fit.coefficients, 1.0][:2]
+    level, tilt = [*fit.covariance[-1], 0.0][:2]
+    return logistic.expit(intercept + slope * log_odds), level + tilt * log_odds
+
+
+def _case_influence(fit: logistic.Fit, sample: Sample) -> Floats:
+    inner = (sample.prob > 0) & (sample.prob < 1)
+    chance_of, lever = _chance_and_lever(fit, logistic.logit(np.where(inner, sample.prob, 0.5)))
+    return np.asarray((sample.outcome - chance_of) * lever * inner)

@@ -1,0 +1,100 @@
+"""What calibrated forecasts would show by chance: a level, a band and a test, by simulation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.stats.bins import BinSums
+from brierly.stats.isotonic import fit_rows, thinned
+from brierly.stats.tally import EVENTS, OTHERS, Tally
+from brierly.stats.units import Units
+
+_CELLS = 1000
+_BAND_POINTS = 100
+_DRAWS_AT_ONCE = 250
+_MOST_FLIPPED = 500
+# With fewer units, too few patterns of signs exist for a test to reach 5%.
+FEWEST_UNITS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """Where the isotonic curve of calibrated forecasts stays, point by point."""
+
+    prob: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Chance:
+    reliability: float
+    p_value: float
+    band: Band
+
+
+def cells_of(tally: Tally) -> BinSums:
+    """About a thousand cells: half of equal weight, and half that follow the distinct values."""
+    if len(tally) <= _CELLS:
+        return BinSums.of(tally, None)
+    starts = thinned(len(tally), _CELLS // 2)
+    fine = tally.pooled(thinned(len(tally), 50 * _CELLS))
+    running = np.cumsum(fine.sums[EVENTS] + fine.sums[OTHERS])
+    shares = np.arange(_CELLS // 2) / (_CELLS // 2)
+    low = np.union1d(tally.prob[starts], fine.prob[np.searchsorted(running, shares * running[-1])])
+    return BinSums.of(tally, np.append(low, 1.0))
+
+
+def simulate(
+    cells: BinSums, draws: int, seed: int, level: float, units: Units | None = None
+) -> Chance:
+    """Draw outcomes from the forecasts and refit.
+
+    Dependent rows are simulated a second way too, by flipping the sign of each unit's errors,
+    and the result that allows more to chance stands.
+    """
+    _, squares, weight, events, prob_sum = cells.sums[:5]
+    prob = np.clip(prob_sum / weight, 0, 1)
+    size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)
+    shown = thinned(len(prob), _BAND_POINTS)
+    rng = np.random.default_rng(seed)
+
+    def refit(rates: Floats) -> tuple[Floats, Floats]:
+        fitted = fit_rows(rates, weight)
+        gain = (prob - fitted) * (prob + fitted - 2 * rates)
+        return np.einsum("dc,c->d", gain, weight / weight.sum()), fitted[:, shown]
+
+    ways: list[Callable[[int], Floats]]
+    ways = [lambda count: rng.binomial(size, prob, (count, len(prob))) / size]
+    if units is not None:
+        errors = _unit_errors(cells, units) / weight
+        ways.append(lambda count: prob + rng.choice([-1.0, 1.0], (count, len(errors))) @ errors)
+
+    observed = refit((events / weight)[None])[0][0]
+    counts = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
+    reliability, as_large, limits = 0.0, 0, []
+    for way in ways:
+        terms, fits = map(np.concatenate, zip(*(refit(way(n)) for n in counts), strict=True))
+        reliability = max(reliability, float(terms.mean()))
+        as_large = max(as_large, int((terms >= observed * (1 - 1e-7) - 1e-12).sum()))
+        fits.sort(axis=0)
+        outside = int((1 - level) / 2 * draws)
+        limits += [fits[outside], fits[-1 - outside]]
+    low, high = np.clip([np.min(limits, axis=0), np.max(limits, axis=0)], 0, 1).round(9)
+    band = Band(*(tuple(values.tolist()) for values in (prob[shown], low, high)))
+    return Chance(reliability, (1 + as_large) / (1 + draws), band)
+
+
+def _unit_errors(cells: BinSums, units: Units) -> Floats:
+    """Outcomes less forecasts, per unit and cell. Many units are dealt into fewer heaps, which
+    are as independent as they are."""
+    errors = units.table(
+        lambda sample: sample.outcome - sample.prob,
+        lambda sample: cells.holding(sample.prob),
+        len(cells.low),
+    ).tocoo()
+    heaps, width = min(units.count, _MOST_FLIPPED), len(cells.low)
+    place = errors.row.astype(np.int64) % heaps * width + errors.col
+    return np.bincount(place, errors.data, heaps * width).reshape(heaps, width).astype(np.float64)

@@ -1,0 +1,147 @@
+"""Every statistic of one forecaster on one set of rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from scipy import sparse
+
+from brierly.stats import auc, bins, bootstrap, calibration, isotonic, means
+from brierly.stats.arrays import Floats
+from brierly.stats.auc import Roc
+from brierly.stats.estimate import Estimate
+from brierly.stats.sample import Sample
+from brierly.stats.summary import Summary
+from brierly.stats.tally import Tally
+from brierly.stats.units import Influence, Units, units_of
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """`edges` is None for one bin per probability. `roc` asks for the ROC curve."""
+
+    edges: Floats | None
+    level: float = 0.95
+    seed: int = 0
+    simulations: int = 0
+    resamples: int = 0
+    roc: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """How the forecasts of one event, or of one category, fared."""
+
+    base_rate: float
+    auc: Estimate
+    bins: tuple[bins.Bin, ...]
+    calibration: calibration.Calibration
+    curve: isotonic.Curve | None
+    roc: Roc | None
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """`losses` has one estimate per rule; `resamples` is empty without a bootstrap."""
+
+    cases: float
+    weight: float
+    units: tuple[int, str] | None
+    losses: dict[str, Estimate]
+    baseline: float
+    skill: Estimate
+    decomposition: isotonic.Decomposition
+    binned: bins.Binned
+    events: tuple[Event, ...]
+    resamples: dict[str, Floats]
+
+
+def evaluate(sample: Sample, settings: Settings) -> Evaluation:
+    summary, units = Summary.of(sample, settings.edges), units_of(sample)
+    found = evaluate_summary(summary, settings, units)
+    if sample.follow_up is not None:
+        (event,) = found.events
+        counted = bins.with_follow_up(event.bins, sample, sample.follow_up)
+        found = replace(found, events=(replace(event, bins=counted),))
+    if not settings.resamples:
+        return found
+    tally = None if sample.scoring.categories else summary.tallies[0]
+    drawn = bootstrap.resample(sample, tally, settings.resamples, settings.seed)
+    resampled = partial(bootstrap.percentile, level=settings.level, units=units)
+    losses = {
+        rule: resampled(loss, drawn[rule]) if rule in drawn else loss
+        for rule, loss in found.losses.items()
+    }
+    events = found.events
+    if tally is not None:
+        events = (replace(events[0], auc=resampled(events[0].auc, drawn["auc"])),)
+    skill = resampled(found.skill, drawn["skill"])
+    return replace(found, losses=losses, skill=skill, events=events, resamples=drawn)
+
+
+def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) -> Evaluation:
+    scoring, cases, level = summary.scoring, summary.cases, settings.level
+    losses = {
+        rule: means.mean_loss(moments, rule, scoring, cases, level, units)
+        for rule, moments in summary.moments.items()
+    }
+    brier = summary.moments["brier"]
+    binned = summary.bins or [bins.BinSums.of(tally, None) for tally in summary.tallies]
+    fits = [isotonic.steps(tally) for tally in summary.tallies]
+    events = tuple(
+        _event(*parts, settings, _Category(units, label) if units and scoring.categories else units)
+        for label, parts in enumerate(zip(summary.tallies, binned, fits, strict=True))
+    )
+    factor = 0.5 if scoring.halved else 1.0
+    return Evaluation(
+        bins.tidy(cases),
+        float(brier.outcome_weights.sum()),
+        None if units is None else (units.count, units.name),
+        losses,
+        *means.brier_skill(brier, scoring, cases, level, units),
+        isotonic.decompose(brier.mean, fits, factor),
+        bins.decompose(binned, factor),
+        events,
+        {},
+    )
+
+
+def _event(
+    tally: Tally, binned: bins.BinSums, fit: Tally, settings: Settings, units: Units | None
+) -> Event:
+    level = settings.level
+    events, others = tally.totals[:2].tolist()
+    return Event(
+        events / (events + others),
+        auc.estimate(tally, level, units),
+        bins.table(binned, level, units),
+        calibration.assess(tally, binned, level, settings.simulations, settings.seed, units),
+        isotonic.curve(tally, fit),
+        auc.roc(tally) if settings.roc else None,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Category:
+    """The same units, whose rows are seen as yes/no forecasts of one category."""
+
+    units: Units
+    label: int
+
+    @property
+    def count(self) -> int:
+        return self.units.count
+
+    @property
+    def name(self) -> str:
+        return self.units.name
+
+    def totals(self, value: Influence) -> Floats:
+        return self.units.totals(partial(self._of_event, value))
+
+    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array:
+        seen = partial(partial, self._of_event)
+        return self.units.table(seen(value), seen(cell), cells)
+
+    def _of_event(self, value: Influence, sample: Sample) -> Any:
+        return value(sample.event(self.label))

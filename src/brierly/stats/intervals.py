@@ -1,0 +1,151 @@
+"""Closed-form intervals that keep their coverage with few rows, rare events and dependence."""
+
+from dataclasses import dataclass
+from math import inf, sqrt
+
+import numpy as np
+from scipy import special
+
+from brierly.stats.arrays import Floats
+from brierly.stats.estimate import Estimate
+from brierly.stats.units import Influence, Units
+
+ONE_UNIT = "no interval: all rows are one cluster"
+# Where the skewness is smaller, the gamma function loses digits and one correction term is exact.
+_NEARLY_NORMAL = 1e-3
+# Powers of a loss that never varies leave about this much of its square after cancellation.
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """How a mean varies, told as an equally informative sample of `size` independent cases.
+
+    `second` and `third` are that sample's central moments. `even` holds the mean powers 1 to 3
+    of the loss if every outcome were equally likely, or None where outcomes cannot be listed.
+    """
+
+    mean: float
+    se: float | None
+    size: float
+    second: float
+    third: float
+    even: tuple[float, ...] | None
+    freedom: float = inf
+    units: str | None = None
+
+    @classmethod
+    def of(
+        cls, power_sums: Floats, cases: float, units: Units | None, value: Influence
+    ) -> "Spread":
+        """From `Moments.power_sums`. Only dependent rows need `value`, each case's loss."""
+        plain, squared, cubed, even = power_sums.tolist()
+        weight, mean = plain[0], plain[1] / plain[0]
+        size = weight * weight / squared[0]
+        squares = squared[2] - 2 * mean * squared[1] + mean * mean * squared[0]
+        cubes = cubed[3] - 3 * mean * cubed[2] + 3 * mean**2 * cubed[1] - mean**3 * cubed[0]
+        varies = squares > _ROUNDING * squared[2]
+        variance, skew = (squares / weight**2, cubes / weight**3) if varies else (0.0, 0.0)
+        pseudo = tuple(power / even[0] for power in even[1:]) if even[0] else None
+        count, freedom, name = cases, inf if pseudo else cases - 1, None
+        if units is not None:
+            parts = units.totals(lambda sample: value(sample) - mean) / weight * varies
+            dependent, skew = float(parts @ parts), float((parts * parts) @ parts)
+            size = min(size, size * variance / dependent if dependent else units.count)
+            variance, count, freedom = dependent, units.count, units.count - 1
+            name = f"{units.count:,} {units.name}"
+        se = sqrt(variance * count / (count - 1)) if count > 1 else None
+        if se is not None and freedom < inf:
+            variance = se * se
+        return cls(mean, se, size, variance * size, skew * size * size, pseudo, freedom, name)
+
+    def estimate(self, level: float, floor: float = -inf, ceiling: float = inf) -> Estimate:
+        """The mean with its interval, kept between the least and the most that it can be."""
+        if self.freedom < 1:
+            return Estimate(self.mean, reason=ONE_UNIT)
+        tail = float(special.ndtr(-critical(level, self.freedom)))
+        curves = self._curves()
+        low = min(centre + scale * _quantile(tail, skew) for centre, scale, skew in curves)
+        high = max(centre - scale * _quantile(tail, -skew) for centre, scale, skew in curves)
+        method = "smoothed, skew-corrected" if self.even else "skew-corrected t"
+        method += f", over {self.units}" if self.units else ""
+        low, high = min(max(low, floor), self.mean), max(min(high, ceiling), self.mean)
+        return Estimate(self.mean, low, high, self.se, method)
+
+    def p_value(self) -> float | None:
+        """Two-sided, of a true mean of 0: the level at which the interval just reaches it."""
+        if not self.se or self.freedom < 1:
+            return None
+        side = 1 if self.mean > 0 else -1
+        tail = max(
+            _below(-side * centre / scale, side * skew) for centre, scale, skew in self._curves()
+        )
+        if self.freedom < inf:
+            tail = float(special.stdtr(self.freedom, max(special.ndtri(tail), -38.0)))
+        return min(1.0, 2 * tail)
+
+    def _curves(self) -> list[tuple[float, float, float]]:
+        """Centre, deviation and skewness of the Dirichlet-weighted mean, after adding one and
+        after adding two pseudo-cases spread over every outcome that could have happened."""
+        if self.even is None:
+            scale = sqrt(self.second / self.size)
+            skew = self.third / self.size**2 / scale**3 if scale else 0.0
+            # Unlike a posterior, an interval must lean the way that the sample's skew hides.
+            return [(self.mean, scale, 0.0), (self.mean, scale, 2 * skew)]
+        one, two, three = self.even
+        mean = self.mean
+        gap = one - mean
+        gap2 = two - 2 * mean * one + mean * mean
+        gap3 = three - 3 * mean * two + 3 * mean * mean * one - mean**3
+        curves = []
+        for added in (1, 2):
+            total = self.size + added
+            shift = added * gap / total
+            about_mean = (self.size * self.second + added * gap2) / total
+            second = max(about_mean - shift * shift, 0.0)
+            third = (self.size * self.third + added * gap3) / total
+            third += 2 * shift**3 - 3 * shift * about_mean
+            scale = sqrt(second / (total + 1))
+            skew = 2 * third / ((total + 1) * (total + 2)) / scale**3 if scale > 1e-100 else 0.0
+            curves.append((mean + shift, scale, skew))
+        return curves
+
+
+def _quantile(tail: float, skew: float) -> float:
+    """Of the Pearson type III distribution with mean 0 and deviation 1."""
+    if abs(skew) < _NEARLY_NORMAL:
+        normal = float(special.ndtri(tail))
+        return normal + skew * (normal * normal - 1) / 6
+    shape = 4 / skew**2
+    inverse = special.gammaincinv if skew > 0 else special.gammainccinv
+    return float(inverse(shape, tail) - shape) * skew / 2
+
+
+def _below(value: float, skew: float) -> float:
+    """The inverse of `_quantile`."""
+    if abs(skew) < _NEARLY_NORMAL:
+        return float(special.ndtr(value - skew * (min(value * value, 1e3) - 1) / 6))
+    shape = 4 / skew**2
+    share = special.gammainc if skew > 0 else special.gammaincc
+    return float(share(shape, max(shape + 2 * value / skew, 0.0)))
+
+
+def critical(level: float, freedom: float = inf) -> float:
+    """How many standard errors an interval reaches to each side."""
+    tail = (1 - level) / 2
+    quantile = special.ndtri(tail) if freedom == inf else special.stdtrit(freedom, tail)
+    # Past this, the normal tail that stands for the quantile is too small for a float.
+    return min(-float(quantile), 37.0)
+
+
+def wilson(rate: float, size: float, reach: float) -> tuple[float, float]:
+    """Wilson's interval for a proportion of `size` cases; `reach` is the critical value."""
+    pull = reach * reach / size
+    centre = (rate + pull / 2) / (1 + pull)
+    half = sqrt(pull * (max(rate * (1 - rate), 0.0) + pull / 4)) / (1 + pull)
+    return max(centre - half, 0.0), min(centre + half, 1.0)
+
+
+def unit_variance(parts: Floats) -> float:
+    """The variance of a statistic, from each independent unit's part in its error."""
+    return float(np.square(parts).sum()) * len(parts) / (len(parts) - 1)

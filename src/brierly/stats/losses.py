@@ -1,0 +1,68 @@
+"""Means and skill of losses that are given row by row, with no list of possible outcomes."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from brierly.stats import bootstrap, means
+from brierly.stats.arrays import Floats
+from brierly.stats.bins import tidy
+from brierly.stats.blocks import sum_blocks
+from brierly.stats.estimate import Estimate
+from brierly.stats.intervals import Spread
+from brierly.stats.moments import Moments, weighings
+from brierly.stats.sample import Sample
+from brierly.stats.units import RowUnits, units_of
+
+
+@dataclass(frozen=True, slots=True)
+class Losses:
+    """`sample` gives the rows' counts, weights and dependence; its forecasts are not used."""
+
+    sample: Sample
+    units: RowUnits | None
+    level: float
+    resampler: bootstrap.Resampler | None
+
+    @classmethod
+    def of(cls, sample: Sample, level: float, resamples: int = 0, seed: int = 0) -> "Losses":
+        resampler = bootstrap.Resampler(sample, resamples, seed) if resamples else None
+        return cls(sample, units_of(sample), level, resampler)
+
+    @property
+    def cases(self) -> float:
+        return tidy(self.sample.cases)
+
+    def value(self, loss: Floats) -> float:
+        return float(np.average(loss, weights=self.sample.mass))
+
+    def spread(self, loss: Floats) -> Spread:
+        sums = self._moments(loss).power_sums()
+        return Spread.of(sums, self.sample.cases, self.units, lambda _: loss)
+
+    def mean(self, loss: Floats, floor: float = -inf) -> Estimate:
+        found = self.spread(loss).estimate(self.level, floor)
+        if self.resampler is None:
+            return found
+        return bootstrap.percentile(found, self.resampler.means([loss])[0], self.level, self.units)
+
+    def skill(self, loss: Floats, rival: Floats) -> Estimate:
+        joint, cases = self._moments(loss, rival), self.sample.cases
+        found = means.skill(joint, cases, self.level, self.units, lambda _: loss, lambda _: rival)
+        if self.resampler is None:
+            return found
+        ours, theirs = self.resampler.means([loss, rival])
+        drawn = 1 - ours / np.where(theirs > 0, theirs, np.nan)
+        return bootstrap.percentile(found, drawn, self.level, self.units)
+
+    def _moments(self, loss: Floats, rival: Floats | None = None) -> Moments:
+        def of_block(rows: slice) -> Moments:
+            count, weight, theirs = (
+                None if values is None else values[rows]
+                for values in (self.sample.count, self.sample.weight, rival)
+            )
+            weighed = weighings(np.zeros(len(loss[rows]), np.int8), 1, count, weight)
+            return Moments.of(loss[None, rows], weighed, None if theirs is None else theirs[None])
+
+        return sum_blocks(of_block, len(loss), width=7)

@@ -1,0 +1,178 @@
+"""The tally: for each distinct probability, how much had the event and how much did not.
+
+It is exact, merges by addition, and is all that AUC, binning, the isotonic decomposition and the
+calibration fit need.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.blocks import dot, map_blocks, map_threads, sort_in_place
+from brierly.stats.sample import Sample
+
+EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`prob` rises strictly. `sums` has the rows EVENTS and OTHERS, which are summed weights.
+
+    With importance weights three more rows follow: the squared weights of events and of others,
+    and the number of cases. Ten million distinct forecasts are summed in single bytes.
+    """
+
+    prob: Floats
+    sums: Array
+
+    @classmethod
+    def of_each(cls, sample: Sample) -> list["Tally"]:
+        """One for each category, or one for the event."""
+        if sample.scoring.categories is None:
+            return [cls.of(sample)]
+        return map_threads(
+            lambda label: cls.of(sample.event(label)), range(sample.scoring.outcomes)
+        )
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Tally":
+        mass = sample.mass
+        if mass is None:
+            return cls.of_rows(sample.prob, sample.outcome)
+        order = order_of(sample.prob)
+        mass, happened = mass[order], sample.outcome[order]
+        sums = np.empty((2 if sample.weight is None else 5, len(order)))
+        np.multiply(mass, happened, out=sums[EVENTS])
+        np.subtract(mass, sums[EVENTS], out=sums[OTHERS])
+        if sample.weight is not None:
+            weight = mass if sample.count is None else sample.weight[order]
+            np.multiply(sums[:2], weight, out=sums[2:4])
+            sums[CASES] = 1 if sample.count is None else sample.count[order]
+        prob = sample.prob[order] + 0.0
+        if not mass.all():
+            prob, sums = prob[mass > 0], sums[:, mass > 0]
+        return cls._of_sorted(prob, sums)
+
+    @classmethod
+    def of_rows(cls, prob: Floats, outcome: Array) -> "Tally":
+        """One case a row. Sorting the probability's bits with the outcome as the last bit is
+        several times faster than sorting one array by the other."""
+        keys = np.empty(len(prob), np.uint64)
+        sums = np.empty((2, len(prob)), np.uint8)
+
+        def pack(rows: slice) -> None:
+            # The shift drops the sign, so -0.0 becomes 0.0.
+            np.left_shift(prob[rows].view(np.uint64), 1, out=keys[rows])
+            keys[rows] |= outcome[rows].astype(np.uint8, copy=False)
+
+        def unpack(rows: slice) -> None:
+            np.bitwise_and(keys[rows].astype(np.uint8), 1, out=sums[EVENTS, rows])
+            np.subtract(1, sums[EVENTS, rows], out=sums[OTHERS, rows])
+            keys[rows] >>= 1
+
+        map_blocks(pack, len(keys))
+        sort_in_place(keys)
+        map_blocks(unpack, len(keys))
+        return cls._of_sorted(keys.view(np.float64), sums)
+
+    @classmethod
+    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+        prob = np.concatenate([tally.prob for tally in tallies])
+        sums = np.concatenate([tally.sums for tally in tallies], axis=1, dtype=np.float64)
+        # A stable sort finds the stretches that are in order already and only merges them.
+        order = np.argsort(prob, kind="stable")
+        return cls._of_sorted(prob[order], sums.take(order, axis=1))
+
+    @classmethod
+    def _of_sorted(cls, prob: Floats, sums: Array) -> "Tally":
+        starts = np.ones(len(prob), bool)
+        np.not_equal(prob[1:], prob[:-1], out=starts[1:])
+        return cls(prob, sums) if starts.all() else cls(prob, sums).pooled(starts.nonzero()[0])
+
+    def __len__(self) -> int:
+        return len(self.prob)
+
+    @property
+    def weighted(self) -> bool:
+        return len(self.sums) > 2
+
+    @cached_property
+    def totals(self) -> Floats:
+        """All five rows of sums over every probability, weighted or not."""
+        totals = self.runs.sums.sum(axis=1)
+        return totals if self.weighted else np.array([*totals, *totals, totals.sum()])
+
+    def pooled(self, starts: Ints) -> "Tally":
+        """Neighbours added up, from each of `starts` to the next, under their first probability."""
+        sums = np.empty((len(self.sums), len(starts)))
+        prob = np.empty(len(starts))
+
+        def add_up(cells: slice) -> None:
+            first, beyond = np.searchsorted(starts, [cells.start, cells.stop])
+            if first < beyond:
+                mine = starts[first:beyond]
+                end = starts[beyond] if beyond < len(starts) else len(self)
+                part = self.sums[:, mine[0] : end]
+                sums[:, first:beyond] = _segment_sums(part, mine - mine[0])
+                prob[first:beyond] = self.prob[mine]
+
+        map_blocks(add_up, len(self))
+        return Tally(prob, sums)
+
+    @cached_property
+    def runs(self) -> "Tally":
+        """Neighbours with one and the same outcome pooled: AUC and the isotonic fit are unchanged,
+        and have a fraction of the work left."""
+        if len(self) < 2048:
+            return Tally(self.prob, self.sums.astype(np.float64))
+        no_events, no_others = map_threads(lambda row: self.sums[row] == 0, [EVENTS, OTHERS])
+        joins = np.zeros(len(self), bool)
+        joins[1:] = (no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1])
+        return self.pooled(np.flatnonzero(~joins))
+
+    @cached_property
+    def area(self) -> float | None:
+        """The AUC: how often an event outranked a non-event, with ties as a half."""
+        events, others = self.totals[:2].tolist()
+        if not (events and others):
+            return None
+        return min(dot(self.runs.sums[EVENTS], self.share_below(OTHERS)) / events, 1.0)
+
+    def share_below(self, row: int) -> Floats:
+        """For each run, the share of one class with a lower probability, plus half the ties."""
+        weight = self.runs.sums[row]
+        share: Floats = weight.cumsum()
+        share *= 2
+        share -= weight
+        share /= 2 * self.totals[row]
+        return share
+
+
+def _segment_sums(values: Array, starts: Ints) -> Array:
+    if values.dtype != np.uint8 or len(starts) * 16 < values.shape[1]:
+        return np.add.reduceat(values, starts, axis=1, dtype=np.float64)
+    # Many short segments of single cases: differences of a running count are exact, and faster.
+    edges = np.append(starts, values.shape[1])
+    running = np.zeros(values.shape[1] + 1, np.int32)
+    np.cumsum(values[EVENTS], out=running[1:])
+    events = np.diff(running[edges])
+    return np.stack([events, np.diff(edges) - events])
+
+
+def order_of(prob: Floats) -> Ints:
+    """The order that sorts probabilities, faster than `argsort`.
+
+    Each row's number replaces the last bits of its probability. One plain sort then leaves only
+    near-equal neighbours out of order, which a stable sort mends in about one pass.
+    """
+    row_bits = len(prob).bit_length()
+    keys = (prob.view(np.uint64) << 2) >> row_bits << row_bits
+    keys |= np.arange(len(prob), dtype=np.uint64)
+    sort_in_place(keys)
+    keys &= (1 << row_bits) - 1
+    order = keys.view(np.int64)
+    nearly = prob[order]
+    return order if (nearly[1:] >= nearly[:-1]).all() else order[np.argsort(nearly, kind="stable")]

@@ -1,0 +1,109 @@
+"""Dependent rows: which sets of them may count as independent of each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.sample import Sample
+
+FEWEST_PERIODS = 10
+Influence = Callable[[Sample], Array]
+
+
+class Units(Protocol):
+    """Adds up values per independent unit. `value` gives one number a case; it is weighed here."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def name(self) -> str: ...
+
+    def totals(self, value: Influence) -> Floats: ...
+
+    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array: ...
+
+
+@dataclass(frozen=True, slots=True)
+class RowUnits:
+    """The units of a sample in memory. `codes` numbers each row's unit from 0."""
+
+    sample: Sample
+    codes: Ints
+    count: int
+    name: str
+
+    def totals(self, value: Influence) -> Floats:
+        weighed = self.sample.weighed(value(self.sample))
+        if self.sample.follow_up is not None:
+            weighed = self.sample.follow_up.allow_for_weights(weighed)
+        return np.bincount(self.codes, weighed, self.count).astype(np.float64, copy=False)
+
+    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array:
+        weighed, places = self.sample.weighed(value(self.sample)), cell(self.sample)
+        if self.count * cells > 4 * len(weighed):
+            return sparse.csr_array((weighed, (self.codes, places)), shape=(self.count, cells))
+        dense = np.bincount(self.codes * np.int64(cells) + places, weighed, self.count * cells)
+        return sparse.csr_array(dense.reshape(self.count, cells))
+
+
+def units_of(sample: Sample) -> RowUnits | None:
+    """The sample's units, or None where every case is one and its weight is known."""
+    found = unit_codes(sample.cluster, sample.time)
+    if found is not None:
+        codes, count, name = found
+        if count < len(sample) or (sample.count is not None and (sample.count > 1).any()):
+            return RowUnits(sample, codes, count, name)
+    if sample.follow_up is not None:
+        return RowUnits(sample, np.arange(len(sample)), len(sample), "subjects")
+    return None
+
+
+def unit_codes(cluster: Ints | None, time: Floats | None) -> tuple[Ints, int, str] | None:
+    """Each row's unit, the number of units, and what they are.
+
+    With times, the units are blocks of consecutive periods, which gives the batch-means estimate
+    of a long-run variance. A cluster stays whole, in the period of its last row.
+    """
+    clusters = None if cluster is None else renumbered(cluster)
+    if time is not None:
+        if clusters is not None:
+            latest = np.full(clusters[1], -np.inf)
+            np.maximum.at(latest, clusters[0], time)
+            time = latest[clusters[0]]
+        period, periods = ranks(time)
+        if periods >= FEWEST_PERIODS:
+            blocks = block_count(periods)
+            return period * blocks // periods, blocks, "blocks of time"
+    return None if clusters is None else (*clusters, "clusters")
+
+
+def block_count(periods: int) -> int:
+    """More blocks give more degrees of freedom, and longer ones catch more dependence."""
+    return max(FEWEST_PERIODS, round(0.4 * float(periods ** (2 / 3))))
+
+
+def renumbered(codes: Ints) -> tuple[Ints, int]:
+    """Codes from 0 with no gaps, in the same order, and how many there are."""
+    low = int(codes.min())
+    if int(codes.max()) - low > 8 * len(codes):
+        distinct, dense = np.unique(codes, return_inverse=True)
+        return dense, len(distinct)
+    shifted = codes.astype(np.intp) - low
+    seen = np.zeros(int(shifted.max()) + 1, bool)
+    seen[shifted] = True
+    number = np.cumsum(seen) - 1
+    return number[shifted], int(number[-1]) + 1
+
+
+def ranks(time: Floats) -> tuple[Ints, int]:
+    """Each time's place among the distinct times, and how many there are."""
+    whole = time.astype(np.int64)
+    if (whole == time).all():
+        return renumbered(whole)
+    distinct, place = np.unique(time, return_inverse=True)
+    return place, len(distinct)

@@ -1,0 +1,1 @@
+"""Column roles and values, checked once, as immutable forecasts."""

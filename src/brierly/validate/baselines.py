@@ -1,0 +1,102 @@
+"""What skill is measured against: its role among the columns, and its value in each row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.errors import InputError, listed, quoted
+from brierly.options import Options, parse
+from brierly.read import Source, Table, label_key
+from brierly.stats.arrays import Floats
+from brierly.validate import names
+from brierly.validate.arrays import ROUNDING
+from brierly.validate.forecasters import Forecaster, measurements, values_of
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """`kind` is sample, past, number or column."""
+
+    kind: str
+    numbers: tuple[float, ...] = ()
+    rival: Forecaster | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.rival.columns if self.rival else ()
+
+    def values(self, table: Table, options: Options, categories: bool) -> Floats | None:
+        """One forecast a row, or None where it depends on the outcomes."""
+        if self.rival and (options.members or options.mean):
+            return measurements(table, self.rival.columns[0])
+        if self.rival:
+            return values_of(table, self.rival, options.percent, categories)[0]
+        if not self.numbers:
+            return None
+        each = np.array(self.numbers if categories else self.numbers[0])
+        return np.broadcast_to(each, (table.height, *each.shape))
+
+
+def baseline_role(
+    source: Source,
+    options: Options,
+    forecasters: tuple[Forecaster, ...],
+    categories: tuple[str, ...] | None,
+) -> Baseline:
+    given = options.baseline or "sample"
+    if given == "past" and not (options.time or options.resolved):
+        raise InputError("--baseline past needs --time, to know which outcomes came earlier.")
+    if given == "past" and options.follow_up:
+        raise InputError(
+            "--baseline past cannot be used with --follow-up. Give a number or column."
+        )
+    if given != "past" and (unused := {"lookback", "prior"} & set(options.given)):
+        raise InputError(f"--{min(unused)} needs --baseline past.")
+    if given in ("sample", "past"):
+        return Baseline(str(given))
+    if len(options.horizon) > 1:
+        raise InputError("One --baseline cannot serve several horizons. Score each on its own.")
+    is_numeric = bool(options.members or options.mean)
+    if (numbers := _numbers(given)) is not None:
+        return Baseline("number", _checked(numbers, categories, is_numeric, options.percent))
+    for one in forecasters:
+        if given == one.name and not is_numeric:
+            return Baseline("column", rival=one)
+    rival = names.named(source, given, "--baseline")
+    column = dict(zip(map(label_key, rival.labels or [""]), rival.columns, strict=True))
+    ordered = tuple(column[key] for key in _keys(set(column), categories))
+    return Baseline("column", rival=Forecaster(rival.title, ordered, "prob"))
+
+
+def _numbers(given: parse.Columns) -> dict[str, str] | None:
+    """`0.3` or `H=0.45,D=0.27,A=0.28` as typed numbers by label; None if it names columns."""
+    entries = [entry.rpartition("=") for entry in names.as_text(given).split(",")]
+    try:
+        for *_, value in entries:
+            parse.number(value)
+    except ValueError:
+        return None
+    return {label_key(label) if sign else "": value.strip() for label, sign, value in entries}
+
+
+def _keys(given: set[str], categories: tuple[str, ...] | None) -> list[str]:
+    wanted = [label_key(label) for label in categories] if categories else [""]
+    if given != set(wanted):
+        shape = listed([f"{quoted(label)[1:-1]}=…" for label in categories or ()]).replace(" ", "")
+        need = f"a number or column for each category: {shape}" if shape else "one number or column"
+        raise InputError(f"--baseline needs {need}.")
+    return wanted
+
+
+def _checked(
+    typed: dict[str, str], categories: tuple[str, ...] | None, is_numeric: bool, percent: bool
+) -> tuple[float, ...]:
+    numbers = tuple(parse.number(typed[key]) for key in _keys(set(typed), categories))
+    if is_numeric:
+        return numbers
+    if not all(0 <= number <= 1 for number in numbers):
+        hint = ", also with --percent" if percent else ""
+        raise InputError(f"--baseline is a probability, written as 0.3 or 30%{hint}.")
+    if categories and abs(sum(numbers) - 1) > ROUNDING:
+        raise InputError(f"The probabilities of --baseline add up to {sum(numbers):.6g}, not 1.")
+    return numbers

@@ -1,0 +1,80 @@
+"""Times on one axis, in days, and how two of them are ordered."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from brierly.errors import InputError
+from brierly.read import Times
+from brierly.stats.arrays import Array, Bools, Floats
+
+_MICROSECONDS = 86_400_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """`days` counts from 1970, NaN where missing; a `numeric` column keeps its own units."""
+
+    days: Floats
+    date_only: Bools
+    zoned: bool
+    numeric: bool
+
+    @classmethod
+    def of(cls, times: Times) -> "Clock":
+        values = times.values
+        if times.numeric:
+            return cls(values, np.broadcast_to(False, len(values)), False, True)
+        days = np.where(np.isnat(values), np.nan, values.view(np.int64) / _MICROSECONDS)
+        return cls(days, np.broadcast_to(times.date_only, len(values)), times.zoned, False)
+
+    def __getitem__(self, rows: Array | slice) -> "Clock":
+        return Clock(self.days[rows], self.date_only[rows], self.zoned, self.numeric)
+
+    @property
+    def missing(self) -> Bools:
+        return np.isnan(self.days)
+
+    @property
+    def dates(self) -> Floats:
+        """Whole days, so that the hours of one day do not tell its rows apart."""
+        return self.days if self.numeric else np.floor(self.days)
+
+    def text(self, days: float) -> str:
+        """A time on this axis in ISO 8601, to the second."""
+        if self.numeric:
+            return f"{days:.15g}"
+        moment = np.datetime64(round(days * 86_400), "s")
+        if days == np.floor(days):
+            return str(moment.astype("datetime64[D]"))
+        return str(moment) + ("Z" if self.zoned else "")
+
+    def after(self, other: "Clock", or_at: bool = False) -> Bools:
+        """Rows known to be later than `other`. Within a bare date, nothing is known."""
+        by_date = self.date_only | other.date_only
+        exactly = self.days >= other.days if or_at else self.days > other.days
+        return np.where(by_date, self.dates > other.dates, exactly)
+
+    def unordered(self, other: "Clock") -> Bools:
+        """Rows on the same day as `other`, where one of the two has no time of day."""
+        return np.asarray((self.date_only | other.date_only) & (self.dates == other.dates))
+
+
+def check_comparable(clocks: dict[str, Clock]) -> None:
+    """`clocks` is keyed by how a message should name each."""
+    filled = {name: clock for name, clock in clocks.items() if not clock.missing.all()}
+    for (one, first), (other, second) in combinations(filled.items(), 2):
+        if first.numeric != second.numeric:
+            dates, numbers = (other, one) if first.numeric else (one, other)
+            raise InputError(
+                f"{dates} holds dates but {numbers} plain numbers, so they cannot be compared. "
+                "Write both the same way."
+            )
+        timed = all((~clock.date_only & ~clock.missing).any() for clock in (first, second))
+        if timed and first.zoned != second.zoned:
+            zoned, bare = (one, other) if first.zoned else (other, one)
+            raise InputError(
+                f"{zoned} has times with a time zone and {bare} times without, so they cannot be "
+                "compared. Give both a zone, such as Z or +01:00, or neither."
+            )

@@ -1,0 +1,91 @@
+"""Rows that break the rules of an honest evaluation, each kind as a mask over all rows."""
+
+import numpy as np
+
+from brierly.stats.arrays import Bools, Ints
+from brierly.stats.units import ranks
+from brierly.validate.clock import Clock
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.keys import combined
+
+
+def late(forecasts: Forecasts) -> Bools:
+    """Issued at or after the outcome became known or, where that is not given, after it was due."""
+    issued, resolved, due = forecasts.issued, forecasts.resolved, forecasts.time
+    found = np.zeros(len(forecasts), bool)
+    if issued is not None and due is not None:
+        found = issued.after(due)
+    if issued is not None and resolved is not None:
+        found = np.where(resolved.missing, found, issued.after(resolved, or_at=True))
+    return found
+
+
+def same_day(forecasts: Forecasts) -> Bools:
+    """Issued on the day of the outcome, with no time of day to tell which came first."""
+    issued, known = forecasts.issued, known_at(forecasts)
+    if issued is None or known is None:
+        return np.zeros(len(forecasts), bool)
+    return issued.unordered(known) & (forecasts.outcome >= 0)
+
+
+def known_at(forecasts: Forecasts) -> Clock | None:
+    """When each outcome became known: its resolution or, failing that, its due time."""
+    resolved, due = forecasts.resolved, forecasts.time
+    if resolved is None or due is None:
+        return resolved or due
+    gap = resolved.missing
+    days, date_only = (
+        np.where(gap, due.days, resolved.days),
+        np.where(gap, due.date_only, resolved.date_only),
+    )
+    return Clock(days, date_only, resolved.zoned or due.zoned, resolved.numeric or due.numeric)
+
+
+def conflicting(forecasts: Forecasts) -> Bools:
+    """Every row with an outcome, of each id that has more than one."""
+    if forecasts.id is None or forecasts.events is not None:
+        return np.zeros(len(forecasts), bool)
+    known = (forecasts.outcome >= 0) & ~forecasts.id.blank
+    codes = forecasts.id.codes
+    torn = np.zeros(len(forecasts.id), bool)
+    for values in (forecasts.outcome, forecasts.observed, forecasts.follow_up):
+        if values is not None:
+            given = known & (values == values)
+            one = np.zeros(len(torn), values.dtype)
+            one[codes[given]] = values[given]
+            torn[codes[given & (values != one[codes])]] = True
+    return np.asarray(torn[codes] & known)
+
+
+def repeated(forecasts: Forecasts, among: Bools | None = None) -> Bools:
+    """Each row after the first with the same id, forecaster and, where given, issue time."""
+    if forecasts.id is None:
+        return np.zeros(len(forecasts), bool)
+    parts = [forecasts.id.codes, authors(forecasts)]
+    if forecasts.issued is not None:
+        parts.append(ranks(np.nan_to_num(forecasts.issued.days, nan=-1e15))[0])
+    counted = ~forecasts.id.blank if among is None else among & ~forecasts.id.blank
+    return after_first(parts, counted)
+
+
+def after_first(parts: list[Ints], among: Bools) -> Bools:
+    """Among some rows, those whose combination of codes an earlier one had."""
+    rows, found = np.flatnonzero(among), among.copy()
+    codes, count = combined([part[rows] for part in parts])
+    first = np.full(count, len(among))
+    np.minimum.at(first, codes, rows)
+    found[first] = False
+    return found
+
+
+def not_yet_due(forecasts: Forecasts, today: Clock | None) -> Bools:
+    """Resolved before their due date has come. Events tend to resolve early, non-events late."""
+    if forecasts.time is None or today is None:
+        return np.zeros(len(forecasts), bool)
+    return forecasts.time.after(today) & (forecasts.outcome >= 0)
+
+
+def authors(forecasts: Forecasts) -> Ints:
+    """Each row's forecaster as a code; 0 throughout in a wide table."""
+    who = forecasts.forecaster
+    return np.zeros(len(forecasts), np.int8) if who is None else who.codes

@@ -1,0 +1,85 @@
+"""Groups, ids, clusters and forecasters: columns whose values together name a set of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from brierly.errors import quoted
+from brierly.read import Table
+from brierly.stats.arrays import Array, Ints
+from brierly.stats.units import renumbered
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """`codes` numbers each row's value, in sorted order. An empty cell is a value of its own.
+
+    `parts[j, code]` is the place of that value's j-th part in `names[j]`, or -1 if it is empty.
+    """
+
+    codes: Ints
+    columns: tuple[str, ...]
+    names: tuple[tuple[str, ...], ...]
+    parts: Ints
+
+    @classmethod
+    def read(cls, table: Table, columns: tuple[str, ...]) -> "Key":
+        # "NA" may be Namibia, or someone's initials.
+        labels = [table.labels(column, markers=False) for column in columns]
+        codes, count = combined([one.codes for one in labels])
+        parts = np.empty((len(labels), count), np.intp)
+        for part, one in zip(parts, labels, strict=True):
+            part[codes] = one.codes
+        return cls(codes, columns, tuple(one.names for one in labels), parts)
+
+    def __len__(self) -> int:
+        """How many values the whole table has; some may have no rows left."""
+        return len(self.parts[0])
+
+    def __getitem__(self, rows: Array | slice) -> "Key":
+        return Key(self.codes[rows], self.columns, self.names, self.parts)
+
+    @property
+    def blank(self) -> Array:
+        """The rows in which every part is empty."""
+        return np.asarray((self.parts < 0).all(axis=0)).take(self.codes)
+
+    def value(self, code: int) -> dict[str, str | None]:
+        places = zip(self.columns, self.names, self.parts[:, code].tolist(), strict=True)
+        return {column: names[at] if at >= 0 else None for column, names, at in places}
+
+    def label(self, code: int) -> str:
+        return " / ".join(part or "(empty)" for part in self.value(code).values())
+
+    def cells(self) -> Iterator[tuple[str, pl.Series]]:
+        """Each column, with its label in every row."""
+        for column, names, part in zip(self.columns, self.names, self.parts, strict=True):
+            yield column, pl.Series([*names, None], dtype=pl.String).gather(part[self.codes])
+
+    def described(self, row: int) -> str:
+        """One row's value, for a message."""
+        return quoted(self.label(int(self.codes[row])))
+
+    def rows_by_value(self) -> Iterator[tuple[int, Ints]]:
+        """Each code that has rows, with those rows in their order."""
+        narrow = self.codes.astype(np.uint16) if len(self) <= 1 << 16 else self.codes
+        order = np.argsort(narrow, kind="stable")
+        ends = np.cumsum(np.bincount(self.codes, minlength=len(self))).tolist()
+        for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+            if end > start:
+                yield code, order[start:end]
+
+
+def combined(parts: list[Ints]) -> tuple[Ints, int]:
+    """One code from 0 for each combination of several codes, and how many there are."""
+    if not len(parts[0]):
+        return parts[0], 0
+    codes, count = renumbered(parts[0])
+    for part in parts[1:]:
+        low = int(part.min())
+        codes, count = renumbered(
+            codes * (int(part.max()) - low + 1) + (part.astype(np.intp) - low)
+        )
+    return codes, count

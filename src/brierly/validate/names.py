@@ -1,0 +1,153 @@
+"""Column names as people type them: plain headers, category maps, lists and wildcards."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.options import Options
+from brierly.options.parse import Columns
+from brierly.read import Source, label_key
+
+MOST_CATEGORIES = 5_000
+
+PLAIN_HEADERS = {
+    "--prob": "p prob probs probability proba chance forecast forecastprob forecastprobability "
+    "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
+    "phat pd risk confidence credence likelihood",
+    "--outcome": "y outcome happened result actual observed obs label event ytrue target occurred "
+    "truth resolution cametrue didithappen",
+    "--events": "events successes defaults positives hits nevents",
+    "--total": "total n trials obligors count ntotal",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """One forecaster's columns. With `labels`, there is one column for each."""
+
+    name: str | None
+    columns: tuple[str, ...]
+    labels: tuple[str, ...] | None = None
+
+    @property
+    def title(self) -> str:
+        """Its name or, failing that, what its columns' names have in common."""
+        if self.name or len(self.columns) == 1:
+            return self.name or self.columns[0]
+        start = commonprefix(self.columns).strip(" ._-")
+        end = commonprefix([column[::-1] for column in self.columns])[::-1].strip(" ._-")
+        return start or end or listed(self.columns, 3)
+
+
+def recognised(source: Source, option: str) -> list[str]:
+    """The columns whose header plainly says that they have this role."""
+    plain = PLAIN_HEADERS[option].split()
+    return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
+
+
+def expected_headers(options: Options) -> tuple[str, ...]:
+    """Words that may be headers, which help to find the header under a title."""
+    words = []
+    for keyword in ("prob", "odds", "outcome", "events", "total", "members", "mean"):
+        given = getattr(options, keyword) or ()
+        for one in given if isinstance(given, tuple) else [given]:
+            words += [as_text(one), *re.split("[,=:]", as_text(one))]
+    return (*words, *" ".join(PLAIN_HEADERS.values()).split())
+
+
+def typed(column: str) -> str:
+    """A column's name as it must be typed in a shell."""
+    return shlex.quote(printable(column))
+
+
+def as_text(columns: Columns) -> str:
+    """A Python map as it would be typed."""
+    if isinstance(columns, str):
+        return columns
+    return ",".join(
+        f"{key}={value}" if isinstance(value, str) else f"{key}:{as_text(value)}"
+        for key, value in columns.items()
+    )
+
+
+def forecasters(source: Source, given: tuple[Columns, ...], option: str) -> list[Named]:
+    found = []
+    for one in given:
+        if isinstance(one, dict) and all(isinstance(inner, dict) for inner in one.values()):
+            found += [named(source, inner, option, name) for name, inner in one.items()]
+        else:
+            found.append(named(source, one, option))
+    return found
+
+
+def named(source: Source, given: Columns, option: str, name: str | None = None) -> Named:
+    if isinstance(given, dict):
+        return _mapped(
+            source, [(key, as_text(value)) for key, value in given.items()], option, name
+        )
+    if column := source.find(given):
+        return Named(name, (column,))
+    prefix, colon, rest = given.partition(":")
+    if colon and name is None and prefix.strip() and not re.search("[=,*]", prefix):
+        return named(source, rest, option, prefix.strip())
+    parts = [part.strip() for part in given.split(",")]
+    if all("=" in part for part in parts):
+        pairs = [_label_and_column(source, part) for part in parts]
+    elif len(parts) > 1:
+        pairs = [(part, part) for part in parts]
+    elif given.count("*") == 1:
+        pairs = _matching(source, given.strip(), option)
+    else:
+        return Named(name, (source.column(given, option),))
+    return _mapped(source, pairs, option, name)
+
+
+def is_map(source: Source, given: Columns) -> bool:
+    """Tells `H=home_won,A=away_won` from an expression such as `result = 'H'`."""
+    if isinstance(given, dict):
+        return True
+    parts = given.split(",")
+    return (
+        len(parts) > 1
+        and not source.find(given)
+        and all(map(_MAP_ENTRY.fullmatch, parts))
+        and ("(" not in parts[0].partition("=")[0])
+    )
+
+
+_MAP_ENTRY = re.compile(r"[^=']+=[^']+")
+
+
+def _label_and_column(source: Source, entry: str) -> tuple[str, str]:
+    """Split at the `=` after which a column's name follows, so that `>=3=p3` can be written."""
+    splits = [(entry[:at], entry[at + 1 :]) for at, sign in enumerate(entry) if sign == "="]
+    return next((split for split in splits if source.find(split[1])), splits[0])
+
+
+def _matching(source: Source, pattern: str, option: str) -> list[tuple[str, str]]:
+    """The columns that fit a pattern, each labelled by what its `*` stands for."""
+    start, _, end = pattern.partition("*")
+    shape = re.compile(f"{re.escape(start)}(.+){re.escape(end)}", re.IGNORECASE)
+    pairs = [(found[1], column) for column in source.columns if (found := shape.fullmatch(column))]
+    if not pairs:
+        raise InputError(
+            f"{option} {quoted(pattern)} fits no column of {source.name}. "
+            f"Its columns are {listed(map(quoted, source.columns), 20)}."
+        )
+    return pairs
+
+
+def _mapped(source: Source, pairs: list[tuple[str, str]], option: str, name: str | None) -> Named:
+    if len(pairs) > MOST_CATEGORIES:
+        raise InputError(
+            f"{option} names {len(pairs):,} columns; the limit is {MOST_CATEGORIES:,}."
+        )
+    labels = tuple(label.strip() for label, _ in pairs)
+    columns = tuple(source.column(column, option) for _, column in pairs)
+    for what, keys in (("label", [label_key(label) for label in labels]), ("column", columns)):
+        if len(set(keys)) < len(keys):
+            twice = next(key for key in keys if keys.count(key) > 1)
+            raise InputError(f"{option} names the {what} {quoted(twice)} twice. Name each once.")
+    return Named(name, columns, labels)

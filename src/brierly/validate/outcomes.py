@@ -1,0 +1,168 @@
+"""What happened in each row, as a category's number. The event is never guessed."""
+
+import numpy as np
+
+from brierly.errors import InputError, listed, quoted
+from brierly.options import Options
+from brierly.read import Labels, Table, label_key
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.validate.forecasters import refuse_any
+from brierly.validate.names import Named, typed
+
+MISSING, VOID, COMPETING = -1, -2, 2
+_UNKNOWN = -3
+_YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+_VOID_WORDS = ("void", "annulled")
+MOST_CASES = 2.0**53
+
+
+def of_event(table: Table, column: str, options: Options) -> tuple[Ints, str]:
+    """1 for the event and 0 for anything else, and words for how the labels were read."""
+    labels = table.labels(column)
+    keys = [label_key(name) for name in labels.names]
+    special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
+    plain = [key for key in keys if key not in special]
+    if options.positive is None:
+        meaning = {key: _YES_NO.get(key, _UNKNOWN) for key in plain}
+        problem = _no_event_named(labels, plain, options)
+    else:
+        meaning = _by_positive(table, column, plain, options)
+        problem = (
+            f"is neither the event, {quoted(options.positive)}, nor its opposite. Correct it, or "
+            f"name it with {'--competing, ' if options.follow_up else ''}--void or --missing."
+        )
+    codes = [(meaning | special)[key] for key in keys]
+    outcome = _recoded(table, column, labels, codes, problem)
+    events, others = (
+        [quoted(name) for name, code in zip(labels.names, codes, strict=True) if code == wanted]
+        for wanted in (1, 0)
+    )
+    event = listed(events, 3) or quoted(options.positive or "1")
+    rest = f"; {listed(others)} = no event" if options.positive and len(others) > 1 else ""
+    return outcome, f"{event} = event{rest}"
+
+
+def _no_event_named(labels: Labels, plain: list[str], options: Options) -> str:
+    unknown = [key for key in plain if key not in _YES_NO]
+    if len(plain) - len(unknown) > 1 or (len(unknown) > 1 and all(map(_is_number, unknown))):
+        competing = "--competing if it rules the event out, " if options.follow_up else ""
+        return (
+            f"is neither an event nor a non-event. Name it with {competing}--void if it was "
+            "annulled or --missing if it is not known, or say which outcome is the event: "
+            'with --positive LABEL, or an expression such as --outcome "value > 0".'
+        )
+    shown = [name for name in labels.names if label_key(name) in plain]
+    choices = " or ".join(f"--positive {typed(name[:40])}" for name in shown[:3])
+    return f"does not say whether the event happened. Name the event: {choices}."
+
+
+def _by_positive(table: Table, column: str, plain: list[str], options: Options) -> dict[str, int]:
+    event = label_key(options.positive or "")
+    side = _YES_NO.get(event)
+    is_event = {
+        key: key == event or (side is not None and _YES_NO.get(key) == side) for key in plain
+    }
+    others = [key for key in plain if not is_event[key]]
+    if len(others) == len(plain) > 1:
+        raise InputError(
+            f"--positive {quoted(options.positive)} is not among the outcomes in {quoted(column)}: "
+            f"{listed(map(quoted, plain))}. Check its spelling."
+        )
+    # Beside yes and no, or censored and not, a third label is no plain non-event.
+    two_valued = options.follow_up or (side is not None and not event.isdigit())
+    if two_valued and len(others) > 1:
+        opposite = [key for key in others if key in _YES_NO] or others[:1]
+        return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
+    is_fraction = {key: side is not None and _is_number(key) and "." in key for key in plain}
+    return {key: _UNKNOWN if is_fraction[key] else int(is_event[key]) for key in plain}
+
+
+def of_categories(table: Table, column: str, categories: tuple[str, ...], options: Options) -> Ints:
+    number = {label_key(label): code for code, label in enumerate(categories)}
+    # A declared category such as "None" is a label, not an empty cell.
+    labels = table.labels(column, markers=False)
+    empty = set(np.unique(labels.codes[table.blank(column)]).tolist())
+    if all(key in _YES_NO for key in number):
+        sides = {_YES_NO[key]: code for key, code in number.items()}
+        number = {key: sides[side] for key, side in _YES_NO.items() if side in sides} | number
+    meaning = (
+        dict.fromkeys(_VOID_WORDS, VOID)
+        | number
+        | dict.fromkeys(map(label_key, options.void), VOID)
+    )
+    codes = [
+        meaning.get(label_key(name), MISSING if code in empty else _UNKNOWN)
+        for code, name in enumerate(labels.names)
+    ]
+    problem = (
+        f"is none of the categories {listed(map(quoted, categories))}. Correct it, give it a "
+        "column in the map, or name it with --void or --missing."
+    )
+    return _recoded(table, column, labels, codes, problem)
+
+
+def of_marks(table: Table, marks: Named, categories: tuple[str, ...], options: Options) -> Ints:
+    """From one 0/1 column per category."""
+    column_of = dict(zip(map(label_key, marks.labels or ()), marks.columns, strict=True))
+    columns = [column_of[label_key(label)] for label in categories]
+    marked = np.stack([of_event(table, column, options)[0] for column in columns])
+    ones, void = (marked == 1).sum(axis=0), (marked == VOID).any(axis=0)
+    pending = (marked == MISSING).any(axis=0) & (ones == 0)
+    wrong = (ones != 1) & ~void & ~pending
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{table.place(row)}: {ones[row]} of the columns {listed(map(quoted, columns))} are "
+            "marked as what happened. Mark exactly one, or leave them empty if it is not known."
+        )
+    return np.select([void, pending], [VOID, MISSING], (marked == 1).argmax(axis=0)).astype(
+        np.int16
+    )
+
+
+def of_counts(table: Table, columns: tuple[str, str]) -> tuple[Floats, Floats]:
+    """The events and totals of count rows, NaN where missing."""
+    events, total = counts = [table.numbers(column) for column in columns]
+    for column, values in zip(columns, counts, strict=True):
+        wrong = (values < 0) | (values > MOST_CASES) | (np.floor(values) < values)
+        refuse_any(table, column, wrong, "is not a count: a whole number, 0 or more. Correct it.")
+    problem = f"is more events than {quoted(columns[1])} has cases. Check which column is which."
+    refuse_any(table, columns[0], events > total, problem)
+    return events, total
+
+
+def refuse_totals_row(table: Table, prob: Floats, events: Floats, total: Floats) -> None:
+    """A last row whose counts are the sums of those above, with no forecast of its own."""
+    if len(total) < 2 or not total[-1] > 0:
+        return
+    if (events[-1], total[-1]) != (np.nansum(events[:-1]), np.nansum(total[:-1])):
+        return
+    above, last = np.nan_to_num(prob[:-1]), prob[-1]
+    derived = [above.sum(), above.mean(), np.nansum(above * total[:-1]) / total[-1]]
+    derived.append(events[-1] / total[-1])
+    # A few small counts can add up by accident.
+    summed = len(total) > 2 and total[-1] >= 20 and np.isclose(derived, last, atol=0.0051).any()
+    if np.isnan(last) or summed:
+        raise InputError(
+            f"{table.place(len(total) - 1)} looks like a totals row: its counts are the sums of "
+            "the rows above. Delete it or, if it is data, move it higher up."
+        )
+
+
+def _void(options: Options) -> dict[str, int]:
+    words = [word for word in _VOID_WORDS if word != label_key(options.positive or "")]
+    return dict.fromkeys([*words, *map(label_key, options.void)], VOID)
+
+
+def _is_number(key: str) -> bool:
+    return key.removeprefix("-").replace(".", "", 1).isdigit()
+
+
+def _recoded(table: Table, column: str, labels: Labels, codes: list[int], problem: str) -> Ints:
+    if codes == list(range(len(codes))):
+        return labels.codes
+    small = max(codes, default=0) < 127
+    outcome: Array = np.array([*codes, MISSING], np.int8 if small else np.int16)[labels.codes]
+    if _UNKNOWN in codes:
+        refuse_any(table, column, outcome == _UNKNOWN, problem)
+    return outcome

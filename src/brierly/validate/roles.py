@@ -1,0 +1,172 @@
+"""Which column plays which part. Settled once, from the header and the options alone."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from brierly.errors import InputError, listed, quoted
+from brierly.options import Options, flag_name
+from brierly.read import Source, label_key
+from brierly.validate import names
+from brierly.validate.baselines import Baseline, baseline_role
+from brierly.validate.forecasters import Forecaster, forecasters_of
+from brierly.validate.names import Named
+
+# An option, the options of which it needs one, and why.
+_NEEDS = [
+    ("events", "total", "count rows need both"),
+    ("total", "events", "count rows need both"),
+    ("follow_up", "horizon", "the time by which the event was forecast"),
+    ("horizon", "follow_up", "the column of follow-up times"),
+    ("competing", "follow_up", "the column of follow-up times"),
+    ("fair", "members", "only an ensemble has a fair CRPS"),
+    ("updates", "id", "the column that says what was forecast"),
+    ("lead", "id", "the column that says what was forecast"),
+    ("lead", "issued", "the column that says when each forecast was made"),
+    ("lead", "time", "the column that says when each event is due"),
+    ("as_of", "time issued resolved", "a column of times to compare it with"),
+]
+_CLASHES = [
+    ("events", "outcome positive follow_up odds members mean lead"),
+    ("bin_means", "weight"),
+    ("follow_up", "odds members mean ordered"),
+    ("members", "prob odds positive percent ordered"),
+    ("mean", "prob odds members positive percent ordered"),
+    ("lead", "updates"),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Roles:
+    """`outcome` is a column, an expression, a map of 0/1 columns, or None for count rows."""
+
+    forecasters: tuple[Forecaster, ...]
+    categories: tuple[str, ...] | None
+    outcome: str | Named | None
+    counts: tuple[str, str] | None
+    baseline: Baseline
+    single: dict[str, str]
+    keys: dict[str, tuple[str, ...]]
+    columns: tuple[str, ...]
+    numeric: tuple[str, ...]
+
+
+def settle(source: Source, options: Options) -> Roles:
+    _check_combination(options)
+    options = _with_plain_headers(source, options)
+    forecasters, categories = forecasters_of(source, options)
+    single = {
+        role: source.column(given, flag_name(role))
+        for role in ("events", "total", "weight", "follow_up", "time", "issued", "resolved")
+        if (given := getattr(options, role))
+    }
+    wanted = {"by": options.by, "id": options.id, "cluster": options.cluster}
+    wanted["forecaster"] = (options.forecaster,) if options.forecaster else ()
+    keys = {
+        role: tuple(dict.fromkeys(map(partial(source.column, option=flag_name(role)), given)))
+        for role, given in wanted.items()
+        if given
+    }
+    counts = (single["events"], single["total"]) if options.events else None
+    _check_kind(options, len(forecasters), categories)
+    outcome, outcome_columns = _outcome(source, options, categories)
+    baseline = baseline_role(source, options, forecasters, categories)
+
+    forecast_columns = [column for one in forecasters for column in one.columns]
+    if isinstance(outcome, str) and outcome in forecast_columns:
+        raise InputError(f"{quoted(outcome)} is named as both a forecast and the outcome.")
+    measured = [
+        single[role] for role in ("events", "total", "weight", "follow_up") if role in single
+    ]
+    numeric = [*forecast_columns, *measured, *baseline.columns]
+    columns = [*numeric, *outcome_columns, *single.values(), *sum(keys.values(), ())]
+    if options.where:
+        columns += source.expression_columns(options.where, "--where")
+    unique = (tuple(dict.fromkeys(found)) for found in (columns, numeric))
+    return Roles(forecasters, categories, outcome, counts, baseline, single, keys, *unique)
+
+
+def _check_combination(options: Options) -> None:
+    def is_set(keyword: str) -> bool:
+        value = getattr(options, keyword)
+        return keyword in options.given and value is not False and value != "all"
+
+    for keyword, needed, why in _NEEDS:
+        if is_set(keyword) and not any(map(is_set, needed.split())):
+            others = " or ".join(map(flag_name, needed.split()))
+            raise InputError(f"{flag_name(keyword)} needs {others}: {why}.")
+    for keyword, others in _CLASHES:
+        for other in filter(is_set, others.split() if is_set(keyword) else []):
+            raise InputError(f"{flag_name(keyword)} cannot be used with {flag_name(other)}.")
+    if options.updates == "average" and not options.issued:
+        raise InputError("--updates average needs --issued: when each forecast was made.")
+    if options.updates == "average" and (options.events or options.follow_up):
+        raise InputError("--updates average cannot be used with count rows or --follow-up.")
+
+
+def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] | None) -> None:
+    if options.forecaster and forecasters > 1:
+        raise InputError("A long table (--forecaster) has one forecast a row; several were named.")
+    if options.bin_means and not options.events:
+        raise InputError("--bin-means needs count rows: give --events and --total.")
+    if options.bin_means and ("bins" not in options.given or options.bins == "exact"):
+        raise InputError(
+            "--bin-means needs the bins that the means came from: --bins 10 for ten equal bins, "
+            "or their edges, as in --bins 0,0.1,0.5,1."
+        )
+    if categories and (options.events or options.positive):
+        which = "--events" if options.events else "--positive"
+        raise InputError(f"{which} is for forecasts of one event, but categories were named.")
+    if not categories and (options.ordered or options.halve):
+        which = "--ordered" if options.ordered else "--halve"
+        raise InputError(f"{which} needs categories, as in --prob low=p1,mid=p2,high=p3.")
+
+
+def _with_plain_headers(source: Source, options: Options) -> Options:
+    """Fill in the roles that were not given and that one header alone can mean."""
+    if not (options.prob or options.odds or options.members or options.mean):
+        options = replace(options, prob=(_only(source, "--prob", "probabilities"),))
+    if options.outcome or options.events:
+        return options
+    events, total = (names.recognised(source, role) for role in ("--events", "--total"))
+    if len(events) == len(total) == 1 and not options.follow_up:
+        if outcomes := names.recognised(source, "--outcome"):
+            raise InputError(
+                f"{source.name} could hold single rows or count rows. Say which: "
+                f"--outcome {names.typed(outcomes[0])}, or "
+                f"--events {names.typed(events[0])} --total {names.typed(total[0])}."
+            )
+        return replace(options, events=events[0], total=total[0])
+    return replace(options, outcome=_only(source, "--outcome", "outcomes"))
+
+
+def _only(source: Source, option: str, what: str) -> str:
+    found = names.recognised(source, option)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(f"{option} {names.typed(column)}" for column in found)
+        raise InputError(f"Several columns of {source.name} could hold the {what}. Add {choices}.")
+    example = "" if option == "--outcome" else ", or for categories --prob A=COLUMN,B=COLUMN"
+    raise InputError(
+        f"Cannot tell which column of {source.name} holds the {what}. "
+        f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}."
+    )
+
+
+def _outcome(
+    source: Source, options: Options, categories: tuple[str, ...] | None
+) -> tuple[str | Named | None, tuple[str, ...]]:
+    """The outcome's role, and the columns that it reads."""
+    given = options.outcome
+    if given is None:
+        return None, ()
+    if not names.is_map(source, given):
+        text = names.as_text(given)
+        return source.find(text) or text, source.expression_columns(text, "--outcome")
+    marks = names.named(source, given, "--outcome")
+    if {*map(label_key, marks.labels or ())} != {*map(label_key, categories or ())}:
+        raise InputError(
+            f"--outcome names the categories {listed(map(quoted, marks.labels or ()))}, but the "
+            f"forecasts have {listed(map(quoted, categories or ())) or 'none'}. They must match."
+        )
+    return marks, marks.columns

@@ -1,0 +1,160 @@
+"""Which rows count. Every other row is excluded for exactly one reason, the first that applies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brierly.errors import InputError, listed
+from brierly.options import Options
+from brierly.stats import updates
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.units import ranks
+from brierly.validate import faults, outcomes
+from brierly.validate.clock import Clock
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.keys import combined
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """`pending` would count if they had an outcome. `excluded` holds places in the table.
+
+    `coverage` gives each forecast column's rows, of the `eligible` rows that have an outcome.
+    """
+
+    used: Forecasts
+    pending: Forecasts
+    excluded: dict[str, Ints]
+    coverage: dict[str, int]
+    eligible: int
+
+
+def select(
+    forecasts: Forecasts, options: Options, today: Clock | None, shared: bool = True
+) -> Selection:
+    """With `shared`, a row needs a forecast from everyone in a wide table, and else from one."""
+    excluded: dict[str, Ints] = {}
+    left = np.ones(len(forecasts), bool)
+
+    def exclude(reason: str, rows: Bools) -> None:
+        if rows.any() and (hit := rows & left).any():
+            places = [excluded.get(reason, np.empty(0, np.intp)), forecasts.positions(hit)]
+            excluded[reason] = np.sort(np.concatenate(places), kind="stable")
+            left[hit] = False
+
+    unknown = forecasts.outcome == outcomes.MISSING
+    if forecasts.follow_up is not None:
+        unknown |= np.isnan(forecasts.follow_up)
+    if options.as_of and today is not None and forecasts.resolved is not None:
+        unknown |= forecasts.resolved.after(today)
+    for reason, rows in _unusable(forecasts, options, today):
+        exclude(reason, rows)
+
+    present = {name: forecasts.has_forecast(name) for name in forecasts.prob}
+    eligible = left & ~unknown
+    coverage = {name: int(np.count_nonzero(has & eligible)) for name, has in present.items()}
+    forecast = (np.logical_and if shared else np.logical_or).reduce(list(present.values()))
+    exclude("missing_outcome", unknown & ~forecast)
+    exclude("missing_forecast", ~forecast)
+    if forecasts.baseline is not None:
+        exclude("missing_baseline", np.isnan(forecasts.baseline.reshape(len(left), -1).sum(axis=1)))
+    exclude("duplicate", _copies(forecasts, left))
+
+    pending, _ = _standing(forecasts.take(left & unknown), options)
+    exclude("missing_outcome", unknown)
+    used, stands = _standing(forecasts.take(left), options)
+    if not stands.all():
+        gone = left.copy()
+        gone[left] = ~stands
+        exclude("not_standing" if options.lead is not None else "superseded", gone)
+    return Selection(used, pending, excluded, coverage, int(np.count_nonzero(eligible)))
+
+
+def refuse_conflicts(forecasts: Forecasts) -> None:
+    torn = faults.conflicting(forecasts)
+    if forecasts.id is None or not torn.any():
+        return
+    first = int(torn.argmax())
+    rows = np.flatnonzero(torn & (forecasts.id.codes == forecasts.id.codes[first]))
+    differs = forecasts.outcome[rows] != forecasts.outcome[first]
+    shown = np.unique([*rows[:3], *rows[differs][:3]])
+    raise InputError(
+        f"{forecasts.place(first)}: the id {forecasts.id.described(first)} has conflicting "
+        f"outcomes (rows {listed(forecasts.row_numbers(shown))}). Correct them or, if these are "
+        "different events, add the column that tells them apart with another --id."
+    )
+
+
+def _unusable(
+    forecasts: Forecasts, options: Options, today: Clock | None
+) -> Iterator[tuple[str, Bools]]:
+    yield "void", forecasts.outcome == outcomes.VOID
+    if forecasts.weight is not None:
+        yield "zero_weight", forecasts.weight == 0
+        yield "missing_weight", np.isnan(forecasts.weight)
+    if forecasts.total is not None:
+        yield "no_cases", forecasts.total == 0
+    for role in ("forecaster", "id", "cluster"):
+        if (key := getattr(forecasts, role)) is not None:
+            yield f"missing_{role}", key.blank
+    if forecasts.issued is not None:
+        if options.lead is not None or options.updates not in (None, "all"):
+            yield "missing_time", forecasts.issued.missing
+        if options.as_of and today is not None:
+            yield "after_as_of", forecasts.issued.after(today)
+        yield "late_forecast", faults.late(forecasts)
+
+
+def _copies(forecasts: Forecasts, among: Bools) -> Bools:
+    """Rows that repeat another's id, forecaster, issue time and forecast.
+
+    Without issue times, a repeat may be an update that kept its value, and stays.
+    """
+    if forecasts.id is None or forecasts.issued is None or forecasts.total is not None:
+        return np.zeros(len(among), bool)
+    among = among & ~forecasts.issued.missing
+    repeats = faults.repeated(forecasts, among)
+    if not repeats.any():
+        return repeats
+    suspect = np.zeros(len(forecasts.id), bool)
+    suspect[forecasts.id.codes[repeats]] = True
+    rows = np.flatnonzero(among & suspect[forecasts.id.codes])
+    values = [forecasts.issued.days, *forecasts.prob.values(), forecasts.outcome]
+    columns = np.column_stack([np.nan_to_num(each[rows], nan=-1.0) for each in values])
+    keys = [key.codes[rows] for key in (forecasts.id, forecasts.forecaster, forecasts.group) if key]
+    parts = [*keys, *(ranks(column)[0] for column in columns.T)]
+    found = np.zeros(len(among), bool)
+    found[rows] = faults.after_first(parts, np.ones(len(rows), bool))
+    return found
+
+
+def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]:
+    """The forecasts that the rule for updates keeps, and which those are."""
+    everything = np.ones(len(forecasts), bool)
+    rule = "lead" if options.lead is not None else options.updates
+    if forecasts.id is None or rule in (None, "all") or not len(forecasts):
+        return forecasts, everything
+    question, _ = combined([forecasts.id.codes])
+    order = np.arange(len(forecasts), dtype=float)
+    issued = order if forecasts.issued is None else forecasts.issued.days
+    history = (question, faults.authors(forecasts), issued)
+    if rule == "average":
+        shares = updates.time_shares(*history, window_ends(forecasts))
+        stands = shares.share + shares.absent > 0
+        if not (shares.share[stands] == 1).all():
+            forecasts = replace(forecasts, share=shares.share, absent=shares.absent)
+    elif options.lead is not None:
+        stands = updates.standing_at(*history, window_ends(forecasts), options.lead)
+    else:
+        stands = (updates.first if rule == "first" else updates.last)(*history)
+    return forecasts.take(stands), stands
+
+
+def window_ends(forecasts: Forecasts) -> Floats | None:
+    """When each row's question was due or, where it has no due date, resolved."""
+    due, resolved = forecasts.time, forecasts.resolved
+    if due is None or resolved is None:
+        either = due or resolved
+        return None if either is None else either.days
+    return np.where(due.missing, resolved.days, due.days)

@@ -1,0 +1,76 @@
+"""What could change how a set of entries is read."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from brierly.errors import quoted
+from brierly.results.base import Finding
+from brierly.results.score import Entry
+from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs import findings
+
+FEWEST_CLUSTERS = 20
+
+
+def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
+    overall = [entry for entry in entries if not entry.group]
+    groups = [entry for entry in entries if entry.group]
+    rough = "so intervals for skill and AUC are only rough."
+    if short := [entry for entry in overall if has_few_events(entry)]:
+        whose = (
+            "" if len(short) == len(overall) else f" for {len(short):,} of {len(overall):,} results"
+        )
+        message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome, {rough}"
+        yield Finding("few_events", "warning", message)
+    elif count := sum(map(has_few_events, groups)):
+        message = f"Too few events in {count:,} of {len(groups):,} group results, {rough}"
+        yield Finding("few_events_in_groups", "note", message)
+    clusters = [
+        e.dependence.units for e in overall if e.dependence and e.dependence.kind == "clusters"
+    ]
+    if clusters and min(clusters) < FEWEST_CLUSTERS:
+        which = "Only" if len(set(clusters)) == 1 else "Some forecasters have only"
+        message = (
+            f"{which} {min(clusters)} clusters: with under {FEWEST_CLUSTERS}, intervals are rough."
+        )
+        yield Finding("few_clusters", "warning", message)
+    if any(entry.brier_bounds for entry in overall):
+        message = "The probabilities are bin means, so the score is known only within bounds."
+        yield Finding("bin_means", "note", message)
+    if any(entry.margin is not None for entry in overall):
+        message = "The margin was removed from the odds. A better score does not show a profit."
+        yield Finding("odds_margin", "note", message)
+    if inexact := [entry.approximation for entry in entries if entry.approximation]:
+        worst = max(max(one.auc, one.decomposition) for one in inexact)
+        message = (
+            "There are too many distinct probabilities to keep, so AUC, the isotonic terms and the "
+            f"calibration fit come from a fine grid. AUC and those terms are within {worst:.1g}."
+        )
+        yield Finding("approximate", "note", message)
+
+
+def has_few_events(entry: Entry) -> bool:
+    return entry.skill.reason == FEW_EVENTS or (entry.base_rate in (0, 1))
+
+
+def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
+    """The rows that make a log loss infinite."""
+    if not any(e.log_loss and (e.log_loss.reason or "").startswith("infinite") for e in entries):
+        return
+    for _, rows in used.by_horizon():
+        for name in rows.prob:
+            wrong = np.isinf(rows.losses(name, "log_loss"))
+            if rows.follow_up is not None:
+                wrong &= (rows.outcome > 0) | (rows.follow_up >= rows.horizons[0])
+            if wrong.any():
+                message = infinite_log_loss(name, int(wrong.sum()))
+                yield findings.about(rows, wrong, "infinite_log_loss", "warning", message)
+
+
+def infinite_log_loss(name: str, count: int) -> str:
+    return (
+        f"The log loss of {quoted(name)} is infinite: in {findings.rows_phrase(count)}, "
+        "what happened was given a probability of 0."
+    )
