@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 FORMAT = 1
+MARKER = "brierly_journal"  # The first name in an export.
 GENESIS = "0" * 64
 # No field may contain it, so a joined entry can be split in one way only.
 SEPARATOR = "\x1f"

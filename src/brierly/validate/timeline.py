@@ -1,18 +1,36 @@
 """What was known when: the date taken as today, and the baseline of earlier outcomes."""
 
+import re
 import time
 from dataclasses import replace
 
 import numpy as np
 
-from brierly.errors import InputError
+from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
-from brierly.read import parse_time
+from brierly.read import Source, parse_time
 from brierly.stats.arrays import Array, Floats
 from brierly.stats.past import past_rates
-from brierly.validate import faults
+from brierly.validate import faults, names
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
+
+_PLAIN_TIMES = {"date", "time", "due", "duedate", "datetime", "timestamp", "day"}
+
+
+def plain_time(source: Source) -> str:
+    """The one column whose header plainly says that it holds the time."""
+    found = [c for c in source.columns if re.sub(r"[\W_]", "", c.casefold()) in _PLAIN_TIMES]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(f"--time {names.typed(column)}" for column in found)
+        raise InputError(f"Several columns of {source.name} could hold the time. Add {choices}.")
+    raise InputError(
+        f"Cannot tell which column of {source.name} says when each event took place. Add --time "
+        f"COLUMN, with dates or period numbers. Its columns are "
+        f"{listed(map(quoted, source.columns), 20)}."
+    )
 
 
 def today_of(forecasts: Forecasts, options: Options) -> Clock | None:

@@ -1,11 +1,17 @@
 """A verb's source, opened, with its options."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from brierly.errors import InputError, printable
+from brierly.journal import Journal, is_journal
+from brierly.journal.entry import MARKER
 from brierly.options import Options
 from brierly.read import Reading, Source, open_source
 from brierly.validate.names import expected_headers
+from brierly.validate.timeline import plain_time
+from brierly.verbs.journal_source import open_journal
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 
@@ -13,8 +19,39 @@ SomeOptions = TypeVar("SomeOptions", bound=Options)
 def opened(
     source: Any, keywords: Mapping[str, Any], options_class: type[SomeOptions]
 ) -> tuple[Source, SomeOptions]:
+    """The options come back with those that the source implies, where none were given."""
     options = options_class.of(keywords)
-    return open_source(source, reading_of(options)), options
+    table: Source
+    if (journal := journal_of(source)) is not None:
+        table, implied = open_journal(journal, options, reading_of(options))
+    else:
+        table, implied = open_source(source, reading_of(options)), {}
+        if MARKER in table.columns:
+            raise InputError(
+                f"{table.name} is a journal's export. Restore it first, with "
+                "`brierly journal import FILE --journal NEW`, and name that journal."
+            )
+        if getattr(options, "needs_time", False) and not (options.time or options.resolved):
+            implied = {"time": plain_time(table)}
+    if not implied:
+        return table, options
+    return table, options_class.of({**keywords, **implied})
+
+
+def journal_of(source: Any) -> Journal | None:
+    """The journal that a source names, if any. Ask before opening a file in any other way."""
+    items = source if isinstance(source, list | tuple) else [source]
+    for item in items:
+        if isinstance(item, Journal) or (
+            isinstance(item, str | os.PathLike) and is_journal(os.path.expanduser(item))
+        ):
+            if len(items) > 1:
+                raise InputError(
+                    f"{printable(os.fspath(item))} is a journal, which is read on its own. "
+                    "Name only that one."
+                )
+            return Journal(item)
+    return None
 
 
 def reading_of(options: Options) -> Reading:
