@@ -1,0 +1,21 @@
+"""Options of `audit` alone."""
+
+from dataclasses import dataclass
+
+from brierly.options.declare import option
+from brierly.options.shared import Options
+
+LEAKAGE = "Leakage"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(Options):
+    data_as_of: str | None = option(
+        LEAKAGE, "The column that dates each forecast's newest input. Checked against --issued."
+    )
+    training: tuple[str, ...] = option(
+        LEAKAGE, "A file of the data that the model was fitted on, matched on --id.", default=()
+    )
+    holdout_from: str | None = option(
+        LEAKAGE, "The date on which the holdout starts. Checked against --time, or else --issued."
+    )

@@ -1,0 +1,126 @@
+"""`Plan`: a plan's exact text, and the checked values in it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from brierly.errors import InputError, printable
+from brierly.options.audit import AuditOptions
+from brierly.options.plan import Worksheet
+from brierly.plan.tables import TABLES, read_tables
+from brierly.plan.text import TO_FILL_IN, written
+from brierly.plan.uploaded import check_harmless
+
+LONGEST = 1_000_000
+_UNNAMED = "plan.toml"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Every verb takes one, or its path, as `plan`. `options` are shared; `audit` are audit's own.
+
+    Paths in `audit` are ready to open: those written in the file start from the plan's folder.
+    """
+
+    name: str
+    text: str = field(repr=False)
+    worksheet: Worksheet
+    options: Mapping[str, Any]
+    audit: Mapping[str, Any]
+    path: Path | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def sha256(self) -> str:
+        return sha256(self.text.encode()).hexdigest()
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Everything that is stated, as `Plan.of` takes it."""
+        return {**self.worksheet.as_keywords(), **self.options, **self.audit}
+
+    @property
+    def blanks(self) -> list[str]:
+        """The declarations that every worksheet should have, and this one lacks."""
+        return [key for key in TO_FILL_IN if not getattr(self.worksheet, key)]
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Plan":
+        file, name = Path(os.path.expanduser(path)), printable(os.fspath(path))
+        try:
+            with file.open("rb") as stream:
+                content = stream.read(LONGEST + 1)
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"Cannot read the plan {name}: {reason}. `brierly plan FILE` drafts one."
+            ) from None
+        return replace(cls.parse(content, name, folder=file.parent), path=file)
+
+    @classmethod
+    def parse(
+        cls,
+        text: str | bytes,
+        name: str = _UNNAMED,
+        *,
+        folder: Path | None = None,
+        columns: Sequence[str] = (),
+    ) -> "Plan":
+        """A plan from its text. Without the `folder` that it lies in, it is treated as an upload.
+
+        It may then name no file, and hold no expression beyond one comparison or difference.
+        The data's `columns` tell a name such as "won or lost" from an expression.
+        """
+        name = printable(name)
+        if len(text) > LONGEST:
+            raise InputError(f"{name} is too long for a plan: the limit is {LONGEST:,} bytes.")
+        try:
+            text = (text if isinstance(text, bytes) else text.encode()).decode()
+        except UnicodeError:
+            raise InputError(f"{name} is not UTF-8 text, as a plan must be. Save it so.") from None
+        tables = read_tables(text, name)
+        options, audit = tables["options"], tables["audit"]
+        if folder is None:
+            check_harmless(options | audit, name, columns)
+        elif "training" in audit:
+            audit["training"] = tuple(
+                str(folder / os.path.expanduser(file)) for file in audit["training"]
+            )
+        return cls(name, text, Worksheet.of(tables["worksheet"]), options, audit)
+
+    @classmethod
+    def of(
+        cls,
+        values: Mapping[str, Any],
+        name: str = _UNNAMED,
+        *,
+        folder: Path | None = None,
+        columns: Sequence[str] = (),
+        hints: Mapping[str, Any] | None = None,
+        remarks: Iterable[str] = (),
+    ) -> "Plan":
+        """A commented plan from declarations and options, as typed text or Python values.
+
+        `folder` and `columns` are as in `parse`. `hints` and `remarks` are written as comments.
+        """
+        declarations = {k: value for k, value in values.items() if k in TABLES["worksheet"]}
+        options = {k: value for k, value in values.items() if k not in declarations}
+        checked = Worksheet.of(declarations).as_keywords() | AuditOptions.of(options).as_keywords()
+        if folder is not None and "training" in checked:
+            checked["training"] = [_from(folder, file) for file in checked["training"]]
+        text = written(checked, hints or {}, remarks)
+        return cls.parse(text, name, folder=folder, columns=columns)
+
+
+def _from(folder: Path, file: str) -> str:
+    """The path from the plan's folder, so that plan and data can be moved together."""
+    whole = Path(file).expanduser().resolve()
+    try:
+        return Path(os.path.relpath(whole, folder.resolve())).as_posix()
+    except ValueError:  # It is on another drive.
+        return whole.as_posix()

@@ -1,0 +1,36 @@
+"""What a plan of unknown origin may not do: name a file, or have any expression evaluated."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from brierly.errors import InputError, quoted
+
+_MAP = re.compile(r"[^=,'(]+=[^,']+(,[^=,']+=[^,']+)+")
+_OPERATOR = re.compile(r"[-+*/%<>=(),]")
+
+
+def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str]) -> None:
+    if "training" in values:
+        raise InputError(
+            f"{name} names a training file, which only a plan that is read from its own file may "
+            "do. Remove the key training, and give the training data separately."
+        )
+    for key in ("outcome", "where"):
+        value = values.get(key)
+        if isinstance(value, str) and not _is_plain(value, key, columns):
+            raise InputError(
+                f"{name}: {key} is {quoted(value)}, but here it can only be a column, or one "
+                'comparison or difference such as "obs > 0.2". Simplify it, or use the command line.'
+            )
+
+
+def _is_plain(value: str, key: str, columns: Sequence[str]) -> bool:
+    # The reader loads Polars, which a plan without expressions does not need.
+    from brierly.read.expression import KEYWORDS, is_simple_expression
+    from brierly.read.names import find
+
+    if find(value, columns) or (key == "outcome" and _MAP.fullmatch(value)):
+        return True
+    is_name = not _OPERATOR.search(value) and not KEYWORDS & {*re.findall(r"\w+", value.lower())}
+    return is_name or is_simple_expression(value)
