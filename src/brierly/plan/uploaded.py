@@ -21,7 +21,7 @@ def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str])
         if isinstance(value, str) and not _is_plain(value, key, columns):
             raise InputError(
                 f"{name}: {key} is {quoted(value)}, but here it can only be a column, or one "
-                'comparison or difference such as "obs > 0.2". Simplify it, or use the command line.'
+                'comparison or difference such as "obs > 0.2". Simplify it.'
             )
 
 
