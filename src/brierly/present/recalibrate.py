@@ -1,0 +1,165 @@
+"""The page and tables of `recalibrate`."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from brierly.errors import quoted
+from brierly.present import tables, words
+from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.words import number, percent, precise_percent, rough
+from brierly.results.recalibrate import Design, Gain, Mapped, RecalibrateResult
+
+_MOST_IN_DETAIL = 4
+_SHOWN = (0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_SHOWN_IF_RARE = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+_VERDICTS = {"helps": "helps", "unclear": "unclear", "no_help": "no help"}
+
+
+def _gains(result: RecalibrateResult) -> pl.DataFrame:
+    blank = tables.group_columns(dict.fromkeys(result.gains[-1].group), Gain.__slots__)
+    lines = map(tables.flat, result.gains)
+    return tables.of_lines({"forecaster": None} | blank | line for line in lines)
+
+
+def _correction(result: RecalibrateResult) -> pl.DataFrame:
+    return tables.of_lines(
+        tables.flat(one) | {"prob": prob, "corrected": corrected}
+        for one in result.mapped
+        for prob, corrected in zip(one.prob, one.corrected, strict=True)
+    )
+
+
+TABLES = {"gains": _gains, "correction": _correction, **tables.ENTRY_TABLES}
+
+
+def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
+    overall = result.overall
+    yield Text(_verdict(overall), "verdict")
+    yield from words.problems(result)
+    if len(overall) == 1:
+        yield Text(_on_gain(overall[0]))
+    yield Text(_on_design(result.design, result.corrections[0].cases, overall[0].n))
+    yield words.rows_used(result)
+    yield words.reading(result)
+    if len(overall) == 1:
+        yield _scores(result)
+    else:
+        yield _overview(result, overall, most, "Forecaster")
+    for at in range(len(overall) if len(overall) <= _MOST_IN_DETAIL else 0):
+        whose = f" of {_title(overall[at], overall)}" * (len(overall) > 1)
+        yield Heading(f"The correction{whose}")
+        yield _examples(result.mapped[at], overall[at], _formula(result, at))
+    yield Figure("correction")
+    if groups := result.gains[len(overall) :]:
+        yield Heading("By group")
+        yield _overview(result, groups, most, " / ".join(groups[0].group))
+    if len(overall) == 1 and overall[0].verdict == "helps":
+        yield Text("To keep it, add --save fix.json. To correct new forecasts with it:", "aside")
+        yield Text("brierly recalibrate NEW.csv --apply fix.json --output corrected.csv", "code")
+    method = overall[0].gain.method
+    yield from words.how_made(result, *([f"Intervals: paired, {method}."] if method else []))
+
+
+def _verdict(overall: tuple[Gain, ...]) -> str:
+    if len(overall) > 1:
+        helped = sum(one.verdict == "helps" for one in overall)
+        return (
+            f"A correction is shown to help {helped or 'none'} of {len(overall):,} sets of "
+            "forecasts, on cases that it was not fitted on."
+        )
+    return {
+        "helps": "The correction helps, on cases that it was not fitted on.",
+        "unclear": "Too early to tell whether the correction helps: keep the forecasts as they are.",
+        "no_help": "The correction does not help: keep the forecasts as they are.",
+    }[overall[0].verdict]
+
+
+def _on_gain(one: Gain) -> str:
+    said = f"Brier {number(one.after)} corrected, against {number(one.before)} as given"
+    gain = one.gain
+    if gain.value is None or gain.low is None or gain.high is None or not one.before:
+        return said + "."
+    value, low, high = (words.better(end / one.before) for end in (gain.value, gain.low, gain.high))
+    return f"{said}: {value}, likely from {low} to {high}."
+
+
+def _on_design(design: Design, fitted: float, judged: float) -> str:
+    cases = words.counted(fitted, "case")
+    if design.kind == "later":
+        return (
+            f"Fitted on {cases} settled before {design.holdout_from}, and judged on "
+            f"{words.count(judged)} from then on."
+        )
+    if design.kind == "file":
+        return f"Fitted on {cases} of {design.fit_source}, and judged on {words.count(judged)}."
+    whole = f", with {design.kept_whole} kept whole" * (design.kept_whole not in ("rows", "cases"))
+    return (
+        f"Each of {design.folds} folds was judged with a correction fitted on the rest{whole}. "
+        f"The correction shown is fitted on all {cases}."
+    )
+
+
+def _scores(result: RecalibrateResult) -> Table:
+    (one,), pair = result.overall, result.results[:2]
+    rows = [
+        [name, *(words.value(getattr(e, rule)) for e in pair), words.value(gain), words.span(gain)]
+        for name, rule, gain in (
+            (f"Brier ({pair[0].scale})", "brier", one.gain),
+            ("Log loss", "log_loss", one.log_loss_gain),
+        )
+    ]
+    plain = {
+        "Skill": [words.value(entry.skill, precise_percent) for entry in pair],
+        "Reliability": [number(e.decomposition and e.decomposition.reliability) for e in pair],
+    }
+    if pair[0].calibration:
+        plain["Slope"] = [words.value(e.calibration and e.calibration.slope, rough) for e in pair]
+    rows += [[name, *cells, "", ""] for name, cells in plain.items()]
+    rate = "" if one.base_rate is None else f", event rate {precise_percent(one.base_rate)}"
+    note = f"n = {words.count(one.n)}{rate}. A gain above 0 favours the correction."
+    return Table(["Judged", "As given", "Corrected", "Gain", words.range_title(result)], rows, note)
+
+
+def _title(one: Gain, among: tuple[Gain, ...]) -> str:
+    parts = [words.group_name(one.group)] if one.group else []
+    parts += [one.forecaster] * (not parts or len({each.forecaster for each in among}) > 1)
+    if len({each.horizon for each in among}) > 1:
+        parts.append(f"by {one.horizon:g}")
+    return ", ".join(parts)
+
+
+def _overview(result: RecalibrateResult, gains: tuple[Gain, ...], most: int, title: str) -> Table:
+    rows = [
+        [
+            _title(one, result.overall),
+            _VERDICTS[one.verdict],
+            words.count(one.n),
+            f"{percent(one.skill_before)} to {percent(one.skill_after)}",
+            words.value(one.gain),
+            words.span(one.gain),
+        ]
+        for one in gains[:most]
+    ]
+    note = "Skill as given and corrected, and the gain in Brier score. Each line is tested alone."
+    header = [title, "Verdict", "n", "Skill", "Gain", words.range_title(result)]
+    return Table(header, rows, note + words.more(len(rows), len(gains), "results"), labels=2)
+
+
+def _examples(mapped: Mapped, gain: Gain, note: str) -> Table:
+    becomes = dict(zip(mapped.prob, mapped.corrected, strict=True))
+    shown = _SHOWN_IF_RARE if gain.base_rate is not None and gain.base_rate < 0.03 else _SHOWN
+    header = ["Said", *map(percent, shown)]
+    return Table(header, [["Corrected", *(percent(becomes[prob]) for prob in shown)]], note)
+
+
+def _formula(result: RecalibrateResult, at: int) -> str:
+    correction = result.corrections[at]
+    if correction.method == "isotonic":
+        return f"Isotonic: straight lines between {words.counted(len(correction.curve.knots), 'point')}."
+    fitted = ", ".join(f"{name} {rough(value)}" for name, value in correction.parameters.items())
+    said = f"{correction.method.capitalize()} correction: {fitted}."
+    if correction.categories:
+        first = quoted(correction.categories[0])
+        said += f" Shown for any one category, such as {first}, with the others even."
+    return said
