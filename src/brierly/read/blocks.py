@@ -9,7 +9,7 @@ import polars as pl
 
 from brierly.errors import InputError, quoted
 from brierly.read import records
-from brierly.read.cells import Integers
+from brierly.read.cells import Integers, Mask
 from brierly.read.dialect import Dialect, gap_marker, split_rows
 from brierly.read.files import File
 from brierly.read.header import Row, count_footer, footer_notes
@@ -17,6 +17,7 @@ from brierly.read.options import MOST_COLUMNS
 from brierly.read.rows import Chunk, Run
 
 _LAST_ROWS = 50
+_PACKED = (b"\x1f\x8b", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"(\xb5")
 
 
 class NotPlainNumbers(Exception):
@@ -76,6 +77,7 @@ class _Parser:
         self.block, self.content, self.dialect = block, content, block.dialect
         self.name, self.width = block.file.name, len(block.dialect.names)
         self.separator = ord(block.dialect.separator)
+        self.named_width = max(at for at, name in enumerate(block.dialect.header, 1) if name)
 
     def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
         ending, notes = self._ending() if self.block.last else (0, ())
@@ -85,8 +87,16 @@ class _Parser:
         if ending:
             self.content = self.content[: self.bounds[-1 - ending]] or b"\n"
             del self.bounds
-        frame = self._frame(positions, floats)
-        self._check_lengths(frame, positions)
+        if (
+            floats
+            and self.dialect.decimal in (",", "?,", "?")
+            and records.may_group_thousands(self.content)
+        ):
+            raise NotPlainNumbers(floats)
+        frame = self._all_columns(positions, floats)
+        if frame is None:
+            self._check_lengths()
+            frame = self._some_columns(positions, floats)
         if not floats:
             self._check_no_header(frame, positions)
         offsets = None
@@ -114,51 +124,53 @@ class _Parser:
         rows, _ = split_rows(text, self.dialect.separator, 1)
         return rows[0] if rows else ["…"] * self.width
 
-    def _parse(
-        self, positions: dict[str, int], floats: dict[str, int], strict: bool
-    ) -> pl.DataFrame:
+    def _scan(self, floats: dict[str, int], width: int, strict: bool) -> pl.LazyFrame:
+        """Columns are named by their positions."""
         numbers = set(floats.values())
-        schema = {str(at): pl.Float64 if at in numbers else pl.String for at in range(self.width)}
         markers = {str(at): gap_marker(self.dialect, at, self.block.missing) for at in numbers}
-        return (
-            pl.scan_csv(
-                # Polars would unpack a block that happens to start like a packed file, or drop
-                # its byte-order mark, but a first line that starts so is no plain row anyway.
-                self.content if self.content[:2] not in _PACKED else b" " + self.content,
-                has_header=False,
-                separator=self.dialect.separator,
-                schema=schema,
-                null_values=markers or None,
-                decimal_comma=self.dialect.decimal in (",", "?,") and self.separator != ord(","),
-                encoding="utf8-lossy",
-                raise_if_empty=False,
-                missing_columns="insert",
-                extra_columns="raise" if strict else "ignore",
-                truncate_ragged_lines=not strict,
-            )
-            .select(pl.col(str(at)).alias(name) for name, at in positions.items())
-            .collect()
+        return pl.scan_csv(
+            # Polars would try to unpack a block whose first cell starts like a packed file.
+            b" " + self.content if self.content.startswith(_PACKED) else self.content,
+            has_header=False,
+            separator=self.dialect.separator,
+            schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(width)},
+            null_values=markers or None,
+            decimal_comma=self.dialect.decimal in (",", "?,"),
+            encoding="utf8-lossy",
+            raise_if_empty=False,
+            missing_columns="insert",
+            extra_columns="raise" if strict else "ignore",
+            truncate_ragged_lines=not strict,
         )
 
-    def _frame(self, positions: dict[str, int], floats: dict[str, int]) -> pl.DataFrame:
-        if (
-            floats
-            and self.dialect.decimal in (",", "?,", "?")
-            and records.may_group_thousands(self.content)
-        ):
-            raise NotPlainNumbers(floats)
+    def _all_columns(
+        self, positions: dict[str, int], floats: dict[str, int]
+    ) -> pl.DataFrame | None:
+        """Quick for a narrow file: parsing every column, Polars notices long rows itself."""
+        width = max([self.width, *map(len, self.dialect.sample)])
+        if width > len(positions) + 2:
+            return None
         try:
-            return self._parse(positions, floats, strict=False)
+            frame = self._scan(floats, width, strict=True).collect()
+        except pl.exceptions.PolarsError:
+            return None
+        if any(frame[str(at)].count() for at in range(self.named_width, width)):
+            return None
+        return pl.DataFrame({name: frame[str(at)] for name, at in positions.items()})
+
+    def _some_columns(self, positions: dict[str, int], floats: dict[str, int]) -> pl.DataFrame:
+        wanted = [pl.col(str(at)).alias(name) for name, at in positions.items()]
+        try:
+            return self._scan(floats, self.width, strict=False).select(wanted).collect()
         except pl.exceptions.PolarsError:
             if not floats:
                 raise InputError(
                     f"{self.name} cannot be read as a table from row {self.block.line} on. "
                     "Check its quotes and --separator."
                 ) from None
-        text = self._frame(floats, {})
-        raise NotPlainNumbers(
-            [name for name in floats if not self._plain(text[name], floats[name])] or floats
-        )
+        text = self._some_columns(floats, {})
+        untidy = [name for name, at in floats.items() if not self._plain(text[name], at)]
+        raise NotPlainNumbers(untidy or floats)
 
     def _plain(self, text: pl.Series, position: int) -> bool:
         text = text.str.strip_chars_start()
@@ -169,11 +181,9 @@ class _Parser:
             text = text.str.replace(",", ".", literal=True)
         return not text.cast(pl.Float64, strict=False).has_nulls()
 
-    def _check_lengths(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
+    def _check_lengths(self) -> None:
         """Refuse a row with values past the header. Polars does not, when it skips columns."""
-        width = self.width
-        while width > 1 and not self.dialect.names[width - 1] and self.separator == ord(","):
-            width -= 1
+        width = self.named_width
         if not records.is_overlong(self.content, self.separator, self.width):
             return
         separators = records.unquoted(self.content, self.separator)
@@ -208,10 +218,10 @@ class _Parser:
         for record in (frame[name] == header[at]).arg_true().head(20):
             if [cell.lstrip("\ufeff") for cell in self._cells(record)] == header:
                 raise InputError(
-                    f"{self.name}, row {self._row_number(record)} repeats the header. Remove that row."
+                    f"{self.name}, row {self._row_number(record)} repeats the header. Remove it."
                 )
 
-    def _filled(self, frame: pl.DataFrame) -> "np.ndarray[tuple[int], np.dtype[np.bool_]] | None":
+    def _filled(self, frame: pl.DataFrame) -> Mask | None:
         """Which records hold anything, in any column; None if all do."""
         if any(column.dtype == pl.Float64 and not column.has_nulls() for column in frame):
             return None
@@ -238,7 +248,9 @@ class _Parser:
         for record in tail[:-1]:
             start, stop = self.bounds[record : record + 2]
             numbers.append(numbers[-1] + self.content.count(b"\n", start, stop))
-        footer = count_footer(self.name, last, numbers, self.width)
+        footer = count_footer(
+            self.name, last, numbers, self.width, lambda word: self.content.count(word.encode())
+        )
         others = [row for row in last[:-1] if row]
         short = (
             not footer
@@ -251,6 +263,3 @@ class _Parser:
                 "seems cut short. Copy or export it again or, if it is whole, end the line."
             )
         return footer, footer_notes(last, numbers, footer)
-
-
-_PACKED = (b"\x1f\x8b", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"(\xb5")

@@ -1,13 +1,14 @@
 """What all kinds of cell have in common: their text, and when they count as empty."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+T = TypeVar("T")
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
@@ -40,6 +41,16 @@ def is_marker(text: pl.Series, missing: Iterable[str], markers: bool = True) -> 
     return text.str.to_lowercase().is_in(list(words)).fill_null(True)
 
 
+def is_blank(cells: pl.Series, missing: tuple[str, ...]) -> Mask:
+    """Which text cells are empty or hold a marker, however a marker's number is spelled."""
+    text = trimmed(cells)
+    blank = is_marker(text, missing)
+    if gaps := marker_values(missing):
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        blank |= numbers.is_in(gaps).fill_null(False)
+    return blank.to_numpy()
+
+
 def marker_values(missing: Iterable[str]) -> list[float]:
     """The markers that are numbers, which match however the number is spelled."""
     values = []
@@ -49,13 +60,40 @@ def marker_values(missing: Iterable[str]) -> list[float]:
     return values
 
 
+def is_repetitive(text: pl.Series) -> bool:
+    """Whether it pays to work on the distinct cells only."""
+    sample = text.gather_every(max(1, len(text) // 20_000))
+    return len(text) > 100 and sample.n_unique() < len(sample) // 2
+
+
 def distinct(text: pl.Series) -> tuple[pl.Series, Integers]:
-    """The distinct cells, and each cell's position among them (-1 for null)."""
-    # Most label columns show all their values early, which saves one pass of hashing.
-    values = text.head(4096).drop_nulls().unique()
-    coded = text.cast(pl.Enum(values), strict=False) if len(values) < 2048 else None
-    if coded is None or coded.null_count() > text.null_count():
-        values = text.drop_nulls().unique()
-        coded = text.cast(pl.Enum(values))
-    width = pl.Int8 if len(values) < 128 else pl.Int32
-    return values, coded.to_physical().cast(width).fill_null(-1).to_numpy()
+    """The distinct cells in order of appearance, and each cell's position among them."""
+    values = text.head(4096).unique(maintain_order=True)
+    if len(values) <= 6:
+        # A few comparisons are quicker than hashing.
+        codes = np.zeros(len(text), np.int8)
+        matched = 0
+        for code, value in enumerate(values):
+            same = text.is_null() if value is None else text.eq_missing(value)
+            matched += int(same.sum())
+            if code:
+                codes += same.to_numpy().view(np.int8) * np.int8(code)
+        if matched == len(text):
+            return values, codes
+    rows = text.to_frame("cell").with_row_index()
+    first = rows.select(pl.col("index").first().over("cell")).to_series()
+    is_first = first == rows["index"]
+    values = text.filter(is_first)
+    positions = (is_first.cum_sum() - 1).gather(first)
+    return values, positions.cast(pl.Int8 if len(values) < 128 else pl.Int32).to_numpy()
+
+
+def by_distinct(text: pl.Series, work: Callable[[pl.Series], T]) -> tuple[T, Integers | slice]:
+    """The work's result on the distinct cells if that pays, and the index that spreads it."""
+    if not is_repetitive(text):
+        return work(text), slice(None)
+    values, codes = distinct(text)
+    try:
+        return work(values), codes
+    except BadCell as bad:
+        raise type(bad)(int((codes == bad.index).argmax()), bad.problem) from None

@@ -53,7 +53,7 @@ def split_rows(text: str, separator: str, most: int) -> tuple[list[Row], list[in
 
 
 def settle(name: str, text: str, reading: Reading) -> Dialect:
-    if "\0" in text[:1000]:
+    if "\0" in text[:8] or text.count("\0", 0, 1000) > 3:
         raise InputError(
             f"{name} is not a table in a known format (CSV, xlsx, Parquet or JSON), "
             f"or not in the expected encoding. {ENCODING_REMEDY}"
@@ -126,16 +126,10 @@ def _fit(text: str, separator: str, reading: Reading) -> tuple[bool, int, float,
 def suggested_decimal(body: list[Row], separator: str) -> str | None:
     """What the sample suggests about cells such as 1.234, in the form that `to_numbers` takes."""
     cells = [cell for row in body for cell in row if "," in cell or "." in cell]
-    if separator != ";" and not any("," in cell for cell in cells):
-        return None if not cells else "?." if "." in _marks(cells[:200]) else None
-    marks = _marks(cells)
+    marks = decimal_marks(pl.Series(cells, dtype=pl.String))
     if len(marks) == 1:
         return "?" + marks.pop()
     return "?" if separator == ";" else None
-
-
-def _marks(cells: list[str]) -> set[str]:
-    return decimal_marks(pl.Series(cells, dtype=pl.String))
 
 
 def gap_marker(dialect: Dialect, position: int, missing: tuple[str, ...]) -> str:

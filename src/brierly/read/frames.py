@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ import polars as pl
 from brierly.errors import InputError, printable, quoted
 from brierly.read.cells import Integers, Mask
 from brierly.read.header import check_header
+from brierly.read.numbers import spelled
 from brierly.read.rows import Chunk, Run
 
 
@@ -230,26 +232,20 @@ def to_series(cells: Any) -> pl.Series:
         cells = (
             np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
         ).tolist()
-    return _from_list(cells if isinstance(cells, list) else list(cells))
+    return from_list(cells if isinstance(cells, list) else list(cells))
 
 
-def _from_list(values: list[Any]) -> pl.Series:
+def from_list(values: list[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
-    try:
+    with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         if kinds == {int, float} and not any(type(v) is int and abs(v) > 2**53 for v in values):
             return pl.Series(values, dtype=pl.Float64)
-        if len(kinds) == 1 and not any(
-            getattr(v, "tzinfo", None) for v in _if_times(values, kinds)
-        ):
+        if len(kinds) == 1 and issubclass(kinds.pop(), int | float | str | np.number):
             return pl.Series(values)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        pass
-    # Mixed values are read as a file's cells would be.
-    return _text_of(values)
-
-
-def _if_times(values: list[Any], kinds: set[type]) -> list[Any]:
-    return values if any(hasattr(kind, "tzinfo") for kind in kinds) else []
+    # Dates and mixed values are read as a file's cells would be.
+    text = _text_of(values)
+    floats = pl.Series([v if isinstance(v, float) else None for v in values], dtype=pl.Float64)
+    return spelled(floats).fill_null(text)
 
 
 def _from_pandas_column(cells: Any) -> pl.Series:
@@ -269,7 +265,7 @@ def _from_pandas_column(cells: Any) -> pl.Series:
         return _without(values, np.asarray(cells.isna()))
     if str(dtype).startswith("period"):
         return to_series(array.to_timestamp().to_numpy())
-    return _from_list(np.where(cells.isna(), None, cells.to_numpy(dtype=object)).tolist())  # type: ignore[call-overload]
+    return from_list(np.where(cells.isna(), None, cells.to_numpy(dtype=object)).tolist())  # type: ignore[call-overload]
 
 
 def _without(cells: pl.Series, gaps: Mask) -> pl.Series:

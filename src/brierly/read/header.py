@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from brierly.errors import InputError, quoted
 from brierly.read.cells import MARKERS
@@ -41,7 +41,7 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
     widths = Counter(filled(rows[position]) for position in used[len(used) // 2 :])
     usual = max(widths, key=lambda width: (widths[width], width))
     keys = {name_key(name) for name in expected}
-    best, best_score = used[0], (0, 0, False)
+    best, best_score = used[0], (0, 0, 0)
     data_rows = 0
     for position in used[:100]:
         row = rows[position]
@@ -52,7 +52,8 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
         hits = hits if hits > 1 or (wide and wordy) else 0
         below = rows[position + 1] if position + 1 < len(rows) else ()
         heads_data = wide and wordy and data_rows < 3 and any(below) and not is_wordy(below)
-        score = (hits, wide + (wide and wordy and data_rows < 3), heads_data)
+        set_off = position > used[0] and not any(rows[position - 1])
+        score = (hits, wide + (wide and wordy and data_rows < 3), heads_data * (1 + set_off))
         # Words in a row under a header of numbers, or of words, are more likely data than header.
         follows = (
             position == best + 1 and best_score[1] and filled(rows[best]) >= max(filled(row), 3)
@@ -87,21 +88,32 @@ def check_header(source: str, header: Row) -> None:
         )
 
 
-def count_footer(source: str, last: Sequence[Row], numbers: Sequence[int], width: int) -> int:
-    """How many of a table's last rows are remarks, set off by an empty row. Totals are refused."""
+def count_footer(
+    source: str,
+    last: Sequence[Row],
+    numbers: Sequence[int],
+    width: int,
+    occurrences: Callable[[str], float],
+) -> int:
+    """How many of a table's last rows are remarks. A totals row is refused.
+
+    A remark is one cell of words, below an empty row or below a column of numbers or dates.
+    """
     footer = 0
     for position in reversed(range(len(last))):
         row = last[position]
         if not any(row):
             footer = len(last) - position
         elif width < 2 or filled(row) > 1 or not row[0] or not is_wordy(row):
+            remarks = last[position + 1 : len(last) - footer]
+            if row[0] and is_value(row[0]) and all(" " in remark[0] for remark in remarks):
+                footer = len(last) - position - 1
             break
     body = [at for at in range(len(last) - footer) if any(last[at])]
     if len(body) > 1:
         final = last[body[-1]]
-        at, word = next((at, cell) for at, cell in enumerate(final) if cell)
-        above = {last[other][at].lower() for other in body[:-1] if at < len(last[other])}
-        if _TOTAL.fullmatch(word) and word.lower() not in above:
+        word = next(filter(None, final))
+        if _TOTAL.fullmatch(word) and occurrences(word) == 1:
             raise InputError(
                 f"{source}, row {numbers[body[-1]]}: {quoted(word)} marks a totals row, "
                 "which would be counted as data. Remove that row or, if it is data, move it up."

@@ -1,19 +1,28 @@
 """JSON (a list of records, or an object of lists) and JSON Lines."""
 
+import io
 import json
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from brierly.errors import InputError
 from brierly.read.files import File
-from brierly.read.frames import Frame, from_mapping
+from brierly.read.frames import Frame, from_mapping, from_polars
 from brierly.read.header import check_header
 from brierly.read.options import Reading
+from brierly.read.records import NEWLINE, count, view
+
+_LARGE = 2**18
+_TYPES = {str: pl.String, bool: pl.Boolean, int: pl.Float64, float: pl.Float64}
 
 
 def read_json(file: File, reading: Reading) -> Frame:
-    text = file.whole().decode(reading.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    content = file.whole()
+    if len(content) > _LARGE and reading.encoding is None and (frame := _flat(file, content)):
+        return frame
+    text = content.decode(reading.encoding or "utf-8", "replace").removeprefix("\ufeff")
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -34,6 +43,37 @@ def read_json(file: File, reading: Reading) -> Frame:
     if not isinstance(document, list):
         document = [document]
     return _from_records(file, document, list(range(1, len(document) + 1)))
+
+
+def _flat(file: File, content: bytes) -> Frame | None:
+    """Flat records like the first hundred are parsed by Polars, if it provably loses no value."""
+    data = view(content)
+    opens, closes = np.flatnonzero(data == ord("{")), np.flatnonzero(data == ord("}"))
+    is_list = content[:100].lstrip().startswith(b"[")
+    if len(opens) != len(closes) or not len(opens) or count(content, ord("[")) != is_list:
+        return None
+    if (opens > closes).any() or (opens[1:] < closes[:-1]).any():
+        return None
+    if not is_list and count(content, NEWLINE) + (not content.endswith(b"\n")) != len(opens):
+        return None
+    try:
+        sample = [json.loads(content[a : b + 1]) for a, b in zip(opens[:100], closes, strict=False)]
+        schema = {key: pl.String for record in sample for key in record} | {
+            key: _TYPES[type(value)]
+            for record in sample
+            for key, value in record.items()
+            if value is not None
+        }
+        if not 0 < len(schema) * len(opens) < len(content):
+            return None
+        frame = (pl.read_json if is_list else pl.read_ndjson)(io.BytesIO(content), schema=schema)
+    except (ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+    values = sum(column.count() for column in frame) + content.count(b"null")
+    long_ids = any((c.abs() >= 2.0**53).any() for c in frame if c.dtype == pl.Float64)
+    if frame.height != len(opens) or values != content.count(b'":') or long_ids:
+        return None
+    return from_polars(frame, file.name)
 
 
 def _from_lines(file: File, text: str) -> Frame:

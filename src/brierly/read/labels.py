@@ -75,7 +75,7 @@ def _check(values: pl.Series, codes: Integers) -> None:
         ),
     ):
         if bad.any():
-            raise BadCell(int(np.append(bad.to_numpy(), False)[codes].argmax()), problem)
+            raise BadCell(int(bad.fill_null(False).to_numpy()[codes].argmax()), problem)
 
 
 def _canonical(text: pl.Series, decimal: str | None) -> pl.Series:
@@ -96,16 +96,15 @@ def _canonical(text: pl.Series, decimal: str | None) -> pl.Series:
 def _merged(names: pl.Series, codes: Integers) -> Labels:
     """Merge the names that differ only in case, under the commonest spelling, and sort them."""
     frame = pl.DataFrame({"name": names, "key": names.str.to_lowercase()})
-    frame = frame.with_row_index("old")
-    order = ["key"]
-    if frame["key"].drop_nulls().is_duplicated().any():
-        counts = np.bincount(codes[codes >= 0], minlength=len(names))
-        frame = frame.with_columns(rarity=-counts).with_columns(pl.col("rarity").sum().over("name"))
-        order += ["rarity", "name"]
-    frame = frame.drop_nulls("key")
-    frame = frame.with_columns(value=pl.col("key").cast(pl.Float64, strict=False))
-    frame = frame.sort(order if frame["value"].has_nulls() else ["value", *order])
+    frame = frame.with_row_index("old").drop_nulls("key")
+    values = frame["key"].cast(pl.Float64, strict=False)
+    order = ["key"] if values.has_nulls() else ["value", "key"]
+    frame = frame.with_columns(value=values).sort(order)
     first = frame["key"].ne_missing(frame["key"].shift())
+    if (~first & (frame["name"] != frame["name"].shift())).any():
+        counts = np.bincount(codes, minlength=len(names))[frame["old"].to_numpy()]
+        frame = frame.with_columns(rarity=-counts)
+        frame = frame.sort(*order, pl.col("rarity").sum().over("name"), "name")
     new = np.full(len(names) + 1, -1, dtype=codes.dtype)
     new[frame["old"].to_numpy()] = first.cum_sum().to_numpy() - 1
     return Labels(_recode(codes, new), tuple(frame["name"].filter(first).to_list()))

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from brierly.read.cells import BadCell, Floats, is_marker, marker_values, refuse_first, trimmed
+from brierly.read.cells import (
+    BadCell,
+    Floats,
+    by_distinct,
+    is_marker,
+    marker_values,
+    trimmed,
+)
 from brierly.read.decimals import hundredths, hundredths_of_text, widen
 
 COMMA_NOTE = "has decimal commas"
@@ -19,6 +26,10 @@ _GROUPED = {
     ",": r"^[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?$",
     " ": rf"^[+-]?[1-9][0-9]{{0,2}}({_SPACES}[0-9]{{3}})+([.,][0-9]*)?$",
 }
+_DOUBTFUL = (
+    "could have a decimal mark or a thousands separator. "
+    'Name the decimal mark with --decimal "." or --decimal ",".'
+)
 _NOT_A_NUMBER = "is not a number. Correct it or, if it marks a gap, name it with --missing."
 
 
@@ -31,19 +42,34 @@ def to_numbers(
     the rest of the file suggests it, "?" if the file leaves it open, and None for a plain file.
     """
     notes: list[str] = []
-    signed = None
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-        values = typed_numbers(cells)
-    else:
-        parsed, signed = _from_text(cells.cast(pl.String), missing, decimal, notes)
-        values = parsed.to_numpy()
+        return _finished(
+            typed_numbers(cells), missing, percent and cells.dtype != pl.Boolean
+        ), notes
+
+    def parse(text: pl.Series) -> Floats:
+        bare, signed = _from_text(text, missing, decimal, notes)
+        values = _finished(bare.to_numpy(), missing, percent)
+        if signed is None:
+            return values
+        return np.where(signed.is_null().to_numpy(), values, signed.to_numpy())
+
+    values, spread = by_distinct(cells.cast(pl.String), parse)
+    return values[spread], notes
+
+
+def _finished(values: Floats, missing: tuple[str, ...], percent: bool) -> Floats:
     if gaps := marker_values(missing):
         values = np.where(np.isin(values, gaps), np.nan, values)
-    if percent and cells.dtype != pl.Boolean:
-        values = hundredths(values)
-    if signed is not None:
-        values = np.where(signed.is_null().to_numpy(), values, signed.to_numpy())
-    return values, notes
+    return hundredths(values) if percent else values
+
+
+def spelled(numbers: pl.Series) -> pl.Series:
+    """Typed cells as text. A fourth decimal keeps 1.234 from being taken for a count."""
+    text = numbers.cast(pl.String)
+    if not numbers.dtype.is_numeric():
+        return text
+    return (text + "0").zip_with(text.str.contains(AMBIGUOUS), text.str.strip_suffix(".0"))
 
 
 def typed_numbers(cells: pl.Series) -> Floats:
@@ -70,7 +96,10 @@ def _from_text(
 ) -> tuple[pl.Series, pl.Series | None]:
     """The bare numbers, and the fractions of the cells that carry a percent sign."""
     dots_are_decimal = decimal in (None, ".", "?.")
-    if dots_are_decimal:
+    if (
+        dots_are_decimal
+        and not text.head(100).drop_nulls().cast(pl.Float64, strict=False).has_nulls()
+    ):
         values = text.cast(pl.Float64, strict=False)
         if values.null_count() == text.null_count():
             return values, None
@@ -107,22 +136,16 @@ def _with_points(
 ) -> pl.Series:
     """Rewrite decimal commas as points, and drop thousands separators."""
     # Only a cell that starts with 1 to 9 and has three digits after a mark can be grouped.
-    maybe = digits.str.contains(r"^[+-]?[1-9][0-9]{0,2}([.,][0-9]{2,3})*[.,][0-9]{3}([.,]|$)")
-    maybe = (maybe & ~has_sign).arg_true()
+    maybe = (~digits.str.starts_with("0") & ~has_sign).arg_true()
+    maybe = maybe.filter(digits.gather(maybe).str.contains(r"[.,][0-9]{3}([.,]|$)"))
     if len(maybe):
         cells = digits.gather(maybe)
         doubtful = cells.str.contains(AMBIGUOUS)
         mark = _decimal_mark(digits, decimal)
         if mark is None:
             unsettled = doubtful if decimal else doubtful & cells.str.contains(",", literal=True)
-            try:
-                refuse_first(
-                    unsettled,
-                    "could have a decimal mark or a thousands separator. "
-                    'Name the decimal mark with --decimal "." or --decimal ",".',
-                )
-            except BadCell as bad:
-                raise BadCell(maybe[bad.index], bad.problem) from None
+            if unsettled.any():
+                raise BadCell(maybe.filter(unsettled)[0], _DOUBTFUL)
         plain = cells
         for point, separator in (".,", ",."):
             grouped = cells.str.contains(_GROUPED[point]) & (~doubtful | (mark == point))
@@ -130,9 +153,10 @@ def _with_points(
         if (plain != cells).any():
             notes.append(THOUSANDS_NOTE)
             digits = digits.clone().scatter(maybe, plain)
-    if digits.str.contains(r"[0-9],|,[0-9]").any():
+    points = digits.str.replace(",", ".", literal=True)
+    if (points != digits).any():
         notes.append(COMMA_NOTE)
-    return digits.str.replace(",", ".", literal=True)
+    return points
 
 
 def _decimal_mark(digits: pl.Series, decimal: str | None) -> str | None:

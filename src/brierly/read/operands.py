@@ -29,6 +29,7 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
         texts = _compared_texts(tokens, column)
         typed = _typed(table, column, list(texts.values()), complaints)
         if isinstance(typed, Times):
+            _check_date_use(expression, column)
             zones |= {typed.zoned} if typed.date_only is not True else set()
             for position, text in texts.items():
                 moment = parse_time(
@@ -67,6 +68,22 @@ def _run(
     if result.dtype.is_nested() or result.dtype == pl.Duration:
         raise expression.refuse("does not give one number, label or truth value for each row.")
     return result.fill_nan(None) if result.dtype.is_float() else result
+
+
+def _check_date_use(expression: Expression, column: str) -> None:
+    """Polars would take a number beside a date as microseconds, without a word."""
+    edge = (Token("mark", ""),) * 3
+    tokens = (*edge, *expression.tokens, *edge)
+    for at, token in enumerate(tokens):
+        for step in (-1, 1) if token == Token("column", column) else ():
+            link, other = tokens[at + step], tokens[at + 2 * step]
+            other = tokens[at + 3 * step] if other.value == "(" else other
+            compared = link.value in COMPARISONS | {"between", "in"} and other.kind == "number"
+            if compared or link in [Token("mark", sign) for sign in "+-*/%"]:
+                raise expression.refuse(
+                    f"treats the dates in {quoted(column)} as numbers. Compare them with a date "
+                    "in quotes, such as '2024-01-31', or use year(), month() or day()."
+                )
 
 
 def _compared_texts(tokens: tuple[Token, ...], column: str) -> dict[int, str]:

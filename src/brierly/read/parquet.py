@@ -9,7 +9,7 @@ from brierly.errors import InputError
 from brierly.read.files import File
 from brierly.read.frames import single_values
 from brierly.read.header import check_header
-from brierly.read.options import MOST_SHEET_CELLS
+from brierly.read.options import MOST_CELLS
 from brierly.read.rows import Chunk, Run
 
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -55,9 +55,9 @@ class ParquetFile:
             raise file.damaged("Parquet") from None
         check_header(file.name, self.columns)
         # A few kilobytes of Parquet can stand for billions of rows.
-        if file.uploaded and self.height > MOST_SHEET_CELLS:
+        if file.uploaded and self.height * len(self.columns) > MOST_CELLS:
             raise InputError(
-                f"{file.name} has more rows than the limit of {MOST_SHEET_CELLS:,} for an upload. "
+                f"{file.name} has more cells than the limit of {MOST_CELLS:,} for an upload. "
                 "Use the command line."
             )
 

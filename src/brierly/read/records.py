@@ -126,9 +126,16 @@ def record_bounds(block: bytes) -> Integers:
 def has_content(block: bytes, starts: Integers, stops: Integers, separator: int) -> Mask:
     """Whether each of these stretches, in rising order, holds more than empty cells."""
     data = view(block)
-    content = np.append((data > SPACE) & (data != separator) & (data != QUOTE), False)
-    found: Mask = np.logical_or.reduceat(content, np.column_stack([starts, stops]).ravel())[::2]
-    return found & (stops > starts)
+
+    def content(some: Bytes) -> Mask:
+        return (some > SPACE) & (some != separator) & (some != QUOTE)
+
+    found = content(data[starts])
+    unsure = np.flatnonzero(~found & (data[starts] != NEWLINE) & (data[starts] != RETURN))
+    if len(unsure):
+        edges = np.column_stack([starts[unsure], stops[unsure]]).ravel()
+        found[unsure] = np.logical_or.reduceat(np.append(content(data), False), edges)[::2]
+    return found
 
 
 def may_group_thousands(block: bytes) -> bool:

@@ -16,6 +16,7 @@ from brierly.read.blocks import NotPlainNumbers
 from brierly.read.expression import Expression
 from brierly.read.files import File
 from brierly.read.frames import Frame
+from brierly.read.numbers import spelled
 from brierly.read.options import Reading
 from brierly.read.rows import Chunk, Origins
 from brierly.read.table import Table
@@ -94,14 +95,11 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
         return frames[0]
     if not frames[0].width:
         return pl.DataFrame(height=sum(frame.height for frame in frames))
-    mixed = {}
     for name in frames[0].columns:
         kinds = {frame[name].dtype for frame in frames} - {pl.Null()}
         if len(kinds) > 1 and not all(kind.is_integer() for kind in kinds):
-            mixed[name] = pl.String
-    return pl.concat(
-        [frame.cast(mixed) if mixed else frame for frame in frames], how="vertical_relaxed"
-    )  # type: ignore[arg-type]
+            frames = [frame.with_columns(spelled(frame[name]).alias(name)) for frame in frames]
+    return pl.concat(frames, how="vertical_relaxed")
 
 
 @dataclass(frozen=True)
@@ -156,7 +154,7 @@ class Source:
         return Expression.parse(sql, option, self.columns, self.name).columns
 
     def read(self, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
-        """Only these columns. Those in `numeric` are parsed as doubles at once, where they can be."""
+        """Only these columns. Those in `numeric` are parsed as doubles where they can be."""
         return self.layout.read(lambda: self._pieces(None), columns, numeric)
 
     def parts(self, rows_per_part: int) -> Iterator[Part]:

@@ -15,9 +15,9 @@ from brierly.read.cells import (
     Floats,
     Integers,
     Mask,
-    is_marker,
+    by_distinct,
+    is_blank,
     marker_values,
-    trimmed,
 )
 from brierly.read.expression import Expression
 from brierly.read.labels import Labels, to_labels
@@ -79,18 +79,13 @@ class Table:
     def blank(self, column: str) -> Mask:
         """Which cells are empty or hold a marker for a missing value."""
         cells, missing = self.frame[column], self.reading.missing
-        gaps = marker_values(missing)
         if cells.dtype.is_numeric():
             values = typed_numbers(cells)
-            return np.isnan(values) | np.isin(values, gaps)
+            return np.isnan(values) | np.isin(values, marker_values(missing))
         if cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
             return cells.is_null().to_numpy()
-        text = trimmed(cells)
-        blank = is_marker(text, missing)
-        if gaps:
-            numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            blank |= numbers.is_in(gaps).fill_null(False)
-        return blank.to_numpy()
+        blank, spread = by_distinct(cells.cast(pl.String), lambda text: is_blank(text, missing))
+        return blank[spread]
 
     def numbers(self, column: str, percent: bool = False) -> Floats:
         """Doubles, NaN where missing. The array may share the source's memory: do not write."""

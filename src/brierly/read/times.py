@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brierly.errors import InputError, printable, quoted
-from brierly.read.cells import BadCell, Mask, distinct, is_marker, refuse_first, trimmed
+from brierly.read.cells import BadCell, Mask, by_distinct, is_marker, refuse_first, trimmed
 from brierly.read.numbers import to_numbers
 
 # Written in the syntax that Python's and Polars' regular expressions share.
@@ -21,6 +21,7 @@ _STAMP = (
     r"(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)? *(?P<half>[ap]m)?)?"
     r" *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[+-])(?P<zh>[0-9]{1,2}):?(?P<zm>[0-9]{2})?)?$"
 )
+_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -73,26 +74,12 @@ def to_times(
         return _typed(cells)
     if cells.dtype.is_numeric():
         return Times(to_numbers(cells, missing, decimal)[0], numeric=True)
-    text = cells.cast(pl.String)
-    sample = text.head(20_000)
-    if sample.n_unique() > len(sample) // 2:
-        return _from_text(text, missing, decimal, order)
-    values, codes = distinct(text)
-    # In order of appearance, so that the first bad cell is the one named.
-    try:
-        times = _from_text(values.clone().extend_constant(None, 1), missing, decimal, order)
-    except BadCell:
-        values = text.unique(maintain_order=True)
-        try:
-            return _from_text(values, missing, decimal, order)
-        except BadCell as bad:
-            raise type(bad)((text == values[bad.index]).arg_true()[0], bad.problem) from None
-    flags = times.date_only
-    return replace(
-        times,
-        values=times.values[codes],
-        date_only=flags if isinstance(flags, bool) else flags[codes],
+    times, spread = by_distinct(
+        cells.cast(pl.String), lambda text: _from_text(text, missing, decimal, order)
     )
+    flags = times.date_only
+    flags = flags if isinstance(flags, bool) else flags[spread]
+    return replace(times, values=times.values[spread], date_only=flags)
 
 
 def _typed(cells: pl.Series) -> Times:
@@ -108,6 +95,8 @@ def _typed(cells: pl.Series) -> Times:
 def _from_text(
     text: pl.Series, missing: tuple[str, ...], decimal: str | None, order: str | None
 ) -> Times:
+    if not missing and (times := _from_iso(text)) is not None:
+        return times
     fields = _fields_by_position(text) if not missing else None
     if fields is None:
         text = trimmed(text)
@@ -116,11 +105,13 @@ def _from_text(
     first = text.drop_nulls().head(1)
     if first.is_empty():
         return Times(np.full(len(text), "NaT", "datetime64[us]"))
-    if first.str.contains(r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$").all():
+    if first.str.contains(_NUMBER).all():
         return Times(to_numbers(text, missing, decimal)[0], numeric=True)
     if fields is None:
         fields = text.str.extract_groups(_STAMP).struct.unnest()
     present = text.is_not_null()
+    if fields["c"].null_count() > text.null_count():
+        refuse_first(text.str.contains(_NUMBER), _NOT_A_DATE)
     day, order = _days(fields, present, order)
     timed = fields["hour"].is_not_null()
     zoned = fields["utc"].is_not_null() | fields["sign"].is_not_null()
@@ -138,6 +129,19 @@ def _from_text(
         )
     date_only = not timed.any() or (False if timed.equals(present) else (~timed).to_numpy())
     return Times(moments.cast(pl.Datetime("us")).to_numpy(), zoned.any(), date_only, order=order)
+
+
+def _from_iso(text: pl.Series) -> Times | None:
+    """Polars' own parser is the quickest, for the stamps that programs write."""
+    pattern = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{6})?(Z?)$"
+    found = re.match(pattern, text[0] or "") if len(text) > 1000 else None
+    if found is None or not (text.str.len_bytes() == len(found[0])).all():
+        return None
+    layout = f"%Y-%m-%d{found[1]}%H:%M:%S{'%.6f' if found[2] else ''}{found[3]}"
+    moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+    if moments.null_count() > text.null_count():
+        return None
+    return Times(moments.dt.replace_time_zone(None).to_numpy(), zoned=bool(found[3]))
 
 
 def _fields_by_position(text: pl.Series) -> pl.DataFrame | None:
@@ -164,9 +168,10 @@ def _days(
 ) -> tuple[pl.Series, str | None]:
     a, b, c = (fields[name].cast(pl.Int32, strict=False) for name in "abc")
     year_first = fields["a"].str.len_bytes().eq(4) & a.is_not_null()
-    if year_first.all() and b.null_count() == a.null_count() == present.not_().sum():
-        month_only = c.is_null() & fields["b"].str.len_bytes().eq(2) & fields["hour"].is_null()
-        return _date(a, b, c.set(month_only.fill_null(False), 1)), None
+    no_day = (c.is_null() & fields["hour"].is_null()).fill_null(False)
+    day = c.set(no_day, 1)
+    if (year_first & b.is_not_null() | ~present).all():
+        return _date(a, b, day), None
     named_a, named_b = (
         fields[name].str.to_lowercase().replace_strict(_MONTHS, default=None, return_dtype=pl.Int32)
         for name in "ab"
@@ -181,8 +186,8 @@ def _days(
     month_first = named_a.is_not_null() | (open_order & (order == "mdy"))
     a, b = a.fill_null(named_a), b.fill_null(named_b)
     dates = _date(year, a.zip_with(month_first, b), b.zip_with(month_first, a))
-    dates = _date(a, b, c).zip_with(year_first, dates)
-    dates = _date(b, named_a, a * 0 + 1).zip_with((c.is_null() & (b > 999)).fill_null(False), dates)
+    dates = _date(a, b, day).zip_with(year_first, dates)
+    dates = _date(b, named_a, a * 0 + 1).zip_with((no_day & (b > 999)).fill_null(False), dates)
     if order:
         side = "day" if order == "dmy" else "month"
         refuse_first(

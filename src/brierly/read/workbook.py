@@ -26,7 +26,8 @@ from brierly.read.header import (
     footer_notes,
 )
 from brierly.read.names import name_key
-from brierly.read.options import LARGEST_WORKBOOK, MOST_SHEET_CELLS, Reading
+from brierly.read.numbers import spelled
+from brierly.read.options import LARGEST_WORKBOOK, MOST_CELLS, Reading
 
 _FAULTS = (
     fastexcel.FastExcelError,
@@ -129,7 +130,9 @@ class _Workbook:
         body = text.slice(at + 1)
         last = _rows(body.tail(50))
         numbers = range(text.height - len(last) + 1, text.height + 1)
-        footer = count_footer(self.name, last, numbers, text.width)
+        footer = count_footer(
+            self.name, last, numbers, text.width, lambda word: sum((c == word).sum() for c in body)
+        )
         keep = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
         kept = keep.head(body.height - footer).arg_true().to_numpy().astype(np.int64) + at + 1
         text, floats = text[kept], self._load(sheet, "float")[0][kept]
@@ -165,10 +168,10 @@ class _Workbook:
             }
         )
         height, last_column = cells.max().fill_null(0).row(0)
-        if height * (last_column + 1) > MOST_SHEET_CELLS:
+        if height * (last_column + 1) > MOST_CELLS:
             raise InputError(
                 f"{self.name}, sheet {quoted(sheet)} spans more than the limit of "
-                f"{MOST_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
+                f"{MOST_CELLS:,} cells. Delete stray cells, or save the table as CSV."
             )
         if not (styles := self._percent_styles()):
             return cells.clear()
@@ -210,7 +213,7 @@ def _cells(text: pl.Series, floats: pl.Series) -> pl.Series:
     number = (number & floats.is_not_null() & shown.is_not_null()).fill_null(False)
     if number.sum() == text.count():
         return floats
-    exact = floats.cast(pl.String).str.strip_suffix(".0").zip_with(number, text)
+    exact = spelled(floats).zip_with(number, text)
     # A date cell is stored as its midnight.
     midnight = exact.str.ends_with(" 00:00:00")
     timed = exact.str.contains(r"[0-9]:[0-9]{2}") & ~midnight
