@@ -1,0 +1,52 @@
+"""Charts of results. They draw a result's summaries, never its rows."""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+from brierly.errors import InputError, quoted
+from brierly.present.charts import decomposition, reliability, skill, sorting
+from brierly.present.charts.drawing import Drawing
+from brierly.results.base import Result
+
+if TYPE_CHECKING:
+    import altair
+
+# Each gives None for a result that lacks what it draws. The first that applies is the main one.
+_CHARTS: dict[str, Callable[..., Drawing | None]] = {
+    "reliability": reliability.reliability,
+    "rank_histogram": sorting.rank_histogram,
+    "decomposition": decomposition.decomposition,
+    "reliability_resolution": decomposition.reliability_resolution,
+    "roc": sorting.roc,
+    "groups": skill.groups,
+    "lead_time": skill.lead_time,
+}
+
+
+def names(result: Result) -> list[str]:
+    """The charts that this result has, the main one first."""
+    return [name for name, make in _CHARTS.items() if make(result)]
+
+
+def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
+    name = name or next(iter(names(result)), None)
+    if make := _CHARTS.get(name or ""):
+        known = list(signature(make).parameters)[1:]
+        for choice in choices.keys() - known:
+            remedy = f"It takes: {', '.join(known)}" if known else "It takes none"
+            raise InputError(f"The chart {quoted(name)} has no choice {quoted(choice)}. {remedy}.")
+        if drawing := make(result, **choices):
+            return drawing
+    if not (there := names(result)):
+        raise InputError("This result has nothing to draw. See its table() instead.")
+    asked = quoted(name) + " for these choices" * (name in there)
+    raise InputError(f"This result has no chart {asked}. Choose from: {', '.join(there)}.")
+
+
+def chart(result: Result, name: str | None = None, **choices: Any) -> "altair.TopLevelMixin":
+    """A chart with its title, caption and key, which stands alone."""
+    # Reports do without Altair's import, which takes half a second.
+    from brierly.present.charts.standalone import standalone
+
+    return standalone(draw(result, name, **choices))

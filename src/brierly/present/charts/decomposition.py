@@ -1,0 +1,176 @@
+"""Where a Brier score comes from: uncertainty, resolution and reliability."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from brierly.errors import listed
+from brierly.present import words
+from brierly.present.charts import choosing, rows
+from brierly.present.charts.drawing import (
+    BLUE,
+    DASHED,
+    INK,
+    MUTED,
+    PALE,
+    RED,
+    SQUARE,
+    Drawing,
+    Key,
+    Spec,
+    axis,
+    dots,
+    extent,
+    guide,
+    label,
+    marks,
+    panel,
+)
+from brierly.present.words import number
+from brierly.results.base import Result
+from brierly.results.score import Entry
+from brierly.stats.isotonic import Decomposition
+
+Split = tuple[str, Decomposition, float | None]
+_CHANCE = Key("Miscalibration expected by chance", "tick", INK)
+_MOST_POINTS = 2000
+_MOST_NAMES = 15
+
+
+def _splits(chosen: Sequence[Entry]) -> list[Split]:
+    """Each entry's name, terms and chance level, the greatest net gain first."""
+    chosen = [entry for entry in chosen if entry.decomposition]
+    found = [
+        (name or entry.forecaster, entry.decomposition, entry.chance_reliability)
+        for name, entry in zip(choosing.names(chosen), chosen, strict=True)
+        if entry.decomposition
+    ]
+    return sorted(found, key=lambda split: split[1].reliability - split[1].resolution)
+
+
+def _summary(splits: Sequence[Split]) -> str:
+    told = (
+        f"{name}: resolution {number(terms.resolution)} and reliability {number(terms.reliability)}"
+        for name, terms, _ in splits
+    )
+    return listed(told, 6) + "."
+
+
+def decomposition(
+    result: Result,
+    *,
+    forecaster: Any = None,
+    horizon: Any = None,
+    threshold: Any = None,
+    group: Any = None,
+) -> Drawing | None:
+    splits = _splits(
+        choosing.entries(result, group, forecaster=forecaster, horizon=horizon, threshold=threshold)
+    )
+    if not splits:
+        return None
+    shown = splits[: rows.MOST_ROWS // 2]
+    keys = [_CHANCE] * any(chance is not None for *_, chance in shown)
+    if len(splits) == 1:
+        caption = "Always saying the overall rate would score the uncertainty. Insight takes "
+        caption += "from that, and miscalibration adds to it."
+        drawn = _waterfall(*shown[0][1:])
+    else:
+        caption = "What each gains by insight and loses by miscalibration, with the net change "
+        caption += "in score on the right; best first."
+        caption += words.more(len(shown), len(splits), "results")
+        keys[:0] = [
+            Key("Insight (resolution)", "area", BLUE),
+            Key("Miscalibration (reliability)", "area", RED),
+        ]
+        drawn = _side_by_side(shown)
+    return Drawing("Where the score comes from", caption, _summary(shown), [drawn], keys)
+
+
+def _bars(bars: Sequence[tuple[int, float, float, str]], ticks: Sequence[Spec]) -> list[Spec]:
+    boxes = ({"y": y - 0.3, "y2": y + 0.3, "x": a, "x2": b, "colour": c} for y, a, b, c in bars)
+    lines = ({"x": at["x"], "y": at["y"] - 0.45, "y2": at["y"] + 0.45} for at in ticks)
+    return [marks("rect", boxes), marks("rule", lines, color=INK, strokeWidth=1.5)]
+
+
+def _waterfall(terms: Decomposition, chance: float | None) -> Spec:
+    recalibrated = terms.uncertainty - terms.resolution
+    score = recalibrated + terms.reliability
+    bars = [
+        (0, 0.0, terms.uncertainty, PALE),
+        (1, recalibrated, terms.uncertainty, BLUE),
+        (2, recalibrated, score, RED),
+        (3, 0.0, score, MUTED),
+    ]
+    ticks = [] if chance is None else [{"x": recalibrated + chance, "y": 2}]
+    top = extent([0, terms.uncertainty, score, recalibrated + (chance or 0)])[1]
+    return rows.labelled(
+        ["Uncertainty", "Insight (resolution)", "Miscalibration", "Brier score"],
+        [
+            number(terms.uncertainty),
+            f"-{number(terms.resolution)}",
+            f"+{number(terms.reliability)}",
+            number(score),
+        ],
+        _bars(bars, ticks),
+        axis("Brier score (lower is better)", 0, top),
+        30,
+    )
+
+
+def _side_by_side(splits: Sequence[Split]) -> Spec:
+    bars = [(at, -one[1].resolution, 0.0, BLUE) for at, one in enumerate(splits)]
+    bars += [(at, 0.0, one[1].reliability, RED) for at, one in enumerate(splits)]
+    ticks = [{"x": one[2], "y": at} for at, one in enumerate(splits) if one[2] is not None]
+    ends = [end for bar in bars for end in bar[1:3]] + [tick["x"] for tick in ticks]
+    return rows.labelled(
+        [name for name, *_ in splits],
+        [number(terms.reliability - terms.resolution) for _, terms, _ in splits],
+        _bars(bars, ticks),
+        axis("Change in Brier score (lower is better)", *extent(ends)),
+        26,
+    )
+
+
+def reliability_resolution(
+    result: Result, *, horizon: Any = None, threshold: Any = None, group: Any = None
+) -> Drawing | None:
+    splits = _splits(choosing.entries(result, group, horizon=horizon, threshold=threshold))
+    if len(splits) < 2:
+        return None
+    shown = splits[:_MOST_POINTS]
+    points = [{"x": terms.reliability, "y": terms.resolution} for _, terms, _ in shown]
+    right, top = (1.1 * extent([0, *(point[end] for point in points)])[1] for end in "xy")
+    names = _apart([label(name, 16) for name, *_ in shown], points, right, top)
+    many = {"opacity": 0.55, "size": 36} if len(points) > 50 else {}
+    spots = dots(points, 80, color=BLUE)
+    spots["mark"] |= many
+    layers = [
+        guide(x=0, y=0, x2=min(right, top), y2=min(right, top)),
+        spots,
+        marks("text", names, align="left", dx=7, color=INK),
+    ]
+    x = axis("Miscalibration (reliability): lower is better", 0, right)
+    y = axis("Insight (resolution): higher is better", 0, top)
+    return Drawing(
+        "Insight against miscalibration",
+        "The best are at the top left. Recalibrating would move a point left, never up."
+        + " Names that would overlap are left out." * (len(names) < min(len(shown), _MOST_NAMES))
+        + words.more(len(shown), len(splits), "results"),
+        _summary(shown),
+        [panel(layers, x, y, SQUARE, SQUARE)],
+        [Key("No better than the overall rate", "line", MUTED, DASHED)],
+    )
+
+
+def _apart(names: Sequence[str], points: Sequence[Spec], right: float, top: float) -> list[Spec]:
+    """The first few names, without those that would cover an earlier one."""
+    placed: list[Spec] = []
+    for name, point in zip(names[:_MOST_NAMES], points, strict=False):
+        if all(
+            abs(point["y"] - other["y"]) / top * SQUARE > 13
+            or abs(point["x"] - other["x"]) / right * SQUARE
+            > 8 * max(len(name), len(other["text"]))
+            for other in placed
+        ):
+            placed.append(point | {"text": name})
+    return placed

@@ -1,0 +1,175 @@
+"""The reliability diagram: what was said against what happened, over the spread of forecasts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from brierly.present import words
+from brierly.present.charts import choosing
+from brierly.present.charts.drawing import (
+    BLUE,
+    DASHED,
+    GREY,
+    INK,
+    MUTED,
+    PALE,
+    SMALL,
+    SQUARE,
+    TINT,
+    Drawing,
+    Key,
+    Spec,
+    axis,
+    dots,
+    guide,
+    line,
+    marks,
+    panel,
+    percent_axis,
+)
+from brierly.results.base import Result
+from brierly.stats.bins import THIN, Bin
+
+_MOST_PANELS = 60
+_MOST_DOTS = 60
+_RARE = 0.05
+_TOPS = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
+
+
+def reliability(
+    result: Result,
+    *,
+    forecaster: Any = None,
+    horizon: Any = None,
+    threshold: Any = None,
+    category: Any = None,
+    group: Any = None,
+) -> Drawing | None:
+    chosen = choosing.entries(
+        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
+    )
+    found = [pair for pair in choosing.events(chosen, category) if _filled(pair[1])]
+    if not found:
+        return None
+    shown = found[:_MOST_PANELS]
+    events = [event for _, event in shown]
+    reach = max(map(_reach, events))
+    top = next(end for end in _TOPS if reach <= end)
+    # Rare events crowd into a corner, unless the axes are stretched near zero.
+    stretched = all((event.base_rate or 0) < min(_RARE, top / 8) for event in events)
+    size = SQUARE if len(found) == 1 else SMALL
+    caption = "Calibrated forecasts follow the diagonal. Above it, things happened more often than "
+    caption += "was said; below it, less often. The bars count the forecasts."
+    caption += " Both axes are stretched near zero (square root)." * stretched
+    return Drawing(
+        "Reliability: what was said, and what happened",
+        caption,
+        " ".join(_summary(name, event) for name, event in shown[:3]),
+        [_panel(name, event, top, stretched, size) for name, event in shown],
+        _keys(result, events),
+        len(found),
+    )
+
+
+def _filled(event: Any) -> list[Bin]:
+    return [one for one in event.bins or () if one.n]
+
+
+def _dotted(event: Any) -> list[Bin]:
+    known = [one for one in _filled(event) if one.observed.value is not None]
+    return known if len(known) <= _MOST_DOTS else []
+
+
+def _band(event: Any) -> Any:
+    return event.calibration and event.calibration.band
+
+
+def _reach(event: Any) -> float:
+    ends = [max(one.mean_prob or 0, one.observed.value or 0) for one in _filled(event)]
+    ends += [one.observed.high or 0 for one in _dotted(event) if not one.thin]
+    return min(max(ends + list(event.curve.high if event.curve else ())), 1)
+
+
+def _panel(name: str, event: Any, top: float, stretched: bool, size: int) -> Spec:
+    ticks = [top * step for step in ((0, 0.02, 0.1, 0.3, 0.6, 1) if stretched else ())]
+    look = {"values": ticks} if stretched else {"tickCount": 5 if size == SQUARE else 2}
+
+    def scale(title: str | None, **more: Any) -> Spec:
+        made = percent_axis(title, 0, top, **look | more)
+        made["scale"]["type"] = "sqrt" if stretched else "linear"
+        return made
+
+    layers = []
+    if band := _band(event):
+        limits = zip(band.prob, band.low, band.high, strict=True)
+        layers.append(marks("area", ({"x": p, "y": a, "y2": b} for p, a, b in limits), color=TINT))
+    layers.append(guide(x=0, y=0, x2=top, y2=top))
+    if curve := event.curve:
+        steps = zip(curve.low, curve.high, curve.observed, strict=True)
+        layers.append(line(((x, y) for low, high, y in steps for x in (low, high)), BLUE))
+    bins = [
+        ({"x": b.mean_prob, "colour": GREY if b.thin else INK}, b.observed) for b in _dotted(event)
+    ]
+    ranges = (at | {"y": seen.low, "y2": seen.high} for at, seen in bins if seen.low is not None)
+    layers.append(marks("rule", ranges, strokeWidth=1.3))
+    layers.append(dots((at | {"y": seen.value} for at, seen in bins), size / 6 + 15))
+    upright = scale("How often it happened", minExtent=40)
+    diagram = panel(layers, scale(None, labels=False), upright, size, size, name)
+    spread = _spread(_filled(event), scale("Forecast probability", grid=False), size)
+    return {"vconcat": [diagram, spread], "spacing": 8}
+
+
+def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
+    """A bar a bin, or a spike where a bin is one probability."""
+    top, power = x["scale"]["domain"][1], 0.5 if x["scale"]["type"] == "sqrt" else 1
+    bars = [(one.low, min(one.high, top), one.n) for one in bins]
+    if len(bins) > _MOST_DOTS:
+        pooled: dict[int, float] = Counter()
+        for one in bins:
+            pooled[min(int((one.mean_prob or 0) / top * 20), 19)] += one.n
+        bars = [(top * at / 20, top * (at + 1) / 20, n) for at, n in pooled.items()]
+    counts, free_from = [], -size
+    for low, high, n in bars:
+        middle, text = ((low / top) ** power + (high / top) ** power) / 2, _short(n)
+        if middle * size - 3 * len(text) >= free_from and size == SQUARE:
+            counts.append({"x": top * middle ** (1 / power), "y": n, "text": text})
+            free_from = round(middle * size + 3 * len(text) + 2)
+    boxes = ({"x": a, "x2": b, "y": 0, "y2": n} for a, b, n in bars if a < b)
+    spikes = ({"x": a, "y": 0, "y2": n} for a, b, n in bars if a >= b)
+    layers = [
+        marks("rect", boxes, color=PALE, stroke="white"),
+        marks("rule", spikes, color=GREY, strokeWidth=3),
+        marks("rule", [{"y": 0}], color=GREY),
+        marks("text", counts, baseline="bottom", dy=-2, fontSize=11),
+    ]
+    tallest = max(n for *_, n in bars) * (1.4 if counts else 1)
+    y = axis("Cases", 0, tallest, labels=False, grid=False, minExtent=40)
+    return panel(layers, x, y, size, size // 7)
+
+
+def _short(n: float) -> str:
+    for unit, mark in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if n >= 0.9995 * unit:
+            return f"{n / unit:.{int(n < 9.95 * unit)}f}{mark}"
+    return f"{n:.0f}"
+
+
+def _keys(result: Result, events: Sequence[Any]) -> list[Key]:
+    thin = {one.thin for event in events for one in _dotted(event)}
+    keys = [
+        (Key("Perfect calibration", "line", MUTED, DASHED), True),
+        (Key("Fitted curve (isotonic)", "line", BLUE), any(event.curve for event in events)),
+        (Key("Where chance alone keeps the curve", "area", TINT), any(map(_band, events))),
+        (Key(f"Bin, with its {words.range_title(result)}", "dot", INK), False in thin),
+        (Key(f"Thin bin: in effect under {THIN} cases", "dot", GREY), True in thin),
+    ]
+    return [key for key, drawn in keys if drawn]
+
+
+def _summary(name: str, event: Any) -> str:
+    fullest = sorted(_filled(event), key=lambda one: -one.n)[:3]
+    told = "; ".join(
+        f"said {words.percent(one.mean_prob)}, happened {words.value(one.observed, words.percent)}"
+        for one in fullest
+    )
+    return f"{name or 'The fullest bins'}: {told}."

@@ -1,0 +1,71 @@
+"""A drawing as one Altair chart."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import altair
+
+from brierly.present import words
+from brierly.present.charts.drawing import (
+    CONFIG,
+    MUTED,
+    SMALL,
+    Drawing,
+    Key,
+    Spec,
+    dots,
+    hidden,
+    line,
+    marks,
+    panel,
+)
+from brierly.present.charts.svg import svg_of
+
+
+class Chart(altair.VConcatChart):
+    """Altair's own display and HTML load scripts from the network. These do not."""
+
+    def _repr_mimebundle_(self, *args: Any, **kwds: Any) -> Any:
+        return {"image/svg+xml": svg_of(self.to_dict()), "text/plain": str(self.description)}
+
+    def to_html(self, *args: Any, **kwds: Any) -> str:
+        return super().to_html(*args, **kwds | {"inline": True})
+
+    def save(self, fp: Any, format: Any = None, *args: Any, **kwds: Any) -> None:
+        is_html = (format or Path(str(fp)).suffix.removeprefix(".")) == "html"
+        super().save(fp, format, *args, **kwds | {"inline": is_html})
+
+
+def standalone(drawing: Drawing) -> Chart:
+    count = len(drawing.panels)
+    columns = min(count, 3 if count in (5, 6, 9) else 4) if drawing.width == SMALL else 1
+    parts = [{"concat": list(drawing.panels), "columns": columns, "spacing": 24}]
+    parts += [_legend(drawing.keys)] if drawing.keys else []
+    caption = drawing.caption + words.more(count, drawing.of, "panels")
+    lines = textwrap.wrap(caption, (drawing.width + 70) * columns // 6)
+    title = {"text": drawing.title, "subtitle": lines, "subtitleColor": MUTED, "fontSize": 16}
+    return Chart(
+        vconcat=[
+            altair.NonNormalizedSpec(data=altair.Undefined, params=altair.Undefined, **part)
+            for part in parts
+        ],
+        title=title | {"frame": "bounds", "offset": 16, "subtitlePadding": 6},
+        description=f"{drawing.title}. {drawing.summary}",
+        config=CONFIG,
+        padding=14,
+    )
+
+
+def _legend(keys: Sequence[Key]) -> Spec:
+    layers = []
+    for y, key in enumerate(keys):
+        sample = {
+            "line": line([(0, y), (24, y)], key.colour, key.dash),
+            "dot": dots([{"x": 12, "y": y}], 80, color=key.colour),
+            "area": marks("rule", [{"x": 0, "x2": 24, "y": y}], color=key.colour, strokeWidth=11),
+            "tick": line([(12, y - 0.35), (12, y + 0.35)], key.colour),
+        }[key.shape]
+        layers += [sample, marks("text", [{"x": 32, "y": y, "text": key.label}], align="left")]
+    return panel(layers, hidden(0, SMALL), hidden(len(keys) - 0.5, -0.5), SMALL, 18 * len(keys))

@@ -1,0 +1,102 @@
+"""A page as HTML: a file of its own, a notebook's output, or part of the web app's pages."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from brierly.errors import InputError, printable
+from brierly.present import charts, words
+from brierly.present.charts.drawing import SMALL, WIDE, Drawing
+from brierly.present.charts.svg import fitted, svg_of
+from brierly.present.page import Block, Figure, page_of
+from brierly.results.base import Result
+
+_MOST_LINES = 100
+_MOST_LINES_IN_NOTEBOOK = 20
+# Drawing takes nearly all of a report's time, so its figures share this many panels.
+_MOST_PANELS = 20
+_DESK, _PHONE = 760, 350
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A figure as drawn. A `wide` one has two images of one panel: for a desk and for a phone."""
+
+    drawing: Drawing
+    layout: str
+    images: Sequence[Markup]
+    note: str
+
+
+def html_of(result: Result) -> str:
+    """A whole file, which needs nothing else."""
+    return _render("report.html", result=result, body=body_of(result), style=stylesheet())
+
+
+def fragment(result: Result) -> str:
+    """The page with its own styles, for a notebook."""
+    body = body_of(result, page_of(result, _MOST_LINES_IN_NOTEBOOK), level=3)
+    return _render("fragment.html", body=body, style=stylesheet())
+
+
+def body_of(result: Result, blocks: Iterable[Block] | None = None, *, level: int = 1) -> Markup:
+    """The result's page, or these blocks, to put in an element of class `brierly`.
+
+    The verdict is a heading of this `level`, and sections are one below.
+    """
+    page = page_of(result, _MOST_LINES) if blocks is None else blocks
+    found = [_drawing(result, block) if isinstance(block, Figure) else block for block in page]
+    share = _share([len(one.panels) for one in found if isinstance(one, Drawing)])
+    shown = [_picture(one, share) if isinstance(one, Drawing) else one for one in found if one]
+    return Markup(_render("blocks.html", blocks=shown, level=level))
+
+
+@cache
+def stylesheet() -> Markup:
+    """Every rule applies only within an element of class `brierly`."""
+    return Markup((files(__package__) / "templates" / "report.css").read_text(encoding="utf-8"))
+
+
+def _drawing(result: Result, figure: Figure) -> Drawing | None:
+    try:
+        return charts.draw(result, figure.name, **figure.choices)
+    except InputError:
+        return None
+
+
+def _share(panels: Sequence[int]) -> int:
+    """The most panels that one figure may have: at least a full row."""
+    fitting = (n for n in range(12, 3, -1) if sum(min(n, each) for each in panels) <= _MOST_PANELS)
+    return next(fitting, 3)
+
+
+def _picture(drawing: Drawing, share: int) -> Picture:
+    panels = drawing.panels[:share]
+    note = words.more(len(panels), max(drawing.of, len(drawing.panels)), "panels")
+    layout = {WIDE: "wide", SMALL: "multiples"}.get(drawing.width, "square")
+    if layout == "wide":
+        panels = [fitted(panel, width) for panel in panels for width in (_DESK, _PHONE)]
+    # Vega escapes the text that it draws.
+    return Picture(drawing, layout, [Markup(svg_of(panel)) for panel in panels], note)
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("brierly.present"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment

@@ -1,0 +1,56 @@
+"""A real browser, for tests of pages. Import both fixtures: `browser` and `page`."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+DESK, PHONE = {"width": 1100, "height": 900}, {"width": 375, "height": 740}
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+def chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=Path(chromium()), args=_OFFLINE)
+
+
+# Per module, since a thread can run only one Playwright at a time.
+@pytest.fixture(scope="module")
+def browser():
+    if chromium() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright, launch(playwright) as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport=DESK) as context:
+        yield context.new_page()
+
+
+def serious_violations(page):
+    """What axe-core rates serious or critical, with the first element at fault."""
+    return [
+        (found["id"], found["nodes"][0]["html"][:200])
+        for found in Axe().run(page).response["violations"]
+        if found["impact"] in ("serious", "critical")
+    ]
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > window.innerWidth")
