@@ -81,6 +81,7 @@ def test_untidy_forms_give_the_clean_result(form, hinted):
         ('p,y,n\n0.5,1,"a\n0.5,1,"b"\n', "row 2: a cell opens with a quote"),
         ('p,"y\n0.5,1\n', "row 1: a quote"),
         ("p,y\n0.5,1\np,y\n0.5,0\n", "row 3 repeats the header"),
+        ("p,y\n0.5,1\n\np,y\n0.5,0\n", "row 4 repeats the header"),
         ("n,p,y\na,0.5,1\nb,0.5,0\nTotal,0.5,1\n", "row 4.*totals row"),
         ("p,y\n0.5,1\nmaybe,0\n", 'row 3, column "p": "maybe" is not a number.*--missing'),
         (b"p,y\n0.5\xa0,1\n", "row 2.*--encoding"),

@@ -265,7 +265,9 @@ def _from_pandas_column(cells: Any) -> pl.Series:
         return _without(values, np.asarray(cells.isna()))
     if str(dtype).startswith("period"):
         return to_series(array.to_timestamp().to_numpy())
-    return from_list(np.where(cells.isna(), None, cells.to_numpy(dtype=object)).tolist())  # type: ignore[call-overload]
+    objects = cells.to_numpy(dtype=object, copy=True)
+    objects[np.asarray(cells.isna())] = None
+    return from_list(objects.tolist())
 
 
 def _without(cells: pl.Series, gaps: Mask) -> pl.Series:

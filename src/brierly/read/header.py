@@ -29,8 +29,12 @@ def is_wordy(row: Row) -> bool:
     return not any(cell and (is_value(cell) or cell.lower() in MARKERS) for cell in row)
 
 
+def _names(row: Row) -> set[str]:
+    return {name_key(cell) for cell in row if cell}
+
+
 def count_expected(row: Row, expected: Iterable[str]) -> int:
-    return len({name_key(cell) for cell in row if cell} & {name_key(name) for name in expected})
+    return len(_names(row) & {name_key(name) for name in expected})
 
 
 def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
@@ -45,10 +49,13 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
     data_rows = 0
     for position in used[:100]:
         row = rows[position]
+        # A repeated header must not turn the rows above it into a title.
+        if position > best and best_score[1] and _names(row) == _names(rows[best]):
+            break
         # A column of row names, or of notes, often has no header.
         wide = filled(row) >= max(min(usual, 2), usual - 1)
         wordy = is_wordy(row)
-        hits = len(keys.intersection(map(name_key, filter(None, row))))
+        hits = len(keys & _names(row))
         hits = hits if hits > 1 or (wide and wordy) else 0
         below = rows[position + 1] if position + 1 < len(rows) else ()
         heads_data = wide and wordy and data_rows < 3 and any(below) and not is_wordy(below)
@@ -58,7 +65,8 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
         follows = (
             position == best + 1 and best_score[1] and filled(rows[best]) >= max(filled(row), 3)
         )
-        if score > best_score and not (follows and hits <= best_score[0]):
+        settled = follows or (best_score[0] > 1 and best_score[1] > 1)
+        if score > best_score and not (settled and hits <= best_score[0]):
             best, best_score = position, score
         data_rows += wide and not wordy
         if data_rows > 20:

@@ -60,7 +60,7 @@ def with_regular_quotes(block: bytes, separator: int) -> bytes:
         edge[[separator, NEWLINE, RETURN]] = True
         # Index -1 is the block's last line feed, which stands in for the start of the first line.
         before, after = quotes[0::2] - 1, quotes[1::2] + 1
-        padding = []
+        padding: list[Integers] = []
         doubled = data[before] == QUOTE, data[after] == QUOTE
         for outside, step in ((before, -1), (after, 1)):
             padded = np.flatnonzero(data[outside] == SPACE)
@@ -128,7 +128,8 @@ def has_content(block: bytes, starts: Integers, stops: Integers, separator: int)
     data = view(block)
 
     def content(some: Bytes) -> Mask:
-        return (some > SPACE) & (some != separator) & (some != QUOTE)
+        mask: Mask = (some > SPACE) & (some != separator) & (some != QUOTE)
+        return mask
 
     found = content(data[starts])
     unsure = np.flatnonzero(~found & (data[starts] != NEWLINE) & (data[starts] != RETURN))

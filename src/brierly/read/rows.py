@@ -53,7 +53,7 @@ class Origins:
         return numbers + within
 
     def name(self, index: int) -> str:
-        return self.runs[self._locate(np.array([index]))[0][0]].name
+        return self.runs[int(self._locate(np.array([index]))[0][0])].name
 
     @cached_property
     def _kept(self) -> Integers:

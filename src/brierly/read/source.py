@@ -199,7 +199,7 @@ class Source:
         digests = []
         for file in self.files:
             with file.stored() as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
         if not digests:
             digests = [store.digest() for store in self.stores if isinstance(store, Frame)]
         return (

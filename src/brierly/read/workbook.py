@@ -131,7 +131,11 @@ class _Workbook:
         last = _rows(body.tail(50))
         numbers = range(text.height - len(last) + 1, text.height + 1)
         footer = count_footer(
-            self.name, last, numbers, text.width, lambda word: sum((c == word).sum() for c in body)
+            self.name,
+            last,
+            numbers,
+            text.width,
+            lambda word: sum(int((c == word).sum()) for c in body),
         )
         keep = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
         kept = keep.head(body.height - footer).arg_true().to_numpy().astype(np.int64) + at + 1
