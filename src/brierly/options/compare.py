@@ -1,0 +1,13 @@
+"""Options of `compare` alone."""
+
+from dataclasses import dataclass
+
+from brierly.options.declare import option
+from brierly.options.shared import ROWS, Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(Options):
+    only: tuple[str, ...] = option(
+        ROWS, "Long tables: compare just these forecasters, in this order. Repeats.", default=()
+    )

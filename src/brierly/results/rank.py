@@ -1,0 +1,62 @@
+"""The result of `rank`."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from brierly.results.base import Result
+from brierly.results.score import Dependence, Group
+from brierly.stats.estimate import Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """`adjusted` is the score expected on the average question, and `raw` the plain mean.
+
+    `shared` counts the `questions` that someone else answered too.
+    """
+
+    forecaster: str
+    rank: int
+    questions: int
+    shared: int
+    raw: float
+    adjusted: Estimate
+    could_be_first: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Apart:
+    """A forecaster who cannot be ranked, and why."""
+
+    forecaster: str
+    questions: int
+    shared: int
+    raw: float | None
+    reason: Literal["too_few_questions", "not_linked"]
+
+
+@dataclass(frozen=True, slots=True)
+class Standings:
+    """The ranking within one group, from that group's rows alone."""
+
+    group: Group
+    ranking: tuple[Place, ...]
+    unranked: tuple[Apart, ...]
+    questions: int
+    min_questions: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RankResult(Result):
+    """`ranking` is best first, and rests on `questions` that two or more answered."""
+
+    verb: ClassVar[str] = "rank"
+    ranking: tuple[Place, ...]
+    unranked: tuple[Apart, ...]
+    measure: str
+    scale: str | None
+    questions: int
+    min_questions: int
+    time_adjusted: bool
+    dependence: Dependence | None
+    groups: tuple[Standings, ...] = ()

@@ -1,0 +1,142 @@
+"""`compare`: is A better than B on the same events?"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from math import comb
+from typing import Any
+
+from brierly import progress
+from brierly.errors import InputError, quoted
+from brierly.options.compare import CompareOptions
+from brierly.results.base import Coverage, Finding
+from brierly.results.compare import CompareResult, Pair, Thresholds
+from brierly.stats.paired import compare_panel
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs import caveats, compare_events, compare_running
+from brierly.verbs.compare_events import MOST_FORECASTERS, events_of, panel_of
+from brierly.verbs.compare_pairs import Compared, candidates_of, pairs_of, thresholds_of
+from brierly.verbs.entries import entries
+from brierly.verbs.leads import by_lead
+from brierly.verbs.load import Job, Loaded, begin, load
+from brierly.verbs.score import row_scores
+
+MOST_PAIRS = 200_000
+
+
+def compare(source: Any, **options: Any) -> CompareResult:
+    """Compare forecasters on the events that they share: paired differences and a verdict.
+
+    `source` is as for `score`. The options are those of `brierly compare --help`, with `_` for `-`.
+
+    >>> table = {"a": [0.1, 0.9, 0.4], "b": [0.2, 0.8, None], "y": [0, 1, 1]}
+    >>> round(compare(table, prob=["a", "b"]).pairs[0].difference.value, 3)
+    -0.03
+    """
+    job = begin("compare", source, options, CompareOptions)
+    refuse_unsuitable(job)
+    return compare_loaded(load(job))
+
+
+def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
+    loaded, coverage = compare_events.shared(loaded)
+    used, options = loaded.used, loaded.options
+    names, level = compare_events.names_of(used), options.level
+    refuse_too_many_pairs(len(names), len(used.group or ()), len(used.horizons))
+    compared = partial(compare_panel, level=level, resamples=options.bootstrap, seed=options.seed)
+    results = entries(loaded)
+
+    progress.tell("Comparing")
+    overall: list[Compared] = []
+    curves: list[Thresholds] = []
+    for horizon, rows in used.by_horizon():
+        panel = panel_of(rows)
+        found = compared(panel)
+        overall.append(Compared.of({}, horizon, found))
+        curves += thresholds_of(found.summary, used.categories, horizon)
+    pairs = list(pairs_of(overall, names, level))
+    if not compare_running.why_none(used):
+        pairs = compare_running.with_sequences(pairs, names, events_of(used), panel, level)
+    grouped = [
+        Compared.of(group, horizon, compared(panel_of(rows)))
+        for group, part in progress.tracked("Comparing", used.groups(), len(used.group or ()))
+        for horizon, rows in part.by_horizon()
+    ]
+    findings = [
+        *caveats.of_entries(results),
+        *caveats.of_rows(used, results),
+        *of_pairs(pairs, coverage),
+        *_of_rows(used),
+    ]
+    return CompareResult(
+        measure="brier" if used.numeric is None else "crps",
+        forecasters=names,
+        pairs=(*pairs, *pairs_of(grouped, names, level)),
+        confidence_set=tuple(
+            one for part in (*overall, *grouped) for one in candidates_of(part, names, level)
+        ),
+        results=results,
+        coverage=coverage,
+        thresholds=tuple(curves),
+        by_lead=by_lead(used, level),
+        **loaded.common(findings, {"rows": partial(row_scores, used, False)}),
+    )
+
+
+def refuse_unsuitable(job: Job[CompareOptions]) -> None:
+    """What the options alone rule out."""
+    options, given = job.options, job.roles.forecasters
+    if options.bin_means:
+        raise InputError("--bin-means cannot be compared: bins do not pair forecasts. Use score.")
+    if "forecaster" in job.roles.keys:
+        if "id" not in job.roles.keys:
+            raise InputError(
+                "A long table is paired on what was forecast. Add --id with the column for that."
+            )
+    elif options.only:
+        raise InputError("--only chooses from a long table (--forecaster). Name columns by --prob.")
+    elif len(given) < 2:
+        how = "--prob NAME:HORIZON=COLUMN,… for each" if len(options.horizon) > 1 else None
+        raise InputError(
+            f"compare needs two forecasters, but has only {quoted(given[0].name)}. Give "
+            f"{how or 'another column, as in --prob a --prob b'}, or for a long table "
+            "--forecaster and --id. To test one against a baseline, use score."
+        )
+    elif len(given) > MOST_FORECASTERS:
+        raise InputError(
+            f"{len(given):,} forecasters were named; compare takes up to {MOST_FORECASTERS}. "
+            "Name fewer, or use rank."
+        )
+
+
+def refuse_too_many_pairs(forecasters: int, groups: int, horizons: int) -> None:
+    if (count := comb(forecasters, 2) * (groups + 1) * max(horizons, 1)) > MOST_PAIRS:
+        raise InputError(
+            f"{forecasters:,} forecasters in {groups:,} groups make {count:,} pairs; the limit is "
+            f"{MOST_PAIRS:,}. Compare fewer, or use a coarser --by."
+        )
+
+
+def of_pairs(overall: Sequence[Pair], coverage: Sequence[Coverage]) -> Iterator[Finding]:
+    """What could change how the overall pairs are read."""
+    if untested := [pair for pair in overall if pair.p_value is None]:
+        pair, more = untested[0], len(untested) - 1
+        why = (pair.difference.reason or "").partition(": ")[2]
+        message = f"The test of {quoted(pair.a)} against {quoted(pair.b)} is undefined: {why}."
+        message += f" So are {more:,} more." if more > 1 else " So is one more." * more
+        yield Finding("test_undefined", "note", message)
+    fewest = min(coverage, key=lambda one: one.forecasts, default=None)
+    if fewest and fewest.forecasts < 0.8 * max(one.forecasts for one in coverage):
+        message = (
+            f"{quoted(fewest.forecaster)} forecast only {fewest.forecasts:,} of {fewest.of:,} "
+            "events. The verdict holds for the shared ones, which may be unlike the rest."
+        )
+        yield Finding("uneven_coverage", "warning", message)
+
+
+def _of_rows(used: Forecasts) -> Iterator[Finding]:
+    if why := compare_running.why_none(used):
+        yield Finding("no_sequence", "note", f"There is no confidence sequence: {why}.")
+    if used.absent is not None and used.absent.any():
+        stand_in = "an even forecast" if used.baseline is None else "the baseline"
+        message = f"Until a forecaster joined a question, {stand_in} stood in for them."
+        yield Finding("joined_late", "note", message)

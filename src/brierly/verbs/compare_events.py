@@ -1,0 +1,223 @@
+"""The events that every forecaster shares. A long table is paired on its ids."""
+
+import shlex
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+from scipy import sparse
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.options.compare import CompareOptions
+from brierly.read import label_key
+from brierly.results.base import Coverage
+from brierly.stats.arrays import Array, Bools, Ints
+from brierly.stats.paired_summary import Panel, Side
+from brierly.stats.units import ranks
+from brierly.validate import faults
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.keys import Key, combined
+from brierly.verbs.load import Loaded
+from brierly.verbs.score import coverage_of
+
+MOST_FORECASTERS = 250
+_CANDIDATES = 100
+
+
+def names_of(rows: Forecasts) -> tuple[str, ...]:
+    who = rows.forecaster
+    return tuple(rows.prob if who is None else map(who.label, range(len(who))))
+
+
+def shared(loaded: Loaded[CompareOptions]) -> tuple[Loaded[CompareOptions], tuple[Coverage, ...]]:
+    """Only the shared rows, and what each forecaster covered.
+
+    A long table's rows come out in order of forecaster and then of event.
+    """
+    used, options, selection = loaded.used, loaded.options, loaded.checked.selection
+    if used.forecaster is None:
+        return loaded, coverage_of(loaded)
+    chosen = _chosen(loaded)
+    rows, pending = _of_chosen(used, chosen), _of_chosen(selection.pending, chosen)
+    event, events = _events(rows, options)
+    answered = _answered(rows, event, events)
+    is_shared = answered.sum(axis=0) == len(chosen)
+    if len(chosen) > MOST_FORECASTERS or not is_shared.any():
+        raise _too_many(loaded.job.source.name, names_of(rows), answered)
+    counts = zip(names_of(rows), answered.sum(axis=1).tolist(), strict=True)
+    coverage = tuple(Coverage(name, int(count), events) for name, count in counts)
+
+    kept = is_shared[event]
+    left_out = {
+        "not_chosen": used.positions(~np.isin(used.forecaster.codes, chosen)),
+        "not_shared": rows.positions(~kept),
+    }
+    rows, event = rows.take(kept), event[kept]
+    _refuse_unpairable(rows, event, options)
+    rows = rows.take(np.argsort(faults.authors(rows) * np.int64(events) + event, kind="stable"))
+    if len(pending):
+        event, events = _events(pending, options)
+        pending = pending.take(_answered(pending, event, events).sum(axis=0)[event] == len(chosen))
+    excluded = selection.excluded | {why: at for why, at in left_out.items() if len(at)}
+    selection = replace(selection, used=rows, pending=pending, excluded=excluded)
+    return replace(loaded, checked=replace(loaded.checked, selection=selection)), coverage
+
+
+def events_of(rows: Forecasts) -> Forecasts:
+    """One row for each event of the shared rows."""
+    if rows.forecaster is None:
+        return rows
+    mine = np.flatnonzero(rows.forecaster.codes == 0)
+    if rows.share is None or rows.id is None:
+        return rows.take(mine)
+    starts = np.flatnonzero(np.diff(rows.id.codes[mine], prepend=-1))
+    return replace(rows.take(mine[starts]), share=None, absent=None)
+
+
+def panel_of(rows: Forecasts) -> Panel:
+    """From shared rows at one horizon."""
+    events, each = events_of(rows), [own for _, own in rows.by_forecaster()]
+    if rows.numeric is not None:
+        layout = events.layout()
+        if rows.forecaster is None or rows.share is None:
+            return Panel.of(layout, [Side(layout, crps=own.losses()) for own in each])
+        return Panel.of(layout, [Side(layout, crps=_mean_crps(own)) for own in each])
+    sample = events.sample(next(iter(rows.prob)))
+    if rows.forecaster is not None and rows.share is not None:
+        return Panel.of(sample, [_averaged(own) for own in each])
+    at = events.sample_rows()
+    return Panel.of(sample, [Side(replace(sample, prob=own.forecast()[at])) for own in each])
+
+
+def _averaged(own: Forecasts) -> Side:
+    assert own.id is not None
+    sample, question = own.sample(), own.id.codes[own.sample_rows()]
+    assert sample.count is not None
+    order = np.argsort(question, kind="stable")
+    order = order[sample.count[order] > 0]
+    return Side(sample.take(order), np.flatnonzero(np.diff(question[order], prepend=-1, append=-1)))
+
+
+def _mean_crps(own: Forecasts) -> Array:
+    assert own.id is not None and own.share is not None and own.absent is not None
+    if own.absent.any():
+        raise InputError(
+            f"{own.place(int(own.absent.argmax()))}: this forecaster joined late, and a numeric "
+            "forecast has no even one to stand in until then. Use --updates last, --lead, or rank."
+        )
+    starts = np.flatnonzero(np.diff(own.id.codes, prepend=-1))
+    return np.add.reduceat(own.losses() * own.share, starts)
+
+
+def _chosen(loaded: Loaded[CompareOptions]) -> list[int]:
+    """The codes of the forecasters to compare, in the order asked for."""
+    who, name = loaded.used.forecaster, loaded.job.source.name
+    assert who is not None
+    scored = np.flatnonzero(np.bincount(who.codes)).tolist()
+    chosen = [] if loaded.options.only else scored
+    labels = {who.label(code): code for code in scored}
+    loosely = {label_key(label): code for label, code in labels.items()}
+    for wanted in loaded.options.only:
+        if (code := labels.get(wanted, loosely.get(label_key(wanted)))) is None:
+            close = get_close_matches(wanted, labels, 5) or list(labels)
+            raise InputError(
+                f"--only: {name} has no scorable forecast by {quoted(wanted)}. "
+                f"It has some by {listed(map(quoted, close))}."
+            )
+        chosen.append(code)
+    if len(chosen := list(dict.fromkeys(chosen))) < 2:
+        remedy = "Repeat --only for another" if loaded.options.only else "Use score for one"
+        raise InputError(
+            f"compare needs two forecasters, but has only {quoted(who.label(chosen[0]))} "
+            f"from {name}. {remedy}."
+        )
+    return chosen
+
+
+def _of_chosen(rows: Forecasts, chosen: list[int]) -> Forecasts:
+    """Their rows, with the forecasters numbered in the chosen order."""
+    who = rows.forecaster
+    assert who is not None
+    place = np.full(len(who), -1)
+    place[chosen] = np.arange(len(chosen))
+    key = Key(place[who.codes], who.columns, who.names, who.parts[:, chosen])
+    return replace(rows, forecaster=key).take(key.codes >= 0)
+
+
+def _events(rows: Forecasts, options: CompareOptions) -> tuple[Ints, int]:
+    """An event is an id. When all updates are asked for, it is an id at one issue time."""
+    assert rows.id is not None
+    if options.updates == "all" and rows.issued is not None:
+        return combined([rows.id.codes, ranks(np.nan_to_num(rows.issued.days, nan=-1e15))[0]])
+    return combined([rows.id.codes])
+
+
+def _answered(rows: Forecasts, event: Ints, events: int) -> sparse.csr_array:
+    """1 where a forecaster (row) has a forecast of an event (column)."""
+    assert rows.forecaster is not None
+    shape = (len(rows.forecaster), events)
+    table = sparse.csr_array((np.ones(len(rows)), (rows.forecaster.codes, event)), shape=shape)
+    table.data[:] = 1
+    return table
+
+
+def _too_many(source: str, names: tuple[str, ...], answered: sparse.csr_array) -> InputError:
+    busiest = np.sort(np.argsort(-answered.sum(axis=1), kind="stable")[:_CANDIDATES])
+    together = np.triu((answered[busiest] @ answered[busiest].T).toarray(), 1)
+    a, b = busiest[list(np.unravel_index(together.argmax(), together.shape))]
+    if (answered.sum(axis=0) == len(names)).any():
+        said = f"{source} has {len(names):,} forecasters; compare takes up to {MOST_FORECASTERS}."
+    else:
+        who = "both" if len(names) == 2 else f"all {len(names):,}"
+        said = f"There are no shared events in {source}: no --id was forecast by {who} forecasters."
+    if not together.any():
+        return InputError(
+            f"{said} Check that --id names what was forecast, in the same words for everyone."
+        )
+    typed = printable(shlex.join(["--only", names[a], "--only", names[b]]))
+    return InputError(
+        f"{said} Use rank, which allows for different questions, or choose some, as in {typed} "
+        f"(who share {together.max():,.0f})."
+    )
+
+
+def _refuse_unpairable(rows: Forecasts, event: Ints, options: CompareOptions) -> None:
+    assert rows.id is not None and rows.forecaster is not None
+    who = rows.forecaster.codes
+    if rows.share is None:
+        again = faults.after_first([event, who], np.ones(len(rows), bool))
+        if again.any():
+            row = int(again.argmax())
+            same = (event == event[row]) & (who == who[row])
+            rules = "first, last or average" if options.issued else "first or last"
+            raise InputError(
+                f"{rows.place(row)}: {rows.forecaster.described(row)} has several forecasts of "
+                f"the id {rows.id.described(row)} (rows {listed(rows.row_numbers(same))}), so "
+                f"they cannot be paired. Choose one with --updates {rules} or, if these are "
+                "different events, add the column that tells them apart with another --id."
+            )
+    shared_by_all = {
+        "--by": rows.group and rows.group.codes,
+        "--cluster": rows.cluster and rows.cluster.codes,
+        "--weight": rows.weight,
+        "--events": rows.events,
+        "--total": rows.total,
+    }
+    for option, values in shared_by_all.items():
+        if isinstance(values, np.ndarray):
+            refuse_varying(rows, event, values, option)
+
+
+def refuse_varying(rows: Forecasts, event: Ints, values: Array, option: str) -> None:
+    """Refuse a column that must describe an event, but differs between the event's rows."""
+    one = np.zeros(int(event.max()) + 1, values.dtype)
+    one[event] = values
+    differs: Bools = values != one[event]
+    if differs.any() and rows.id is not None:
+        row = int(differs.argmax())
+        other = np.flatnonzero((event == event[row]) & ~differs)[0]
+        raise InputError(
+            f"{rows.place(row)}: the id {rows.id.described(row)} has more than one value of "
+            f"{option} (rows {listed(rows.row_numbers(np.sort([row, other])))}), which must be the "
+            "same for everyone who forecast it. Correct them, or add that column with --id."
+        )

@@ -1,0 +1,202 @@
+"""`rank`: who is best, when people answered different questions?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brierly import progress
+from brierly.errors import InputError, quoted
+from brierly.options import flag_name
+from brierly.options.rank import RankOptions
+from brierly.results.base import Finding
+from brierly.results.rank import Apart, Place, RankResult, Standings
+from brierly.results.score import Dependence, Group
+from brierly.stats.ranking import rank_forecasters
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.roles import settle
+from brierly.verbs import rank_rows
+from brierly.verbs.caveats import FEWEST_CLUSTERS
+from brierly.verbs.load import Job, begin, load, nothing_to_score
+from brierly.verbs.rank_rows import Field
+
+MOST_GROUPS = 10_000
+_NO_BASELINE = "forecasters are measured against each other, not against a baseline"
+_NO_CALIBRATION = "it does not look at calibration; score does"
+_CANNOT_APPLY = {
+    "baseline": _NO_BASELINE,
+    "lookback": _NO_BASELINE,
+    "prior": _NO_BASELINE,
+    "bins": _NO_CALIBRATION,
+    "simulations": _NO_CALIBRATION,
+    "bootstrap": "resampled rankings are too sure of themselves, so its intervals are closed-form",
+}
+
+
+def rank(source: Any, **options: Any) -> RankResult:
+    """Rank forecasters by the score that each would have on the average question.
+
+    `source` is as for `score`. The options are those of `brierly rank --help`, with `_` for `-`.
+
+    >>> table = {"a": [0.6, 0.4, 0.7], "b": [0.9, 0.1, None], "y": [1, 0, 1]}
+    >>> [place.forecaster for place in rank(table, prob=["a", "b"]).ranking]
+    ['b', 'a']
+    """
+    job = _suited(begin("rank", source, options, RankOptions))
+    field = Field.of(load(job, shared=False))
+    rows, checked = field.rows, field.loaded.checked
+    assert rows.forecaster is not None
+    if not len(rows):
+        raise nothing_to_score(job, checked.rows, {})
+    if (rows.forecaster.codes == rows.forecaster.codes[0]).all():
+        raise InputError(
+            f"rank needs two forecasters, but has only {rows.forecaster.described(0)} from "
+            f"{job.source.name}. Use score for one."
+        )
+    if len(rows.group or ()) > MOST_GROUPS:
+        raise InputError(f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.")
+    progress.tell("Ranking")
+    overall = _Ranked.of(field, {}, rows)
+    tracked = progress.tracked("Ranking groups", rows.groups(), len(rows.group or ()))
+    groups = [_Ranked.of(field, group, part) for group, part in tracked]
+    unused = set(overall.unused).difference(*(group.counted for group in groups))
+
+    rule = "crps" if rows.numeric else job.options.rule or "brier"
+    standings = overall.standings
+    return RankResult(
+        ranking=standings.ranking,
+        unranked=standings.unranked,
+        measure=rule,
+        scale=rows.scoring.scale if rule == "brier" else None,
+        questions=standings.questions,
+        min_questions=standings.min_questions,
+        time_adjusted=_is_averaged(job.options),
+        dependence=overall.dependence,
+        groups=tuple(group.standings for group in groups),
+        **field.without(sorted(unused)).common(_findings(overall, rows, job.options)),
+    )
+
+
+def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
+    """Refuse what cannot apply, pass over what only a plan gave, and average over time."""
+    options, keys = job.options, job.roles.keys
+    for keyword, why in _CANNOT_APPLY.items():
+        if job.typed.get(keyword) not in (None, 0, "0"):
+            raise InputError(f"{flag_name(keyword)} does not apply to rank: {why}.")
+    if options.bin_means:
+        raise InputError("--bin-means cannot be ranked: bins are not questions. Use score.")
+    if "forecaster" in keys and "id" not in keys:
+        raise InputError("rank needs to know who answered what. Add --id with the question column.")
+    if len(options.horizon) > 1:
+        raise InputError("rank takes one --horizon at a time. Run it once for each.")
+    if "forecaster" not in keys and len(job.roles.forecasters) < 2:
+        raise InputError(
+            "rank needs several forecasters. For a long table, add --forecaster COLUMN and --id "
+            "COLUMN; for a wide one, give --prob for each forecaster's column."
+        )
+    if options.rule and (options.members or options.mean):
+        raise InputError("--rule is for probabilities. Numeric forecasts are ranked by the CRPS.")
+    if options.rule == "rps" and not options.ordered:
+        raise InputError(f"--rule {quoted('rps')} needs categories on a scale. Add --ordered.")
+    keywords = {k: v for k, v in options.as_keywords().items() if k not in _CANNOT_APPLY}
+    is_open = options.updates is None and options.lead is None
+    if is_open and options.issued and options.id and "total" not in job.roles.single:
+        keywords["updates"] = "last" if options.follow_up else "average"
+    if keywords == options.as_keywords():
+        return job
+    options = RankOptions.of(keywords)
+    return replace(job, options=options, roles=settle(job.source, options))
+
+
+def _is_averaged(options: RankOptions) -> bool:
+    return options.updates == "average"
+
+
+@dataclass(frozen=True, slots=True)
+class _Ranked:
+    """`counted` has the codes of those whose rows may bear on a score, and `unused` the rest."""
+
+    standings: Standings
+    dependence: Dependence | None
+    counted: list[int]
+    unused: list[int]
+
+    @classmethod
+    def of(cls, field: Field, group: Group, rows: Forecasts) -> "_Ranked":
+        options, who = field.loaded.options, rows.forecaster
+        assert who is not None
+        rule = options.rule or "brier"
+        weight, units = rank_rows.weights_of(rows), rank_rows.units_of(rows)
+        issued = rows.issued.days if rows.issued and _is_averaged(options) else None
+        found = rank_forecasters(
+            rank_rows.losses_of(rows, rule, weight),
+            who.codes,
+            rank_rows.questions_of(rows),
+            worst=rows.scoring.worst[rule] if rule == "brier" and not rows.numeric else None,
+            weight=weight,
+            cluster=None if units is None else units[0],
+            issued=issued,
+            due=None if issued is None else field.due(rows),
+            min_questions=options.min_questions,
+            level=options.level,
+            seed=options.seed,
+        )
+        ranking = tuple(
+            Place(
+                who.label(one.forecaster),
+                *(one.rank, one.questions, one.shared, one.raw, one.adjusted, one.could_be_first),
+            )
+            for one in found.ranked
+        )
+        apart = [
+            Apart(who.label(one.forecaster), one.questions, one.shared, one.raw, one.reason)
+            for one in found.unranked
+        ]
+        # Someone whose subjects were all censored has rows, but no answer.
+        present = set(np.flatnonzero(np.bincount(who.codes)).tolist())
+        silent = present - {one.forecaster for one in (*found.ranked, *found.unranked)}  # type: ignore[attr-defined]
+        apart += [
+            Apart(who.label(code), 0, 0, None, "too_few_questions") for code in sorted(silent)
+        ]
+        unused = [
+            one.forecaster
+            for one in found.unranked
+            if one.reason == "not_linked" or not one.shared or not found.ranked
+        ]
+        return cls(
+            Standings(group, ranking, tuple(apart), found.questions, found.min_questions),
+            None if units is None else Dependence(found.clusters, units[1]),
+            sorted(present.difference(unused)),
+            unused,
+        )
+
+
+def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
+    standings, units = overall.standings, overall.dependence
+    count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
+    if standings.ranking and count < FEWEST_CLUSTERS and kind != "blocks of time":
+        kind = kind.removesuffix("s" * (count == 1))
+        message = f"Only {count} {kind}: with under {FEWEST_CLUSTERS}, intervals are rough."
+        yield Finding("few_clusters", "warning", message)
+    if cut_off := sum(one.reason == "not_linked" for one in standings.unranked):
+        message = (
+            f"{cut_off:,} of the forecasters cannot be placed: no chain of shared questions links "
+            "them to those ranked. Rank them apart, with --by or --where."
+        )
+        yield Finding("not_linked", "warning", message)
+    if options.issued and not _is_averaged(options) and options.lead is None:
+        message = (
+            "Scores are not adjusted for time, so those who forecast later may gain. "
+            "--updates average, with --id, adjusts them."
+        )
+        yield Finding("not_time_adjusted", "warning", message)
+    if options.ordered and not options.rule:
+        message = "The Brier score ignores the categories' order; --rule rps ranks with it."
+        yield Finding("order_unused", "note", message)
+    if rows.follow_up is not None:
+        message = (
+            "Questions are weighted for censoring, and those censored are not counted. "
+            "The intervals take the weights as known."
+        )
+        yield Finding("censoring_weights", "note", message)

@@ -1,0 +1,130 @@
+"""The rows that `rank` works on: one a forecast, each with its forecaster and question."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brierly.errors import InputError, quoted
+from brierly.options.rank import RankOptions
+from brierly.stats.arrays import Floats, Ints
+from brierly.stats.units import renumbered, unit_codes
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.keys import Key
+from brierly.validate.selection import select, window_ends
+from brierly.verbs.compare_events import refuse_varying
+from brierly.verbs.load import Loaded
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """`rows` is a long table. `replaced` holds the updates that never stood for any time."""
+
+    loaded: Loaded[RankOptions]
+    rows: Forecasts
+    replaced: Forecasts
+
+    @classmethod
+    def of(cls, loaded: Loaded[RankOptions]) -> "Field":
+        checked = loaded.checked
+        every, selection = checked.everything, checked.selection
+        if every.forecaster is not None:
+            gone = selection.excluded.get("superseded", np.empty(0, np.intp))
+            return cls(loaded, selection.used, every.take(gone))
+        # Updates are chosen per forecaster, so a wide table is made long before they are.
+        long = _long(every)
+        cells = select(long, loaded.options, checked.today)
+        gone = np.isin(long.positions(), cells.excluded.get("superseded", []))
+        open_rows = np.ones(len(every), bool)
+        open_rows[cells.used.positions()] = False
+        used, excluded = every.take(~open_rows), dict[str, Ints]()
+        for reason, places in (*cells.excluded.items(), *selection.excluded.items()):
+            if len(mine := np.unique(places[open_rows[places]])):
+                excluded[reason] = np.union1d(excluded.get(reason, mine), mine)
+                open_rows[mine] = False
+        selection = replace(selection, used=used, excluded=excluded)
+        loaded = replace(loaded, checked=replace(checked, selection=selection))
+        return cls(loaded, cells.used, long.take(gone))
+
+    def without(self, forecasters: list[int]) -> Loaded[RankOptions]:
+        """With the rows that only these forecasters had counted as left out."""
+        if not forecasters:
+            return self.loaded
+        assert self.rows.forecaster is not None
+        checked, selection = self.loaded.checked, self.loaded.checked.selection
+        counts = np.zeros(len(checked.everything), bool)
+        counts[self.rows.positions(~np.isin(self.rows.forecaster.codes, forecasters))] = True
+        kept = counts[selection.used.positions()]
+        left_out = {} if kept.all() else {"unranked": selection.used.positions(~kept)}
+        used, excluded = selection.used.take(kept), selection.excluded | left_out
+        selection = replace(selection, used=used, excluded=excluded)
+        return replace(self.loaded, checked=replace(checked, selection=selection))
+
+    def due(self, rows: Forecasts) -> Floats:
+        """When each row's window closes; with no date for that, at its question's last forecast."""
+        ends = window_ends(rows)
+        if ends is not None and not np.isnan(ends).any():
+            return ends
+        assert rows.id is not None
+        last, known = np.full((2, len(rows.id)), np.nan)
+        for part in (rows, self.replaced):
+            assert part.id is not None and part.issued is not None
+            np.fmax.at(last, part.id.codes, part.issued.days)
+        if ends is not None:
+            np.fmax.at(known, rows.id.codes, ends)
+        return np.asarray(np.where(np.isnan(known), last, known)[rows.id.codes])
+
+
+def _long(wide: Forecasts) -> Forecasts:
+    names = tuple(wide.prob)
+    answered = [np.flatnonzero(wide.has_forecast(name)) for name in names]
+    prob = np.concatenate([wide.prob[name][at] for name, at in zip(names, answered, strict=True)])
+    codes = np.repeat(np.arange(len(names)), [len(at) for at in answered])
+    who = Key(codes, ("forecaster",), (names,), np.arange(len(names))[None])
+    long = replace(wide, prob={}).take(np.concatenate(answered))
+    return replace(long, prob={"prob": prob}, forecaster=who)
+
+
+def questions_of(rows: Forecasts) -> Ints:
+    """Without ids, each row of a wide table is a question."""
+    return rows.positions() if rows.id is None else rows.id.codes
+
+
+def weights_of(rows: Forecasts) -> Floats | None:
+    """Importance, times the cases of a count row or the censoring weight of its question."""
+    factors = [values for values in (rows.weight, rows.total) if values is not None]
+    if rows.follow_up is not None:
+        question, count = renumbered(questions_of(rows))
+        one = np.empty(count, np.intp)
+        one[question] = np.arange(len(rows))
+        # Each subject counts once towards the censoring curve, however many forecast them.
+        subjects = replace(rows.take(one), forecaster=None)
+        weight = subjects.layout().weighed(np.ones(count))
+        factors.append((weight if subjects.weight is None else weight / subjects.weight)[question])
+    return np.prod(factors, axis=0) if factors else None
+
+
+def losses_of(rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
+    loss = rows.losses(rule=rule)
+    loss = loss if weight is None else np.where(weight > 0, loss, 0.0)
+    if np.isinf(loss).any() and rows.forecaster is not None:
+        row = int(np.isinf(loss).argmax())
+        raise InputError(
+            f"{rows.place(row)}: {rows.forecaster.described(row)} gave a probability of 0 to what "
+            f"happened, so the log loss is infinite. Rank by {quoted('brier')}, the default --rule."
+        )
+    return loss
+
+
+def units_of(rows: Forecasts) -> tuple[Ints, str] | None:
+    """Each row's cluster or block of time, where those hold more than one question."""
+    question = questions_of(rows)
+    time = None if rows.time is None or rows.time.missing.any() else rows.time.dates
+    cluster = question if rows.cluster is None else rows.cluster.codes
+    if rows.cluster is not None and rows.id is not None and rows.cluster.columns != rows.id.columns:
+        refuse_varying(rows, question, cluster, "--cluster")
+    elif time is None and (rows.cluster is None or rows.id is not None):
+        return None
+    found = unit_codes(cluster, time)
+    if found is None or found[1] == renumbered(question)[1]:
+        return None
+    return found[0], found[2]
