@@ -245,16 +245,9 @@ def export(
     return 0
 
 
-@app.command(name="import", sort_key=9)
-def import_(
-    file: Annotated[Path, Parameter(help="A file that `export` wrote.")],
-    /,
-    *,
-    common: Common = DEFAULTS,
-) -> int:
-    """Restore an export, all or nothing. Entries that are there already are not added twice.
-
-    Example: `brierly journal import backup.csv --journal restored.db`
-    """
-    result = common.open().restore(file)
-    return common.show(result.to_dict(), words.restored(result))
+app.command(
+    "brierly.cli.journal_import:app",
+    name="import",
+    help="Record the forecasts and outcomes of a table, or restore an export.",
+    sort_key=9,
+)

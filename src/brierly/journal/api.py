@@ -6,6 +6,7 @@ import builtins
 import os
 from collections.abc import Callable
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -21,7 +22,15 @@ from brierly.journal.entry import (
     Entry,
 )
 from brierly.journal.question import Question, find, gather, require
-from brierly.journal.records import Forecast, Plan, Recorded, Restored, State, Verification
+from brierly.journal.records import (
+    Forecast,
+    Imported,
+    Plan,
+    Recorded,
+    Restored,
+    State,
+    Verification,
+)
 from brierly.journal.store import opened
 from brierly.journal.times import When
 from brierly.journal.values import Prob, Tags
@@ -203,6 +212,17 @@ class Journal:
         from brierly.journal.bulk import record
 
         return record(self.path, forecasts, outcomes, source)
+
+    def import_table(self, source: Any, **options: Any) -> Imported | Restored:
+        """Record the forecasts and outcomes of any source that a verb reads, or restore an export.
+
+        The options are those of `brierly journal import --help`, with `_` for `-`.
+        """
+        # The journal does not depend on how tables are read; this convenience looks it up.
+        found: Imported | Restored = import_module("brierly.verbs.journal_import").import_table(
+            self, source, **options
+        )
+        return found
 
     def frame(self) -> pl.DataFrame:
         """One row per forecast, updates included, with its standing outcome."""

@@ -59,6 +59,14 @@ class Recorded(_Record):
 
 
 @dataclass(frozen=True)
+class Imported(Recorded):
+    """A table's batch, with how many `rows` were read, used and excluded, and how it was read."""
+
+    rows: dict[str, Any]
+    reading: list[str]
+
+
+@dataclass(frozen=True)
 class Restored(_Record):
     """How many entries of an export were new, and how many were there already."""
 

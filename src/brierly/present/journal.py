@@ -12,7 +12,13 @@ from brierly.errors import printable, quoted
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from brierly.journal import Forecast, Plan, Restored, Verification
+    from brierly.journal import Forecast, Imported, Plan, Restored, Verification
+
+_LEFT_OUT = {
+    "filtered": "outside --where",
+    "missing_forecast": "no forecast",
+    "missing_outcome": "no outcome",
+}
 
 
 def chance(prob: float | dict[str, float]) -> str:
@@ -135,6 +141,21 @@ def verification(result: Verification) -> str:
 
 def exported(entries: int, path: Path) -> str:
     return f"Exported {_count(entries, 'entry', 'entries')} to {printable(path)}."
+
+
+def imported(result: Imported, path: Path) -> str:
+    def both(forecasts: int, outcomes: int) -> str:
+        return (
+            f"{_count(forecasts, 'forecast', 'forecasts')} and "
+            f"{_count(outcomes, 'outcome', 'outcomes')}"
+        )
+
+    lines = [f"Recorded {both(result.forecasts, result.outcomes)}."]
+    if result.repeated_forecasts or result.repeated_outcomes:
+        lines.append(f"Repeats: {both(result.repeated_forecasts, result.repeated_outcomes)}.")
+    for reason, count in result.rows["excluded"].items():
+        lines.append(f"Left out: {_count(count, 'row', 'rows')} ({_LEFT_OUT[reason]}).")
+    return "\n".join([*lines, *result.reading, f"Journal: {printable(path)}"])
 
 
 def restored(result: Restored) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from brierly.stats.arrays import Array, Floats, Ints
 
 PRIOR = 20.0
+_LEAST_VARIANCE = 1e-300  # Equal outcomes make a forecast of one value.
 
 
 def past_rates(
@@ -33,19 +34,57 @@ def past_rates(
     else:
         amounts = [cases * (seen == code) for code in range(categories)]
 
+    overall, own = _past_sums(amounts, asked, known, group, lookback)
+    counts = overall + 1.0
+    if own is not None:
+        counts *= prior / counts.sum(axis=0)
+        counts += own
+    rates: Floats = (counts[0] if categories is None else counts) / counts.sum(axis=0)
+    return rates.T
+
+
+def past_normal(
+    observed: Floats,
+    asked: Floats,
+    known: Floats,
+    group: Ints | None = None,
+    lookback: float | None = None,
+    *,
+    prior: float = PRIOR,
+) -> Floats:
+    """The mean and deviation of the outcomes that `past_rates` would count, with shape (n, 2).
+
+    Both are NaN until there are two.
+    """
+    usable = np.isfinite(known)
+    seen = observed[usable]
+    # Measured from the first outcome, values far from 0 keep the digits of their spread.
+    origin = seen[known[usable] == known[usable].min()].min() if len(seen) else 0.0
+    amounts = [np.ones(len(seen)), seen - origin, (seen - origin) ** 2]
+    sums, own = _past_sums(amounts, asked, known, group, lookback)
+    cases = sums[0] = np.where(sums[0] > 1, sums[0], np.nan)
+    if own is not None:
+        sums = sums * (prior / cases) + own
+    mean, square = sums[1:] / sums[0]
+    variance = (square - mean * mean) * cases / (cases - 1)
+    return np.column_stack([origin + mean, np.sqrt(np.maximum(variance, _LEAST_VARIANCE))])
+
+
+def _past_sums(
+    amounts: list[Floats], asked: Floats, known: Floats, group: Ints | None, lookback: float | None
+) -> tuple[Floats, Floats | None]:
+    """Each row's sums over its past, in all groups and in its own. Only known rows have amounts."""
+    usable = np.isfinite(known)
     times = np.unique(known[usable])
     slot = np.searchsorted(times, known[usable])
     stop = np.searchsorted(times, asked)
     start = np.zeros_like(stop) if lookback is None else np.searchsorted(times, asked - lookback)
-
-    counts = _sums_between(amounts, slot, start, stop, len(times)) + 1.0
-    if group is not None:
-        first = group.astype(np.intp) * len(times)
-        slots = (int(group.max(initial=0)) + 1) * len(times)
-        counts *= prior / counts.sum(axis=0)
-        counts += _sums_between(amounts, first[usable] + slot, first + start, first + stop, slots)
-    rates: Floats = (counts[0] if categories is None else counts) / counts.sum(axis=0)
-    return rates.T
+    overall = _sums_between(amounts, slot, start, stop, len(times))
+    if group is None:
+        return overall, None
+    first = group.astype(np.intp) * len(times)
+    slots = (int(group.max(initial=0)) + 1) * len(times)
+    return overall, _sums_between(amounts, first[usable] + slot, first + start, first + stop, slots)
 
 
 def _sums_between(amounts: list[Floats], slot: Ints, start: Ints, stop: Ints, slots: int) -> Floats:

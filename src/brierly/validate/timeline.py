@@ -10,7 +10,7 @@ from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
 from brierly.read import Source, parse_time
 from brierly.stats.arrays import Array, Floats
-from brierly.stats.past import past_rates
+from brierly.stats.past import past_normal, past_rates
 from brierly.validate import faults, names
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -18,9 +18,13 @@ from brierly.validate.forecasts import Forecasts
 _PLAIN_TIMES = {"date", "time", "due", "duedate", "datetime", "timestamp", "day"}
 
 
+def plain_times(source: Source) -> list[str]:
+    """The columns whose header plainly says that they hold the time."""
+    return [c for c in source.columns if re.sub(r"[\W_]", "", c.casefold()) in _PLAIN_TIMES]
+
+
 def plain_time(source: Source) -> str:
-    """The one column whose header plainly says that it holds the time."""
-    found = [c for c in source.columns if re.sub(r"[\W_]", "", c.casefold()) in _PLAIN_TIMES]
+    found = plain_times(source)
     if len(found) == 1:
         return found[0]
     if found:
@@ -42,7 +46,8 @@ def today_of(forecasts: Forecasts, options: Options) -> Clock | None:
     }
     given = {name: clock for name, clock in clocks.items() if clock is not None}
     if options.as_of:
-        today = _typed(options.as_of, options, any(clock.numeric for clock in given.values()))
+        numeric = any(clock.numeric for clock in given.values())
+        today = typed_time(options.as_of, "--as-of", options, numeric)
         check_comparable(given | {"--as-of": today})
         return today
     known = faults.known_at(forecasts)
@@ -57,19 +62,23 @@ def today_of(forecasts: Forecasts, options: Options) -> Clock | None:
     return Clock(np.floor([now]), np.array([True]), known.zoned, False)
 
 
-def _typed(text: str, options: Options, numeric: bool) -> Clock:
+def typed_time(text: str, option: str, options: Options, numeric: bool) -> Clock:
     if not numeric:
-        return Clock.of(parse_time(text, "--as-of", options.date_order))
+        is_today = text.strip().lower() in ("today", "now")
+        text = time.strftime("%Y-%m-%d", time.gmtime()) if is_today else text
+        return Clock.of(parse_time(text, option, options.date_order))
     try:
         return Clock(np.array([parse.number(text)]), np.array([False]), False, True)
     except ValueError:
-        raise InputError("The times are plain numbers, so --as-of must be a number too.") from None
+        message = f"The times are plain numbers, so {option} must be a number too."
+        raise InputError(message) from None
 
 
 def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
     """Each row's baseline is its group's rate among outcomes known before the day of its forecast.
 
-    Rows that lack the times for that get none.
+    Rows that lack the times for that get none. For numbers, it is a normal distribution with
+    those outcomes' mean and deviation.
     """
     known_at = faults.known_at(forecasts)
     assert known_at is not None
@@ -90,8 +99,10 @@ def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
         )
 
     if forecasts.observed is not None:
-        raise InputError("--baseline past is for probabilities. Use sample, a number or a column.")
-    if forecasts.events is not None and forecasts.total is not None:
+        baseline = past_normal(
+            forecasts.observed, asked, known, group, options.lookback, prior=options.prior
+        )
+    elif forecasts.events is not None and forecasts.total is not None:
         baseline = rates(forecasts.events / np.maximum(forecasts.total, 1), None, forecasts.total)
     else:
         baseline = rates(forecasts.outcome, forecasts.scoring.categories)

@@ -1,6 +1,6 @@
 """Alerts with a stated false-alarm rate. docs/methods/monitoring.md gives the method."""
 
-from brierly.stats.drift.budget import HORIZON, RATE
+from brierly.stats.drift.budget import HORIZON, RATE, released
 from brierly.stats.drift.records import Alert, Reach, Stoppage, Watch
 from brierly.stats.drift.stoppage import GRACE, find_stoppages
 from brierly.stats.drift.watch import watch_forecasts, watch_losses
@@ -14,6 +14,7 @@ __all__ = [
     "Stoppage",
     "Watch",
     "find_stoppages",
+    "released",
     "watch_forecasts",
     "watch_losses",
 ]

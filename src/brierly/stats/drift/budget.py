@@ -59,13 +59,18 @@ def _shares(times: Collection[Floats], since: Floats, added: Ints) -> Floats:
     is spread evenly over the rows that the groups have left, so the shares never sum to over 1.
     """
     seen = np.cumsum(added)
-    released = np.diff(1 - 0.5 * seen**-0.25, prepend=0)
+    freed = released(added)
     counted = np.sort(np.concatenate([time[:HORIZON] for time in times]))
     left = HORIZON * (seen - added) - np.searchsorted(counted, since)
     shares, share = np.empty(len(since)), 0.0
     for at in range(len(since)):
-        share = shares[at] = (share * left[at] + released[at]) / (left[at] + CAPACITY * added[at])
+        share = shares[at] = (share * left[at] + freed[at]) / (left[at] + CAPACITY * added[at])
     return shares
+
+
+def released(added: Ints) -> Floats:
+    """The part of the rate that is set free as each batch of streams is added."""
+    return np.diff(1 - 0.5 * np.cumsum(added) ** -0.25, prepend=0)
 
 
 def thresholds(rows: Floats, per_row: Floats) -> Floats:

@@ -81,7 +81,7 @@ def _silences(
     budget: Budget,
 ) -> list[Silence]:
     steps = Steps.of(due)
-    deadline = np.maximum.accumulate(steps.time + grace + LAGS * _mean_lag(due, known, steps.time))
+    deadline = deadlines(due, known, steps.time, grace)
     late = known > steps.repeat(deadline)
     silent = steps.sum(np.where(late, 0.0, 1.0)) < TRICKLE * steps.rows
     silent = silent[: np.searchsorted(deadline, now, side="right")]
@@ -122,6 +122,11 @@ def _run_starts(flags: Bools) -> Ints:
     """For each position, where its run of equal flags began."""
     changed = np.append(True, flags[1:] != flags[:-1])
     return np.maximum.accumulate(np.arange(len(flags)) * changed)
+
+
+def deadlines(due: Floats, known: Floats, times: Floats, grace: float) -> Floats:
+    """When the outcomes that are due at each of the ordered `times` become late."""
+    return np.maximum.accumulate(times + grace + LAGS * _mean_lag(due, known, times))
 
 
 def _mean_lag(due: Floats, known: Floats, times: Floats) -> Floats:

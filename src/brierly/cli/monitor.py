@@ -1,0 +1,35 @@
+"""`brierly monitor`."""
+
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from brierly.cli.command import Output, command, put_out
+from brierly.options.monitor import MonitorOptions
+
+
+def _run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
+    from brierly.cli.progress import progress_bar
+    from brierly.verbs.monitor import monitoring
+
+    # An alert counts as seen only once it has been put out.
+    with ExitStack() as until_put_out:
+        with progress_bar():
+            result = until_put_out.enter_context(monitoring(source, **keywords))
+        status = put_out(result, Output.of(output))
+        sys.stdout.flush()
+    return status
+
+
+app = command(
+    "monitor",
+    """Has quality changed, and where?
+
+Rolling skill per group, and alerts with a stated false-alarm rate. The exit status is 3 if there
+is an alert; with `--seen` or `--since`, only if there is a new one.
+
+Example: `brierly monitor rain.csv --prob p --outcome rained --time date --by station`
+""",
+    [MonitorOptions, Output],
+    _run,
+)

@@ -1,0 +1,79 @@
+"""Options of `monitor` alone."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from brierly.options import parse
+from brierly.options.declare import option
+from brierly.options.shared import EVALUATION, Options
+
+WINDOWS, ALERTS = "Rolling scores", "Alerts"
+_PERIODS = {"day": 1.0, "daily": 1.0, "week": 7.0, "weekly": 7.0}
+_BASELINE = option(
+    EVALUATION,
+    "What skill is measured against: past (earlier outcomes in the group; the default), a number "
+    "or a column.",
+    parse.baseline,
+)
+
+
+def _window(value: Any) -> int | str:
+    """A count of forecasts, or a span as text in days."""
+    try:
+        if str(value).strip().removesuffix(".0").isdecimal():
+            return parse.whole(1, 10**15)(value)
+        if not str(value)[-1:].isdigit() or hasattr(value, "total_seconds"):
+            return f"{parse.positive(parse.days(value)):.15g}d"
+    except ValueError:
+        pass
+    raise ValueError("a number of forecasts such as 200, or a span such as 90d")
+
+
+def _period(value: Any) -> float:
+    try:
+        return _PERIODS.get(str(value).strip().lower()) or parse.positive(parse.days(value))
+    except ValueError:
+        raise ValueError('"day", "week" or a span such as 30d') from None
+
+
+def _rate(value: Any) -> float:
+    if not 1e-12 <= (rate := parse.number(value)) < 1:
+        raise ValueError("a chance between 0 and 1, such as 0.01 or 1%")
+    return rate
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitorOptions(Options):
+    needs_time: ClassVar[bool] = True
+
+    baseline: parse.Columns | None = field(default="past", metadata=_BASELINE.metadata)
+
+    window: int | str = option(
+        WINDOWS, "Score the last N forecasts, or a span such as 90d.", _window, 200
+    )
+    every: float = option(
+        WINDOWS, "Give a rolling score each day, each week, or every so many days.", _period, 1.0
+    )
+    calibration_window: int | str = option(
+        WINDOWS, "The last N forecasts, or the span, for calibration by bin.", _window, 1000
+    )
+
+    false_alarm_rate: float = option(
+        ALERTS,
+        "The most that the chance of any false alert may be, over 4,000 forecasts per group.",
+        _rate,
+        0.05,
+    )
+    per_group: bool = option(
+        ALERTS,
+        "Hold that rate for each group and forecaster, not for the whole run: alerts come sooner, "
+        "and more are false.",
+        default=False,
+    )
+    grace: float = option(
+        ALERTS, "Days for which an outcome may be overdue before it is late.", parse.days, 7.0
+    )
+    since: str | None = option(ALERTS, "Report only alerts that fired after this date.")
+    seen: str | None = option(
+        ALERTS, "Report only alerts that are not in this file, and add them to it. For cron."
+    )

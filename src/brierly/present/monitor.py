@@ -1,0 +1,286 @@
+"""The page of `monitor`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from brierly.errors import listed, quoted
+from brierly.present import entries, words
+from brierly.present.monitor_tables import TABLES
+from brierly.present.page import Block, Figure, Heading, Problem, Table, Text
+from brierly.results.monitor import Alert, Kind, MonitorResult, Period, Status
+
+__all__ = ["KINDS", "TABLES", "group_page", "page", "state", "verdict"]
+
+KINDS: dict[Kind, str] = {
+    "calibration_drift": "drift",
+    "standing_fault": "fault",
+    "skill_drop": "skill drop",
+    "outcomes_stopped": "stopped",
+}
+_HAPPENED: dict[Kind, str] = {
+    "calibration_drift": "calibration has drifted",
+    "standing_fault": "calibration has been off from the start",
+    "skill_drop": "skill has dropped",
+    "outcomes_stopped": "outcomes have stopped arriving",
+}
+_ORDER = {"alert": 0, "fine": 1, "too_little_data": 2}
+_POINTS = 8
+
+
+def page(result: MonitorResult, most: int) -> Iterator[Block]:
+    yield Text(verdict(result), "verdict")
+    yield from _alerts(result, result.alerts, most)
+    if still := [alert for alert in result.earlier_alerts if alert.ended is None]:
+        yield Text(f"Reported earlier, and still going on: {words.counted(len(still), 'alert')}.")
+    yield from words.problems(result)
+    if weak := [quoted(_name(result, one)) for one in result.groups if _is_unproven(one)]:
+        where = f" for {listed(weak, 5)}" * (len(result.groups) > 1)
+        yield Text(f"There is no clear gain over {_rival(result)} so far{where}.")
+    if len(result.overall) == 1:
+        yield from _standing(result, result.overall[0])
+    yield words.rows_used(result)
+    yield words.reading(result)
+    if len(result.groups) > 1:
+        yield from _groups(result, most)
+    elif result.groups:
+        yield from _details(result, result.groups[0], most)
+    if len(result.groups) > 1:
+        yield Figure("rolling")
+    yield Heading("How far to trust it")
+    yield Text(" ".join([_false_alarms(result), *_reach(result)]))
+    yield from words.how_made(result)
+
+
+def group_page(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
+    """One forecaster in one group: its alerts, rolling scores and calibration."""
+    yield Text(f"{_name(result, status)}: {state(status)}.", "verdict")
+    own = [
+        alert
+        for alert in (*result.earlier_alerts, *result.alerts)
+        if alert.forecaster in (None, status.forecaster)
+        and (alert.group == status.group or status.group in alert.groups)
+    ]
+    yield from _alerts(result, own, most)
+    yield from _standing(result, status)
+    yield Text(f"A total failure {_how_soon(result, status)}.")
+    yield from _details(result, status, most)
+
+
+def verdict(result: MonitorResult) -> str:
+    alerts, new = result.alerts, "new " * result.only_new
+    ongoing = [alert for alert in alerts if alert.ended is None]
+    if ongoing:
+        needs = "needs" if len(ongoing) == 1 else "need"
+        what = "; ".join(_in_brief(result, ongoing))
+        return f"{words.counted(len(ongoing), new + 'alert')} {needs} attention: {what}."
+    if alerts:
+        over = "has" if len(alerts) == 1 else "have"
+        return f"{words.counted(len(alerts), new + 'alert')} fired, and {over} since ended."
+    if result.earlier_alerts:
+        return "No new alerts."
+    states = Counter(status.state for status in result.groups if status.group)
+    if all(status.state == "too_little_data" for status in result.groups):
+        return "No alerts, but it is too early to tell: not even a gross fault would show yet."
+    thin = states["too_little_data"]
+    rest = f"; {thin:,} of {states.total():,} groups have too little data to judge" * bool(thin)
+    return f"No alerts: nothing has changed by more than chance{rest}."
+
+
+def _in_brief(result: MonitorResult, alerts: Sequence[Alert]) -> Iterator[str]:
+    for kind, said in _HAPPENED.items():
+        if groups := [alert.group for alert in alerts if alert.kind == kind]:
+            names = dict.fromkeys(quoted(words.group_name(group)) for group in groups if group)
+            places = [f" in {listed(names, 3)}"] * bool(names)
+            places += [" across groups"] * (_grouped(result) and not all(groups))
+            yield said + " and".join(places)
+
+
+def _is_unproven(status: Status) -> bool:
+    """Enough data, no alert, and yet no clear gain over the baseline since the start."""
+    low = status.whole.skill.low if status.whole else None
+    return status.state == "fine" and low is not None and low <= 0
+
+
+def state(status: Status) -> str:
+    if status.ongoing:
+        return ", ".join(KINDS[kind].upper() for kind in status.ongoing)
+    if status.state == "fine":
+        return "no edge" if _is_unproven(status) else "fine"
+    return "too few"
+
+
+def _grouped(result: MonitorResult) -> bool:
+    return any(status.group for status in result.groups)
+
+
+def _name(result: MonitorResult, status: Status) -> str:
+    group = words.group_name(status.group)
+    if len(result.overall) == 1:
+        return group
+    return f"{status.forecaster}: {group}" if _grouped(result) else status.forecaster
+
+
+def _when(result: MonitorResult, time: str) -> str:
+    return time.partition("T")[0] if result.dated else f"time {time}"
+
+
+def _alerts(result: MonitorResult, alerts: Sequence[Alert], most: int) -> Iterator[Block]:
+    """Those that go on first, and the latest of each lot first."""
+    shown = sorted(alerts, key=lambda alert: alert.ended is None)[::-1][:most]
+    for alert in shown:
+        fired = f"Raised {_when(result, alert.time)}"
+        if alert.ended is not None:
+            yield Text(f"{alert.message} {fired}, ended {_when(result, alert.ended)}.")
+            continue
+        names = listed((quoted(words.group_name(group)) for group in alert.groups), 5)
+        reached = f" It has reached {names}." * (len(alert.groups) > 1)
+        yield Problem("error", f"{alert.message} {fired}.{reached}")
+    if len(shown) < len(alerts):
+        yield Text(words.more(len(shown), len(alerts), "alerts").strip(), "aside")
+
+
+def _rule(result: MonitorResult) -> str:
+    return "Brier" if result.rule == "brier" else "CRPS"
+
+
+def _rival(result: MonitorResult) -> str:
+    if result.baseline != "past":
+        return f"the baseline {quoted(result.baseline)}"
+    whose = "each group's" if _grouped(result) else "the"
+    return f"{whose} past {'rates' if result.rule == 'brier' else 'outcomes'}"
+
+
+def _last(window: int | str) -> str:
+    if isinstance(window, int):
+        return f"last {words.counted(window, 'forecast')}"
+    return f"last {words.counted(float(window.removesuffix('d')), 'day')}"
+
+
+def _standing(result: MonitorResult, status: Status) -> Iterator[Block]:
+    def said(period: Period) -> str:
+        skill, rate = period.skill, period.base_rate
+        text = f"{words.counted(period.n, 'forecast')}"
+        text += "" if rate is None else f" ({words.percent(rate)} happened)"
+        text += f", {_rule(result)} {words.value(period.score)}"
+        if skill.value is None:
+            return text + "."
+        span = "" if skill.low is None else f" ({words.span(skill, words.percent)})"
+        return f"{text}, skill {words.percent(skill.value)}{span}."
+
+    if status.whole:
+        scale = f" {_rule(result)} runs from 0 to {result.scale[-1]}." if result.scale else ""
+        yield Text(
+            f"Since {_when(result, status.whole.start)}: {said(status.whole)} Skill is the gain "
+            f"over {_rival(result)}.{scale}"
+        )
+    if status.whole and status.recent and status.recent.n < status.whole.n:
+        yield Text(f"Lately, since {_when(result, status.recent.start)}: {said(status.recent)}")
+
+
+def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
+    def urgency(status: Status) -> tuple[int, bool, float]:
+        skill = status.recent.skill.value if status.recent else None
+        return _ORDER[status.state], not _is_unproven(status), -1e300 if skill is None else skill
+
+    listing = [s for s in result.groups if s.group or len(result.overall) > 1]
+    shown = sorted(listing, key=urgency)[:most]
+    title = " / ".join(result.groups[-1].group) or "Forecaster"
+    binary = any(s.whole and s.whole.base_rate is not None for s in shown)
+    header = [title, "State", "Cases", *["Rate"] * binary, _rule(result), "Skill"]
+    rows = []
+    for status in shown:
+        recent, cells = status.recent, [words.NONE] * (4 + binary)
+        if recent:
+            cells = [words.count(recent.n), *[words.percent(recent.base_rate)] * binary]
+            cells += [words.value(recent.score), words.value(recent.skill, _whole_percent)]
+            cells.append(words.span(recent.skill, _whole_percent).replace("% to", " to"))
+        usual = words.value(status.whole and status.whole.skill, _whole_percent)
+        rows.append([_name(result, status), state(status), *cells, usual])
+    yield Heading(f"Each {'group' if _grouped(result) else 'forecaster'}'s {_last(result.window)}")
+    note = (
+        f"The worst come first. Skill is the gain over {_rival(result)}, and "
+        '"Ever" is that since the start. Low skill with no alert can be chance, or hard questions.'
+        + ' "No edge": nothing has changed, but there is no clear gain since the start.'
+        * any(map(_is_unproven, shown))
+        + ' With "too few" forecasts, not even a gross fault would show yet.'
+        * any(status.state == "too_little_data" for status in shown)
+        + words.more(len(shown), len(listing), "lines")
+    )
+    yield Table([*header, words.range_title(result), "Ever"], rows, note, labels=2)
+    if late := sorted((s for s in listing if s.overdue and s.group), key=lambda s: -s.overdue):
+        counts = {quoted(words.group_name(status.group)): status.overdue for status in late}
+        yield Text(f"Overdue outcomes: {listed((f'{k} {n:,}' for k, n in counts.items()), 5)}.")
+
+
+def _whole_percent(value: float | None) -> str:
+    return words.percent(value and round(value, 2))
+
+
+def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
+    series = result.rolling[[id(one) for one in result.groups].index(id(status))]
+    if points := len(series.time):
+        step = -(-points // _POINTS)
+        shown = range((points - 1) % step, points, step)
+        columns = (series.n, series.score, series.baseline, series.skill)
+        rows = []
+        for at in shown:
+            n, score, baseline, skill, low, high = (
+                None if column[at] != column[at] else float(column[at])
+                for column in (*columns, series.skill_low, series.skill_high)
+            )
+            span = words.NONE if low is None else f"{words.percent(low)} to {words.percent(high)}"
+            cells = words.count(n), words.number(score), words.number(baseline)
+            rows.append([series.time[at], *cells, words.percent(skill), span])
+        yield Heading(f"The {_last(result.window)}, over time")
+        header = ["Until", "Cases", _rule(result), "Baseline", "Skill", words.range_title(result)]
+        yield Table(header, rows, words.more(len(rows), points, "points").strip() or None)
+        yield Figure("rolling", {"group": status.group} if status.group else {})
+    for one in status.calibration[:4]:
+        of = f" of {quoted(one.category)}" if one.category else ""
+        yield Heading(f"Calibration{of}, since {_when(result, one.start)}")
+        yield entries.reliability(result, one.bins, most)
+
+
+def _false_alarms(result: MonitorResult) -> str:
+    limit = result.false_alarms
+    many = len(result.groups) > 1
+    where = {"run": " anywhere in this run", "group": " in any one group"}[limit.scope] * many
+    return (
+        f"If nothing is wrong, the chance of any false alert{where} is at most "
+        f"{words.percent(limit.rate)} over {limit.horizon:,} forecasts{' per group' * many}."
+    )
+
+
+def _how_soon(result: MonitorResult, status: Status) -> str:
+    if status.failure_delay is None:
+        return "would not show, since the forecasts have no skill to lose yet"
+    return f"would show in about {_delay(result, status.failure_delay, status.failure_days)}"
+
+
+def _delay(result: MonitorResult, forecasts: float, days: float | None) -> str:
+    pace = f" ({words.counted(max(_rounded(days), 1), 'day')})" if days and result.dated else ""
+    return words.counted(_rounded(forecasts), "forecast") + pace
+
+
+def _rounded(value: float) -> int:
+    return round(float(f"{value:.2g}"))
+
+
+def _reach(result: MonitorResult) -> Iterator[str]:
+    failure = "outcomes no longer following the forecasts"
+    failure = failure if result.rule == "brier" else "forecasts no better than the baseline"
+    if len(result.groups) == 1:
+        yield f"A total failure ({failure}) {_how_soon(result, result.groups[0])}."
+        return
+    seen = [s for s in result.groups if s.failure_delay and bool(s.group) == _grouped(result)]
+    if not seen:
+        yield "There is no skill to lose yet, so a total failure would not show."
+        return
+    forecasts = median(status.failure_delay or 0 for status in seen)
+    days = median([status.failure_days for status in seen if status.failure_days] or [0])
+    typical = "in a typical group" if _grouped(result) else "for a typical forecaster"
+    delay = _delay(result, forecasts, days)
+    yield f"A total failure ({failure}) would show {typical} in about {delay}."
+    if len(result.overall) == 1 and result.overall[0].failure_delay:
+        yield f"One in all groups at once {_how_soon(result, result.overall[0])}."

@@ -1,0 +1,83 @@
+"""The tables of `monitor`. In the overall lines, the columns of the group are null."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+
+import numpy as np
+import polars as pl
+
+from brierly.present import tables
+from brierly.present.tables import Line
+from brierly.results.monitor import Alert, MonitorResult, Series, Status
+from brierly.results.score import Group
+from brierly.stats.bins import Bin
+
+_TAKEN = {
+    *(one.name for record in (Alert, Series, Status, Bin) for one in fields(record)),
+    *("new", "category"),
+}
+_NUMBERS = [one.name for one in fields(Series)][3:]
+_SIZES = ("expected", "observed", "skill_before", "skill_since")
+
+
+def _keys(result: MonitorResult, forecaster: str | None, group: Group) -> Line:
+    blank = dict.fromkeys(result.groups[-1].group) if result.groups else {}
+    named = {column: value or "(empty)" for column, value in group.items()}
+    return {"forecaster": forecaster} | tables.group_columns(blank | named, _TAKEN)
+
+
+def _of_lines(result: MonitorResult, lines: Iterable[Line], **types: type) -> pl.DataFrame:
+    """These columns are there with their types, even where no line has a value for them."""
+    schema = dict.fromkeys(_keys(result, None, {}), str) | types
+    return pl.concat([pl.DataFrame(schema=schema), tables.of_lines(lines)], how="diagonal_relaxed")
+
+
+def _groups(result: MonitorResult) -> pl.DataFrame:
+    lines = (
+        _keys(result, status.forecaster, status.group)
+        | {"ongoing": " ".join(status.ongoing)}
+        | tables.flat(replace(status, group={}))
+        for status in result.groups
+    )
+    return _of_lines(result, lines, state=str, ongoing=str)
+
+
+def _alerts(result: MonitorResult) -> pl.DataFrame:
+    lines = (
+        _keys(result, alert.forecaster, alert.group)
+        | tables.flat(replace(alert, group={}))
+        | {"new": new}
+        for new, alerts in ((False, result.earlier_alerts), (True, result.alerts))
+        for alert in alerts
+    )
+    texts = ("kind", "time", "start", "until", "ended", "message", "direction", "category")
+    types = dict.fromkeys(texts, str) | {"n": int} | dict.fromkeys(_SIZES, float) | {"new": bool}
+    return _of_lines(result, lines, **types)
+
+
+def _rolling(result: MonitorResult) -> pl.DataFrame:
+    series = result.rolling
+    keys = _of_lines(result, (_keys(result, one.forecaster, one.group) for one in series))
+    which = np.repeat(np.arange(len(series)), [len(one.time) for one in series])
+    time = pl.Series("time", [time for one in series for time in one.time], pl.String)
+    numbers = (
+        pl.Series(name, np.concatenate([[], *(getattr(one, name) for one in series)])).fill_nan(
+            None
+        )
+        for name in _NUMBERS
+    )
+    time = time.cast(pl.Date if result.dated else pl.Float64, strict=False)
+    return keys[which].with_columns(time, *numbers)
+
+
+def _bins(result: MonitorResult) -> pl.DataFrame:
+    lines = (
+        _keys(result, status.forecaster, status.group) | tables.flat(event) | tables.flat(one)
+        for status in result.groups
+        for event in status.calibration
+        for one in event.bins
+    )
+    return _of_lines(result, lines)
+
+
+TABLES = {"groups": _groups, "alerts": _alerts, "rolling": _rolling, "bins": _bins}

@@ -1,0 +1,141 @@
+"""The result of `monitor`. Times are ISO 8601, or plain numbers as text where not `dated`."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from brierly.results.base import Result
+from brierly.results.score import Group
+from brierly.stats.arrays import Floats
+from brierly.stats.bins import Bin
+from brierly.stats.estimate import Estimate
+
+Kind = Literal["calibration_drift", "standing_fault", "skill_drop", "outcomes_stopped"]
+State = Literal["alert", "fine", "too_little_data"]
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """One episode. It fired at `time`, on `n` forecasts that were due from `start` to `until`.
+
+    A `group` of {} is all groups together. A stoppage concerns every forecaster, and lists the
+    `groups` that it has reached. Only those and `ended` can change as rows are added.
+    `expected` and `observed` are as `stats.drift.Alert` tells for each `direction`.
+    """
+
+    forecaster: str | None
+    group: Group
+    kind: Kind
+    time: str
+    message: str
+    start: str
+    until: str
+    ended: str | None
+    n: int
+    direction: str | None = None
+    category: str | None = None
+    expected: float | None = None
+    observed: float | None = None
+    skill_before: float | None = None
+    skill_since: float | None = None
+    groups: tuple[Group, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """The forecasts due from `start` to `end`. `baseline` is the baseline's score on them."""
+
+    start: str
+    end: str
+    n: float
+    base_rate: float | None
+    score: Estimate
+    baseline: float
+    skill: Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Reliability:
+    """Calibration by bin of the event, or of one category, on forecasts due from `start`."""
+
+    category: str | None
+    start: str
+    bins: tuple[Bin, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """Where one forecaster stands in one group, or in all ({}).
+
+    `ongoing` has the kinds of its alerts that have not ended; a stoppage across groups belongs to
+    the overall entry, so that it hides no group's own state. A total failure would show in about
+    `failure_delay` forecasts, which at the latest pace take `failure_days`; None means that
+    there is no skill to lose. `overdue` forecasts have no outcome after the grace period.
+    """
+
+    forecaster: str
+    group: Group
+    state: State
+    ongoing: tuple[Kind, ...]
+    recent: Period | None
+    whole: Period | None
+    overdue: int
+    failure_delay: int | None
+    failure_days: float | None
+    calibration: tuple[Reliability, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    """Rolling scores as columns: a point for each day or week in which forecasts were due."""
+
+    forecaster: str
+    group: Group
+    time: tuple[str, ...]
+    n: Floats
+    score: Floats
+    score_low: Floats
+    score_high: Floats
+    baseline: Floats
+    skill: Floats
+    skill_low: Floats
+    skill_high: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class FalseAlarms:
+    """The chance of any false alert is at most `rate` over `horizon` forecasts per group."""
+
+    rate: float
+    horizon: int
+    scope: Literal["run", "group"]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MonitorResult(Result):
+    """With `only_new`, `alerts` holds the new ones and `earlier_alerts` the rest.
+
+    `groups` and `rolling` are in step, with the overall entries first. Scores follow `rule`.
+    A window is a number of forecasts, or a span such as "90d".
+    """
+
+    verb: ClassVar[str] = "monitor"
+    alerts: tuple[Alert, ...]
+    earlier_alerts: tuple[Alert, ...]
+    only_new: bool
+    false_alarms: FalseAlarms
+    rule: Literal["brier", "crps"]
+    scale: str | None
+    baseline: str
+    window: int | str
+    calibration_window: int | str
+    dated: bool
+    groups: tuple[Status, ...]
+    rolling: tuple[Series, ...]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.alerts)
+
+    @property
+    def overall(self) -> tuple[Status, ...]:
+        return tuple(status for status in self.groups if not status.group)

@@ -1,0 +1,117 @@
+"""Scores and skill of many windows at once, with the intervals of `intervals.Spread`.
+
+The one difference is Wilson and Hilferty's closed form for the quantiles of the skewed curve.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from brierly.stats.arrays import Floats
+from brierly.stats.intervals import critical
+from brierly.stats.rolling import Sums
+
+# Differences of running totals lose more digits than plain sums do.
+_ROUNDING = 1e-10
+_MOST_SKEW = 3.0  # Up to here the closed form holds.
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """NaN where undefined."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+    se: Floats
+
+
+def estimates(sums: Sums, level: float, worst: float) -> tuple[Estimates, Floats, Estimates]:
+    """Each window's score, the baseline's score, and the skill against it."""
+    with np.errstate(all="ignore"):
+        score, baseline = np.maximum(sums.plain[1:] / sums.plain[0], 0)
+        reach = _reach(sums, level)
+        below, above, se = _errors(sums, np.zeros_like(score), reach)
+        scores = Estimates(
+            score,
+            np.maximum(score - below, 0),
+            np.minimum(score + above, np.maximum(worst, score)),
+            se,
+        )
+        ratio = np.where(baseline > 1e-100, score / baseline, np.nan)
+        below, above, se = (each / baseline for each in _errors(sums, ratio, reach))
+        skill = 1 - ratio
+        return scores, baseline, Estimates(skill, skill - above, np.minimum(skill + below, 1), se)
+
+
+def _size(sums: Sums) -> Floats:
+    size: Floats = sums.plain[0] ** 2 / sums.squared[0]
+    return size
+
+
+def _reach(sums: Sums, level: float) -> Floats:
+    """The critical value: Student's, where rows are pooled or outcomes cannot be listed."""
+    reach = np.full(len(sums.cases), critical(level))
+    student = (sums.pooled > 0) | (sums.even[0] == 0)
+    freedom, at = np.unique(np.floor(_size(sums)[student] + 1e-6) - 1, return_inverse=True)
+    reach[student] = -special.stdtrit(np.where(freedom >= 1, freedom, np.nan), (1 - level) / 2)[at]
+    return reach
+
+
+def _about(table: Floats, ratio: Floats, mean: Floats) -> list[Floats]:
+    """Sums of the powers 1 to 3 (or 2) of: loss - ratio x rival's loss - mean."""
+    weight, x, y, xx, xy, yy, *cubes = table
+    one, two = x - ratio * y, xx - ratio * (2 * xy - ratio * yy)
+    found = [one - mean * weight, two - mean * (2 * one - mean * weight)]
+    if cubes:
+        xxx, xxy, xyy, yyy = cubes
+        three = xxx - ratio * (3 * xxy - ratio * (3 * xyy - ratio * yyy))
+        found.append(three - mean * (3 * two - mean * (3 * one - mean * weight)))
+    return found
+
+
+def _errors(sums: Sums, ratio: Floats, reach: Floats) -> tuple[Floats, Floats, Floats]:
+    """How far the interval reaches below and above the mean, and the standard error."""
+    weight, size = sums.plain[0], _size(sums)
+    mean = (sums.plain[1] - ratio * sums.plain[2]) / weight
+    squares = _about(sums.squared, ratio, mean)[1]
+    varies = squares > _ROUNDING * sums.squared[3]
+    variance = np.where(varies, squares, 0) / weight**2
+    third = np.where(varies, _about(sums.cubed, ratio, mean)[2], 0) / weight**3 * size**2
+    count = np.where(sums.pooled > 0, size, sums.cases)
+    se = np.sqrt(variance * count / np.where(count > 1 + 1e-6, count - 1, np.nan))
+    if not sums.even[0].any():
+        skew = np.where(varies, 2 * third / size**2 / se**3, 0)
+        curves = [(0 * se, se, 0 * se), (0 * se, se, skew)]
+    else:
+        second = size * np.where(sums.pooled > 0, se * se, variance)
+        gaps = [each / sums.even[0] for each in _about(sums.even, ratio, mean)]
+        curves = [_smoothed(size, second, third, gaps, added) for added in (1, 2)]
+    below = [scale * _quantile(reach, -skew) - shift for shift, scale, skew in curves]
+    above = [scale * _quantile(reach, skew) + shift for shift, scale, skew in curves]
+    return np.maximum(np.maximum(*below), 0), np.maximum(np.maximum(*above), 0), se
+
+
+def _smoothed(
+    size: Floats, second: Floats, third: Floats, gaps: list[Floats], added: int
+) -> tuple[Floats, Floats, Floats]:
+    """Shift, deviation and skewness of the mean, with pseudo-cases spread over all outcomes."""
+    total = size + added
+    shift = added * gaps[0] / total
+    about_mean = (size * second + added * gaps[1]) / total
+    third = (size * third + added * gaps[2]) / total + shift * (2 * shift * shift - 3 * about_mean)
+    scale = np.sqrt(np.maximum(about_mean - shift * shift, 0) / (total + 1))
+    skew = 2 * third / ((total + 1) * (total + 2) * scale * scale * scale)
+    return shift, scale, np.where(scale > 1e-100, skew, 0)
+
+
+def _quantile(reach: Floats, skew: Floats) -> Floats:
+    """Of the Pearson type III distribution with mean 0 and deviation 1, at a normal quantile."""
+    sixth = np.clip(skew, -_MOST_SKEW, _MOST_SKEW) / 6
+    step = reach - sixth
+    # The distribution ends where this lean reaches -1.
+    step = np.where(sixth * step < -1, -1 / sixth, step)
+    lean = sixth * step
+    quantile: Floats = step * (1 + lean + lean * lean / 3)
+    return quantile

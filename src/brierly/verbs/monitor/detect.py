@@ -1,0 +1,99 @@
+"""One forecaster's rows, put to the detectors so that each outcome counts once."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brierly.options.monitor import MonitorOptions
+from brierly.stats import drift
+from brierly.stats.arrays import Floats, Ints
+from brierly.stats.drift.steps import split
+from brierly.stats.drift.units import discounts, one_per_unit
+from brierly.stats.drift.watch import LATEST
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.keys import combined
+
+
+@dataclass(frozen=True, slots=True)
+class Watched:
+    """By group: the detectors' reach, and the days between the latest rows that they counted."""
+
+    alerts: tuple[drift.Alert, ...]
+    reach: dict[int | None, drift.Reach]
+    pace: dict[int | None, float]
+
+
+def rates(first_times: list[float], options: MonitorOptions, closed: bool) -> list[float]:
+    """Each forecaster's part of the false-alarm rate. Unless the field is `closed`, some is
+    held back for those to come, so that a newcomer changes no earlier alert."""
+    count, rate = len(first_times), options.false_alarm_rate
+    if options.per_group or closed:
+        return [rate / (1 if options.per_group else count) for _ in first_times]
+    _, cohort, added = np.unique(first_times, return_inverse=True, return_counts=True)
+    found: list[float] = (rate * (drift.released(added) / added)[cohort]).tolist()
+    return found
+
+
+def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) -> Watched:
+    shared_from = np.inf
+    if rows.cluster is not None:
+        unit = rows.cluster.codes
+        if rows.group is not None:
+            shared_from = _first_shared(unit, rows.group.codes, due)
+            unit, _ = combined([unit, rows.group.codes])
+        said = rows.forecast().reshape(len(rows), -1)[:, 0]
+        mass = rows.layout().weighed(np.ones(len(rows)))
+        drawn = one_per_unit(unit, due, said, np.maximum(mass, 1e-300), options.seed)
+        if len(drawn) < len(rows):
+            rows, due = rows.take(drawn), due[drawn]
+    group = None if rows.group is None else rows.group.codes
+    found = _detect(rows, due, group, options, rate)
+    # Groups that share clusters are not independent, so their evidence may not be added up.
+    alerts = tuple(a for a in found.alerts if a.group is not None or a.time < shared_from)
+    reach = {one.group: one for one in found.reach}
+    if shared_from < np.inf:
+        delays = [one.failure_delay for one in found.reach[1:] if one.failure_delay]
+        reach[None] = replace(
+            reach[None],
+            failure_delay=min(delays) * len(found.reach[1:]) if delays else None,
+            too_little=all(one.too_little for one in found.reach[1:]),
+        )
+    order = np.argsort(due)
+    latest = {
+        code: due[own[-LATEST:]] for code, own in ({None: order} | split(order, group)).items()
+    }
+    pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
+    return Watched(alerts, reach, pace)
+
+
+def _detect(
+    rows: Forecasts, due: Floats, group: Ints | None, options: MonitorOptions, rate: float
+) -> drift.Watch:
+    cases = rows.total if rows.cluster is None else None
+    if rows.weight is not None:
+        cases = discounts(rows.weight, due, group) * (1 if cases is None else cases)
+    if rows.numeric is not None:
+        losses = rows.losses(), rows.baseline_losses()
+        return drift.watch_losses(
+            *losses, due, group, cases, rate=rate, per_group=options.per_group
+        )
+    return drift.watch_forecasts(
+        rows.forecast(),
+        rows.outcome if rows.events is None or rows.total is None else rows.events / rows.total,
+        due,
+        group,
+        cases,
+        # The detectors' own past rate starts at the forecasts: even odds would flatter the start.
+        losses=None if options.baseline == "past" else (rows.losses(), rows.baseline_losses()),
+        rate=rate,
+        per_group=options.per_group,
+    )
+
+
+def _first_shared(cluster: Ints, group: Ints, due: Floats) -> float:
+    """When a cluster first had rows in two groups."""
+    if np.bincount(cluster).max() == 1:
+        return np.inf
+    order = np.lexsort((due, cluster))
+    crosses = (np.diff(cluster[order]) == 0) & (np.diff(group[order]) != 0)
+    return float(due[order[1:]][crosses].min(initial=np.inf))

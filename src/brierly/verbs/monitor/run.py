@@ -1,0 +1,165 @@
+"""From a source to alerts, rolling scores and the state of each group."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from brierly import progress
+from brierly.options.monitor import MonitorOptions
+from brierly.results.monitor import FalseAlarms, Kind, MonitorResult, Series, State, Status
+from brierly.stats import drift
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs.load import Loaded, load
+from brierly.verbs.monitor import checks, detect
+from brierly.verbs.monitor.alerts import Raised, Reporter
+from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
+from brierly.verbs.monitor.scores import Scorer, streams
+from brierly.verbs.monitor.seen import Seen
+from brierly.verbs.score import row_scores
+
+
+def monitor(source: Any, **options: Any) -> MonitorResult:
+    """Watch forecasts over time: rolling skill per group, and alerts with a false-alarm rate.
+
+    `source` and the options are as for `score`; see `brierly monitor --help` for the rest.
+
+    >>> rows = {"day": range(400), "p": [0.9] * 400, "y": [0, 1] * 200}
+    >>> [alert.kind for alert in monitor(rows).alerts]
+    ['standing_fault']
+    """
+    with monitoring(source, **options) as result:
+        return result
+
+
+@contextmanager
+def monitoring(source: Any, **options: Any) -> Iterator[MonitorResult]:
+    """`monitor`, but alerts are added to the file `seen` only once the block has ended well."""
+    job = checks.begun(source, options)
+    seen = None if job.options.seen is None else Seen.read(Path(job.options.seen).expanduser())
+    result = _result(load(job, shared=False), seen)
+    yield result
+    if seen is not None:
+        seen.add(result.alerts, result.made.inputs)
+
+
+def _result(loaded: Loaded[MonitorOptions], seen: Seen | None) -> MonitorResult:
+    options, calendar = loaded.options, Calendar.of(loaded)
+    since = calendar.typed(options.since, "--since", options) if options.since else -math.inf
+    loaded = due_by_now(loaded, calendar)
+    used = loaded.used
+    checks.size(used, options)
+    arrivals = Arrivals.of(loaded, calendar)
+    own = {name: _with_forecast(rows) for name, rows in used.by_forecaster()}
+    own = {name: rows for name, rows in own.items() if len(rows)}
+    several = used.forecaster is not None or len(used.prob) > 1
+    reporter = Reporter(calendar, arrivals, used.group, used.categories, several)
+
+    progress.tell("Watching")
+    first_times = [float(calendar.due(rows).min()) for rows in own.values()]
+    if used.forecaster is None:
+        rates = detect.rates([0.0] * len(used.prob), options, closed=True)
+    else:
+        rates = detect.rates(first_times, options, closed=False)
+    watched = {
+        name: detect.watch(rows, calendar.due(rows), options, rate)
+        for (name, rows), rate in zip(own.items(), rates, strict=False)
+    }
+    raised = list(reporter.stoppages(options))
+    for name, found in watched.items():
+        raised += reporter.of_forecaster(name, found.alerts)
+    raised.sort(key=lambda one: one.time)
+
+    progress.tell("Scoring")
+    statuses, rolling = _groups(loaded, own, watched, raised, reporter)
+    is_new = [one.time > since and (seen is None or one.alert not in seen) for one in raised]
+    rows = {"rows": partial(_row_scores, own or dict(used.by_forecaster()), calendar)}
+    stopped = any("outcomes_stopped" in status.ongoing for status in statuses)
+    common = loaded.common(checks.findings(loaded, calendar, arrivals, stopped), rows)
+    return MonitorResult(
+        alerts=tuple(one.alert for one, new in zip(raised, is_new, strict=True) if new),
+        earlier_alerts=tuple(one.alert for one, new in zip(raised, is_new, strict=True) if not new),
+        only_new=bool(options.since or options.seen),
+        false_alarms=FalseAlarms(
+            options.false_alarm_rate, drift.HORIZON, "group" if options.per_group else "run"
+        ),
+        rule="brier" if used.numeric is None else "crps",
+        scale=used.scoring.scale if used.numeric is None else None,
+        baseline=checks.baseline_name(loaded.job),
+        window=options.window,
+        calibration_window=options.calibration_window,
+        dated=not calendar.clock.numeric,
+        groups=statuses,
+        rolling=rolling,
+        **checks.reworded(common, loaded, calendar),
+    )
+
+
+def _with_forecast(rows: Forecasts) -> Forecasts:
+    return rows.take(rows.has_forecast(next(iter(rows.prob))))
+
+
+def _groups(
+    loaded: Loaded[MonitorOptions],
+    own: dict[str, Forecasts],
+    watched: dict[str, detect.Watched],
+    raised: list[Raised],
+    reporter: Reporter,
+) -> tuple[tuple[Status, ...], tuple[Series, ...]]:
+    used, calendar, arrivals = loaded.used, reporter.calendar, reporter.arrivals
+    scorer = Scorer(calendar, loaded.options, used.categories)
+    scored = {
+        (name, code): scorer.of(stream, arrivals.frontier(code, calendar.now))
+        for name, rows in own.items()
+        for code, stream in streams(rows, calendar.due(rows))
+    }
+    overdue = arrivals.overdue(calendar.now - loaded.options.grace)
+    # A group whose outcomes never came has no scores, and is the one to look at.
+    silent = overdue.keys() - {code for _, code in scored} if len(own) == 1 else set()
+    scored |= {(name, code): None for code in silent if overdue[code] for name in own}
+    keys = sorted(scored, key=lambda key: -1 if key[1] is None else key[1])
+    ongoing: dict[tuple[str | None, int | None], list[Kind]] = defaultdict(list)
+    for one in raised:
+        if one.alert.ended is None:
+            ongoing[one.alert.forecaster, one.group].append(one.alert.kind)
+    named = [(name, reporter.group(code), scored[name, code]) for name, code in keys]
+    worst = used.scoring.worst["brier"] if used.numeric is None else math.inf
+    finished, statuses = list(scorer.finished(named, worst)), []
+    for (name, code), (series, periods) in zip(keys, finished, strict=True):
+        scores, reach = scored[name, code], watched[name].reach.get(code)
+        kinds = tuple(dict.fromkeys(ongoing[name, code] + ongoing[None, code]))
+        too_little = scores is None or reach is None or reach.too_little
+        state: State = "alert" if kinds else "too_little_data" if too_little else "fine"
+        delay = reach.failure_delay if reach else None
+        status = Status(
+            forecaster=name,
+            group=series.group,
+            state=state,
+            ongoing=kinds,
+            recent=periods.get("recent"),
+            whole=periods.get("whole"),
+            overdue=overdue.get(code, 0),
+            failure_delay=delay,
+            failure_days=(delay and delay * watched[name].pace[code]) or None,
+            calibration=scores.calibration if scores else (),
+        )
+        statuses.append(status)
+    return tuple(statuses), tuple(series for series, _ in finished)
+
+
+def _row_scores(own: dict[str, Forecasts], calendar: Calendar) -> pl.DataFrame:
+    """Each event's score, beside the baseline's."""
+    parts = []
+    for rows in own.values():
+        if len(rows):
+            table = row_scores(rows, bin_means=False).drop("contribution")
+            due = pl.Series("due", calendar.texts(calendar.due(rows)), pl.String)
+            rival = pl.Series("baseline_score", rows.baseline_losses())
+            extra = [one for one in (due, rival) if one.name not in table]
+            parts.append(table.with_columns(extra))
+    return pl.concat(parts) if parts else pl.DataFrame(schema={"row": pl.Int64})
