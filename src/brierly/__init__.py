@@ -7,31 +7,54 @@ from brierly.errors import InputError
 from brierly.version import __version__
 
 if TYPE_CHECKING:
+    from brierly.correction import Correction
+    from brierly.grids import score_grid
     from brierly.journal import Journal
     from brierly.metrics import auc, brier, crps, decompose, log_loss, rps
+    from brierly.plan import Plan
+    from brierly.summary import Summary
+    from brierly.verbs.audit import audit
+    from brierly.verbs.compare import compare
+    from brierly.verbs.monitor import monitor
+    from brierly.verbs.plan import draft_plan
+    from brierly.verbs.rank import rank
+    from brierly.verbs.recalibrate import recalibrate
     from brierly.verbs.score import score
 
 __all__ = [
+    "Correction",
     "InputError",
     "Journal",
+    "Plan",
+    "Summary",
     "__version__",
     "auc",
+    "audit",
     "brier",
+    "compare",
     "crps",
     "decompose",
+    "draft_plan",
     "log_loss",
+    "monitor",
+    "rank",
+    "recalibrate",
     "rps",
     "score",
+    "score_grid",
 ]
 
 # Each name loads on first use, so that `import brierly` loads nothing heavy.
+_VERBS = ("score", "compare", "rank", "audit", "recalibrate", "monitor")
 _HOMES = {
+    "Correction": "correction",
     "Journal": "journal",
+    "Plan": "plan",
+    "Summary": "summary",
+    "draft_plan": "verbs.plan",
+    "score_grid": "grids",
     **dict.fromkeys(("auc", "brier", "crps", "decompose", "log_loss", "rps"), "metrics"),
-    **{
-        verb: f"verbs.{verb}"
-        for verb in ("score", "compare", "rank", "audit", "recalibrate", "monitor")
-    },
+    **{verb: f"verbs.{verb}" for verb in _VERBS},
 }
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from brierly.options import parse
 from brierly.options.declare import option
-from brierly.options.shared import NUMERIC, Options
+from brierly.options.large import LargeOptions
+from brierly.options.shared import NUMERIC
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreOptions(Options):
+class ScoreOptions(LargeOptions):
     threshold: tuple[float, ...] = option(
         NUMERIC, "Also score the probability of more than this value.", parse.number, ()
     )

@@ -66,7 +66,7 @@ class Options(OptionSet):
     issued: str | None = option(TIMES, "When the forecast was made.")
     resolved: str | None = option(TIMES, "When the outcome became known.")
     as_of: str | None = option(
-        TIMES, "The date taken as today. Defaults to the last date with an outcome."
+        TIMES, 'The date taken as today, or "today". Defaults to the last date with an outcome.'
     )
     updates: str | None = option(
         TIMES,

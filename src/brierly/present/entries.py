@@ -10,6 +10,7 @@ from brierly.results.score import Entry, Lead
 from brierly.stats.bins import THIN, Bin
 
 _SKETCH_WIDTH = 21
+_MOST_PANELS = 12
 
 
 def title(entry: Entry, among: Sequence[Entry]) -> str:
@@ -120,10 +121,12 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
     """Everything about one entry that its verdict does not say."""
     which = {"forecaster": entry.forecaster, "horizon": entry.horizon, "threshold": entry.threshold}
     which = {key: value for key, value in which.items() if value is not None}
-    if entry.bins is not None:
-        yield reliability(result, entry.bins, most)
     if entry.binned is not None:
         yield Figure("reliability", which)
+    if entry.bins is not None:
+        yield reliability(result, entry.bins, most)
+    if entry.categories:
+        yield _categories(entry, most)
     if entry.brier_bounds is None:
         yield _scores(result, entry)
     yield from _context(entry)
@@ -132,9 +135,7 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
         yield _rank_histogram(entry.rank_histogram)
     if entry.binned is not None:
         yield _decomposition(entry)
-    if entry.categories:
-        yield _categories(entry, most)
-    elif entry.calibration:
+    if entry.calibration:
         yield _calibration(result, entry)
 
 
@@ -245,9 +246,11 @@ def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Bloc
     grouped = [entry for entry in entries if entry.group]
     if grouped:
         yield Heading("By group")
+        yield Figure("groups")
         note = "Compare groups by skill against their own baseline, never by raw score."
         yield overview(result, grouped, most, " / ".join(grouped[0].group), note)
-        yield Figure("groups")
+        if grouped[0].bins is not None and 1 < len(grouped) <= _MOST_PANELS:
+            yield Figure("reliability", {"group": True})
 
 
 def _lead_name(band: Lead) -> str:

@@ -55,6 +55,9 @@ class Origins:
     def name(self, index: int) -> str:
         return self.runs[int(self._locate(np.array([index]))[0][0])].name
 
+    def names(self, indices: Integers) -> pl.Series:
+        return pl.Series([run.name for run in self.runs]).gather(self._locate(indices)[0])
+
     @cached_property
     def _kept(self) -> Integers:
         kept = np.flatnonzero(self.filters[0])

@@ -22,5 +22,9 @@ REASONS: dict[str, tuple[str, Severity]] = {
     "duplicate": ("exact copy", "warning"),
     "not_shared": ("not forecast by everyone", "warning"),
     "unranked": ("forecaster not ranked", "note"),
+    "not_due": ("due after the as-of date", "note"),
+    "across_split": ("on both sides of the split", "note"),
+    "conflicting_outcome": ("conflicting outcomes", "warning"),
+    "not_chosen": ("forecaster not named with --only", "note"),
     "fitted_on": ("used to fit the correction", "note"),
 }

@@ -166,6 +166,7 @@ def _design_effects(bins: BinSums, units: Units) -> Floats:
         lambda sample: bins.holding(sample.prob),
         len(rate),
     )
+    errors.eliminate_zeros()
     present = np.bincount(errors.indices, minlength=len(rate))
     dependent = np.bincount(errors.indices, errors.data**2, len(rate))
     independent = squares * rate * (1 - rate)

@@ -43,8 +43,8 @@ def unresolved_sums(pending: Sample) -> Floats:
     return np.array([pending.weighed(term).sum() for term in terms])
 
 
-def with_unresolved(known: Bounds, weight: float, unresolved: Floats) -> Bounds:
+def with_unresolved(brier: float, weight: float, unresolved: Floats) -> Bounds:
     """The whole set's best and worst score, however the missing outcomes fall."""
     extra, least, most = unresolved.tolist()
     total = weight + extra
-    return Bounds((known.low * weight + least) / total, (known.high * weight + most) / total)
+    return Bounds((brier * weight + least) / total, (brier * weight + most) / total)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.bins import BinSums
 from brierly.stats.isotonic import fit_rows, thinned
 from brierly.stats.tally import EVENTS, OTHERS, Tally
@@ -58,7 +58,7 @@ def simulate(
     _, squares, weight, events, prob_sum = cells.sums[:5]
     prob = np.clip(prob_sum / weight, 0, 1)
     size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)
-    shown = thinned(len(prob), _BAND_POINTS)
+    shown = _band_places(prob)
     rng = np.random.default_rng(seed)
 
     def refit(rates: Floats) -> tuple[Floats, Floats]:
@@ -87,6 +87,14 @@ def simulate(
     return Chance(reliability, (1 + as_large) / (1 + draws), band)
 
 
+def _band_places(prob: Floats) -> Ints:
+    """Half follow the cells and half the axis, where sharp forecasts leave few cells."""
+    if len(prob) <= _BAND_POINTS:
+        return np.arange(len(prob))
+    along = np.searchsorted(prob, np.linspace(prob[0], prob[-1], _BAND_POINTS // 2))
+    return np.union1d(thinned(len(prob), _BAND_POINTS // 2), np.minimum(along, len(prob) - 1))
+
+
 def _unit_errors(cells: BinSums, units: Units) -> Floats:
     """Outcomes less forecasts, per unit and cell. Many units are dealt into fewer heaps, which
     are as independent as they are."""
@@ -94,7 +102,6 @@ def _unit_errors(cells: BinSums, units: Units) -> Floats:
         lambda sample: sample.outcome - sample.prob,
         lambda sample: cells.holding(sample.prob),
         len(cells.low),
-    ).tocoo()
-    heaps, width = min(units.count, _MOST_FLIPPED), len(cells.low)
-    place = errors.row.astype(np.int64) % heaps * width + errors.col
-    return np.bincount(place, errors.data, heaps * width).reshape(heaps, width).astype(np.float64)
+        _MOST_FLIPPED,
+    )
+    return np.asarray(errors.toarray(), np.float64)

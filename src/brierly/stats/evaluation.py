@@ -139,9 +139,11 @@ class _Category:
     def totals(self, value: Influence) -> Floats:
         return self.units.totals(partial(self._of_event, value))
 
-    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array:
+    def table(
+        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
+    ) -> sparse.csr_array:
         seen = partial(partial, self._of_event)
-        return self.units.table(seen(value), seen(cell), cells)
+        return self.units.table(seen(value), seen(cell), cells, heaps)
 
     def _of_event(self, value: Influence, sample: Sample) -> Any:
         return value(sample.event(self.label))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
+from brierly.stats.blocks import dot
 from brierly.stats.estimate import Estimate
 from brierly.stats.units import Influence, Units
 
@@ -18,11 +19,22 @@ _ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, slots=True)
+class Between:
+    """The sums of squares and of cubes of `count` units' weighed departures from a mean."""
+
+    count: int
+    name: str
+    squares: float
+    cubes: float
+
+
+@dataclass(frozen=True, slots=True)
 class Spread:
     """How a mean varies, told as an equally informative sample of `size` independent cases.
 
     `second` and `third` are that sample's central moments. `even` holds the mean powers 1 to 3
     of the loss if every outcome were equally likely, or None where outcomes cannot be listed.
+    `lean` multiplies the skewness on the long side, where a sample tends to show too little.
     """
 
     mean: float
@@ -33,12 +45,22 @@ class Spread:
     even: tuple[float, ...] | None
     freedom: float = inf
     units: str | None = None
+    lean: float = 1.0
 
     @classmethod
     def of(
         cls, power_sums: Floats, cases: float, units: Units | None, value: Influence
     ) -> "Spread":
         """From `Moments.power_sums`. Only dependent rows need `value`, each case's loss."""
+        if units is None:
+            return cls.over(power_sums, cases, None)
+        mean = power_sums[0, 1] / power_sums[0, 0]
+        parts = units.totals(lambda sample: value(sample) - mean)
+        squares, cubes = dot(parts, parts), dot(parts * parts, parts)
+        return cls.over(power_sums, cases, Between(units.count, units.name, squares, cubes))
+
+    @classmethod
+    def over(cls, power_sums: Floats, cases: float, units: Between | None) -> "Spread":
         plain, squared, cubed, even = power_sums.tolist()
         weight, mean = plain[0], plain[1] / plain[0]
         size = weight * weight / squared[0]
@@ -49,15 +71,19 @@ class Spread:
         pseudo = tuple(power / even[0] for power in even[1:]) if even[0] else None
         count, freedom, name = cases, inf if pseudo else cases - 1, None
         if units is not None:
-            parts = units.totals(lambda sample: value(sample) - mean) / weight * varies
-            dependent, skew = float(parts @ parts), float((parts * parts) @ parts)
+            dependent, skew = units.squares / weight**2 * varies, units.cubes / weight**3 * varies
             size = min(size, size * variance / dependent if dependent else units.count)
             variance, count, freedom = dependent, units.count, units.count - 1
             name = f"{units.count:,} {units.name}"
         se = sqrt(variance * count / (count - 1)) if count > 1 else None
         if se is not None and freedom < inf:
             variance = se * se
-        return cls(mean, se, size, variance * size, skew * size * size, pseudo, freedom, name)
+        # A few heavy weights leave the variance itself uncertain; equal ones cost nothing.
+        uneven = (cubed[0] / squared[0]) ** 2 / squared[0] - 1 / cases
+        if uneven > 1e-9:
+            freedom = min(freedom, 1 / uneven)
+        second, third = variance * size, skew * size * size
+        return cls(mean, se, size, second, third, pseudo, freedom, name, 1.0 if pseudo else 2.0)
 
     def estimate(self, level: float, floor: float = -inf, ceiling: float = inf) -> Estimate:
         """The mean with its interval, kept between the least and the most that it can be."""
@@ -90,8 +116,7 @@ class Spread:
         if self.even is None:
             scale = sqrt(self.second / self.size)
             skew = self.third / self.size**2 / scale**3 if scale else 0.0
-            # Unlike a posterior, an interval must lean the way that the sample's skew hides.
-            return [(self.mean, scale, 0.0), (self.mean, scale, 2 * skew)]
+            return [(self.mean, scale, 0.0), (self.mean, scale, self.lean * skew)]
         one, two, three = self.even
         mean = self.mean
         gap = one - mean
@@ -108,6 +133,8 @@ class Spread:
             scale = sqrt(second / (total + 1))
             skew = 2 * third / ((total + 1) * (total + 2)) / scale**3 if scale > 1e-100 else 0.0
             curves.append((mean + shift, scale, skew))
+            if self.lean != 1 and added == 1:
+                curves.append((mean + shift, scale, self.lean * skew))
         return curves
 
 

@@ -77,6 +77,12 @@ def skill(
     spread = Spread.of(
         joint.power_sums(ratio), cases, units, lambda rows: loss(rows) - ratio * rival(rows)
     )
+    if len(joint.sums) > 1:
+        # Skill rests on the few cases of the rarer outcome, and on the best forecasts among them.
+        weight, squares = joint.power_sums()[:2, 0]
+        rare = rare_cases(joint) * spread.size * squares / weight**2
+        freedom = min(spread.freedom, max(rare, FEWEST_EVENTS) - 1)
+        spread = replace(spread, freedom=freedom, lean=2.0)
     gap, value = spread.estimate(level), 1 - ratio
     if gap.low is None or gap.high is None:
         return replace(gap, value=value)

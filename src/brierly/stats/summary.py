@@ -1,9 +1,10 @@
 """A sample reduced to sums. Summaries of two parts add up to the summary of the whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
+from brierly.stats import grid
 from brierly.stats.arrays import Floats
 from brierly.stats.bins import BinSums
 from brierly.stats.blocks import map_blocks
@@ -33,9 +34,13 @@ class Summary:
 
     def __add__(self, other: "Summary") -> "Summary":
         moments = {rule: mine + other.moments[rule] for rule, mine in self.moments.items()}
-        tallies = [Tally.merged(pair) for pair in zip(self.tallies, other.tallies, strict=True)]
+        tallies = [grid.merged(pair) for pair in zip(self.tallies, other.tallies, strict=True)]
         bins = list(map(add, self.bins, other.bins)) if self.bins and other.bins else None
         return Summary(self.scoring, self.cases + other.cases, moments, tallies, bins)
+
+    def within(self, cells: int) -> "Summary":
+        """Each tally with more probabilities than this goes on a grid. The rest stays exact."""
+        return replace(self, tallies=[grid.within(tally, cells) for tally in self.tallies])
 
 
 def moments_of(sample: Sample, only: str | None = None) -> dict[str, Moments]:

@@ -23,10 +23,12 @@ class Tally:
 
     With importance weights three more rows follow: the squared weights of events and of others,
     and the number of cases. Ten million distinct forecasts are summed in single bytes.
+    `shift` is above 0 where `prob` holds the cells of a grid; see `stats.grid`.
     """
 
     prob: Floats
     sums: Array
+    shift: int = 0
 
     @classmethod
     def of_each(cls, sample: Sample) -> list["Tally"]:

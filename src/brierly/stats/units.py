@@ -25,7 +25,10 @@ class Units(Protocol):
 
     def totals(self, value: Influence) -> Floats: ...
 
-    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array: ...
+    def table(
+        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
+    ) -> sparse.csr_array:
+        """Sums per unit and cell. With `heaps`, units are dealt into at most that many rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +46,16 @@ class RowUnits:
             weighed = self.sample.follow_up.allow_for_weights(weighed)
         return np.bincount(self.codes, weighed, self.count).astype(np.float64, copy=False)
 
-    def table(self, value: Influence, cell: Influence, cells: int) -> sparse.csr_array:
+    def table(
+        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
+    ) -> sparse.csr_array:
         weighed, places = self.sample.weighed(value(self.sample)), cell(self.sample)
-        if self.count * cells > 4 * len(weighed):
-            return sparse.csr_array((weighed, (self.codes, places)), shape=(self.count, cells))
-        dense = np.bincount(self.codes * np.int64(cells) + places, weighed, self.count * cells)
-        return sparse.csr_array(dense.reshape(self.count, cells))
+        rows = min(heaps or self.count, self.count)
+        codes = self.codes if rows == self.count else self.codes % rows
+        if rows * cells > 4 * len(weighed):
+            return sparse.csr_array((weighed, (codes, places)), shape=(rows, cells))
+        dense = np.bincount(codes * np.int64(cells) + places, weighed, rows * cells)
+        return sparse.csr_array(dense.reshape(rows, cells))
 
 
 def units_of(sample: Sample) -> RowUnits | None:

@@ -16,8 +16,8 @@ _VOID_WORDS = ("void", "annulled")
 MOST_CASES = 2.0**53
 
 
-def of_event(table: Table, column: str, options: Options) -> tuple[Ints, str]:
-    """1 for the event and 0 for anything else, and words for how the labels were read."""
+def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[str, int]]:
+    """1 for the event and 0 for anything else, and what each label was taken for."""
     labels = table.labels(column)
     keys = [label_key(name) for name in labels.names]
     special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
@@ -26,20 +26,33 @@ def of_event(table: Table, column: str, options: Options) -> tuple[Ints, str]:
         meaning = {key: _YES_NO.get(key, _UNKNOWN) for key in plain}
         problem = _no_event_named(labels, plain, options)
     else:
-        meaning = _by_positive(table, column, plain, options)
+        meaning = _by_positive(plain, options)
         problem = (
             f"is neither the event, {quoted(options.positive)}, nor its opposite. Correct it, or "
             f"name it with {'--competing, ' if options.follow_up else ''}--void or --missing."
         )
     codes = [(meaning | special)[key] for key in keys]
-    outcome = _recoded(table, column, labels, codes, problem)
-    events, others = (
-        [quoted(name) for name, code in zip(labels.names, codes, strict=True) if code == wanted]
-        for wanted in (1, 0)
-    )
-    event = listed(events, 3) or quoted(options.positive or "1")
-    rest = f"; {listed(others)} = no event" if options.positive and len(others) > 1 else ""
-    return outcome, f"{event} = event{rest}"
+    taken_for = dict(zip(labels.names, codes, strict=True))
+    return _recoded(table, column, labels, codes, problem), taken_for
+
+
+def check_positive(labels: dict[str, int], options: Options) -> None:
+    """One label alone may all be non-events; of several, one must be the event that was named."""
+    others = {label_key(name): name for name, code in labels.items() if code == 0}
+    if options.positive is not None and 1 not in labels.values() and len(others) > 1:
+        raise InputError(
+            f"--positive {quoted(options.positive)} is not among the outcomes: "
+            f"{listed(map(quoted, others.values()))}. Check its spelling."
+        )
+
+
+def in_words(labels: dict[str, int]) -> str:
+    events, others = ([quoted(name) for name in labels if labels[name] == code] for code in (1, 0))
+    said = [f"{listed(events, 3)} = event"] if events else []
+    # Where the other labels are not simply its opposite, a slip among them should be seen.
+    if others and (not events or not all(label_key(name[1:-1]) in _YES_NO for name in others)):
+        said.append(f"{listed(others)} = no event")
+    return "; ".join(said)
 
 
 def _no_event_named(labels: Labels, plain: list[str], options: Options) -> str:
@@ -56,21 +69,16 @@ def _no_event_named(labels: Labels, plain: list[str], options: Options) -> str:
     return f"does not say whether the event happened. Name the event: {choices}."
 
 
-def _by_positive(table: Table, column: str, plain: list[str], options: Options) -> dict[str, int]:
+def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
     event = label_key(options.positive or "")
     side = _YES_NO.get(event)
     is_event = {
         key: key == event or (side is not None and _YES_NO.get(key) == side) for key in plain
     }
     others = [key for key in plain if not is_event[key]]
-    if len(others) == len(plain) > 1:
-        raise InputError(
-            f"--positive {quoted(options.positive)} is not among the outcomes in {quoted(column)}: "
-            f"{listed(map(quoted, plain))}. Check its spelling."
-        )
     # Beside yes and no, or censored and not, a third label is no plain non-event.
     two_valued = options.follow_up or (side is not None and not event.isdigit())
-    if two_valued and len(others) > 1:
+    if two_valued and 1 < len(others) < len(plain):
         opposite = [key for key in others if key in _YES_NO] or others[:1]
         return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
     is_fraction = {key: side is not None and _is_number(key) and "." in key for key in plain}

@@ -99,8 +99,13 @@ def _unusable(
         if (key := getattr(forecasts, role)) is not None:
             yield f"missing_{role}", key.blank
     if forecasts.issued is not None:
-        if options.lead is not None or options.updates not in (None, "all"):
-            yield "missing_time", forecasts.issued.missing
+        undated = forecasts.issued.missing
+        if options.lead is not None:
+            yield "missing_time", undated
+        elif forecasts.id and options.updates not in (None, "all") and undated.any():
+            # A lone forecast needs no time to tell when it stood.
+            pair, _ = combined([forecasts.id.codes, faults.authors(forecasts)])
+            yield "missing_time", undated & (np.bincount(pair)[pair] > 1)
         if options.as_of and today is not None:
             yield "after_as_of", forecasts.issued.after(today)
         yield "late_forecast", faults.late(forecasts)
@@ -138,6 +143,11 @@ def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]
     question, _ = combined([forecasts.id.codes])
     order = np.arange(len(forecasts), dtype=float)
     issued = order if forecasts.issued is None else forecasts.issued.days
+    if (undated := np.isnan(issued)).any():
+        # A lone forecast with no time stands for its question's whole window.
+        opening = np.full(int(question.max()) + 1, np.nan)
+        np.fmin.at(opening, question, issued)
+        issued = np.where(undated, np.nan_to_num(opening)[question], issued)
     history = (question, faults.authors(forecasts), issued)
     if rule == "average":
         shares = updates.time_shares(*history, window_ends(forecasts))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -26,11 +26,14 @@ _THRESHOLD = re.compile(r"\s*(.+?)\s*(>=?)\s*([-+.\deE]+)\s*")
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
-    """`margins` holds, for each forecaster given as odds, the bookmaker's margin in each row."""
+    """`margins` holds, for each forecaster given as odds, the bookmaker's margin in each row.
+
+    `labels` tells what each label of an event's outcome was taken for.
+    """
 
     forecasts: Forecasts
     margins: dict[str, Floats]
-    outcome_words: str
+    labels: dict[str, int]
 
 
 def kept_by(table: Table, where: str) -> Bools:
@@ -60,7 +63,7 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
     check_comparable({f"{flag_name(r)} {quoted(roles.single[r])}": c for r, c in clocks.items()})
     is_numeric = bool(options.members or options.mean)
     threshold = _threshold(roles) if is_numeric else None
-    happened, words = _happened(table, roles, options, threshold[0] if threshold else None)
+    happened, labels = _happened(table, roles, options, threshold[0] if threshold else None)
     forecasts = Forecasts(
         table=table,
         prob=prob,
@@ -83,27 +86,26 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
     )
     if threshold:
         forecasts = replace(forecasts.exceeding(*threshold[1:]), baseline=forecasts.baseline)
-        words = "true = event"
     if (
         forecasts.weight is not None
         and 0 < np.nanmax(forecasts.weight, initial=0) < _SMALLEST_WEIGHTS
     ):
         raise InputError(f"Every --weight is below {_SMALLEST_WEIGHTS:g}. Scale them up.")
-    return Parsed(forecasts, margins, words)
+    return Parsed(forecasts, margins, labels)
 
 
 def _happened(
     table: Table, roles: Roles, options: Options, measured: str | None
-) -> tuple[dict[str, Any], str]:
-    """The fields of `Forecasts` that tell what happened, and words for how they were read."""
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """The fields of `Forecasts` that tell what happened, and the meaning of each label."""
     outcome: Ints
     if roles.counts:
         events, total = outcomes.of_counts(table, roles.counts)
         outcome = np.isnan(events + total) * np.int8(outcomes.MISSING)
-        return {"outcome": outcome, "events": events, "total": total}, ""
+        return {"outcome": outcome, "events": events, "total": total}, {}
     if isinstance(roles.outcome, Named):
         outcome = outcomes.of_marks(table, roles.outcome, roles.categories or (), options)
-        return {"outcome": outcome}, ""
+        return {"outcome": outcome}, {}
     column = measured or roles.outcome or ""
     table = table.with_expression(column, "--outcome")
     if options.members or options.mean:
@@ -116,11 +118,11 @@ def _happened(
             "fair ensemble" if options.fair else "ensemble" if options.members else "normal"
         )
         outcome = np.isnan(observed) * np.int8(outcomes.MISSING)
-        return {"outcome": outcome, "observed": observed, "numeric": Numeric(form)}, ""
+        return {"outcome": outcome, "observed": observed, "numeric": Numeric(form)}, {}
     if roles.categories:
-        return {"outcome": outcomes.of_categories(table, column, roles.categories, options)}, ""
-    outcome, words = outcomes.of_event(table, column, options)
-    return {"outcome": outcome}, words
+        return {"outcome": outcomes.of_categories(table, column, roles.categories, options)}, {}
+    outcome, labels = outcomes.of_event(table, column, options)
+    return {"outcome": outcome}, labels
 
 
 def _threshold(roles: Roles) -> tuple[str, float, bool] | None:
@@ -142,7 +144,12 @@ def _not_negative(table: Table, column: str | None, what: str) -> Floats | None:
     return values
 
 
-def described(roles: Roles, parsed: Parsed) -> str:
+class Labelled(Protocol):
+    @property
+    def labels(self) -> dict[str, int]: ...
+
+
+def described(roles: Roles, parsed: Labelled) -> str:
     """One sentence on which columns were read as what."""
     what = {
         "prob": "probability",
@@ -161,6 +168,6 @@ def described(roles: Roles, parsed: Parsed) -> str:
         )
     else:
         outcome = roles.outcome.columns if isinstance(roles.outcome, Named) else [roles.outcome]
-        words = f" ({parsed.outcome_words})" if parsed.outcome_words else ""
+        words = f" ({outcomes.in_words(parsed.labels)})" if parsed.labels else ""
         read.append(f"{listed(map(quoted, outcome), 6)} as the outcome{words}")
     return f"Read {', '.join(read[:-1])} and {read[-1]}."

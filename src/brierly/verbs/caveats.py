@@ -1,6 +1,6 @@
 """What could change how a set of entries is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import findings
+from brierly.verbs.findings import Marked, rows_phrase
 
 FEWEST_CLUSTERS = 20
 
@@ -57,20 +57,24 @@ def has_few_events(entry: Entry) -> bool:
 
 def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
     """The rows that make a log loss infinite."""
-    if not any(e.log_loss and (e.log_loss.reason or "").startswith("infinite") for e in entries):
-        return
-    for _, rows in used.by_horizon():
+    if any(e.log_loss and (e.log_loss.reason or "").startswith("infinite") for e in entries):
+        yield from of_certain_misses(certain_misses(used))
+
+
+def certain_misses(used: Forecasts) -> dict[str, Marked]:
+    """Per forecast column, the rows in which what happened had a probability of 0."""
+    wrong = {name: np.zeros(len(used), bool) for name in used.prob}
+    for _, rows in used.by_horizon() if used.numeric is None else ():
+        known = True if rows.follow_up is None else rows.layout().weighed(np.ones(len(rows))) > 0
         for name in rows.prob:
-            wrong = np.isinf(rows.losses(name, "log_loss"))
-            if rows.follow_up is not None:
-                wrong &= (rows.outcome > 0) | (rows.follow_up >= rows.horizons[0])
-            if wrong.any():
-                message = infinite_log_loss(name, int(wrong.sum()))
-                yield findings.about(rows, wrong, "infinite_log_loss", "warning", message)
+            wrong[name] |= np.isinf(rows.losses(name, "log_loss")) & known
+    return {name: Marked.among(used, rows) for name, rows in wrong.items() if rows.any()}
 
 
-def infinite_log_loss(name: str, count: int) -> str:
-    return (
-        f"The log loss of {quoted(name)} is infinite: in {findings.rows_phrase(count)}, "
-        "what happened was given a probability of 0."
-    )
+def of_certain_misses(misses: Mapping[str, Marked]) -> Iterator[Finding]:
+    for name, marked in misses.items():
+        message = (
+            f"The log loss of {quoted(name)} is infinite: in {rows_phrase(marked.count)}, "
+            "what happened was given a probability of 0."
+        )
+        yield Finding("infinite_log_loss", "warning", message, marked.count, marked.rows)

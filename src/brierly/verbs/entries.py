@@ -147,7 +147,7 @@ class _Scorer:
         elif not group and rows.group is not None and rows.baseline is None:
             extras["skill_within_groups"] = _skill_within_groups(rows, settings.level)
         if pending and not self.options.bin_means:
-            known = bounds.Bounds(*[found.losses["brier"].value or 0.0] * 2)
+            known = found.losses["brier"].value or 0.0
             unresolved = bounds.unresolved_sums(unresolved_sample(pending))
             extras["missing_bounds"] = bounds.with_unresolved(known, found.weight, unresolved)
         if (margin := self.margins.get(next(iter(rows.prob)))) is not None:

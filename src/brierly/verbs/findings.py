@@ -1,10 +1,10 @@
 """Findings that any verb may have about the rows that it was given."""
 
 from collections.abc import Iterable, Iterator, Mapping
-
-import numpy as np
+from dataclasses import dataclass
 
 from brierly.options import Options
+from brierly.read import Table
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
 from brierly.stats.arrays import Bools, Ints
@@ -14,29 +14,63 @@ from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 
 _SEVERITIES = ("error", "warning", "note")
+_FLAGS: dict[str, tuple[Severity, str]] = {
+    "not_yet_due": (
+        "warning",
+        "resolved before being due. Early resolutions are mostly events, so they bias the sample "
+        "until the other questions are due too.",
+    ),
+    "same_day": (
+        "note",
+        "issued on the day of the outcome, with no time of day. They cannot be ordered, and count "
+        "as on time.",
+    ),
+    "undated": ("note", "with no time, so serial dependence is not allowed for."),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    """How many rows, and the numbers of the first of them."""
+
+    count: int
+    rows: tuple[int, ...]
+
+    @classmethod
+    def at(cls, table: Table, places: Ints) -> "Marked":
+        return cls(len(places), tuple(table.row_numbers(places[:MOST_ROWS_LISTED]).tolist()))
+
+    @classmethod
+    def among(cls, forecasts: Forecasts, rows: Bools) -> "Marked":
+        return cls.at(forecasts.table, forecasts.positions(rows))
+
+    def __add__(self, other: "Marked") -> "Marked":
+        return Marked(self.count + other.count, (self.rows + other.rows)[:MOST_ROWS_LISTED])
 
 
 def rows_phrase(count: int) -> str:
     return f"{count:,} row{'' if count == 1 else 's'}"
 
 
-def first(places: Ints) -> Ints:
-    return places[:MOST_ROWS_LISTED]
-
-
 def about(
     forecasts: Forecasts, rows: Bools, code: str, severity: Severity, message: str
 ) -> Finding:
     """A finding about the marked rows."""
-    marked = np.flatnonzero(rows)
-    numbers = forecasts.row_numbers(first(marked))
-    return Finding(code, severity, message, len(marked), tuple(numbers.tolist()))
+    marked = Marked.among(forecasts, rows)
+    return Finding(code, severity, message, marked.count, marked.rows)
 
 
-def exclusion(reason: str, count: int, row_numbers: Ints) -> Finding:
+def exclusion(reason: str, marked: Marked) -> Finding:
     words, severity = REASONS[reason]
-    message = f"{rows_phrase(count)} left out: {words}."
-    return Finding(reason, severity, message, count, tuple(first(row_numbers).tolist()))
+    message = f"{rows_phrase(marked.count)} left out: {words}."
+    return Finding(reason, severity, message, marked.count, marked.rows)
+
+
+def flag(code: str, marked: Marked) -> Finding:
+    severity, words = _FLAGS[code]
+    return Finding(
+        code, severity, f"{rows_phrase(marked.count)} {words}", marked.count, marked.rows
+    )
 
 
 def exclusion_counts(excluded: Mapping[str, int]) -> str:
@@ -51,36 +85,23 @@ def ordered(found: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(unique.values(), key=lambda finding: _SEVERITIES.index(finding.severity)))
 
 
-def timing(used: Forecasts, today: Clock | None, options: Options) -> Iterator[Finding]:
-    if (early := faults.not_yet_due(used, today)).any():
-        yield about(
-            used,
-            early,
-            "not_yet_due",
-            "warning",
-            f"{rows_phrase(early.sum())} resolved before being due. Early resolutions are mostly "
-            "events, so they bias the sample until the other questions are due too.",
-        )
-    if (unclear := faults.same_day(used)).any():
-        yield about(
-            used,
-            unclear,
-            "same_day",
-            "note",
-            f"{rows_phrase(unclear.sum())} issued on the day of the outcome, with no time of day. "
-            "They cannot be ordered, and count as on time.",
-        )
-    if used.time is not None and len(used) and (gaps := used.time.missing).any():
-        message = (
-            f"{rows_phrase(gaps.sum())} with no time, so serial dependence is not allowed for."
-        )
-        yield about(used, gaps, "undated", "note", message)
-    elif used.time is not None and len(used) > 100 and ranks(used.time.dates)[1] < FEWEST_PERIODS:
+def flagged(used: Forecasts, today: Clock | None) -> dict[str, Marked]:
+    """Rows that count, but whose times need a word."""
+    if used.time is None and used.resolved is None:
+        return {}
+    masks = {"not_yet_due": faults.not_yet_due(used, today), "same_day": faults.same_day(used)}
+    masks |= {"undated": used.time.missing} if used.time else {}
+    return {code: Marked.among(used, rows) for code, rows in masks.items() if rows.any()}
+
+
+def timing(used: Forecasts) -> Iterator[Finding]:
+    dated = used.time is not None and not used.time.missing.any()
+    if used.time and dated and len(used) > 100 and ranks(used.time.dates)[1] < FEWEST_PERIODS:
         message = (
             f"With under {FEWEST_PERIODS} distinct times, serial dependence is not allowed for."
         )
         yield Finding("few_periods", "note", message)
-    if used.share is not None and (used.time is None or used.time.missing.any()):
+    if used.share is not None and not dated:
         message = (
             "Some questions have no due date, so their time average ends at their resolution or "
             "last forecast. Where that came early, bold forecasts gain."

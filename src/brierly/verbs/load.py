@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
-from brierly.errors import InputError, printable
+from brierly.errors import InputError, listed, printable
 from brierly.options import Options, flag_name
 from brierly.read import Source, Table
 from brierly.results.base import Finding, Provenance, Rows
@@ -22,6 +23,8 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.verbs import findings
+from brierly.verbs.findings import Marked
+from brierly.verbs.ledger import Ledger
 from brierly.verbs.settings import Asked, asked
 from brierly.verbs.sources import SomeOptions, opened
 from brierly.version import __version__
@@ -39,8 +42,9 @@ class Job(Generic[SomeOptions]):
     typed: Mapping[str, Any]
     digest: Future[str]
 
-    def provenance(self, reading: Iterable[str], as_of: str | None) -> Provenance:
+    def provenance(self, ledger: Ledger, remarks: Iterable[str] = ()) -> Provenance:
         options = self.options
+        said = [*self.source.notes, *reading(self.roles, ledger), *remarks]
         return Provenance(
             __version__,
             self.source.name,
@@ -48,21 +52,31 @@ class Job(Generic[SomeOptions]):
             self.asked.plan_sha256,
             options.seed,
             options.level,
-            as_of,
-            options.as_keywords(),
-            tuple(dict.fromkeys([*self.source.notes, *reading])),
+            ledger.today[1] if ledger.today else None,
+            _recordable(options),
+            tuple(dict.fromkeys(said)),
             self._command(),
-            self.source.paths,
+            (*self.source.paths, *([plan.path] if (plan := self.asked.plan) and plan.path else [])),
         )
 
     def _command(self) -> str:
         words = ["brierly", self.verb, *(map(_as_typed, self.source.paths or [Path("FILE")]))]
-        for keyword, value in type(self.options).of(self.typed).as_keywords().items():
+        for keyword, value in _recordable(type(self.options).of(self.typed)).items():
             if keyword == "bins" and isinstance(value, tuple):
                 value = ",".join(f"{edge:.15g}" for edge in value)
             for one in value if isinstance(value, tuple) else [value]:
                 words += _typed_option(flag_name(keyword), one)
         return printable(shlex.join(words))
+
+
+def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
+    """Sentences on how the columns were read."""
+    return (values.described(roles, ledger), *ledger.notes)
+
+
+def _recordable(options: Options) -> dict[str, Any]:
+    """Where a job ran changes nothing in its result, and an address is nobody else's business."""
+    return {key: value for key, value in options.as_keywords().items() if key != "scheduler"}
 
 
 def _as_typed(path: Path) -> str:
@@ -116,15 +130,31 @@ class Checked:
         counts = {reason: len(places) for reason, (_, places) in self.excluded.items()}
         return Rows(self.table.height, len(self.selection.used), counts)
 
-    def excluded_table(self) -> pl.DataFrame:
-        parts = [
-            pl.DataFrame({"row": table.row_numbers(places), "reason": reason}).cast(
-                {"row": pl.Int64}
-            )
-            for reason, (table, places) in self.excluded.items()
-        ]
-        empty = pl.DataFrame(schema={"row": pl.Int64, "reason": pl.String})
-        return pl.concat([empty, *parts]).sort("row", maintain_order=True)
+    @property
+    def ledger(self) -> Ledger:
+        chosen, today = self.selection, self.today
+        return Ledger(
+            self.table.height,
+            len(chosen.used),
+            chosen.eligible,
+            {reason: Marked.at(*places) for reason, places in self.excluded.items()},
+            findings.flagged(chosen.used, today),
+            chosen.coverage,
+            self.parsed.labels,
+            self.everything.table.notes,
+            (float(today.days[0]), today.text(today.days[0])) if today else None,
+        )
+
+    def excluded_table(self, name_files: bool = False) -> pl.DataFrame:
+        """Every row left out, in the order of the input."""
+        found = self.excluded
+        places = [table.origins.unfiltered(at) for table, at in found.values()]
+        at = np.concatenate([np.empty(0, np.intp), *places])
+        reasons = pl.Series(list(found), dtype=pl.String)
+        columns = {"file": self.table.origins.names(at)} if name_files else {}
+        columns["row"] = pl.Series(self.table.row_numbers(at))
+        columns["reason"] = reasons.gather(np.arange(len(found)).repeat(list(map(len, places))))
+        return pl.DataFrame(columns)[np.argsort(at, kind="stable")]
 
 
 def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> Checked:
@@ -161,21 +191,16 @@ class Loaded(Generic[SomeOptions]):
         row_tables: Mapping[str, Callable[[], pl.DataFrame]] | None = None,
     ) -> dict[str, Any]:
         """The fields that every result has, with the verb's own findings and row tables."""
-        job, checked = self.job, self.checked
-        excluded = (
-            findings.exclusion(reason, len(places), table.row_numbers(findings.first(places)))
-            for reason, (table, places) in checked.excluded.items()
-        )
-        timing = findings.timing(self.used, checked.today, job.options)
-        today = checked.today.text(checked.today.days[0]) if checked.today else None
-        reading = [values.described(job.roles, checked.parsed), *checked.everything.table.notes]
+        job, ledger = self.job, self.checked.ledger
+        found = [*job.asked.findings, *found, *findings.timing(self.used), *ledger.findings()]
         return {
-            "rows": checked.rows,
-            "findings": findings.ordered([*job.asked.findings, *found, *timing, *excluded]),
-            "made": job.provenance(
-                [*reading, *findings.updates_rule(self.used, job.options)], today
-            ),
-            "row_tables": {"excluded": checked.excluded_table, **(row_tables or {})},
+            "rows": ledger.rows,
+            "findings": findings.ordered(found),
+            "made": job.provenance(ledger, findings.updates_rule(self.used, job.options)),
+            "row_tables": {
+                "excluded": partial(self.checked.excluded_table, len(job.source.files) > 1),
+                **(row_tables or {}),
+            },
         }
 
 
@@ -193,21 +218,23 @@ def load(
         outcomes.refuse_totals_row(everything.table, first, everything.events, everything.total)
     if not lenient:
         refuse_conflicts(everything)
+    outcomes.check_positive(checked.parsed.labels, job.options)
     if not len(checked.selection.used) and not (lenient and table.height):
-        raise nothing_to_score(job, checked.rows, checked.selection.coverage)
+        refuse_unscorable(job.source.name, checked.ledger, job.options)
     return Loaded(job, checked)
 
 
-def nothing_to_score(job: Job[Any], rows: Rows, coverage: Mapping[str, int]) -> InputError:
-    if not rows.read:
-        return InputError(
-            f"{job.source.name} has a header but no rows, so there is nothing to score."
-        )
-    why = findings.exclusion_counts(rows.excluded)
-    if len(coverage) > 1 and any(coverage.values()):
-        each = ", ".join(f"{printable(name)} {count:,}" for name, count in coverage.items())
-        return InputError(
-            f"The forecasters in {job.source.name} have no shared rows (forecasts: {each}). "
+def refuse_unscorable(source: str, ledger: Ledger, options: Options) -> None:
+    outcomes.check_positive(ledger.labels, options)
+    if ledger.used:
+        return
+    if not ledger.read:
+        raise InputError(f"{source} has a header but no rows, so there is nothing to score.")
+    if len(ledger.coverage) > 1 and any(ledger.coverage.values()):
+        each = listed(f"{printable(name)} {count:,}" for name, count in ledger.coverage.items())
+        raise InputError(
+            f"The forecasters in {source} have no shared rows (forecasts: {each}). "
             "Name fewer with --prob, or use rank."
         )
-    return InputError(f"No row of {job.source.name} can be scored. Left out: {why}.")
+    why = findings.exclusion_counts(ledger.rows.excluded)
+    raise InputError(f"No row of {source} can be scored. Left out: {why}.")

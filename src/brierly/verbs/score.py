@@ -1,20 +1,23 @@
 """`score`: how good are these forecasts, and why?"""
 
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from brierly.errors import InputError
 from brierly.options.score import ScoreOptions
-from brierly.results.base import Coverage, Finding
-from brierly.results.score import ScoreResult
-from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats
+from brierly.results.base import Coverage, Finding, Provenance
+from brierly.results.score import Entry, ScoreResult
+from brierly.verbs import caveats, findings
+from brierly.verbs.batches import score as batched
+from brierly.verbs.batches.runner import goes_in_batches
+from brierly.verbs.batches.sums import Sums
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
-from brierly.verbs.load import Loaded, begin, load
+from brierly.verbs.load import Job, Loaded, begin, load
+from brierly.verbs.row_scores import row_score_tables, row_scores
 
 
 def score(source: Any, **options: Any) -> ScoreResult:
@@ -23,66 +26,76 @@ def score(source: Any, **options: Any) -> ScoreResult:
     `source` is a path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, or a
     dict of arrays. The options are those of `brierly score --help`, with `_` for `-`.
 
-    >>> score({"p": [0.7, 0.7, 0.4, 0.4], "y": [1, 0, 0, 1]}).results[0].brier.value
+    >>> round(score({"p": [0.7, 0.7, 0.4, 0.4], "y": [1, 0, 0, 1]}).results[0].brier.value, 6)
     0.275
     """
     job = begin("score", source, options, ScoreOptions)
-    loaded = load(job)
-    used = loaded.used
-    if job.options.threshold and used.numeric is None:
+    if job.options.threshold and not all(
+        one.holds in ("members", "mean") for one in job.roles.forecasters
+    ):
         raise InputError("--threshold needs a numeric forecast: --members, or --mean and --sd.")
+    if goes_in_batches(job):
+        return _in_batches(job)
+    loaded = load(job)
+    used, bin_means = loaded.used, job.options.bin_means
+    if job.options.threshold and used.numeric is None:
+        raise InputError("--threshold needs a number as --outcome, not an event.")
     results = entries(loaded, thresholds=job.options.threshold)
-    found = [*caveats.of_entries(results), *caveats.of_rows(used, results)]
-    if len({entry.forecaster for entry in results}) > 1 and used.forecaster is not None:
-        message = (
-            "Each forecaster is scored on their own rows, so these scores give no order. "
-            "Use compare or rank for that."
-        )
-        found.append(Finding("own_rows", "note", message))
+    found = [*_caveats(results, job.options.forecaster), *caveats.of_rows(used, results)]
     return ScoreResult(
         results=results,
         coverage=coverage_of(loaded),
-        by_lead=() if job.options.bin_means else by_lead(used, job.options.level),
-        **loaded.common(found, {"rows": partial(row_scores, used, job.options.bin_means)}),
+        by_lead=() if bin_means else by_lead(used, job.options.level),
+        **loaded.common(found, {"rows": partial(row_scores, used, bin_means)}),
     )
 
 
 def coverage_of(loaded: Loaded[Any]) -> tuple[Coverage, ...]:
-    """For forecasters side by side, how many rows each had before only shared ones counted."""
-    selection = loaded.checked.selection
-    found = (
-        Coverage(name, count, selection.eligible) for name, count in selection.coverage.items()
-    )
-    return tuple(found) if len(selection.coverage) > 1 else ()
+    return loaded.checked.ledger.coverages
 
 
-def row_scores(used: Forecasts, bin_means: bool) -> pl.DataFrame:
-    """One line per row and forecaster: its score, and its `contribution` to the mean."""
-    if bin_means:
-        raise InputError("Bin means have no exact score per row. See the table of bins.")
-    parts = [
-        _row_scores(name, rows).with_columns([pl.lit(horizon).alias("horizon")] if horizon else [])
-        for horizon, at_horizon in used.by_horizon()
-        for name, rows in at_horizon.by_forecaster()
+def _in_batches(job: Job[ScoreOptions]) -> ScoreResult:
+    sums, results = batched.scored(job)
+    several = len(job.source.files) > 1
+    tables = {
+        "excluded": partial(
+            batched.row_table, job, lambda checked: [checked.excluded_table(several)]
+        ),
+        "rows": partial(
+            batched.row_table, job, lambda checked: row_score_tables(checked.selection.used)
+        ),
+    }
+    return result_of(sums, results, job.provenance(sums.ledger), job.asked.findings, tables)
+
+
+def result_of(
+    sums: Sums,
+    results: tuple[Entry, ...],
+    made: Provenance,
+    found: Iterable[Finding],
+    row_tables: Mapping[str, Callable[[], pl.DataFrame]],
+) -> ScoreResult:
+    found = [
+        *found,
+        *_caveats(results, made.options.get("forecaster")),
+        *caveats.of_certain_misses(sums.certain_misses),
+        *sums.ledger.findings(),
     ]
-    return pl.concat(parts)
+    return ScoreResult(
+        results=results,
+        coverage=sums.ledger.coverages,
+        rows=sums.ledger.rows,
+        findings=findings.ordered(found),
+        made=made,
+        row_tables=row_tables,
+    )
 
 
-def _row_scores(name: str, rows: Forecasts) -> pl.DataFrame:
-    columns: dict[str, Any] = {"row": rows.row_numbers(), "forecaster": name}
-    for key in (rows.id, rows.group):
-        if key is not None:
-            columns |= dict(key.cells()) | columns
-    if rows.numeric is not None:
-        columns |= {"observed": rows.observed, "crps": rows.losses()}
-    else:
-        if rows.categories:
-            columns["outcome"] = pl.Series(rows.categories).gather(rows.outcome)
-        elif rows.total is not None:
-            columns |= {"prob": rows.forecast(), "events": rows.events, "total": rows.total}
-        else:
-            columns |= {"prob": rows.forecast(), "outcome": rows.happened}
-        columns |= {rule: rows.losses(rule=rule) for rule in rows.scoring.rules}
-    mass = rows.layout().weighed(np.ones(len(rows)))
-    columns["contribution"] = rows.losses() * mass / mass.sum()
-    return pl.DataFrame(columns)
+def _caveats(results: Sequence[Entry], long_table: str | None) -> Iterator[Finding]:
+    yield from caveats.of_entries(results)
+    if long_table and len({entry.forecaster for entry in results}) > 1:
+        message = (
+            "Each forecaster is scored on their own rows, so these scores give no order. "
+            "Use compare or rank for that."
+        )
+        yield Finding("own_rows", "note", message)

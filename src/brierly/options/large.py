@@ -1,0 +1,22 @@
+"""Options of the verbs that can work batch by batch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from brierly.options import parse
+from brierly.options.declare import option
+from brierly.options.shared import Options
+
+LARGE = "Large files"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LargeOptions(Options):
+    batch_rows: int | None = option(
+        LARGE,
+        "Read this many rows at a time. Large files are read in batches without it.",
+        parse.whole(1, 10**9),
+    )
+    scheduler: Any = option(
+        LARGE, "Run the batches on the Dask scheduler at this address.", lambda given: given
+    )

@@ -1,0 +1,119 @@
+"""Public summaries: score rows that arrive in batches, or in different places."""
+
+import hashlib
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from brierly.errors import InputError
+from brierly.options import Options, flag_name
+from brierly.options.large import LargeOptions
+from brierly.present.saving import writing
+from brierly.results.base import Provenance, plain
+from brierly.results.score import ScoreResult
+from brierly.validate.roles import Roles
+from brierly.verbs import load
+from brierly.verbs.batches import stored
+from brierly.verbs.batches.runner import batches, needs_all_rows
+from brierly.verbs.batches.score import FirstPass
+from brierly.verbs.batches.sums import Sums
+from brierly.verbs.score import result_of
+from brierly.version import __version__
+
+
+class Summary:
+    """Sums from which `score`'s result follows, in memory that does not grow with the rows.
+
+    The options are those of `score`, less any that needs to see rows together.
+
+    >>> summary = Summary(prob="p", outcome="y")
+    >>> summary.update({"p": [0.7, 0.7], "y": [1, 0]}).update({"p": [0.4], "y": [0]}).rows.used
+    3
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._options = Options.of(options)
+        together = [
+            flag_name(key)
+            for key in ("id", "cluster", "time", "plan")
+            if key in self._options.given
+        ]
+        if obstacle := needs_all_rows(self._options) or next(iter(together), None):
+            raise InputError(
+                f"A summary cannot take {obstacle}. Give all the files to score instead."
+            )
+        self._roles: Roles | None = None
+        self._sums = Sums()
+        self._digest = ""
+
+    @property
+    def rows(self) -> Any:
+        """How many rows were read, used and excluded so far."""
+        return self._sums.ledger.rows
+
+    def update(self, source: Any) -> "Summary":
+        """Add the rows of any source. If they are refused, the summary stays as it was."""
+        job = load.begin("score", source, self._options.as_keywords(), LargeOptions)
+        if obstacle := needs_all_rows(job.options):
+            raise InputError(f"A summary cannot take {job.source.name}, which implies {obstacle}.")
+        with batches(job) as parts:
+            found = sum(parts.each(partial(FirstPass.of, job.options), "Adding"), FirstPass())
+        self._add(job.roles, found.sums, job.digest.result())
+        return self
+
+    def __add__(self, other: "Summary") -> "Summary":
+        if not isinstance(other, Summary):
+            return NotImplemented
+        ours, theirs = (plain(one._options) | {"given": None} for one in (self, other))
+        if differing := [key for key in ours if ours[key] != theirs[key]]:
+            raise InputError(
+                f"These summaries differ in {flag_name(differing[0])}, and do not add up."
+            )
+        both = Summary(**self._options.as_keywords())
+        for one in (self, other):
+            if one._roles is not None:
+                both._add(one._roles, one._sums, one._digest)
+        return both
+
+    def score(self) -> ScoreResult:
+        """The result for all rows so far. Row numbers count within each batch."""
+        options, ledger = self._options, self._sums.ledger
+        if self._roles is None:
+            raise InputError("The summary has no rows yet. Add some with update.")
+        load.refuse_unscorable("The summary", ledger, options)
+        made = Provenance(
+            *(__version__, "a summary", self._digest, None, options.seed, options.level, None),
+            options.as_keywords(),
+            load.reading(self._roles, ledger),
+            "brierly.Summary.load(FILE).score()",
+        )
+        return result_of(self._sums, self._sums.entries(options, self._roles, {}), made, (), {})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        contents = stored.Contents(
+            self._options.as_keywords(), self._roles, self._sums, self._digest
+        )
+        with writing(Path(path), ()):
+            stored.write(contents, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Summary":
+        contents = stored.read(Path(path))
+        summary = cls(**contents.keywords)
+        summary._roles, summary._sums, summary._digest = (
+            contents.roles,
+            contents.sums,
+            contents.digest,
+        )
+        return summary
+
+    def __repr__(self) -> str:
+        return f"<brierly.Summary of {self.rows.read:,} rows>"
+
+    def _add(self, roles: Roles, sums: Sums, digest: str) -> None:
+        if self._roles not in (None, roles):
+            raise InputError("These rows have other columns than those before. Name them alike.")
+        self._sums += sums
+        self._roles = roles
+        self._digest = hashlib.sha256((self._digest + digest).encode()).hexdigest()

@@ -1,0 +1,116 @@
+"""Whether a job goes batch by batch, and running work on each batch."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from brierly import progress
+from brierly.errors import InputError
+from brierly.options import Options, flag_name
+from brierly.options.large import LargeOptions
+from brierly.read import Part, Source
+from brierly.stats.blocks import alone, threads
+from brierly.validate.roles import Roles
+from brierly.verbs.batches.cluster import connected
+from brierly.verbs.load import Checked, Job, check
+
+T = TypeVar("T")
+Mapper = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
+
+MOST_ROWS_AT_ONCE = 16_000_000
+MOST_CELLS_AT_ONCE = 100_000_000
+_CELLS_A_BATCH = 3_000_000
+_NEED_ALL_ROWS = (
+    "issued",
+    "resolved",
+    "lead",
+    "follow_up",
+    "members",
+    "mean",
+    "bin_means",
+    "bootstrap",
+)
+
+
+def needs_all_rows(options: Options) -> str | None:
+    """The option, if any, under which a row cannot be scored without the others."""
+    for keyword in _NEED_ALL_ROWS:
+        if getattr(options, keyword):
+            return flag_name(keyword)
+    settings = {"updates": ("first", "last"), "baseline": ("past",), "bins": ("exact",)}
+    for keyword, values in settings.items():
+        if getattr(options, keyword) in values:
+            return f"{flag_name(keyword)} {getattr(options, keyword)}"
+    return None
+
+
+def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
+    """Asked for, or a large file. `obstacle` names a verb's own reason to need all rows."""
+    options: LargeOptions = job.options
+    obstacle = needs_all_rows(options) or obstacle
+    if options.scheduler is not None or options.batch_rows:
+        if obstacle:
+            asked = "--batch-rows" if options.scheduler is None else "--scheduler"
+            raise InputError(f"{obstacle} needs all rows in memory, so it cannot go with {asked}.")
+        return True
+    if obstacle or not job.source.files:
+        return False
+    rows = job.source.estimated_rows()
+    return rows > MOST_ROWS_AT_ONCE or rows * len(job.roles.columns) > MOST_CELLS_AT_ONCE
+
+
+@dataclass(frozen=True, slots=True)
+class Batches:
+    """A job's rows. Roles, formats and the order of dates are settled before the first batch."""
+
+    job: Job[Any]
+    source: Source
+    rows: int
+    mapper: Mapper
+
+    def each(self, work: Callable[[Checked], T], doing: str) -> Iterator[T]:
+        """`work` on each checked batch, in the file's order. The first fault ends the run."""
+        task = partial(_on_part, self.job.roles, self.job.options, work)
+        parts = -(-self.source.estimated_rows() // self.rows)
+        return progress.tracked(doing, self.mapper(task, self.source.parts(self.rows)), parts)
+
+
+@contextmanager
+def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
+    options: LargeOptions = job.options
+    rows = options.batch_rows or max(_CELLS_A_BATCH // len(job.roles.columns), 1000)
+    dated = [job.roles.single["time"]] if options.time else []
+    source = job.source.with_date_order(dated)
+    if here or options.scheduler is None:
+        with ThreadPoolExecutor(threads()) as pool:
+            yield Batches(job, source, rows, partial(_in_order, pool.submit, threads() + 1))
+    else:
+        with connected(options.scheduler) as cluster:
+            yield Batches(
+                job, source, rows, partial(_in_order, cluster.submit, 3 * cluster.threads)
+            )
+
+
+def _on_part(roles: Roles, options: Options, work: Callable[[Checked], T], part: Part) -> T:
+    return alone(lambda: work(check(part.read(roles.columns, roles.numeric), roles, options)))
+
+
+def _in_order(
+    submit: Callable[..., Any], ahead: int, task: Callable[[Any], T], parts: Iterator[Any]
+) -> Iterator[T]:
+    """Only a few batches are under way at once, which is what bounds the memory."""
+    waiting: deque[Any] = deque()
+    try:
+        for part in parts:
+            waiting.append(submit(task, part))
+            if len(waiting) >= ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()

@@ -1,0 +1,55 @@
+"""The score of each row, as a table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from brierly.errors import InputError
+from brierly.stats.arrays import Floats
+from brierly.validate.forecasts import Forecasts
+
+
+def row_scores(used: Forecasts, bin_means: bool = False) -> pl.DataFrame:
+    """One line per row and forecaster: its score, and its `contribution` to the mean."""
+    if bin_means:
+        raise InputError("Bin means have no exact score per row. See the table of bins.")
+    return pl.concat(row_score_tables(used, whole=True))
+
+
+def row_score_tables(used: Forecasts, whole: bool = False) -> Iterator[pl.DataFrame]:
+    """A batch that is not the `whole` input cannot tell a row's contribution."""
+    for horizon, at_horizon in used.by_horizon():
+        for name, rows in at_horizon.by_forecaster():
+            columns: dict[str, Any] = {"row": rows.row_numbers(), "forecaster": name}
+            columns |= {"horizon": horizon} if horizon else {}
+            scores = _scores(rows) | ({"contribution": _contributions(rows)} if whole else {})
+            for key in filter(None, (rows.id, rows.group)):
+                for column, cells in key.cells():
+                    columns[f"{column}_" if column in columns | scores else column] = cells
+            yield pl.DataFrame(columns | scores)
+
+
+def _scores(rows: Forecasts) -> dict[str, Any]:
+    if rows.numeric is not None:
+        return {"observed": rows.observed, "crps": rows.losses()}
+    said: dict[str, Any]
+    if rows.categories:
+        said = {"outcome": pl.Series(rows.categories).gather(rows.outcome)}
+    elif rows.total is not None:
+        said = {"prob": rows.forecast(), "events": rows.events, "total": rows.total}
+    else:
+        said = {"prob": rows.forecast(), "outcome": rows.happened}
+    if rows.follow_up is not None:
+        said["censoring_weight"] = rows.layout().weight
+    return said | {rule: rows.losses(rule=rule) for rule in rows.scoring.rules}
+
+
+def _contributions(rows: Forecasts) -> Floats:
+    """Each row's part of the mean; a late joiner's first row includes what stood in before it."""
+    sample = rows.layout() if rows.numeric else rows.sample()
+    losses = sample.weighed(rows.losses() if rows.numeric else sample.loss("brier"))
+    if len(losses) != len(rows) or rows.total is not None:
+        losses = np.bincount(np.arange(len(rows))[rows.sample_rows()], losses).astype(float)
+    return losses / float(sample.weighed(np.ones(len(sample))).sum())
