@@ -5,7 +5,16 @@ from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 from brierly.errors import InputError, quoted
-from brierly.present.charts import decomposition, reliability, skill, sorting
+from brierly.present.charts import (
+    correction,
+    decisions,
+    decomposition,
+    paired,
+    reliability,
+    rolling,
+    skill,
+    sorting,
+)
 from brierly.present.charts.drawing import Drawing
 from brierly.results.base import Result
 
@@ -14,11 +23,18 @@ if TYPE_CHECKING:
 
 # Each gives None for a result that lacks what it draws. The first that applies is the main one.
 _CHARTS: dict[str, Callable[..., Drawing | None]] = {
+    "differences": paired.differences,
+    "leaderboard": paired.leaderboard,
+    "rolling": rolling.rolling,
+    "correction": correction.correction,
     "reliability": reliability.reliability,
     "rank_histogram": sorting.rank_histogram,
     "decomposition": decomposition.decomposition,
     "reliability_resolution": decomposition.reliability_resolution,
     "roc": sorting.roc,
+    "confidence_sequence": paired.confidence_sequence,
+    "murphy": decisions.murphy,
+    "decision_curve": decisions.decision_curve,
     "groups": skill.groups,
     "lead_time": skill.lead_time,
 }
@@ -30,7 +46,7 @@ def names(result: Result) -> list[str]:
 
 
 def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
-    name = name or next(iter(names(result)), None)
+    name = name or next((name for name, make in _CHARTS.items() if make(result)), None)
     if make := _CHARTS.get(name or ""):
         known = list(signature(make).parameters)[1:]
         for choice in choices.keys() - known:

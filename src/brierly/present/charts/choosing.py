@@ -13,7 +13,9 @@ Record = TypeVar("Record")
 
 def _name(value: Any) -> str:
     if isinstance(value, Mapping):
-        return words.group_name(value)
+        return words.group_name(
+            {key: None if one is None else _name(one) for key, one in value.items()}
+        )
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
@@ -32,8 +34,8 @@ def among(choice: str, wanted: Any, values: Iterable[Any]) -> list[str]:
     """The names of what is wanted, each of which must be among the values."""
     known = dict.fromkeys(_name(value) for value in values if value is not None)
     names = [_name(one) for one in (wanted if isinstance(wanted, list | tuple) else [wanted])]
-    for name in names:
-        if name not in known:
+    for name in names or [""]:
+        if not names or name not in known:
             remedy = f"Choose from: {listed(map(quoted, known), 20)}" if known else "Leave it out"
             raise InputError(f"There is no {choice} {quoted(name)} to draw. {remedy}.")
     return names

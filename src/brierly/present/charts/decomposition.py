@@ -1,7 +1,7 @@
 """Where a Brier score comes from: uncertainty, resolution and reliability."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from brierly.errors import listed
 from brierly.present import words
@@ -28,29 +28,38 @@ from brierly.present.charts.drawing import (
 from brierly.present.words import number
 from brierly.results.base import Result
 from brierly.results.score import Entry
+from brierly.stats.bins import THIN
 from brierly.stats.isotonic import Decomposition
 
-Split = tuple[str, Decomposition, float | None]
 _CHANCE = Key("Miscalibration expected by chance", "tick", INK)
 _MOST_POINTS = 2000
 _MOST_NAMES = 15
 
 
+class Split(NamedTuple):
+    name: str
+    terms: Decomposition
+    chance: float | None
+    thin: bool
+
+
 def _splits(chosen: Sequence[Entry]) -> list[Split]:
-    """Each entry's name, terms and chance level, the greatest net gain first."""
+    """The greatest net gain first."""
     chosen = [entry for entry in chosen if entry.decomposition]
     found = [
-        (name or entry.forecaster, entry.decomposition, entry.chance_reliability)
+        Split(
+            name or entry.forecaster, entry.decomposition, entry.chance_reliability, entry.n < THIN
+        )
         for name, entry in zip(choosing.names(chosen), chosen, strict=True)
         if entry.decomposition
     ]
-    return sorted(found, key=lambda split: split[1].reliability - split[1].resolution)
+    return sorted(found, key=lambda split: split.terms.reliability - split.terms.resolution)
 
 
 def _summary(splits: Sequence[Split]) -> str:
     told = (
         f"{name}: resolution {number(terms.resolution)} and reliability {number(terms.reliability)}"
-        for name, terms, _ in splits
+        for name, terms, *_ in splits
     )
     return listed(told, 6) + "."
 
@@ -68,15 +77,15 @@ def decomposition(
     )
     if not splits:
         return None
-    shown = splits[: rows.MOST_ROWS // 2]
-    keys = [_CHANCE] * any(chance is not None for *_, chance in shown)
+    shown = sorted(splits, key=lambda one: one.thin)[: rows.MOST_ROWS // 2]
+    keys = [_CHANCE] * any(one.chance is not None for one in shown)
     if len(splits) == 1:
         caption = "Always saying the overall rate would score the uncertainty. Insight takes "
         caption += "from that, and miscalibration adds to it."
-        drawn = _waterfall(*shown[0][1:])
+        drawn = _waterfall(shown[0].terms, shown[0].chance)
     else:
         caption = "What each gains by insight and loses by miscalibration, with the net change "
-        caption += "in score on the right; best first."
+        caption += "in score on the right."
         caption += words.more(len(shown), len(splits), "results")
         keys[:0] = [
             Key("Insight (resolution)", "area", BLUE),
@@ -118,13 +127,13 @@ def _waterfall(terms: Decomposition, chance: float | None) -> Spec:
 
 
 def _side_by_side(splits: Sequence[Split]) -> Spec:
-    bars = [(at, -one[1].resolution, 0.0, BLUE) for at, one in enumerate(splits)]
-    bars += [(at, 0.0, one[1].reliability, RED) for at, one in enumerate(splits)]
-    ticks = [{"x": one[2], "y": at} for at, one in enumerate(splits) if one[2] is not None]
+    bars = [(at, -one.terms.resolution, 0.0, BLUE) for at, one in enumerate(splits)]
+    bars += [(at, 0.0, one.terms.reliability, RED) for at, one in enumerate(splits)]
+    ticks = [{"x": one.chance, "y": at} for at, one in enumerate(splits) if one.chance is not None]
     ends = [end for bar in bars for end in bar[1:3]] + [tick["x"] for tick in ticks]
     return rows.labelled(
         [name for name, *_ in splits],
-        [number(terms.reliability - terms.resolution) for _, terms, _ in splits],
+        [number(terms.reliability - terms.resolution) for _, terms, *_ in splits],
         _bars(bars, ticks),
         axis("Change in Brier score (lower is better)", *extent(ends)),
         26,
@@ -134,19 +143,30 @@ def _side_by_side(splits: Sequence[Split]) -> Spec:
 def reliability_resolution(
     result: Result, *, horizon: Any = None, threshold: Any = None, group: Any = None
 ) -> Drawing | None:
-    splits = _splits(choosing.entries(result, group, horizon=horizon, threshold=threshold))
+    chosen = choosing.entries(result, group, horizon=horizon, threshold=threshold)
+    splits = _splits(chosen)
     if len(splits) < 2:
         return None
-    shown = splits[:_MOST_POINTS]
-    points = [{"x": terms.reliability, "y": terms.resolution} for _, terms, _ in shown]
+    # A few forecasts can look perfect or hopeless by luck, and would set the scale of a crowd.
+    solid = [one for one in splits if not one.thin]
+    kept = solid if len(solid) > _MOST_NAMES else sorted(splits, key=lambda one: one.thin)
+    shown = kept[:_MOST_POINTS]
+    points: list[Spec] = [
+        {
+            "x": one.terms.reliability,
+            "y": one.terms.resolution,
+            "colour": PALE if one.thin else BLUE,
+        }
+        for one in shown
+    ]
     right, top = (1.1 * extent([0, *(point[end] for point in points)])[1] for end in "xy")
     names = _apart([label(name, 16) for name, *_ in shown], points, right, top)
-    many = {"opacity": 0.55, "size": 36} if len(points) > 50 else {}
-    spots = dots(points, 80, color=BLUE)
-    spots["mark"] |= many
+    keys = [Key("No better than the overall rate", "line", MUTED, DASHED)]
+    keys += [Key(f"Under {THIN} cases", "dot", PALE)] * shown[-1].thin
+
     layers = [
         guide(x=0, y=0, x2=min(right, top), y2=min(right, top)),
-        spots,
+        dots(points[::-1], 80 if len(points) < 50 else 40),
         marks("text", names, align="left", dx=7, color=INK),
     ]
     x = axis("Miscalibration (reliability): lower is better", 0, right)
@@ -154,23 +174,22 @@ def reliability_resolution(
     return Drawing(
         "Insight against miscalibration",
         "The best are at the top left. Recalibrating would move a point left, never up."
-        + " Names that would overlap are left out." * (len(names) < min(len(shown), _MOST_NAMES))
+        + " Some names are left out for room." * (len(names) < len(shown))
+        + f" Those with under {THIN} cases are not drawn." * (len(kept) < len(splits))
         + words.more(len(shown), len(splits), "results"),
         _summary(shown),
         [panel(layers, x, y, SQUARE, SQUARE)],
-        [Key("No better than the overall rate", "line", MUTED, DASHED)],
+        keys,
     )
 
 
 def _apart(names: Sequence[str], points: Sequence[Spec], right: float, top: float) -> list[Spec]:
-    """The first few names, without those that would cover an earlier one."""
+    """The first few names, without those that would cover a point or an earlier name."""
+    pixels = [(point["x"] / right * SQUARE, point["y"] / top * SQUARE) for point in points]
     placed: list[Spec] = []
-    for name, point in zip(names[:_MOST_NAMES], points, strict=False):
-        if all(
-            abs(point["y"] - other["y"]) / top * SQUARE > 13
-            or abs(point["x"] - other["x"]) / right * SQUARE
-            > 8 * max(len(name), len(other["text"]))
-            for other in placed
-        ):
-            placed.append(point | {"text": name})
+    for name, point, (x, y) in zip(names[:_MOST_NAMES], points, pixels[:], strict=False):
+        end = x + 12 + 7 * len(name)
+        if sum(x <= px <= end and abs(py - y) < 11 for px, py in pixels) == 1:
+            placed.append({"x": point["x"], "y": point["y"], "text": name})
+            pixels += [(px, y) for px in range(int(x) + 7, int(end), 7)]
     return placed

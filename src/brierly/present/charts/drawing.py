@@ -33,6 +33,8 @@ SERIES = (
     (SKY, (4, 2)),
 )
 DASHED = (4, 4)
+# Below this rate, events crowd into a corner of plain axes.
+RARE = 0.05
 
 # Widths of the plotting area, in pixels.
 WIDE, SQUARE, SMALL = 560, 330, 190
@@ -81,7 +83,7 @@ class Drawing:
         return int(first.get("vconcat", [first])[0]["width"])
 
 
-def label(text: object, longest: int = 26) -> str:
+def label(text: object, longest: int = 40) -> str:
     """Users' text, fit for XML and cut in the middle: similar names differ at either end."""
     whole = printable(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
     half = longest // 2
@@ -99,6 +101,15 @@ def axis(title: str | None, low: float, high: float, form: str = "~r", **look: A
 
 def percent_axis(title: str | None, low: float, high: float, **look: Any) -> Spec:
     return axis(title, low, high, ",.4~p", **look)
+
+
+def stretched(plain: Spec) -> Spec:
+    """The axis from 0 on a square-root scale, which gives rare events room."""
+    top = plain["scale"]["domain"][1]
+    rounded = (step / 10**power for power in range(7, 0, -1) for step in (1, 3))
+    ticks = [0, *(tick for tick in rounded if top / 120 < tick < top / 1.5), top]
+    look = {key: value for key, value in plain["axis"].items() if key != "tickCount"}
+    return plain | {"scale": plain["scale"] | {"type": "sqrt"}, "axis": look | {"values": ticks}}
 
 
 def hidden(low: float, high: float) -> Spec:

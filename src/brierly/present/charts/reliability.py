@@ -13,6 +13,7 @@ from brierly.present.charts.drawing import (
     INK,
     MUTED,
     PALE,
+    RARE,
     SMALL,
     SQUARE,
     TINT,
@@ -26,13 +27,13 @@ from brierly.present.charts.drawing import (
     marks,
     panel,
     percent_axis,
+    stretched,
 )
 from brierly.results.base import Result
 from brierly.stats.bins import THIN, Bin
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60
-_RARE = 0.05
 _TOPS = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 
@@ -55,17 +56,16 @@ def reliability(
     events = [event for _, event in shown]
     reach = max(map(_reach, events))
     top = next(end for end in _TOPS if reach <= end)
-    # Rare events crowd into a corner, unless the axes are stretched near zero.
-    stretched = all((event.base_rate or 0) < min(_RARE, top / 8) for event in events)
+    rare = all((event.base_rate or 0) < min(RARE, top / 8) for event in events)
     size = SQUARE if len(found) == 1 else SMALL
     caption = "Calibrated forecasts follow the diagonal. Above it, things happened more often than "
     caption += "was said; below it, less often. The bars count the forecasts."
-    caption += " Both axes are stretched near zero (square root)." * stretched
+    caption += " Both axes are stretched near zero (square root)." * rare
     return Drawing(
         "Reliability: what was said, and what happened",
         caption,
         " ".join(_summary(name, event) for name, event in shown[:3]),
-        [_panel(name, event, top, stretched, size) for name, event in shown],
+        [_panel(name, event, top, rare, size) for name, event in shown],
         _keys(result, events),
         len(found),
     )
@@ -90,14 +90,10 @@ def _reach(event: Any) -> float:
     return min(max(ends + list(event.curve.high if event.curve else ())), 1)
 
 
-def _panel(name: str, event: Any, top: float, stretched: bool, size: int) -> Spec:
-    ticks = [top * step for step in ((0, 0.02, 0.1, 0.3, 0.6, 1) if stretched else ())]
-    look = {"values": ticks} if stretched else {"tickCount": 5 if size == SQUARE else 2}
-
-    def scale(title: str | None, **more: Any) -> Spec:
-        made = percent_axis(title, 0, top, **look | more)
-        made["scale"]["type"] = "sqrt" if stretched else "linear"
-        return made
+def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
+    def scale(title: str | None, **look: Any) -> Spec:
+        plain = percent_axis(title, 0, top, tickCount=5 if size == SQUARE else 2, **look)
+        return stretched(plain) if rare else plain
 
     layers = []
     if band := _band(event):
@@ -137,7 +133,7 @@ def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
     boxes = ({"x": a, "x2": b, "y": 0, "y2": n} for a, b, n in bars if a < b)
     spikes = ({"x": a, "y": 0, "y2": n} for a, b, n in bars if a >= b)
     layers = [
-        marks("rect", boxes, color=PALE, stroke="white"),
+        marks("rect", boxes, color=PALE, stroke=GREY, strokeWidth=0.6),
         marks("rule", spikes, color=GREY, strokeWidth=3),
         marks("rule", [{"y": 0}], color=GREY),
         marks("text", counts, baseline="bottom", dy=-2, fontSize=11),

@@ -95,7 +95,7 @@ def both_ends(rows: Sequence[Row]) -> tuple[list[Row], str]:
         return list(rows), ""
     half = MOST_ROWS // 2
     gap = Row(f"… {len(rows) - MOST_ROWS:,} more …", Estimate(None), GREY)
-    note = f" Showing the best and worst {half} of {len(rows):,}; the tables have all."
+    note = f" Showing the first and last {half} of {len(rows):,}; the tables have all."
     return [*rows[:half], gap, *rows[-half:]], note
 
 

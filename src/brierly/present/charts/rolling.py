@@ -1,0 +1,147 @@
+"""Skill over time, with the alerts that it raised."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from brierly.present import words
+from brierly.present.charts import choosing
+from brierly.present.charts.drawing import (
+    BLUE,
+    RED,
+    SMALL,
+    TINT,
+    WIDE,
+    Drawing,
+    Key,
+    Spec,
+    axis,
+    dots,
+    extent,
+    guide,
+    line,
+    marks,
+    panel,
+    percent_axis,
+)
+from brierly.results.base import Result
+from brierly.results.monitor import Alert, MonitorResult, Series
+from brierly.stats.isotonic import thinned
+
+_MOST_PANELS = 60
+_EPISODE = "#f9e0cf"
+
+
+def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Drawing | None:
+    if not isinstance(result, MonitorResult):
+        return None
+    chosen = choosing.matching(choosing.in_group(result.rolling, group), forecaster=forecaster)
+    found = [one for one in chosen if any(map(math.isfinite, one.skill))]
+    if not found:
+        return None
+    alerting = {
+        words.group_name(g) for alert in result.alerts for g in (alert.group, *alert.groups)
+    }
+    found.sort(key=lambda one: words.group_name(one.group) not in alerting)
+    shown, size = found[:_MOST_PANELS], WIDE if len(found) == 1 else SMALL
+    alerts = [_alerts_of(result, one) for one in shown]
+    x, y = _time_axis(result, shown, size), _skill_axis(shown)
+    several = len({one.forecaster for one in result.rolling}) > 1
+    names = [
+        choosing.joined(words.group_name(one.group) * bool(one.group), one.forecaster * several)
+        for one in shown
+    ]
+    panels = [
+        panel(_layers(result, one, own, size), x, y, size, 240 if size == WIDE else 130, name)
+        for one, own, name in zip(shown, alerts, names, strict=True)
+    ]
+    window = result.window
+    span = f"{window:,} forecasts" if isinstance(window, int) else f"{window[:-1]} days"
+    pooled = not shown[0].group and any(one.group for one in result.rolling)
+    keys = [Key("Skill", "line", BLUE), Key(words.range_title(result), "area", TINT)]
+    keys += [Key("Alert raised", "tick", RED), Key("Period it covers", "area", _EPISODE)] * any(
+        alerts
+    )
+    return Drawing(
+        "Skill over time" + ", all groups together" * pooled,
+        f"The gain over the baseline on the last {span} at each point. Dips happen by chance; "
+        "an alert needs more than a dip."
+        + " Groups with alerts come first."
+        * (len(shown) > 1 and any(alerts) and bool(shown[0].group)),
+        " ".join(map(_summary, names[:6], shown, alerts)),
+        panels,
+        keys,
+        len(found),
+    )
+
+
+def _alerts_of(result: MonitorResult, series: Series) -> list[Alert]:
+    return [
+        alert
+        for alert in (*result.earlier_alerts, *result.alerts)
+        if alert.forecaster in (None, series.forecaster)
+        and (alert.group == series.group or series.group in alert.groups)
+    ]
+
+
+def _at(result: MonitorResult, time: str) -> float:
+    """A time's place on the axis: dates are milliseconds, read and shown as UTC."""
+    if not result.dated:
+        return float(time)
+    return datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp() * 1000
+
+
+def _time_axis(result: MonitorResult, shown: Sequence[Series], size: int) -> Spec:
+    times = [one.time[end] for one in shown for end in (0, -1)]
+    times += [alert.time for one in shown for alert in _alerts_of(result, one)]
+    places = [_at(result, time) for time in times]
+    x = axis("Time", min(places), max(places), "~f", tickCount=6 if size == WIDE else 3)
+    if result.dated:
+        days = (max(places) - min(places)) / 86_400_000
+        form = "%b %Y" if days > 180 else "%-d %b %Y" if days > 4 else "%-d %b %H:%M"
+        x["type"], x["scale"]["type"] = "temporal", "utc"
+        x["axis"] |= {"title": None, "format": form}
+        del x["scale"]["zero"]
+    return x
+
+
+def _skill_axis(shown: Sequence[Series]) -> Spec:
+    """The first few forecasts swing widely, so fuller windows set the scale."""
+    ends = [0.0]
+    for one in shown:
+        full = one.n >= one.n.max() / 2
+        for column in (one.skill, one.skill_low, one.skill_high):
+            ends += extent(column[full].tolist())
+    return percent_axis("Skill", min(ends), min(max(ends), 1), minExtent=40)
+
+
+def _layers(result: MonitorResult, one: Series, alerts: Sequence[Alert], size: int) -> list[Spec]:
+    kept = thinned(len(one.time), size)
+    times = [_at(result, one.time[at]) for at in kept]
+    skill, low, high = (
+        [value if math.isfinite(value) else None for value in column[kept].tolist()]
+        for column in (one.skill, one.skill_low, one.skill_high)
+    )
+    end = max([times[-1], *(_at(result, alert.time) for alert in alerts)])
+    episodes = (
+        {"x": _at(result, alert.start), "x2": _at(result, alert.ended) if alert.ended else end}
+        for alert in alerts
+    )
+    ranges = [{"x": x, "y": a, "y2": b} for x, a, b in zip(times, low, high, strict=True)]
+    return [
+        marks("rect", episodes, color=_EPISODE),
+        marks("area", ranges, color=TINT, opacity=0.85),
+        guide(y=0),
+        line(zip(times, skill, strict=True), BLUE, strokeWidth=1.6),
+        dots([{"x": times[-1], "y": skill[-1]}] * (skill[-1] is not None), 40, color=BLUE),
+        marks("rule", ({"x": _at(result, a.time)} for a in alerts), color=RED, strokeWidth=2),
+    ]
+
+
+def _summary(name: str, series: Series, alerts: Sequence[Alert]) -> str:
+    latest = next(value for value in series.skill[::-1].tolist() if math.isfinite(value))
+    return (
+        f"{name or 'All'}: skill {words.percent(latest)} at the end, with "
+        f"{words.counted(len(alerts), 'alert')}."
+    )
