@@ -1,0 +1,41 @@
+"""`brierly audit`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from brierly.cli.command import OUTPUT, Output, command, put_out, run_verb
+from brierly.options import option
+from brierly.options.audit import AuditOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOutput(Output):
+    export: str | None = option(OUTPUT, "Also write the rows at fault, with their cells, as CSV.")
+
+
+def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
+    from brierly.present.export import write_csv
+    from brierly.present.saving import writing
+
+    output = AuditOutput.of(typed)
+    result = run_verb("audit", source, options)
+    if output.export:
+        path = Path(output.export)
+        with writing(path, result.made.inputs):
+            write_csv(result.table("faults"), path)
+    return put_out(result, output)
+
+
+app = command(
+    "audit",
+    """Can this evaluation be trusted?
+
+Looks for late forecasts, leakage, duplicates, gaps and too little data, and says what could not
+be checked. Exits with 3 on an error.
+
+Example: `brierly audit rain.csv --id day --issued made --time day --training fit.csv`
+""",
+    [AuditOptions, AuditOutput],
+    _run,
+)

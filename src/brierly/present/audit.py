@@ -1,0 +1,160 @@
+"""The page and tables of `audit`: the worksheet that a validator files."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from brierly.errors import listed
+from brierly.present import entries, tables, words
+from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.results.audit import AuditResult
+from brierly.results.reasons import REASONS
+
+_MOST_DIAGRAMS = 4
+
+
+def _checks(result: AuditResult) -> pl.DataFrame:
+    sheet = result.worksheet
+    lines = [(one, one.status, one.detail) for one in sheet.checked]
+    return tables.of_lines(
+        {"name": one.name, "title": one.title, "status": status, "detail": detail}
+        for one, status, detail in [
+            *lines,
+            *((one, "declared", one.text) for one in sheet.declared),
+            *((one, "not declared", None) for one in sheet.not_declared),
+            *((one, "not checked", one.needs) for one in sheet.not_checked),
+        ]
+    )
+
+
+TABLES = {
+    "checks": _checks,
+    **tables.ENTRY_TABLES,
+    "coverage": lambda result: tables.of_records(result.coverage),
+    "missingness": lambda result: tables.of_records(result.missingness),
+}
+
+
+def page(result: AuditResult, most: int) -> Iterator[Block]:
+    yield Text(_verdict(result), "verdict")
+    yield from (words.problem(one) for one in result.findings if one.severity != "note")
+    yield _rows_used(result)
+    yield words.reading(result)
+    yield from _worksheet(result)
+    if result.results:
+        yield from _scores(result, most)
+        yield from _missing_outcomes(result, most)
+        yield from entries.groups(result, result.results, most)
+    training = result.worksheet.training_sha256
+    export = "The table faults (--export FILE) has the rows at fault."
+    yield from words.how_made(
+        result,
+        *[export] * any(one.rows for one in result.findings if one.why),
+        *([f"Training data {training[:12]}."] if training else []),
+    )
+
+
+def _verdict(result: AuditResult) -> str:
+    errors, warnings = (
+        sum(one.severity == severity for one in result.findings)
+        for severity in ("error", "warning")
+    )
+    sheet, warned = result.worksheet, words.counted(warnings, "warning")
+    if errors:
+        found = words.counted(errors, "error") + f" and {warned}" * bool(warnings)
+        return f"This evaluation cannot be trusted as it stands: {found}."
+    if not result.results:
+        return "The audit found no error, but no row can be scored yet."
+    open_checks = len({one.name for one in sheet.not_checked})
+    rest = f"; {words.counted(open_checks, 'check')} could not be made" * bool(open_checks)
+    checks = words.counted(len(sheet.checked), "check")
+    return f"No error in {checks}{f', but {warned}' * bool(warnings)}{rest}."
+
+
+def _rows_used(result: AuditResult) -> Text:
+    """By counts alone: a row with two faults is in two findings, but is left out once."""
+    rows = result.rows
+    if not rows.excluded:
+        return words.rows_used(result)
+    reasons = ", ".join(f"{count:,} ({REASONS[why][0]})" for why, count in rows.excluded.items())
+    return Text(f"{rows.used:,} of {rows.read:,} rows scored. Left out: {reasons}.")
+
+
+def _worksheet(result: AuditResult) -> Iterator[Block]:
+    sheet = result.worksheet
+    yield Heading("Checked against the data")
+    rows = [[one.title, one.status, one.detail] for one in sheet.checked]
+    yield Table(["Check", "Result", "Evidence"], rows, labels=3)
+    yield Heading("Only declared")
+    if sheet.declared:
+        rows = [[one.title, " ".join((one.text or "").split())] for one in sheet.declared]
+        yield Table(["Item", "The plan says"], rows, f"From {sheet.plan}.", labels=2)
+    if sheet.not_declared:
+        where = (
+            "Fill them in under [worksheet]" if sheet.plan else "`brierly plan` drafts a worksheet"
+        )
+        yield Text(
+            f"Not declared: {listed(one.title.lower() for one in sheet.not_declared)}. {where}."
+        )
+    if sheet.not_checked:
+        yield Heading("Could not be checked")
+        yield Table(
+            ["Check", "Needs"], [[one.title, one.needs] for one in sheet.not_checked], labels=2
+        )
+
+
+def _scores(result: AuditResult, most: int) -> Iterator[Block]:
+    overall = result.overall
+    yield Heading("Scores")
+    note = f"Scale {overall[0].scale}; 0 is perfect." if overall[0].scale else ""
+    note += " Do not quote these until the errors are mended." * result.failed
+    yield entries.overview(result, overall, most, "Forecaster", note)
+    if result.without_errors:
+        rows = [
+            [
+                one.forecaster + f", by {one.horizon or 0:g}" * bool(one.horizon),
+                f"{one.rows:,}",
+                words.number(one.score),
+            ]
+            for one in result.without_errors[:most]
+        ]
+        note = "The score of the rows that no error names."
+        yield Table(["Without errors", "Rows", "Score"], rows, note)
+    if any(one.forecasts < one.of for one in result.coverage):
+        rows = [
+            [one.forecaster, f"{one.forecasts:,}", words.percent(one.forecasts / one.of)]
+            for one in result.coverage[:most]
+        ]
+        note = f"Of {result.coverage[0].of:,} with an outcome."
+        note += words.more(len(rows), len(result.coverage), "forecasters")
+        yield Table(["Coverage", "Forecasts", "Share"], rows, note)
+    for entry in overall if len(overall) <= _MOST_DIAGRAMS else ():
+        if entry.binned is not None:
+            horizon = {} if entry.horizon is None else {"horizon": entry.horizon}
+            yield Figure("reliability", {"forecaster": entry.forecaster, **horizon})
+
+
+def _missing_outcomes(result: AuditResult, most: int) -> Iterator[Block]:
+    if not result.missingness:
+        return
+    yield Heading("Missing outcomes")
+    overall = result.overall
+    rows = [
+        [entries.title(e, overall[:1000]), *map(words.number, (ends.low, e.score.value, ends.high))]
+        for e in overall[:most]
+        if (ends := e.missing_bounds)
+    ]
+    if rows:
+        note = "The whole set's Brier score, however the missing outcomes fall."
+        yield Table(["Forecaster", "Best", "Known rows", "Worst"], rows, note)
+    rows = [
+        [
+            test.forecaster + (f", {test.category}" if test.category else ""),
+            words.number(test.mean_missing),
+            words.number(test.mean_known),
+            words.p_value(test.p_value),
+        ]
+        for test in result.missingness[:most]
+    ]
+    note = "A small p means that rows with no outcome had other forecasts, in level or in spread."
+    yield Table(["Mean forecast", "No outcome", "The rest", "p"], rows, note)

@@ -1,0 +1,28 @@
+"""A drafted plan as a file, and what to do next."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from brierly.errors import InputError, printable
+from brierly.plan import Plan
+from brierly.present.saving import writing
+
+
+def save(plan: Plan, path: Path, inputs: Iterable[Path], force: bool) -> None:
+    with writing(path, inputs):
+        try:
+            # As bytes, so that the file's digest is the plan's on every system.
+            with path.open("wb" if force else "xb") as file:
+                file.write(plan.text.encode())
+        except FileExistsError:
+            raise InputError(
+                f"{printable(path)} exists already. Choose another name with --to, or replace it "
+                "with --force."
+            ) from None
+
+
+def summary(plan: Plan) -> str:
+    blank = ", ".join(plan.blanks)
+    return f"Wrote {plan.name}. Nothing was scored.\n" + (
+        f"Still to fill in: {blank}." if blank else "Commit it before anyone sees a result."
+    )

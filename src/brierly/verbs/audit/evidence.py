@@ -1,0 +1,134 @@
+"""What every check is given, and what it hands back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from brierly.errors import InputError
+from brierly.options.audit import AuditOptions
+from brierly.results.audit import Check, Gap
+from brierly.results.base import Finding
+from brierly.stats.arrays import Bools, Ints
+from brierly.validate.forecasts import Forecasts
+from brierly.validate.outcomes import MISSING, VOID
+from brierly.verbs import findings
+from brierly.verbs.audit.catalogue import FINDINGS, TITLES
+from brierly.verbs.journal_source import JournalSource
+from brierly.verbs.load import Job, Loaded, begin
+
+_JOURNAL_COLUMNS = ("claimed", "first_outcome", "outcome", "data_as_of", "resolved")
+
+
+def begin_audit(verb: str, source: Any, keywords: Mapping[str, Any]) -> Job[AuditOptions]:
+    """A job that reads the audit's columns too. A check that is asked for must be possible."""
+    job = begin(verb, source, keywords, AuditOptions)
+    options, roles = job.options, job.roles
+    timed = options.issued or options.time or options.resolved
+    if options.training and not options.id:
+        raise InputError("--training needs --id: the column on which the two files are matched.")
+    if options.data_as_of and not timed:
+        raise InputError("--data-as-of needs --issued: when each forecast was made.")
+    if options.holdout_from and not timed:
+        raise InputError("--holdout-from needs --time or --issued: the column of dates to check.")
+    single, columns = dict(roles.single), list(roles.columns)
+    if isinstance(job.source, JournalSource):
+        single["data_as_of"] = "data_as_of"
+        columns += _JOURNAL_COLUMNS
+    if options.data_as_of:
+        single["data_as_of"] = job.source.column(options.data_as_of, "--data-as-of")
+        columns.append(single["data_as_of"])
+    return replace(job, roles=replace(roles, single=single, columns=tuple(dict.fromkeys(columns))))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`rows` are all that passed --where; `used` those that are scored."""
+
+    loaded: Loaded[AuditOptions]
+
+    @property
+    def options(self) -> AuditOptions:
+        return self.loaded.options
+
+    @property
+    def rows(self) -> Forecasts:
+        return self.loaded.checked.everything
+
+    @property
+    def used(self) -> Forecasts:
+        return self.loaded.used
+
+    @cached_property
+    def live(self) -> Bools:
+        """Rows that were meant to count: not void, not of weight 0 and not without cases."""
+        live = np.asarray(self.rows.outcome != VOID)
+        for size in (self.rows.weight, self.rows.total):
+            if size is not None:
+                live &= size != 0
+        return live
+
+    @cached_property
+    def unknown(self) -> Bools:
+        """Rows with no outcome, as of the date taken as today."""
+        rows, today = self.rows, self.loaded.checked.today
+        unknown = np.asarray(rows.outcome == MISSING)
+        if rows.follow_up is not None:
+            unknown |= np.isnan(rows.follow_up)
+        if self.options.as_of and today is not None and rows.resolved is not None:
+            unknown |= rows.resolved.after(today)
+        return unknown & self.live
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A finding, with all of its rows as places in the table."""
+
+    finding: Finding
+    places: Ints
+
+
+def explained(code: str, message: str) -> Finding:
+    severity, why, remedy = FINDINGS[code]
+    return Finding(code, severity, message, why=why, remedy=remedy)
+
+
+def remark(code: str, message: str) -> Fault:
+    """A finding about the evaluation as a whole."""
+    return Fault(explained(code, message), np.empty(0, np.intp))
+
+
+def fault(code: str, rows: Forecasts, marked: Bools, what: str) -> list[Fault]:
+    """The finding about the marked rows, if any are. `what` follows "3 rows"."""
+    if not marked.any():
+        return []
+    count = int(np.count_nonzero(marked))
+    said = explained(code, f"{findings.rows_phrase(count)} {what}")
+    found = findings.about(rows, marked, code, said.severity, said.message)
+    return [Fault(replace(said, count=count, rows=found.rows), rows.positions(marked))]
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    """A check that was made. `detail` says on what."""
+
+    name: str
+    detail: str
+    faults: list[Fault]
+
+    @property
+    def check(self) -> Check:
+        found = [one.finding for one in self.faults]
+        grave = any(finding.severity == "error" for finding in found)
+        status: Any = "error" if grave else "warning" if found else "passed"
+        codes = tuple(dict.fromkeys(finding.code for finding in found))
+        return Check(self.name, TITLES[self.name], status, self.detail, codes)
+
+
+Report = Tested | Gap
+
+
+def gap(name: str, needs: str) -> Gap:
+    return Gap(name, TITLES[name], needs)

@@ -1,0 +1,96 @@
+"""Checks of the scores themselves: too little data, reversed forecasts, and signs of leakage."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from brierly.errors import listed, quoted
+from brierly.results.score import Category, Entry
+from brierly.stats.arrays import Bools, Floats
+from brierly.stats.bins import THIN, Bin, bin_of
+from brierly.stats.means import FEWEST_EVENTS
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs import caveats
+from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap, remark
+
+NEARLY_PERFECT = 0.99
+
+
+def checks(evidence: Evidence, overall: Sequence[Entry]) -> Iterator[Report]:
+    if evidence.rows.numeric is not None:
+        return
+    if not overall:
+        names = ("few_events", "thin_bins", "reversed", "too_good")
+        yield from (gap(name, "Rows that can be scored") for name in names)
+        return
+    yield _few_events(overall)
+    yield _thin_bins(evidence.used, overall)
+    yield from _discrimination(overall)
+
+
+def _events(entry: Entry) -> Sequence[Entry | Category]:
+    return entry.categories or [entry]
+
+
+def _few_events(overall: Sequence[Entry]) -> Report:
+    short = [entry for entry in overall if caveats.has_few_events(entry)]
+    whose = f" for {_named(short)}" * (len(short) < len(overall))
+    message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome."
+    found = [remark("few_events", message)] * bool(short)
+    return Tested("few_events", f"At least {FEWEST_EVENTS} of the rarer outcome", found)
+
+
+def _named(entries: Sequence[Entry]) -> str:
+    return listed(dict.fromkeys(quoted(entry.forecaster) for entry in entries), 4)
+
+
+def _thin_bins(used: Forecasts, overall: Sequence[Entry]) -> Report:
+    filled = [one for e in overall for event in _events(e) for one in event.bins or () if one.n]
+    thin = sum(one.thin for one in filled)
+    detail = f"{thin:,} of {len(filled):,} bins under {THIN} cases"
+    if not thin:
+        return Tested("thin_bins", detail, [])
+    marked = np.zeros(used.table.height, bool)
+    parts = (rows for _, part in used.by_horizon() for _, rows in part.by_forecaster())
+    for entry, rows in zip(overall, parts, strict=True):
+        columns = rows.forecast().reshape(len(rows), -1).T
+        for event, prob in zip(_events(entry), columns, strict=True):
+            marked[rows.positions(_in_thin(event.bins or (), prob))] = True
+    what = f"in bins of under {THIN} cases ({thin:,} of {len(filled):,} bins)."
+    (found,) = fault("thin_bins", used, marked[used.positions()], what)
+    # Nothing is wrong with these rows, so they are not among those to mend.
+    return Tested("thin_bins", detail, [replace(found, places=found.places[:0])])
+
+
+def _in_thin(bins: Sequence[Bin], prob: Floats) -> Bools:
+    thin = np.array([one.thin and one.n > 0 for one in bins])
+    if not thin.any():
+        return np.zeros(len(prob), bool)
+    return np.asarray(thin[bin_of(np.array([one.low for one in bins]), prob)])
+
+
+def _discrimination(overall: Sequence[Entry]) -> Iterator[Report]:
+    aucs = [(entry, event.auc) for entry in overall for event in _events(entry) if event.auc]
+    known = [(entry, auc.value, auc.high) for entry, auc in aucs if auc.value is not None]
+    if not known:
+        needs = "Single forecasts, with both events and non-events"
+        yield from (gap(name, needs) for name in ("reversed", "too_good"))
+        return
+    low, high = (pick(value for _, value, _ in known) for pick in (min, max))
+    backwards = [entry for entry, _, top in known if top is not None and top < 0.5]
+    message = (
+        f"The forecasts of {_named(backwards)} look reversed: the higher they are, the less often "
+        f"it happened (AUC {low:.2f})."
+    )
+    found = [remark("reversed", message)] * bool(backwards)
+    yield Tested("reversed", f"Lowest AUC {low:.2f}", found)
+    perfect = [
+        e for e, value, _ in known if value >= NEARLY_PERFECT and not caveats.has_few_events(e)
+    ]
+    message = (
+        f"The forecasts of {_named(perfect)} tell events from non-events almost perfectly "
+        f"(AUC {high:.3f})."
+    )
+    found = [remark("too_good", message)] * bool(perfect)
+    yield Tested("too_good", f"Highest AUC {high:.2f}", found)

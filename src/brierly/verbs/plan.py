@@ -1,0 +1,88 @@
+"""`plan`: draft the worksheet from a data file and the usual options. Nothing is scored."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from brierly.options import declared
+from brierly.options.audit import AuditOptions
+from brierly.plan import Plan, Worksheet
+from brierly.present.plan import save
+from brierly.validate import values
+from brierly.verbs.audit.evidence import begin_audit
+from brierly.verbs.load import Job, Loaded, load
+
+_WORTH_ADDING = {
+    "id": ["COLUMN"],
+    "time": "COLUMN",
+    "issued": "COLUMN",
+    "resolved": "COLUMN",
+    "where": "CONDITION",
+    "data_as_of": "COLUMN",
+    "training": ["FILE"],
+    "holdout_from": "YYYY-MM-DD",
+}
+
+
+def draft_plan(
+    source: Any, *, to: str | os.PathLike[str] | None = None, force: bool = False, **given: Any
+) -> Plan:
+    """Draft a plan, and write it `to` a file. An existing file is replaced only with `force`.
+
+    The source and the options are those of `audit`, with the worksheet's declarations beside them.
+
+    >>> draft_plan({"p": [0.7, 0.4], "y": [1, 0]}, event="Rain by noon").options["prob"]
+    ('p',)
+    """
+    declarations = {key: given.pop(key) for key in declared(Worksheet) if key in given}
+    job = begin_audit("plan", source, given)
+    loaded = load(job, lenient=True)
+    for _, rows in loaded.used.by_horizon() if len(loaded.used) else ():
+        rows.layout()  # Refuses a horizon beyond follow-up.
+    earlier = job.asked.plan.worksheet.as_keywords() if job.asked.plan else {}
+    stated = Worksheet.of(declarations).as_keywords()
+    options = AuditOptions.of({**job.asked.keywords, "plan": None}).as_keywords()
+    path = Path("plan.toml" if to is None else to).expanduser()
+    plan = Plan.of(
+        _declared(loaded) | earlier | stated | _roles(job) | options | _fixed(job.options),
+        str(path),
+        folder=path.parent,
+        hints=_hints(loaded),
+        remarks=[values.described(job.roles, loaded.checked.parsed)],
+    )
+    if to is not None:
+        save(plan, path, [*job.source.paths, *map(Path, job.options.training)], force)
+    return plan
+
+
+def _roles(job: Job[AuditOptions]) -> dict[str, Any]:
+    """The columns that were recognised by their headers, so that later files are read alike."""
+    options, roles = job.options, job.roles
+    found: dict[str, Any] = {}
+    if not (options.prob or options.odds or options.members or options.mean):
+        found["prob"] = roles.forecasters[0].columns
+    if roles.counts:
+        found["events"], found["total"] = roles.counts
+    elif not options.outcome:
+        found["outcome"] = roles.outcome
+    return found
+
+
+def _fixed(options: AuditOptions) -> dict[str, Any]:
+    """Defaults are spelled out where a choice among them could flatter a result."""
+    chosen = {"bins": options.bins, "level": options.level, "seed": options.seed}
+    # A baseline that a journal implies names columns that only it has.
+    return chosen if options.baseline else {"baseline": "sample"} | chosen
+
+
+def _declared(loaded: Loaded[AuditOptions]) -> dict[str, Any]:
+    rows = loaded.checked.everything
+    scale = {} if rows.numeric else {"scale": rows.scoring.scale}
+    return scale | (
+        {"counts": ""} if rows.total is not None and not loaded.options.bin_means else {}
+    )
+
+
+def _hints(loaded: Loaded[AuditOptions]) -> dict[str, Any]:
+    data = {"sample_rows": loaded.checked.table.height, "sample_sha256": loaded.job.digest.result()}
+    return data | {k: hint for k, hint in _WORTH_ADDING.items() if k not in loaded.options.given}
