@@ -8,14 +8,14 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from brierly.errors import InputError, listed, printable
+from brierly.errors import InputError, printable
 from brierly.present import charts, words
 from brierly.present.charts.drawing import SMALL, WIDE, Drawing
 from brierly.present.charts.svg import fitted, svg_of
 from brierly.present.page import Block, Figure, page_of
 from brierly.results.base import Result
 
-_MOST_LINES = 100
+_MOST_LINES = 50
 _MOST_LINES_IN_NOTEBOOK = 20
 # Drawing takes nearly all of a report's time, so its figures share this many panels.
 _MOST_PANELS = 18
@@ -34,7 +34,8 @@ class Picture:
 
 def html_of(result: Result) -> str:
     """A whole file, which needs nothing else."""
-    source = listed((path.name for path in result.made.inputs), 3) or result.made.source
+    made = result.made
+    source = next((path.name for path in made.inputs if str(path) == made.source), made.source)
     body = body_of(result)
     return _render("report.html", verb=result.verb, source=source, body=body, style=stylesheet())
 

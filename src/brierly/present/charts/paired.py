@@ -137,7 +137,7 @@ def leaderboard(result: Result, *, group: Any = None) -> Drawing | None:
         return None
     shown = [
         rows.Row(
-            f"{one.rank}. {one.forecaster}", one.adjusted, BLUE if one.could_be_first else GREY
+            f"{one.forecaster} (#{one.rank})", one.adjusted, BLUE if one.could_be_first else GREY
         )
         for one in places[: rows.MOST_ROWS]
     ]

@@ -117,7 +117,7 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
 
 def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
     """A bar a bin, or a spike where a bin is one probability."""
-    top, power = x["scale"]["domain"][1], 0.5 if x["scale"]["type"] == "sqrt" else 1
+    top, power = x["scale"]["domain"][1], 0.5 if x["scale"].get("type") == "sqrt" else 1
     bars = [(one.low, min(one.high, top), one.n) for one in bins]
     if len(bins) > _MOST_DOTS:
         pooled: dict[int, float] = Counter()
