@@ -58,7 +58,7 @@ class Summary:
         if obstacle := needs_all_rows(job.options):
             raise InputError(f"A summary cannot take {job.source.name}, which implies {obstacle}.")
         with batches(job) as parts:
-            found = sum(parts.each(partial(FirstPass.of, job.options), "Adding"), FirstPass())
+            found = sum(parts.each(partial(FirstPass.of, parts.options), "Adding"), FirstPass())
         self._add(job.roles, found.sums, job.digest.result())
         return self
 

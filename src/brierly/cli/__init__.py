@@ -13,8 +13,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from cyclopts import CycloptsError
 
-    from brierly.cli.app import app
+    from brierly.cli.app import app_for
 
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = app_for(next(iter(arguments), None))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -16,12 +16,17 @@ _COMMANDS = {
     "serve": "The same in a browser, and over HTTP.",
 }
 
-app = App(
-    name="brierly",
-    help="Score, compare, audit and monitor probability forecasts.\n\n"
-    "Example: `brierly score forecasts.csv`",
-    help_format="markdown",
-    version=__version__,
-)
-for place, (name, question) in enumerate(_COMMANDS.items()):
-    app.command(f"brierly.cli.{name}:app", name=name, help=question, sort_key=place)
+
+def app_for(command: str | None) -> App:
+    """The one-line help lists the others; `command` itself keeps its own, with its example."""
+    app = App(
+        name="brierly",
+        help="Score, compare, audit and monitor probability forecasts.\n\n"
+        "Example: `brierly score forecasts.csv`",
+        help_format="markdown",
+        version=__version__,
+    )
+    for place, (name, question) in enumerate(_COMMANDS.items()):
+        summary = None if name == command else question
+        app.command(f"brierly.cli.{name}:app", name=name, help=summary, sort_key=place)
+    return app

@@ -27,6 +27,11 @@ class Problem:
     text: str
     why: str | None = None
     remedy: str | None = None
+    label: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.label or self.severity.capitalize()
 
 
 @dataclass(frozen=True, slots=True)

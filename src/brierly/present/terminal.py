@@ -48,7 +48,7 @@ def _draw(block: Text | Heading | Problem | Table, console: Console) -> None:
     elif isinstance(block, Heading):
         console.print(_styled(block.text, "bold underline"))
     elif isinstance(block, Problem):
-        label = _styled(f"{block.severity.capitalize()}: ", _COLOURS[block.severity])
+        label = _styled(f"{block.title}: ", _COLOURS[block.severity])
         said = " ".join(filter(None, [block.text, block.why, block.remedy]))
         console.print(Styled.assemble(label, _styled(said)))
     else:

@@ -68,7 +68,7 @@ def settle(source: Source, options: Options) -> Roles:
     }
     counts = (single["events"], single["total"]) if options.events else None
     _check_kind(options, len(forecasters), categories)
-    outcome, outcome_columns = _outcome(source, options, categories)
+    outcome, outcome_columns = outcome_role(source, options, categories)
     baseline = baseline_role(source, options, forecasters, categories)
 
     forecast_columns = [column for one in forecasters for column in one.columns]
@@ -124,7 +124,7 @@ def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] 
 def _with_plain_headers(source: Source, options: Options) -> Options:
     """Fill in the roles that were not given and that one header alone can mean."""
     if not (options.prob or options.odds or options.members or options.mean):
-        options = replace(options, prob=(_only(source, "--prob", "probabilities"),))
+        options = replace(options, prob=(plain_header(source, "--prob", "probabilities"),))
     if options.outcome or options.events:
         return options
     events, total = (names.recognised(source, role) for role in ("--events", "--total"))
@@ -136,10 +136,10 @@ def _with_plain_headers(source: Source, options: Options) -> Options:
                 f"--events {names.typed(events[0])} --total {names.typed(total[0])}."
             )
         return replace(options, events=events[0], total=total[0])
-    return replace(options, outcome=_only(source, "--outcome", "outcomes"))
+    return replace(options, outcome=plain_header(source, "--outcome", "outcomes"))
 
 
-def _only(source: Source, option: str, what: str) -> str:
+def plain_header(source: Source, option: str, what: str) -> str:
     found = names.recognised(source, option)
     if len(found) == 1:
         return found[0]
@@ -153,7 +153,7 @@ def _only(source: Source, option: str, what: str) -> str:
     )
 
 
-def _outcome(
+def outcome_role(
     source: Source, options: Options, categories: tuple[str, ...] | None
 ) -> tuple[str | Named | None, tuple[str, ...]]:
     """The outcome's role, and the columns that it reads."""

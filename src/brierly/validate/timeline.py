@@ -9,7 +9,7 @@ import numpy as np
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
 from brierly.read import Source, parse_time
-from brierly.stats.arrays import Array, Floats
+from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.past import past_normal, past_rates
 from brierly.validate import faults, names
 from brierly.validate.clock import Clock, check_comparable
@@ -93,10 +93,14 @@ def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
         informs &= forecasts.weight > 0
     known = np.where(informs, known_at.dates, np.nan)
 
+    def said(rows: Ints) -> Floats:
+        given = np.stack([prob[rows] for prob in forecasts.prob.values()])
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.nansum(given, axis=0) / (~np.isnan(given)).sum(axis=0))
+
     def rates(outcome: Array, categories: int | None, cases: Floats | None = None) -> Floats:
-        return past_rates(
-            outcome, categories, asked, known, group, cases, options.lookback, prior=options.prior
-        )
+        past = (asked, known, group, cases, options.lookback)
+        return past_rates(outcome, categories, *past, prior=options.prior, said=said)
 
     if forecasts.observed is not None:
         baseline = past_normal(

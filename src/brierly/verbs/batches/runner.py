@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -72,9 +72,15 @@ class Batches:
     rows: int
     mapper: Mapper
 
+    @property
+    def options(self) -> Options:
+        """What a worker needs to know, which a live client is not."""
+        options: Options = replace(self.job.options, scheduler=None)
+        return options
+
     def each(self, work: Callable[[Checked], T], doing: str) -> Iterator[T]:
         """`work` on each checked batch, in the file's order. The first fault ends the run."""
-        task = partial(_on_part, self.job.roles, self.job.options, work)
+        task = partial(_on_part, self.job.roles, self.options, work)
         parts = -(-self.source.estimated_rows() // self.rows)
         return progress.tracked(doing, self.mapper(task, self.source.parts(self.rows)), parts)
 

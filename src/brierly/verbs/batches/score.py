@@ -48,7 +48,7 @@ class FirstPass:
 
 def scored(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...]]:
     with batches(job) as parts:
-        first = sum(parts.each(partial(FirstPass.of, job.options), "Scoring"), FirstPass())
+        first = sum(parts.each(partial(FirstPass.of, parts.options), "Scoring"), FirstPass())
         first.check(job)
         units = {slot: found for slot, roster in first.rosters.items() if (found := roster.units())}
         entries = partial(first.sums.entries, job.options, job.roles, units)

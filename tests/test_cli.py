@@ -1,0 +1,129 @@
+"""The command line as a user meets it: output, status, files and start-up."""
+
+import gzip
+import os
+import pickle
+import shlex
+import subprocess
+import sys
+from dataclasses import FrozenInstanceError
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import brierly
+from brierly import progress
+from tests.commands import run
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+COMMANDS = ["score", "compare", "rank", "audit", "plan", "recalibrate", "monitor", "serve"]
+
+
+def process(*arguments, **how):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, **how)
+
+
+def test_json_equals_to_dict():
+    path = EXAMPLES / "rain.csv"
+    result = brierly.score(
+        path, prob=["p", "model"], outcome="mm > 0.2", by=["station"], time="date"
+    )
+    options = '--prob p --prob model --outcome "mm > 0.2" --by station --time date --json'
+    assert run("score", path, *shlex.split(options)).json == result.to_dict()
+
+
+def test_the_printed_command_repeats_the_result():
+    maps = {"book": {"H": "odds_H", "D": "odds_D", "A": "odds_A"}}
+    options = {"odds": maps, "prob": "H=home,D=draw,A=away", "bins": [0.1, 0.5], "missing": -1}
+    result = brierly.score(EXAMPLES / "football.csv", ordered=True, simulations=9, **options)
+    assert result.results[0].forecaster == "book"
+    again = run(*shlex.split(result.made.command)[1:], "--json").json
+    assert again["results"] == result.to_dict()["results"]
+
+
+def test_the_first_screen():
+    lines = run("score", EXAMPLES / "forecasts.csv").out.splitlines()
+    assert lines[0] == "These forecasts beat always saying 55%."
+    text = " ".join(lines)
+    assert "75 of 80 rows used. Left out: row 23 (void), rows 6, 43, 44, 73 (no outcome)." in text
+    assert 'Read "Chance" as the probability and "Happened?" as the outcome' in text
+
+
+def test_gzipped_standard_input():
+    piped = gzip.compress(b"p\ty\n0.8\t1\n")
+    done = process("-m", "brierly", "score", "-", "--table", "scores", input=piped)
+    assert done.returncode == 0, done.stderr
+    assert pl.read_csv(done.stdout)["brier"].to_list() == pytest.approx([0.04])
+
+
+def test_users_text_stays_text(write):
+    path = write("p,y,g / 0.2,1,\x1b[31mred[bold] / 0.3,0,=1+1 / 0.4,1,\u202eevil")
+    shown = run("score", path, "--by", "g").out
+    assert "\\x1b[31mred[bold]" in shown and "\x1b" not in shown and "\u202e" not in shown
+    assert '"\'=1+1"' in run("score", path, "--by", "g", "--table", "scores").out
+    refused = run("score", path, "--outcome", "g")
+    assert refused.status == 2 and "\x1b" not in refused.err
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_its_output(write):
+    path = write("p,y,g / 0.2,1,Łódź / 0.3,0,東京")
+    done = process(
+        "-m", "brierly", "score", path, "--by", "g", env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("score", "Name the forecasts"),
+        ("score nowhere.csv", "nowhere.csv"),
+        ("scores x.csv", "scores"),
+        ("score FILE --html FILE", "never overwritten"),
+        ("score FILE --html no/such/folder.html", "Cannot write"),
+        ("score FILE --table nothing", "bins"),
+        ("score FILE --table bins --json", "Choose one"),
+    ],
+)
+def test_usage_errors(write, arguments, cause):
+    path = write("p,y / 0.2,1")
+    ran = run(*(path if word == "FILE" else word for word in arguments.split()))
+    assert (ran.status, ran.out) == (2, "") and cause in ran.err
+    assert path.read_text() == "p,y\n0.2,1\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(command):
+    ran = run(command, "--help")
+    assert ran.status == 0 and f"Example: brierly {command}" in " ".join(ran.out.split())
+
+
+def test_import_and_help_load_nothing_heavy():
+    code = (
+        "import sys, brierly.cli\n"
+        f"for command in {[[], ['journal'], *([name] for name in COMMANDS)]}:\n"
+        "    brierly.cli.main([*command, '--help'])\n"
+        "sys.exit(', '.join({'numpy', 'polars', 'scipy', 'fastapi'} & set(sys.modules)) or 0)"
+    )
+    done = process("-c", code)
+    assert done.returncode == 0, done.stderr
+
+
+def test_results_are_frozen_tidy_and_portable():
+    result = brierly.score(EXAMPLES / "rain.csv", outcome="rained", by="station")
+    with pytest.raises(FrozenInstanceError):
+        result.results[0].brier.value = 0
+    assert result.table()["station"].to_list() == [None, "Coast", "Hills", "Plain"]
+    assert result.table("bins").height == 40
+    assert result.table("rows").columns[:3] == ["row", "forecaster", "station"]
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+    with pytest.raises(brierly.InputError, match="Did you mean prob"):
+        brierly.score(EXAMPLES / "rain.csv", probs="p")
+
+
+def test_long_work_tells_its_progress():
+    told = []
+    with progress.reported_to(lambda *step: told.append(step)):
+        brierly.score(EXAMPLES / "rain.csv", outcome="rained", batch_rows=800)
+    assert [done for _, done, _ in told] == list(range(len(told))) and len(told) > 1

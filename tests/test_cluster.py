@@ -1,0 +1,75 @@
+"""The same sums on a real scheduler and two worker processes, on the loopback address."""
+
+import os
+import signal
+import socket
+import sys
+
+import polars as pl
+import pytest
+
+import brierly
+from benchmarks.cluster import local_cluster
+from brierly import progress
+from brierly.verbs.batches import cluster
+from tests.alike import assert_alike
+from tests.commands import run
+from tests.test_batches import forecasts
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shards")
+    for at, shard in enumerate(forecasts(6000).iter_slices(2000)):
+        shard.write_parquet(folder / f"{at}.parquet")
+    return folder / "*.parquet"
+
+
+@pytest.mark.parametrize("role", [("--by", "g"), ("--time", "day")])
+def test_by_address_from_the_command_line(client, shards, role):
+    options = [*role, "--simulations", "19", "--json"]
+    remote = run("score", shards, *options, "--scheduler", client.scheduler.address).json
+    assert_alike(remote["results"], run("score", shards, *options).json["results"], 1e-12)
+    assert client.scheduler.address not in str(remote)
+
+
+def test_a_bad_shard_fails_the_run(client, tmp_path):
+    pl.DataFrame({"p": [0.5] * 3, "y": 1}).write_csv(tmp_path / "a.csv")
+    pl.DataFrame({"p": [0.5, 0.5, 1.5], "y": 1}).write_csv(tmp_path / "b.csv")
+    with pytest.raises(brierly.InputError, match=r"b\.csv, row 4"):
+        brierly.score(tmp_path / "*.csv", scheduler=client, batch_rows=2)
+
+
+def test_a_worker_killed_midway_changes_nothing(client, shards):
+    victims = [next(iter(client.run(os.getpid).values()))]
+
+    def kill_one(doing, done, total):
+        if done == 3 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    with progress.reported_to(kill_one):
+        remote = brierly.score(shards, scheduler=client, batch_rows=200, simulations=0)
+    assert not victims
+    local = brierly.score(shards, simulations=0).to_dict()
+    for part in ("rows", "results"):
+        assert_alike(remote.to_dict()[part], local[part], 1e-12)
+
+
+def test_a_scheduler_that_does_not_answer(shards, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        ran = run("score", shards, "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+    assert ran.status == 2 and "No Dask scheduler answers" in ran.err
+
+
+def test_a_missing_extra(shards, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(brierly.InputError, match=r"\[dask\]"):
+        brierly.score(shards, scheduler="tcp://127.0.0.1:8786")
