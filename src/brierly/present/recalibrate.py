@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from brierly.errors import quoted
 from brierly.present import tables, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
@@ -65,12 +64,12 @@ def _verdict(overall: tuple[Gain, ...]) -> str:
     if len(overall) > 1:
         helped = sum(one.verdict == "helps" for one in overall)
         return (
-            f"A correction is shown to help {helped or 'none'} of {len(overall):,} sets of "
+            f"A correction is shown to help {helped or 'none'} of the {len(overall):,} sets of "
             "forecasts, on cases that it was not fitted on."
         )
     return {
         "helps": "The correction helps, on cases that it was not fitted on.",
-        "unclear": "Too early to tell whether the correction helps: keep the forecasts as they are.",
+        "unclear": "Too early to tell whether the correction helps.",
         "no_help": "The correction does not help: keep the forecasts as they are.",
     }[overall[0].verdict]
 
@@ -156,10 +155,10 @@ def _examples(mapped: Mapped, gain: Gain, note: str) -> Table:
 def _formula(result: RecalibrateResult, at: int) -> str:
     correction = result.corrections[at]
     if correction.method == "isotonic":
-        return f"Isotonic: straight lines between {words.counted(len(correction.curve.knots), 'point')}."
+        points = words.counted(len(correction.curve.knots), "point")
+        return f"Isotonic correction: straight lines through {points}."
     fitted = ", ".join(f"{name} {rough(value)}" for name, value in correction.parameters.items())
     said = f"{correction.method.capitalize()} correction: {fitted}."
     if correction.categories:
-        first = quoted(correction.categories[0])
-        said += f" Shown for any one category, such as {first}, with the others even."
+        said += " Shown for one category, when the others share the rest evenly."
     return said

@@ -8,20 +8,27 @@ from collections.abc import Sequence
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.read.files import File, Upload, files_at
 from brierly.read.frames import from_object
+from brierly.read.grid import Grid
 from brierly.read.jsonfile import read_json
+from brierly.read.labelled import is_labelled, read_netcdf, variables_of
 from brierly.read.options import Reading
 from brierly.read.parquet import ParquetFile
 from brierly.read.source import Layout, Source, Store
 from brierly.read.text import TextFile
 
+_NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF\r\n\x1a\n")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')
 
 
 def open_source(source: object, reading: Reading | None = None) -> Source:
-    """Open a path, glob, list of paths, "-", upload, dataframe or dict of columns."""
+    """Open a path, glob, list of paths, "-", upload, dataframe, dataset or dict of columns."""
     reading = reading or Reading()
     files = _files(source)
-    stores = [_store(file, reading, len(files) > 1) for file in files] or [from_object(source)]
+    stores: list[Store]
+    if is_labelled(source) or any(map(_is_netcdf, files[:1] + files[-1:])):
+        stores = [_grid(source, files)]
+    else:
+        stores = [_store(file, reading, len(files) > 1) for file in files] or [from_object(source)]
     first = stores[0]
     columns = tuple(dict.fromkeys(filter(None, first.columns)))
     if not columns:
@@ -58,6 +65,21 @@ def _files(source: object) -> list[File]:
                 f"{printable(path)} is given twice, so its rows would count twice. Name it once."
             )
     return files
+
+
+def _is_netcdf(file: File) -> bool:
+    with file.stored() as stream:
+        return stream.read(8).startswith(_NETCDF)
+
+
+def _grid(source: object, files: list[File]) -> Store:
+    if not files:
+        return Grid.of("the dataset", variables_of(source))
+    for file in files:
+        if not _is_netcdf(file):
+            raise InputError(f"{file.name} is not NetCDF, as the other files are. Give one kind.")
+    name = files[0].name if len(files) == 1 else f"{files[0].name} and {len(files) - 1:,} more"
+    return Grid.of(name, read_netcdf(files))
 
 
 def _store(file: File, reading: Reading, one_of_many: bool) -> Store:

@@ -1,0 +1,227 @@
+"""A fitted correction: saved as JSON, loaded again, and applied to new forecasts."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.options import Options, flag_name
+from brierly.present.export import write_csv
+from brierly.present.saving import writing
+from brierly.read import Source, label_key, open_source
+from brierly.results.base import plain, unlisted
+from brierly.stats.arrays import Floats
+from brierly.stats.corrections import COLDEST, HOTTEST, IDENTITY, Curve
+from brierly.validate import arrays
+from brierly.validate.forecasters import forecasters_of, values_of
+from brierly.verbs.sources import reading_of
+
+KIND, FORMAT = "brierly correction", 1
+LARGEST_FILE = 16 * 2**20
+_READING = ("missing", "sheet", "encoding", "separator", "decimal")
+_APPLYING = ("prob", "odds", "percent", *_READING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    """What `recalibrate` fitted on `cases`, with its `verdict` from other cases.
+
+    `columns` held the forecasts, one for each of the `categories` if there are any. They `hold`
+    "prob" or "odds"; there are none where the probabilities came from a numeric forecast.
+    """
+
+    kind: str = KIND
+    format: int = FORMAT
+    curve: Curve
+    forecaster: str
+    columns: tuple[str, ...]
+    hold: str
+    percent: bool
+    categories: tuple[str, ...] | None
+    horizon: float | None
+    cases: float
+    verdict: str
+    data_sha256: str
+    version: str
+    inputs: tuple[Path, ...] = unlisted(default=())
+
+    @property
+    def method(self) -> str:
+        return self.curve.method
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        return self.curve.parameters
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Correction":
+        name, remedy = printable(path), "Make one with: brierly recalibrate FILE --save fix.json"
+        try:
+            with open(path, "rb") as stream:
+                stored = json.loads(stream.read(LARGEST_FILE))
+        except OSError as error:
+            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+        except (ValueError, RecursionError):
+            stored = None
+        if not isinstance(stored, dict) or stored.get("kind") != KIND:
+            raise InputError(f"{name} is not a saved correction. {remedy}")
+        if stored.get("format") != FORMAT:
+            raise InputError(
+                f"{name} has format {quoted(stored.get('format'))}, and this release reads "
+                f"format {FORMAT}. Upgrade brierly."
+            )
+        try:
+            return replace(_of_stored(stored), inputs=(Path(path).absolute(),))
+        except KeyError as key:
+            raise InputError(f"{name} is damaged: it lacks {key}. {remedy}") from None
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"{name} is damaged: {printable(error)[:200]}. {remedy}") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Exactly what `save` writes."""
+        return dict(plain(self))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with writing(Path(path), self.inputs):
+            Path(path).write_text(json.dumps(self.to_dict(), indent=1) + "\n", encoding="utf-8")
+
+    def apply(self, prob: Any) -> Floats:
+        """Corrected probabilities, from 0 to 1 and in the shape given. Gaps stay NaN.
+
+        With categories, `prob` has one column for each. For named columns, see `apply_table`.
+        """
+        if isinstance(prob, Mapping | str | PathLike) or hasattr(prob, "columns"):
+            raise InputError("apply takes an array. For a table or a file, use apply_table.")
+        values = np.asarray(arrays.numbers(prob, "prob"), np.float64)
+        width = () if self.categories is None else (len(self.categories),)
+        if width and values.shape[-1:] != width:
+            raise InputError(
+                f"prob has the shape {values.shape}. Give one column for each of "
+                f"{listed(map(quoted, self.categories or ()))}."
+            )
+        rows, everything = values.reshape(-1, *width), slice(0, None)
+        valid = ~((rows < 0) | (rows > 1))
+        arrays.refuse_unless(valid, rows, everything, "prob", "a probability from 0 to 1")
+        if width:
+            sums = rows.sum(axis=1)
+            valid = ~(np.abs(sums - 1) > arrays.ROUNDING)
+            arrays.refuse_unless(valid, sums, everything, "the sum of prob", "1")
+        return self.curve(rows).reshape(values.shape)
+
+    def apply_table(
+        self, source: Any, output: str | PathLike[str] | None = None, **options: Any
+    ) -> pl.DataFrame:
+        """Every row and column of a file or table, and a `_corrected` one for each forecast column.
+
+        The columns are those of the fit, unless `prob` or `odds` names others. `output` is a
+        .csv or .parquet file to write.
+        """
+        checked = self._options(options)
+        opened = open_source(source, reading_of(checked))
+        frame = self._corrected(opened, checked)
+        if output is not None:
+            _write(frame, Path(output), (*self.inputs, *opened.paths))
+        return frame
+
+    def _options(self, keywords: Mapping[str, Any]) -> Options:
+        given = Options.of(keywords)
+        for keyword in given.given:
+            if keyword not in _APPLYING:
+                raise InputError(
+                    f"{flag_name(keyword)} has no part in applying a correction, which keeps "
+                    "every row and needs no outcomes. Leave it out."
+                )
+        if given.prob or given.odds:
+            return given
+        if not self.columns:
+            raise InputError(
+                "This correction is for probabilities taken from a numeric forecast. "
+                "Name a column of them with --prob."
+            )
+        named = dict(zip(self.categories or (), self.columns, strict=False)) or self.columns[0]
+        return Options.of({self.hold: named, "percent": self.percent} | given.as_keywords())
+
+    def _corrected(self, source: Source, options: Options) -> pl.DataFrame:
+        (one, *others), categories = forecasters_of(source, options)
+        fitted = self.categories or ()
+        if others or {*map(label_key, categories or ())} != {*map(label_key, fitted)}:
+            what = f"the categories {listed(map(quoted, fitted))}" if fitted else "one event"
+            raise InputError(f"This correction is for one forecaster of {what}. Name just that.")
+        table = source.read(source.columns)
+        prob, _ = values_of(table, one, options.percent, bool(fitted))
+        in_percent = options.percent and one.holds == "prob"
+        corrected = self.curve(prob).reshape(len(prob), len(one.columns))
+        frame = table.frame
+        stems = one.columns if one.holds == "prob" else [f"p_{label}" for label in categories or ()]
+        for stem, values in zip(stems, corrected.T * (100 if in_percent else 1), strict=True):
+            if source.find(name := f"{stem}_corrected"):
+                raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it.")
+            frame = frame.with_columns(pl.Series(name, values, nan_to_null=True))
+        return frame
+
+
+def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
+    with writing(path, inputs):
+        if path.suffix.lower() not in (".csv", ".parquet"):
+            raise InputError(
+                f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet."
+            )
+        with path.open("wb") as stream:
+            if path.suffix.lower() == ".csv":
+                write_csv(frame, stream)
+            else:
+                frame.write_parquet(stream)
+
+
+def _of_stored(stored: Mapping[str, Any]) -> Correction:
+    curve, labels = _curve_of(stored["curve"]), stored["categories"]
+    categories = None if labels is None else tuple(map(str, labels))
+    columns = tuple(map(str, stored["columns"]))
+    _expect(
+        (curve.method == "temperature") == bool(categories), "its method is for other forecasts"
+    )
+    _expect(len(columns) in (0, len(categories or "1")), "its columns do not fit its categories")
+    _expect(stored["hold"] in ("prob", "odds"), 'its columns hold neither "prob" nor "odds"')
+    _expect(isinstance(stored["percent"], bool), "percent is neither true nor false")
+    texts = ("forecaster", "hold", "verdict", "data_sha256", "version")
+    words: dict[str, Any] = {key: str(stored[key]) for key in texts}
+    return Correction(
+        curve=curve,
+        columns=columns,
+        percent=stored["percent"],
+        categories=categories,
+        horizon=None if stored["horizon"] is None else float(stored["horizon"]),
+        cases=float(stored["cases"]),
+        **words,
+    )
+
+
+def _curve_of(stored: Mapping[str, Any]) -> Curve:
+    method, floor, ceiling = stored["method"], float(stored["floor"]), float(stored["ceiling"])
+    parameters = {name: float(value) for name, value in stored["parameters"].items()}
+    knots = tuple((float(said), float(corrected)) for said, corrected in stored["knots"])
+    _expect(method in IDENTITY, "its method is unknown")
+    _expect(parameters.keys() == IDENTITY[method].keys(), "its parameters are not its method's")
+    _expect(all(abs(value) < 1e100 for value in parameters.values()), "a parameter is no number")
+    _expect(
+        COLDEST <= round(parameters.get("temperature", 1), 9) <= HOTTEST,
+        f"its temperature is not from {COLDEST:g} to {HOTTEST:g}",
+    )
+    below_1 = ceiling == 1 if method == "temperature" else ceiling < 1
+    _expect(0 < floor < ceiling and below_1, "its floor and ceiling are not between 0 and 1")
+    _expect(bool(knots) == (method == "isotonic"), "knots belong to the isotonic method")
+    rising = all(a <= c and b <= d for (a, b), (c, d) in pairwise([(0.0, 0.0), *knots, (1.0, 1.0)]))
+    _expect(rising, "its knots do not rise from 0 to 1")
+    return Curve(method, floor, ceiling, parameters, knots)
+
+
+def _expect(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)

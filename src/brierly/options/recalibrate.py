@@ -1,0 +1,35 @@
+"""Options of `recalibrate` alone."""
+
+from dataclasses import dataclass
+
+from brierly.options import parse
+from brierly.options.declare import option
+from brierly.options.shared import Options
+
+CORRECTION = "Correction"
+METHODS = ("logistic", "intercept", "beta", "isotonic", "temperature")
+MOST_FOLDS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecalibrateOptions(Options):
+    method: str | None = option(
+        CORRECTION,
+        "logistic (intercept and slope; the default), intercept, beta, isotonic, or temperature "
+        "(for categories).",
+        parse.one_of(*METHODS),
+    )
+    holdout_from: str | None = option(
+        CORRECTION,
+        "Fit on what was settled before this date, and judge on forecasts from it on. "
+        "With times, the default is the middle one.",
+    )
+    fit_on: str | None = option(
+        CORRECTION, "Fit on this other file, which is read with the same options."
+    )
+    folds: int | None = option(
+        CORRECTION,
+        "Judge each of this many folds with a correction fitted on the rest. "
+        "Without times, the default is 10.",
+        parse.whole(2, MOST_FOLDS),
+    )

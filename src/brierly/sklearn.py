@@ -1,0 +1,159 @@
+"""Scorers for scikit-learn's `cross_validate` and `GridSearchCV`, where greater is better."""
+
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from brierly import metrics
+from brierly.errors import InputError, listed, quoted
+from brierly.stats.arrays import Array, Floats
+
+Measure = Literal["neg_brier", "skill", "neg_reliability"]
+MEASURES: tuple[Measure, ...] = ("neg_brier", "skill", "neg_reliability")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """One measure of a classifier's `predict_proba`, whose columns are matched by label.
+
+    Two classes need nothing more: each measure is the same whichever is the event. With more,
+    name them all in `classes` (scale 0 to 2), or one as `positive` against the rest (0 to 1), so
+    that the scale does not depend on what a fold happens to hold. Skill is measured against the
+    fold's own rates, or a `baseline`: the probability of `positive`, or one for each class.
+    """
+
+    measure: Measure = "neg_brier"
+    _: KW_ONLY
+    positive: Hashable = None
+    classes: Sequence[Hashable] | None = None
+    baseline: float | Mapping[Hashable, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.measure not in MEASURES:
+            raise InputError(
+                f"There is no measure {quoted(self.measure)}. Choose from: {listed(MEASURES)}."
+            )
+        if self.classes is not None:
+            classes = tuple(np.asarray(self.classes, dtype=object).ravel().tolist())
+            if len(set(classes)) < max(len(classes), 2):
+                raise InputError("classes must name two or more labels, each once.")
+            if self.positive is not None and self.positive not in classes:
+                raise InputError(f"positive, {quoted(self.positive)}, is not among classes.")
+            object.__setattr__(self, "classes", classes)
+        if not isinstance(self.baseline, Mapping | None) and self.positive is None:
+            raise InputError(
+                "A baseline is the probability of one class: name it with positive=, or give a "
+                "dict with the probability of each."
+            )
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        if not hasattr(estimator, "predict_proba"):
+            raise InputError(
+                f"{type(estimator).__name__} gives no probabilities. Wrap it in "
+                "CalibratedClassifierCV."
+            )
+        seen, happened = _labels(y)
+        fitted = np.asarray(estimator.classes_).tolist()
+        classes = self._classes([*fitted, *seen])
+        outcome = np.array([classes.index(label) for label in seen])[happened]
+        if self.positive is not None:
+            outcome = outcome == classes.index(self.positive)
+        prob = self._arranged(np.asarray(estimator.predict_proba(X)), fitted, classes)
+        weight = None if sample_weight is None else np.asarray(sample_weight)
+        if self.measure == "neg_reliability":
+            return -metrics.decompose(outcome, prob, weight=weight).reliability
+        score = metrics.brier(outcome, prob, weight=weight)
+        if self.measure == "neg_brier":
+            return -score
+        rates = self._rates(outcome, weight, classes)
+        rival = metrics.brier(outcome, np.broadcast_to(rates, prob.shape), weight=weight)
+        if not rival:
+            message = "Skill is undefined: this fold has one outcome. Stratify, or give a baseline."
+            warnings.warn(message, stacklevel=2)
+            return np.nan
+        return 1 - score / rival
+
+    def _classes(self, met: list[Hashable]) -> list[Hashable]:
+        met = list(dict.fromkeys(met))
+        if self.classes is not None:
+            if unknown := [label for label in met if label not in self.classes]:
+                declared = listed(map(repr, self.classes))
+                raise InputError(f"The label {unknown[0]!r} is not among classes: {declared}.")
+            return list(self.classes)
+        if self.positive is None and len(met) > 2 and self.measure != "skill":
+            raise InputError(
+                f"There are more than two classes: {listed(map(repr, met))}. Name them all with "
+                "classes=, or one with positive= to score it against the rest."
+            )
+        if self.positive is not None and self.positive not in met:
+            raise InputError(
+                f"positive, {self.positive!r}, is not among the labels {listed(map(repr, met))}. "
+                "Check its spelling or, if a fold may lack it, also name every label in classes=."
+            )
+        named = self.baseline if isinstance(self.baseline, Mapping) else ()
+        return list(dict.fromkeys([*met, *named]))
+
+    def _arranged(self, given: Array, labels: list[Hashable], classes: list[Hashable]) -> Floats:
+        """The event's probability, or one for each class: 0 for a class that was never fitted."""
+        if given.ndim != 2 or given.shape[1] != len(labels):
+            raise InputError(
+                f"predict_proba gave the shape {given.shape}, for {len(labels)} classes. "
+                "It must give one column for each."
+            )
+        prob = np.zeros((len(given), max(len(classes), 2)))
+        prob[:, [classes.index(label) for label in labels]] = given
+        # Averaged probabilities can pass 1 by a rounding error.
+        prob[(prob > 1) & (prob < 1 + 1e-6)] = 1
+        if self.positive is not None:
+            return prob[:, classes.index(self.positive)]
+        return prob[:, 1] if len(classes) <= 2 else prob
+
+    def _rates(self, outcome: Array, weight: Array | None, classes: list[Hashable]) -> Any:
+        if isinstance(self.baseline, Mapping):
+            if set(self.baseline) != set(classes) or abs(sum(self.baseline.values()) - 1) > 1e-6:
+                raise InputError(
+                    f"baseline must give each of {listed(map(repr, classes))} a probability, "
+                    "and these must add up to 1."
+                )
+            given = np.array([list(self.baseline.values())])
+            return self._arranged(given, list(self.baseline), classes)
+        if self.baseline is not None:
+            return self.baseline
+        totals = np.bincount(outcome, weight, max(len(classes), 2))
+        is_event = self.positive is not None or len(classes) <= 2
+        return (totals[1] if is_event else totals) / totals.sum()
+
+    def get_metadata_routing(self) -> Any:
+        """Asks for `sample_weight` where scikit-learn routes metadata."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # A search asks this of each scorer in a dict before it passes on weights.
+        return True
+
+
+def scorers(**choices: Any) -> dict[str, Scorer]:
+    """A `Scorer` for each measure, to give as `scoring`."""
+    return {measure: Scorer(measure, **choices) for measure in MEASURES}
+
+
+def _labels(y: Any) -> tuple[list[Hashable], Array]:
+    """The distinct labels, and each row's place among them."""
+    values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    try:
+        distinct, places = np.unique(values, return_inverse=True)
+        is_sound = values.ndim == 1 and bool((distinct == distinct).all())
+    except TypeError:
+        is_sound = False
+    if not is_sound:
+        raise InputError("y must hold one label a row, all of one type and none missing.")
+    return distinct.tolist(), places

@@ -1,0 +1,221 @@
+"""Fit on one side of a split, and judge on the other."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from brierly import progress
+from brierly.correction import Correction
+from brierly.errors import InputError, quoted
+from brierly.options import flag_name
+from brierly.options.recalibrate import RecalibrateOptions
+from brierly.results.base import Finding
+from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
+from brierly.stats import corrections
+from brierly.stats.arrays import Floats
+from brierly.stats.bins import tidy
+from brierly.stats.corrections import Curve
+from brierly.stats.sample import Sample
+from brierly.validate import faults
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs import caveats
+from brierly.verbs.load import Job, Loaded, begin, load
+from brierly.verbs.recalibrate import judge, other_file, splits
+from brierly.verbs.recalibrate.splits import Split
+from brierly.verbs.score import row_scores
+from brierly.version import __version__
+
+_GRID = np.unique([0.001, 0.002, 0.005, *np.arange(101) / 100, 0.995, 0.998, 0.999])
+_Loaded = Loaded[RecalibrateOptions]
+
+
+def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
+    """Fit a correction, and judge it on cases that it was not fitted on.
+
+    The options are those of `brierly recalibrate --help`; `fit_on` may be any source. To save or
+    apply the correction, use the result's `correction`.
+    """
+    other = options.get("fit_on")
+    if not isinstance(other, str | os.PathLike):
+        options.pop("fit_on", None)
+    job = begin("recalibrate", source, options, RecalibrateOptions)
+    _check_options(job.options, other is not None)
+    loaded = load(job)
+    method = _method(job.options, loaded.used)
+    if other is None:
+        origin, split = loaded, splits.within(loaded.used, job.options)
+    else:
+        origin = load(begin("recalibrate", other, options, RecalibrateOptions))
+        split = other_file.split(origin, loaded)
+
+    progress.tell("Fitting")
+    samples = list(_samples(split.fitted))
+    curves = [corrections.fit(method, sample) for sample in samples]
+    corrected = _corrected(split, samples, curves)
+    loaded = _only_judged(loaded, split)
+    gains, results = judge.gains(loaded, split.judged, corrected)
+
+    inputs = (*job.source.paths, *origin.job.source.paths)
+    inputs += (job.asked.plan.path,) if job.asked.plan and job.asked.plan.path else ()
+    found = [*caveats.of_entries(results[::2]), *_caveats(split, gains[: len(curves)])]
+    common = loaded.common(found, {"rows": partial(_rows, split.judged, corrected)})
+    return RecalibrateResult(
+        method=method,
+        design=split.design,
+        gains=gains,
+        corrections=tuple(
+            replace(_correction(origin.job, at, *fitted), inputs=inputs)
+            for at, fitted in enumerate(zip(curves, samples, gains, strict=False))
+        ),
+        mapped=tuple(map(partial(_mapped, split.judged.scoring.categories), curves, gains)),
+        results=results,
+        **common | {"made": replace(common["made"], inputs=inputs)},
+    )
+
+
+def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
+    ways = {"fit_on": has_other, "holdout_from": options.holdout_from, "folds": options.folds}
+    if len(chosen := [flag_name(way) for way, given in ways.items() if given]) > 1:
+        raise InputError(f"{' and '.join(chosen)} each say how to judge the correction. Give one.")
+    if options.bin_means:
+        raise InputError(
+            "--bin-means cannot be recalibrated: a correction acts on single forecasts, and their "
+            "bins' means do not tell what it would gain."
+        )
+    if options.forecaster and not (options.id or options.cluster):
+        raise InputError(
+            "--forecaster needs --id here, so that the forecasts of one event stay on one side."
+        )
+
+
+def _method(options: RecalibrateOptions, used: Forecasts) -> str:
+    if used.numeric is not None:
+        raise InputError(
+            "recalibrate corrects probabilities, not forecasts of a number. Name an event, "
+            'as in --outcome "rain > 10".'
+        )
+    method = options.method or ("temperature" if used.categories else "logistic")
+    if used.categories and method != "temperature":
+        raise InputError(f"--method {method} is for one event. For categories, use temperature.")
+    if not used.categories and method == "temperature":
+        raise InputError("--method temperature is for categories. For one event, use logistic.")
+    return method
+
+
+def _samples(rows: Forecasts) -> Iterator[Sample]:
+    """One for each horizon and forecast column. What stands in for an absent forecaster is none
+    of their forecasts, and is not fitted."""
+    for _, part in replace(rows, absent=None).by_horizon():
+        for name in part.prob:
+            yield part.sample(name)
+
+
+def _corrected(split: Split, samples: list[Sample], curves: list[Curve]) -> Forecasts:
+    """The judged rows, each corrected by a fit that never saw it."""
+    judged = split.judged
+    given = [prob for _, part in judged.by_horizon() for prob in part.prob.values()]
+    if split.fold is None:
+        found = [curve(prob) for curve, prob in zip(curves, given, strict=True)]
+    else:
+        found = list(map(partial(_cross_fitted, split, curves[0].method), samples, given))
+    step = len(judged.prob)
+    if len(judged.horizons) > 1:
+        found = [np.stack(found[at::step], axis=1) for at in range(step)]
+    return replace(judged, prob=dict(zip(judged.prob, found, strict=True)))
+
+
+def _cross_fitted(split: Split, method: str, sample: Sample, prob: Floats) -> Floats:
+    assert split.fold is not None
+    of_case = split.fold[replace(split.fitted, absent=None).sample_rows()]
+    needed = Sample(sample.prob, sample.outcome, sample.scoring, sample.count, sample.weight)
+    corrected, weighs = prob.copy(), sample.weighed(np.ones(len(sample))) > 0
+    folds = int(split.fold.max()) + 1
+    for fold in progress.tracked("Fitting folds", range(folds), folds):
+        rest, rows = np.flatnonzero((of_case != fold) & weighs), np.flatnonzero(split.fold == fold)
+        if len(rest) and len(rows):
+            corrected[rows] = corrections.fit(method, needed.take(rest))(prob[rows])
+    return corrected
+
+
+def _only_judged(loaded: _Loaded, split: Split) -> _Loaded:
+    """Rows that are not judged count as left out, each with its reason."""
+    selection = loaded.checked.selection
+    used, excluded = selection.used, dict(selection.excluded)
+    for reason, rows in split.left_out.items():
+        if rows.any():
+            earlier = excluded.get(reason, np.empty(0, np.intp))
+            excluded[reason] = np.sort(np.append(earlier, used.positions(rows)))
+    selection = replace(
+        selection,
+        used=split.judged if split.left_out else used,
+        pending=selection.pending.take(np.empty(0, np.intp)),
+        excluded=excluded,
+    )
+    return replace(loaded, checked=replace(loaded.checked, selection=selection))
+
+
+def _correction(job: Job[Any], at: int, curve: Curve, sample: Sample, gain: Gain) -> Correction:
+    horizon, place = divmod(at, len(job.roles.forecasters))
+    role = job.roles.forecasters[place]
+    columns = role.columns if job.roles.categories else role.columns[horizon : horizon + 1]
+    return Correction(
+        curve=curve,
+        forecaster=gain.forecaster,
+        columns=columns if role.holds in ("prob", "odds") else (),
+        hold="odds" if role.holds == "odds" else "prob",
+        percent=job.options.percent,
+        categories=job.roles.categories,
+        horizon=gain.horizon,
+        cases=tidy(sample.cases),
+        verdict=gain.verdict,
+        data_sha256=job.digest.result(),
+        version=__version__,
+    )
+
+
+def _mapped(categories: int | None, curve: Curve, gain: Gain) -> Mapped:
+    if categories is None:
+        corrected = curve(_GRID)
+    else:
+        others = np.tile((1 - _GRID[:, None]) / (categories - 1), categories - 1)
+        corrected = curve(np.column_stack([_GRID, others]))[:, 0]
+    return Mapped(gain.forecaster, gain.horizon, tuple(_GRID.tolist()), tuple(corrected.tolist()))
+
+
+def _caveats(split: Split, overall: tuple[Gain, ...]) -> Iterator[Finding]:
+    if split.judged.forecaster is not None and len(split.judged.forecaster) > 1:
+        message = (
+            "One correction is fitted to all forecasters. For one's own, choose it by --where."
+        )
+        yield Finding("pooled_forecasters", "warning", message)
+    known, later = faults.known_at(split.fitted), faults.known_at(split.judged)
+    if split.design.kind == "later" and known is None:
+        message = "Without --time or --resolved, outcomes are taken as known before the split."
+        yield Finding("resolution_unknown", "warning", message)
+    if split.design.kind == "file" and known and later and known.numeric == later.numeric:
+        last, first = np.fmax.reduce(known.days), np.fmin.reduce(later.days)
+        if last > first:
+            message = (
+                f"The fit uses outcomes up to {known.text(last)}, and the judged ones start at "
+                f"{later.text(first)}: this correction could not have been made in time for them."
+            )
+            yield Finding("fit_is_later", "warning", message)
+    for gain in overall:
+        if gain.verdict == "helps" and (gain.log_loss_gain.high or 0) < 0:
+            message = f"The correction of {quoted(gain.forecaster)} makes the log loss worse."
+            yield Finding("log_loss_worse", "warning", message)
+
+
+def _rows(judged: Forecasts, corrected: Forecasts) -> pl.DataFrame:
+    """Each judged row's scores, as given and corrected."""
+    before, after = (
+        row_scores(replace(rows, forecaster=None), False) for rows in (judged, corrected)
+    )
+    changed = [name for name in ("prob", *judged.scoring.rules) if name in after.columns]
+    added = after.select(pl.col(changed).name.suffix("_corrected"))
+    return before.drop("contribution").with_columns(added)
