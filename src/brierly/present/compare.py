@@ -156,6 +156,8 @@ def _thresholds(result: CompareResult) -> Iterator[Block]:
     if not result.thresholds:
         return
     yield Heading("By decision threshold")
+    if not any(map(verdicts.winner, result.pairs)):
+        yield Text("With no clear difference overall, these leads may well be chance.")
     several = len({one.horizon for one in result.thresholds}) > 1
     for one in result.thresholds[:_MOST_CURVES]:
         start = f"By {one.horizon:g}. " if several else ""

@@ -50,9 +50,10 @@ def on_field(field: Sequence[Candidate]) -> str:
 def on_gap(result: CompareResult, pair: Pair) -> str:
     (ahead, behind), gap = in_order(pair), pair.difference
     least, most = sorted([pair.score_a, pair.score_b])
+    digits = next((at for at in range(3, 7) if number(least, at) != number(most, at)), 3)
     said = (
-        f"{measure(result)} {number(least)} for {ahead} against {number(most)} for {behind} "
-        "(lower is better)"
+        f"{measure(result)} {number(least, digits)} for {ahead} against {number(most, digits)} "
+        f"for {behind} (lower is better)"
     )
     if pair.adjusted_p_value is None or gap.value is None or gap.low is None or gap.high is None:
         return said + "."
@@ -88,12 +89,13 @@ def on_what_next(pair: Pair) -> str | None:
 
 def on_running(pair: Pair, running: Running) -> str:
     low, high = running.low[-1], running.high[-1]
+    span = f"{number(low)} to {number(high)}"
     counted = ", with each cluster counting once" * (running.step == "cluster")
     leader = quoted(pair.a if high < 0 else pair.b)
     state = f"{leader} is ahead" if high < 0 or low > 0 else "neither is ahead yet"
     return (
         f"If you check as results come in, {state}: the range for {quoted(pair.a)} minus "
-        f"{quoted(pair.b)} that holds whenever you stop is {number(low)} to {number(high)}{counted}."
+        f"{quoted(pair.b)} that holds whenever you stop is {span}{counted}."
     )
 
 

@@ -68,8 +68,9 @@ def _verdict(result: RankResult) -> str:
         return f"{quoted(first)} is clearly the best of the {len(ranking):,} forecasters ranked."
     tied = [quoted(place.forecaster) for place in ranking if place.rank == 1]
     leads = f"{listed(tied, 3)} {'leads' if len(tied) == 1 else 'share the lead'}"
-    if len(hopeful) == len(ranking):
-        who = "either" if len(ranking) == 2 else f"any of the {len(ranking):,}"
+    if 2 * len(hopeful) > len(ranking):
+        some = "any" if len(hopeful) == len(ranking) else f"{len(hopeful):,}"
+        who = "either" if len(ranking) == 2 else f"{some} of the {len(ranking):,} ranked"
         return f"Too early to tell who is best: {leads}, but {who} could still be first."
     return f"{leads}; {len(hopeful):,} of the {len(ranking):,} ranked could still be first."
 

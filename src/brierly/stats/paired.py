@@ -13,7 +13,7 @@ from brierly.stats.arrays import Floats
 from brierly.stats.auc import ONE_CLASS
 from brierly.stats.confidence_set import confidence_set_p_values, simulated_means
 from brierly.stats.estimate import Estimate
-from brierly.stats.intervals import ONE_UNIT, Spread, critical
+from brierly.stats.intervals import ONE_UNIT, Between, Spread, critical
 from brierly.stats.moments import SQUARED
 from brierly.stats.paired_parts import AUC, RELIABILITY, RESOLUTION, Fit, Scatter, Split
 from brierly.stats.paired_summary import PairedSummary, Panel, pair_powers
@@ -139,8 +139,11 @@ def _of_rule(
         if inf in (means[a], means[b]):
             reason = _BOTH_INFINITE if means[a] == means[b] else _INFINITE
             return Contrast(Estimate.undefined(reason), None)
-        between = units and _Gathered(units, (totals[a] - totals[b]) * (powers[a, b, 0] > 0))
-        spread = Spread.of(sums[a, b], summary.cases, between, np.zeros_like)
+        between = units and Between(units.count, units.name, *powers[a, b].tolist())
+        spread = Spread.over(sums[a, b], summary.cases, between)
+        if spread.even is not None:
+            # Between equals, one lucky event makes a skew that must not shorten the other side.
+            spread = replace(spread, lean=0.0)
         found, p_value = spread.estimate(level, -worst, worst), spread.p_value()
         if p_value is None and spread.se is None:
             found = Estimate(spread.mean, reason=ONE_UNIT if units else ONE_EVENT)
@@ -149,13 +152,6 @@ def _of_rule(
         return Contrast(found, p_value)
 
     return [contrast(a, b) for a, b in pairs]
-
-
-class _Gathered:
-    """Units whose totals are known already."""
-
-    def __init__(self, units: Units, parts: Floats) -> None:
-        self.count, self.name, self.totals = units.count, units.name, lambda _: parts
 
 
 def _departure(rule: str, at: int, mean: float, panel: Sample) -> Floats:

@@ -22,7 +22,7 @@ from brierly.stats.units import Units
 
 AUC, RELIABILITY, RESOLUTION = PARTS = range(3)
 # An isotonic fit gains by chance from one to two times the variance that its steps absorb.
-_OVERFIT = 1.5
+_OVERFIT = 2.0
 _SPLIT = "isotonic, widened by the chance level"
 
 
@@ -94,7 +94,7 @@ class Fit:
 
     @property
     def chance(self) -> float:
-        """About how much overfitting adds to both terms, if the cases are independent."""
+        """The most that overfitting is expected to add to both terms, if the cases are independent."""
         absorbed = 0.0
         for steps in self.steps:
             weight = steps.sums[EVENTS] + steps.sums[OTHERS]

@@ -18,7 +18,7 @@ from brierly.verbs.compare_pairs import Compared, candidates_of, pairs_of, thres
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
 from brierly.verbs.load import Job, Loaded, begin, load
-from brierly.verbs.score import row_scores
+from brierly.verbs.row_scores import row_scores
 
 MOST_PAIRS = 200_000
 
@@ -61,16 +61,17 @@ def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
         for group, part in progress.tracked("Comparing", used.groups(), len(used.group or ()))
         for horizon, rows in part.by_horizon()
     ]
+    in_groups = list(pairs_of(grouped, names, level))
     findings = [
         *caveats.of_entries(results),
         *caveats.of_rows(used, results),
-        *of_pairs(pairs, coverage),
+        *of_pairs(pairs, in_groups, coverage),
         *_of_rows(used),
     ]
     return CompareResult(
         measure="brier" if used.numeric is None else "crps",
         forecasters=names,
-        pairs=(*pairs, *pairs_of(grouped, names, level)),
+        pairs=(*pairs, *in_groups),
         confidence_set=tuple(
             one for part in (*overall, *grouped) for one in candidates_of(part, names, level)
         ),
@@ -78,7 +79,7 @@ def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
         coverage=coverage,
         thresholds=tuple(curves),
         by_lead=by_lead(used, level),
-        **loaded.common(findings, {"rows": partial(row_scores, used, False)}),
+        **loaded.common(findings, {"rows": partial(row_scores, used)}),
     )
 
 
@@ -116,8 +117,17 @@ def refuse_too_many_pairs(forecasters: int, groups: int, horizons: int) -> None:
         )
 
 
-def of_pairs(overall: Sequence[Pair], coverage: Sequence[Coverage]) -> Iterator[Finding]:
+def of_pairs(
+    overall: Sequence[Pair], in_groups: Sequence[Pair], coverage: Sequence[Coverage]
+) -> Iterator[Finding]:
     """What could change how the overall pairs are read."""
+    verdicts: dict[tuple[str, str, float | None], set[str]] = {}
+    for pair in (*overall, *in_groups):
+        verdicts.setdefault((pair.a, pair.b, pair.horizon), set()).add(pair.verdict)
+    if torn := [key for key, seen in verdicts.items() if seen >= {"a_better", "b_better"}]:
+        a, b, _ = torn[0]
+        message = f"Which of {quoted(a)} and {quoted(b)} is better depends on the group."
+        yield Finding("groups_disagree", "warning", message)
     if untested := [pair for pair in overall if pair.p_value is None]:
         pair, more = untested[0], len(untested) - 1
         why = (pair.difference.reason or "").partition(": ")[2]

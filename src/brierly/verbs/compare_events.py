@@ -18,7 +18,6 @@ from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined
 from brierly.verbs.load import Loaded
-from brierly.verbs.score import coverage_of
 
 MOST_FORECASTERS = 250
 _CANDIDATES = 100
@@ -36,7 +35,7 @@ def shared(loaded: Loaded[CompareOptions]) -> tuple[Loaded[CompareOptions], tupl
     """
     used, options, selection = loaded.used, loaded.options, loaded.checked.selection
     if used.forecaster is None:
-        return loaded, coverage_of(loaded)
+        return loaded, loaded.checked.ledger.coverages
     chosen = _chosen(loaded)
     rows, pending = _of_chosen(used, chosen), _of_chosen(selection.pending, chosen)
     event, events = _events(rows, options)

@@ -18,7 +18,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle
 from brierly.verbs import rank_rows
 from brierly.verbs.caveats import FEWEST_CLUSTERS
-from brierly.verbs.load import Job, begin, load, nothing_to_score
+from brierly.verbs.load import Job, begin, load, refuse_unscorable
 from brierly.verbs.rank_rows import Field
 
 MOST_GROUPS = 10_000
@@ -48,7 +48,7 @@ def rank(source: Any, **options: Any) -> RankResult:
     rows, checked = field.rows, field.loaded.checked
     assert rows.forecaster is not None
     if not len(rows):
-        raise nothing_to_score(job, checked.rows, {})
+        refuse_unscorable(job.source.name, replace(checked.ledger, coverage={}), job.options)
     if (rows.forecaster.codes == rows.forecaster.codes[0]).all():
         raise InputError(
             f"rank needs two forecasters, but has only {rows.forecaster.described(0)} from "
@@ -172,6 +172,18 @@ class _Ranked:
         )
 
 
+def _of_leader(ranking: tuple[Place, ...]) -> Iterator[Finding]:
+    """Short records scatter most, so they crowd both ends of a table."""
+    if len(ranking) > 2 and sum(place.could_be_first for place in ranking) > 1:
+        leader, usual = ranking[0], float(np.median([place.shared for place in ranking]))
+        if leader.shared < usual / 2:
+            message = (
+                f"{quoted(leader.forecaster)} leads on only {leader.shared:,} shared questions, "
+                f"where {usual:,.0f} is usual, so that may be luck. --min-questions raises the bar."
+            )
+            yield Finding("short_record", "warning", message)
+
+
 def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
     standings, units = overall.standings, overall.dependence
     count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
@@ -179,6 +191,7 @@ def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterat
         kind = kind.removesuffix("s" * (count == 1))
         message = f"Only {count} {kind}: with under {FEWEST_CLUSTERS}, intervals are rough."
         yield Finding("few_clusters", "warning", message)
+    yield from _of_leader(standings.ranking)
     if cut_off := sum(one.reason == "not_linked" for one in standings.unranked):
         message = (
             f"{cut_off:,} of the forecasters cannot be placed: no chain of shared questions links "

@@ -1,0 +1,191 @@
+"""How often paired intervals hold the truth, and how often `compare` claims what is not so.
+
+python -m benchmarks.coverage_paired [RUNS] [closed | bootstrap | splits | fields ...]
+"""
+
+import sys
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from scipy import signal
+from scipy.special import expit
+
+from brierly.stats.censoring import FollowUp
+from brierly.stats.confidence_set import holm
+from brierly.stats.paired import compare_panel
+from brierly.stats.paired_summary import Panel, Side
+from brierly.stats.sample import Sample
+
+
+def panel(probs, outcome, **layout):
+    events = Sample(probs[0], outcome.astype(np.int8), **layout)
+    return Panel.of(events, [Side(replace(events, prob=prob)) for prob in probs])
+
+
+def independent(rng, n, centre=0.0, spread=1.0, noise=(0.3, 1.0), weighted=False):
+    """Each forecaster sees the true log-odds through noise of their own."""
+    logit = rng.normal(centre, spread, n)
+    probs = [expit(logit + rng.normal(0, each, n)) for each in noise]
+    weight = rng.lognormal(0, 1, n) if weighted else None
+    return probs, rng.random(n) < expit(logit), {"weight": weight}
+
+
+def clustered(rng, n, size=25):
+    """A cluster's rows share their outcome, and most of each forecaster's error."""
+    cluster = np.arange(n) // size
+    logit = rng.normal(0, 1.5, n // size)
+    probs = [
+        expit((logit + rng.normal(0, each, len(logit)))[cluster] + rng.normal(0, 0.2, n))
+        for each in (0.3, 1.0)
+    ]
+    return probs, (rng.random(len(logit)) < expit(logit))[cluster], {"cluster": cluster}
+
+
+def serial(rng, n, memory=0.893):
+    """Signal, errors and luck all persist; the loss differences have an autocorrelation of 0.6."""
+
+    def series():
+        noise = rng.normal(0, np.sqrt(1 - memory**2), n + 100)
+        return signal.lfilter([1], [1, -memory], noise)[100:]
+
+    logit = series()
+    probs = [expit(logit + each * series()) for each in (0.3, 1.0)]
+    return probs, logit + 1.7 * series() > 0, {"time": np.arange(n, dtype=float)}
+
+
+def censored(rng, n):
+    """About 40% are censored before the horizon, which is 1."""
+    logit = rng.normal(-0.3, 1, n)
+    probs = [expit(logit + rng.normal(0, each, n)) for each in (0.3, 1.0)]
+    time, leaves = rng.exponential(1 / np.logaddexp(0, logit)), rng.exponential(1.37, n)
+    follow_up = FollowUp.of(np.minimum(time, leaves), time <= leaves, 1.0)
+    happened = time <= np.minimum(leaves, 1)
+    return probs, happened, {"weight": follow_up.weight, "follow_up": follow_up}
+
+
+# How the data are made, how many rows they have, and the least coverage wanted.
+DESIGNS = {
+    "balanced, n = 200": (independent, 200, 0.93),
+    "sharp, n = 30": (partial(independent, spread=4.0), 30, 0.93),
+    "1% events, n = 300": (partial(independent, centre=-5.1), 300, 0.93),
+    "sharp equals, n = 30": (partial(independent, spread=4.0, noise=(1, 1)), 30, 0.93),
+    "1% events, equals, n = 300": (partial(independent, centre=-5.1, noise=(1, 1)), 300, 0.93),
+    "unequal weights, n = 200": (partial(independent, weighted=True), 200, 0.93),
+    "40 clusters of 25": (clustered, 1000, 0.93),
+    "autocorrelation 0.6, n = 1,000": (serial, 1000, 0.92),
+    "40% censored, n = 300": (censored, 300, 0.93),
+}
+
+
+def _differences(probs, outcome, layout, resamples=0, seed=0):
+    (duel,) = compare_panel(panel(probs, outcome, **layout), 0.95, resamples, seed).duels
+    return [one.difference for one in (duel.losses["brier"], duel.losses["log_loss"], duel.auc)]
+
+
+@cache
+def _truth(name, rows):
+    probs, outcome, layout = DESIGNS[name][0](np.random.default_rng(99), rows)
+    weight = {"weight": layout.get("weight")}
+    return [one.value for one in _differences(probs, outcome, weight)]
+
+
+def coverage(name, runs, resamples=0, seed=0, population=1_000_000):
+    """For the Brier score, log loss and AUC: the share of intervals that hold the truth."""
+    (make, n, _), rng = DESIGNS[name], np.random.default_rng(seed)
+    held = [
+        [
+            np.nan if one.low is None else one.low <= truth <= one.high
+            for one, truth in zip(
+                _differences(*make(rng, n), resamples, run), _truth(name, population), strict=True
+            )
+        ]
+        for run in range(runs)
+    ]
+    return np.nanmean(np.array(held, float), axis=0)
+
+
+def _coarse(rng, n, size=1):
+    """Both are calibrated; b knows less, and has two values where a has many."""
+    chance = np.repeat(rng.random(n // size), size)
+    outcome = np.repeat(rng.random(n // size), size) < chance
+    layout = {"cluster": np.arange(n) // size} if size > 1 else {}
+    return [chance, np.where(chance < 0.5, 0.25, 0.75)], outcome, layout
+
+
+def _uninformed(rng, n):
+    """Neither knows anything: a is miscalibrated, with values that an isotonic fit can overfit."""
+    return [rng.random(n), np.full(n, 0.5)], rng.random(n) < 0.5, {}
+
+
+def _equally_sharp(rng, n):
+    """Each sees one of two equal signals; b overstates it."""
+    signals = rng.normal(size=(2, n))
+    outcome = rng.random(n) < expit(signals.sum(axis=0))
+    return [expit(0.85 * signals[0]), expit(2 * signals[1])], outcome, {}
+
+
+# How the data are made, and the term that truly does not differ.
+SPLITS = {
+    "both calibrated, n = 50": (partial(_coarse, n=50), "reliability"),
+    "both calibrated, n = 1,000": (partial(_coarse, n=1000), "reliability"),
+    "both calibrated, 100 clusters of 10": (partial(_coarse, n=1000, size=10), "reliability"),
+    "neither informed, n = 300": (partial(_uninformed, n=300), "resolution"),
+    "equal resolution, n = 1,000": (partial(_equally_sharp, n=1000), "resolution"),
+}
+
+
+def false_splits(name, runs, seed=0):
+    """The share of intervals that exclude 0 for a term that does not differ."""
+    (make, term), rng, wrong = SPLITS[name], np.random.default_rng(seed), 0
+    for _ in range(runs):
+        probs, outcome, layout = make(rng)
+        (duel,) = compare_panel(panel(probs, outcome, **layout), 0.95).duels
+        found = getattr(duel.split, term)
+        wrong += not found.low <= 0 <= found.high
+    return wrong / runs
+
+
+FIELDS = {
+    "5 tied, n = 200": partial(independent, n=200, noise=[0.5] * 5),
+    "5 tied, sharp, n = 30": partial(independent, n=30, spread=4.0, noise=[1.0] * 5),
+    "5 tied, 1% events, n = 300": partial(independent, n=300, centre=-5.1, noise=[1.0] * 5),
+}
+
+
+def false_winners(name, runs, seed=0):
+    """Among equals: how often the confidence set drops anyone, and any pair gets a verdict."""
+    rng, wrong = np.random.default_rng(seed), []
+    for run in range(runs):
+        probs, outcome, _ = FIELDS[name](rng)
+        found = compare_panel(panel(probs, outcome), 0.95, seed=run)
+        adjusted = holm([duel.losses["brier"].p_value for duel in found.duels])
+        wrong.append([min(found.set_p_values) < 0.05, min(adjusted) < 0.05])
+    return np.mean(wrong, axis=0)
+
+
+def main(runs=2000, *parts):
+    runs, parts, short = int(runs), parts or ("closed", "bootstrap", "splits", "fields"), False
+
+    def show(name, shares, end=""):
+        print(f"{name:38}", *(f"{share:8.1%}" for share in shares), end, flush=True)
+
+    for part, resamples in (("closed", 0), ("bootstrap", 199)):
+        for name, (_, _, goal) in DESIGNS.items() if part in parts else ():
+            shares = coverage(name, runs, resamples)
+            misses = bool(shares[0] < goal - 2 * np.sqrt(goal * (1 - goal) / runs))
+            show(name, shares, f"Brier, log loss, AUC; {part}" + "; Brier MISSED" * misses)
+            short |= misses
+    if "splits" in parts:
+        print("False claims about calibration or resolution")
+        for name in SPLITS:
+            show(name, [false_splits(name, runs)])
+    if "fields" in parts:
+        print("Among equals: anyone dropped from the set; any pair decided")
+        for name in FIELDS:
+            show(name, false_winners(name, runs))
+    return int(short)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

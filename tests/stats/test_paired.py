@@ -1,0 +1,157 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.isotonic import IsotonicRegression
+
+from benchmarks import coverage_paired
+from benchmarks.coverage_paired import independent, panel
+from brierly.stats import paired, rules, thresholds
+from brierly.stats.moments import Moments, weighings
+from brierly.stats.paired_parts import Fit, Scatter
+from brierly.stats.paired_summary import PairedSummary, pair_powers
+from brierly.stats.sample import Sample
+from brierly.stats.tally import Tally
+
+
+def field(seed, n=120, forecasters=4):
+    probs, outcome, _ = independent(np.random.default_rng(seed), n, noise=[0.6] * forecasters)
+    return [prob.round(1) for prob in probs], outcome.astype(np.int8)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["brier", "log_loss"]), st.booleans())
+def test_matrix_products_give_the_moments_of_each_difference(seed, rule, weighted):
+    probs, outcome = field(seed)
+    weight = np.random.default_rng(seed).uniform(0.1, 3, len(outcome)) if weighted else None
+    sums = PairedSummary.of(panel(probs, outcome, weight=weight)).rules[rule].sums
+    for a, b in [(0, 1), (3, 1), (2, 3)]:
+        with np.errstate(invalid="ignore"):
+            gaps = getattr(rules, rule)(probs[a]) - getattr(rules, rule)(probs[b])
+            direct = Moments.of(gaps, weighings(outcome, 2, None, weight)).power_sums()
+        assert sums[a, b] == pytest.approx(direct, abs=1e-9)
+
+
+def test_nearly_identical_forecasters_keep_their_digits():
+    values = np.random.default_rng(0).random((3, 500))
+    values[2] = values[1] + 1e-11 * values[2]
+    found = pair_powers(values, np.ones((1, 500)))[1, 2, 0]
+    wanted = [((values[1] - values[2]) ** power).sum() for power in range(4)]
+    assert found == pytest.approx(wanted, rel=1e-9, abs=0)
+
+
+def test_two_passes_over_batches_equal_those_over_the_whole():
+    probs, outcome = field(1, 3000, 30)
+    batches = [
+        panel([prob[rows] for prob in probs], outcome[rows])
+        for rows in (slice(0, 1), slice(1, 2500), slice(2500, None))
+    ]
+    first, *rest = map(PairedSummary.of, batches)
+    summary = sum(rest, first)
+    fits = Fit.of_each(summary)
+    first, *rest = (Scatter.of(batch, fits) for batch in batches)
+    merged = paired.compare_summary(summary, None, 0.95, 0, fits, sum(rest, first))
+    whole = paired.compare_panel(panel(probs, outcome), 0.95)
+
+    def numbers(duel):
+        found = [duel.losses["brier"].difference, duel.auc.difference, duel.split.resolution]
+        return [[one.value, one.low, one.high, one.se] for one in found]
+
+    ours, theirs = (np.array([*map(numbers, one.duels)]) for one in (merged, whole))
+    assert ours == pytest.approx(theirs, abs=1e-12)
+    one_pass = paired.compare_summary(summary, None, 0.95, 0, fits).duels[0]
+    assert (one_pass.split, one_pass.auc.difference.low) == (None, None)
+
+
+def test_auc_difference_is_delongs():
+    probs, outcome = field(2)
+    placed = []
+    for prob in probs[2:]:
+        wins = (np.sign(prob[outcome == 1, None] - prob[outcome == 0]) + 1) / 2
+        placed.append((wins.mean(axis=1), wins.mean(axis=0)))
+    gaps = [ours - theirs for ours, theirs in zip(*placed, strict=True)]
+    found = paired.compare_panel(panel(probs, outcome), 0.95).duels[-1].auc.difference
+    assert found.value == pytest.approx(gaps[0].mean())
+    assert found.se == pytest.approx(np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps)))
+
+
+def test_split_adds_up_and_follows_the_refitted_losses():
+    probs, outcome = field(3, 400, 2)
+    a, b = ((IsotonicRegression().fit_transform(p, outcome) - outcome) ** 2 for p in probs)
+    (duel,) = paired.compare_panel(panel(probs, outcome), 0.95).duels
+    reliability, resolution = duel.split.reliability, duel.split.resolution
+    assert reliability.value - resolution.value == pytest.approx(
+        duel.losses["brier"].difference.value
+    )
+    assert resolution.value == pytest.approx((b - a).mean())
+    assert resolution.se == pytest.approx(stats.sem(b - a, ddof=0))
+
+
+def test_copies_within_a_cluster_add_no_information():
+    probs, outcome = field(4, 200, 2)
+    copies = [np.repeat(prob, 5) for prob in probs], np.repeat(outcome, 5)
+    (once,) = paired.compare_panel(panel(probs, outcome), 0.95).duels
+    (again,) = paired.compare_panel(panel(*copies, cluster=np.arange(1000) // 5), 0.95).duels
+    assert again.losses["brier"].difference.se == pytest.approx(once.losses["brier"].difference.se)
+    assert again.auc.difference.se == pytest.approx(once.auc.difference.se, rel=0.01)
+    assert again.split.reliability.low == pytest.approx(once.split.reliability.low, abs=5e-4)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 400]), st.sampled_from([0.6, 0.95]))
+def test_the_test_and_the_interval_agree(seed, resamples, level):
+    probs, outcome, _ = independent(np.random.default_rng(seed), 60)
+    (duel,) = paired.compare_panel(panel(probs, outcome), level, resamples).duels
+    found = duel.losses["brier"]
+    if abs(found.p_value - (1 - level)) > 0.006:
+        clear = not found.difference.low <= 0 <= found.difference.high
+        assert clear == (found.p_value < 1 - level)
+
+
+def test_more_cases_follow_the_power_formula():
+    found = replace(paired.Estimate(0.01), low=0.01 - 0.0196, high=0.01 + 0.0196)
+    # One standard error from 0, where 1.96 + 0.84 are needed: 7.85 times as many in all.
+    assert paired.more_cases(found, 1000, 0.95) == 6800
+    assert paired.more_cases(found, 1000, 0.95, tests=10) > 6800
+    assert paired.more_cases(replace(found, value=0.0), 1000, 0.95) is None
+
+
+def test_threshold_curves_match_their_definitions():
+    probs, outcome = field(5, 300, 2)
+    found = thresholds.curves([Tally.of(Sample(prob, outcome)) for prob in probs])
+    at = np.array(found.threshold)[:, None]
+    for prob, murphy, benefit in zip(probs, found.murphy, found.net_benefit, strict=True):
+        acts = prob >= at
+        cost = np.where(outcome, (1 - at) * ~acts, at * acts)
+        assert murphy == pytest.approx(2 * cost.mean(axis=1))
+        assert benefit == pytest.approx((acts * np.where(outcome, 1, -at / (1 - at))).mean(axis=1))
+        area = np.trapezoid(murphy, found.threshold)
+        assert area == pytest.approx(np.mean((prob - outcome) ** 2), abs=0.003)
+    assert found.wins
+    for stretch in found.wins:
+        inside = (at[:, 0] >= stretch.low) & (at[:, 0] <= stretch.high)
+        lines = np.array(found.net_benefit)[:, inside]
+        assert (lines.argmax(axis=0) == stretch.forecaster).all()
+
+
+def test_rare_events_get_thresholds_below_their_rate():
+    assert thresholds.grid(0.3)[0] == 0.01
+    assert thresholds.grid(0.0004)[0] <= 0.00001
+
+
+@pytest.mark.parametrize("name", coverage_paired.DESIGNS)
+def test_coverage(name):
+    runs, goal = 150, coverage_paired.DESIGNS[name][2]
+    brier, _, _ = coverage_paired.coverage(name, runs, population=100_000)
+    assert brier >= goal - 2 * np.sqrt(goal * (1 - goal) / runs)
+
+
+@pytest.mark.parametrize("name", coverage_paired.SPLITS)
+def test_splits_claim_no_more_than_chance_allows(name):
+    assert coverage_paired.false_splits(name, 80) <= 0.08
+
+
+@pytest.mark.parametrize("name", [name for name in coverage_paired.FIELDS if "n = 200" not in name])
+def test_one_lucky_event_makes_no_winner_among_equals(name):
+    assert max(coverage_paired.false_winners(name, 60)) <= 0.05
