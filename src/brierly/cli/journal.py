@@ -248,6 +248,8 @@ def export(
 app.command(
     "brierly.cli.journal_import:app",
     name="import",
-    help="Record the forecasts and outcomes of a table, or restore an export.",
+    help="Record the forecasts and outcomes of a table, or restore an export.\n\n"
+    "It is all or nothing, and what is there already is not added twice. Example: "
+    "`brierly journal import matches.csv --id match --prob H=home,D=draw,A=away --tag league`",
     sort_key=9,
 )

@@ -34,13 +34,8 @@ def _run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
 
 
 app = command(
-    "journal import",
-    """Record the forecasts and outcomes of a table, or restore an export.
-
-It is all or nothing, and what is there already is not added twice.
-
-Example: `brierly journal import matches.csv --id match --prob H=home,D=draw,A=away --tag league`
-""",
+    "import",
+    "Record the forecasts and outcomes of a table, or restore an export.",
     [ImportOptions, Target],
     _run,
 )

@@ -152,7 +152,8 @@ def imported(result: Imported, path: Path) -> str:
 
     lines = [f"Recorded {both(result.forecasts, result.outcomes)}."]
     if result.repeated_forecasts or result.repeated_outcomes:
-        lines.append(f"Repeats: {both(result.repeated_forecasts, result.repeated_outcomes)}.")
+        repeats = both(result.repeated_forecasts, result.repeated_outcomes)
+        lines.append(f"There already, or repeated in the table: {repeats}.")
     for reason, count in result.rows["excluded"].items():
         lines.append(f"Left out: {_count(count, 'row', 'rows')} ({_LEFT_OUT[reason]}).")
     return "\n".join([*lines, *result.reading, f"Journal: {printable(path)}"])

@@ -26,6 +26,7 @@ _HAPPENED: dict[Kind, str] = {
 }
 _ORDER = {"alert": 0, "fine": 1, "too_little_data": 2}
 _POINTS = 8
+_INTERVALS = "Ranges allow for clusters; unlike those of score, not for serial dependence."
 
 
 def page(result: MonitorResult, most: int) -> Iterator[Block]:
@@ -35,7 +36,7 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Text(f"Reported earlier, and still going on: {words.counted(len(still), 'alert')}.")
     yield from words.problems(result)
     if weak := [quoted(_name(result, one)) for one in result.groups if _is_unproven(one)]:
-        where = f" for {listed(weak, 5)}" * (len(result.groups) > 1)
+        where = f", for {listed(weak, 5)}" * (len(result.groups) > 1)
         yield Text(f"There is no clear gain over {_rival(result)} so far{where}.")
     if len(result.overall) == 1:
         yield from _standing(result, result.overall[0])
@@ -49,7 +50,7 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Figure("rolling")
     yield Heading("How far to trust it")
     yield Text(" ".join([_false_alarms(result), *_reach(result)]))
-    yield from words.how_made(result)
+    yield from words.how_made(result, _INTERVALS)
 
 
 def group_page(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
@@ -82,6 +83,8 @@ def verdict(result: MonitorResult) -> str:
     states = Counter(status.state for status in result.groups if status.group)
     if all(status.state == "too_little_data" for status in result.groups):
         return "No alerts, but it is too early to tell: not even a gross fault would show yet."
+    if len(result.overall) == 1 and _is_worse(result.overall[0]):
+        return f"No alerts, but since the start these forecasts do worse than {_rival(result)}."
     thin = states["too_little_data"]
     rest = f"; {thin:,} of {states.total():,} groups have too little data to judge" * bool(thin)
     return f"No alerts: nothing has changed by more than chance{rest}."
@@ -102,11 +105,16 @@ def _is_unproven(status: Status) -> bool:
     return status.state == "fine" and low is not None and low <= 0
 
 
+def _is_worse(status: Status) -> bool:
+    high = status.whole.skill.high if status.whole else None
+    return status.state == "fine" and high is not None and high < 0
+
+
 def state(status: Status) -> str:
     if status.ongoing:
         return ", ".join(KINDS[kind].upper() for kind in status.ongoing)
     if status.state == "fine":
-        return "no edge" if _is_unproven(status) else "fine"
+        return "worse" if _is_worse(status) else "unproven" if _is_unproven(status) else "fine"
     return "too few"
 
 
@@ -135,7 +143,7 @@ def _alerts(result: MonitorResult, alerts: Sequence[Alert], most: int) -> Iterat
             continue
         names = listed((quoted(words.group_name(group)) for group in alert.groups), 5)
         reached = f" It has reached {names}." * (len(alert.groups) > 1)
-        yield Problem("error", f"{alert.message} {fired}.{reached}")
+        yield Problem("error", f"{alert.message} {fired}.{reached}", label="Alert")
     if len(shown) < len(alerts):
         yield Text(words.more(len(shown), len(alerts), "alerts").strip(), "aside")
 
@@ -201,8 +209,10 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
     note = (
         f"The worst come first. Skill is the gain over {_rival(result)}, and "
         '"Ever" is that since the start. Low skill with no alert can be chance, or hard questions.'
-        + ' "No edge": nothing has changed, but there is no clear gain since the start.'
-        * any(map(_is_unproven, shown))
+        + ' "Unproven": nothing has changed, but there is no clear gain since the start.'
+        * any(state(status) == "unproven" for status in shown)
+        + ' "Worse": nothing has changed, but the baseline has done better since the start.'
+        * any(map(_is_worse, shown))
         + ' With "too few" forecasts, not even a gross fault would show yet.'
         * any(status.state == "too_little_data" for status in shown)
         + words.more(len(shown), len(listing), "lines")
@@ -229,7 +239,7 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
                 None if column[at] != column[at] else float(column[at])
                 for column in (*columns, series.skill_low, series.skill_high)
             )
-            span = words.NONE if low is None else f"{words.percent(low)} to {words.percent(high)}"
+            span = words.NONE if low is None else f"{_whole_percent(low)} to {_whole_percent(high)}"
             cells = words.count(n), words.number(score), words.number(baseline)
             rows.append([series.time[at], *cells, words.percent(skill), span])
         yield Heading(f"The {_last(result.window)}, over time")
@@ -270,6 +280,8 @@ def _rounded(value: float) -> int:
 def _reach(result: MonitorResult) -> Iterator[str]:
     failure = "outcomes no longer following the forecasts"
     failure = failure if result.rule == "brier" else "forecasts no better than the baseline"
+    if not result.groups:
+        return
     if len(result.groups) == 1:
         yield f"A total failure ({failure}) {_how_soon(result, result.groups[0])}."
         return

@@ -66,7 +66,7 @@ def _rolling(result: MonitorResult) -> pl.DataFrame:
         )
         for name in _NUMBERS
     )
-    time = time.cast(pl.Date if result.dated else pl.Float64, strict=False)
+    time = time.str.to_date("%F", strict=False) if result.dated else time.cast(pl.Float64)
     return keys[which].with_columns(time, *numbers)
 
 

@@ -1,9 +1,11 @@
 """The result of `monitor`. Times are ISO 8601, or plain numbers as text where not `dated`."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal
 
-from brierly.results.base import Result
+import numpy as np
+
+from brierly.results.base import Result, plain
 from brierly.results.score import Group
 from brierly.stats.arrays import Floats
 from brierly.stats.bins import Bin
@@ -100,6 +102,15 @@ class Series:
     skill_low: Floats
     skill_high: Floats
 
+    def to_dict(self) -> dict[str, Any]:
+        """Column by column, since a run can have a million numbers here."""
+        found = {"forecaster": self.forecaster, "group": dict(self.group), "time": list(self.time)}
+        columns = {one.name: getattr(self, one.name) for one in fields(self)[len(found) :]}
+        return found | {
+            name: column.tolist() if np.isfinite(column).all() else plain(column)
+            for name, column in columns.items()
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class FalseAlarms:
@@ -135,6 +146,10 @@ class MonitorResult(Result):
     @property
     def failed(self) -> bool:
         return bool(self.alerts)
+
+    def to_dict(self) -> dict[str, Any]:
+        rolling = [series.to_dict() for series in self.rolling]
+        return Result.to_dict(replace(self, rolling=())) | {"rolling": rolling}
 
     @property
     def overall(self) -> tuple[Status, ...]:

@@ -1,5 +1,7 @@
 """The `past` baseline: how often each outcome had happened when a forecast was made."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
@@ -18,6 +20,7 @@ def past_rates(
     lookback: float | None = None,
     *,
     prior: float = PRIOR,
+    said: Callable[[Ints], Floats] | None = None,
 ) -> Floats:
     """Each row's rate among outcomes with `asked - lookback <= known < asked`, in its group.
 
@@ -25,6 +28,8 @@ def past_rates(
     giving (n, categories). Times are in days. A row whose `known` is NaN or infinite adds nothing.
     A group starts with `prior` (above 0) cases at the overall past rate. That starts with one
     case of each outcome, which is even odds and soon outweighed even for rare events.
+    Where over `PRIOR` cases of one time have no past at all, even odds would be far too easy to
+    beat, and their mean forecast stands in: `said` gives the forecasts of some rows, or NaN.
     """
     usable = np.isfinite(known)
     cases = np.ones(usable.sum()) if weight is None else weight[usable]
@@ -40,7 +45,20 @@ def past_rates(
         counts *= prior / counts.sum(axis=0)
         counts += own
     rates: Floats = (counts[0] if categories is None else counts) / counts.sum(axis=0)
+    if said is not None and len(rows := np.flatnonzero(~overall.any(axis=0) & ~np.isnan(asked))):
+        mean = _mean_forecast(said(rows).T, asked[rows], None if weight is None else weight[rows])
+        rates[..., rows] = np.where(np.isnan(mean), rates[..., rows], mean)
     return rates.T
+
+
+def _mean_forecast(said: Floats, asked: Floats, weight: Floats | None) -> Floats:
+    """For each row, the mean over the rows of its time; NaN where they are few."""
+    table, time = np.atleast_2d(said), np.unique(asked, return_inverse=True)[1]
+    cases = np.nan_to_num(1.0 if weight is None else weight) * ~np.isnan(table.sum(axis=0))
+    total = np.bincount(time, cases)
+    sums = np.stack([np.bincount(time, np.nan_to_num(each) * cases) for each in table])
+    mean: Floats = (sums / np.where(total > PRIOR, total, np.nan))[:, time]
+    return mean.reshape(said.shape)
 
 
 def past_normal(

@@ -22,10 +22,12 @@ class Sums:
     They are weighed by each case's weight (`plain`), its square and its cube, where a cluster
     counts as one case. `even` is as `plain`, if every outcome were equally likely; it is 0 where
     outcomes cannot be listed. `pooled` counts rows that share a cluster with an earlier one.
+    `commonest` is the weight of the commonest outcome.
     """
 
     cases: Floats
     pooled: Floats
+    commonest: Floats
     plain: Floats
     squared: Floats
     cubed: Floats
@@ -111,14 +113,17 @@ class Windows:
             plain = table(mass, _powers(self.loss, self.rival), 2)
             squared = table(square, _powers(self.loss, self.rival), 5)
             cubed = table(square * self.heft, _powers(self.loss, self.rival))
-        even = np.zeros_like(cubed)
+        even, commonest = np.zeros_like(cubed), np.zeros(len(stop))
         if not self.stream.numeric and sample.baseline is not None:
             rule = sample.scoring.rules["brier"]
             possible = _powers(rule(sample.prob), rule(sample.baseline))
             even = table(mass, (term.sum(axis=0) for term in possible))
             even[0] *= sample.scoring.outcomes
+            for outcome in range(sample.scoring.outcomes):
+                happened = sample.weighed((sample.outcome == outcome) * 1.0)
+                np.maximum(commonest, total(happened), out=commonest)
         pooled = np.zeros(len(stop)) if self.pooled is None else total(self.pooled * 1.0)
-        return Sums(total(sample.count), pooled, plain[:3], squared[:6], cubed, even)
+        return Sums(total(sample.count), pooled, commonest, plain[:3], squared[:6], cubed, even)
 
 
 def _powers(x: Floats, y: Floats) -> Iterator[Floats]:

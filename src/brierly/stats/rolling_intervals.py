@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
-from brierly.stats.intervals import critical
+from brierly.stats.means import FEWEST_EVENTS
 from brierly.stats.rolling import Sums
 
 # Differences of running totals lose more digits than plain sums do.
@@ -31,8 +31,8 @@ def estimates(sums: Sums, level: float, worst: float) -> tuple[Estimates, Floats
     """Each window's score, the baseline's score, and the skill against it."""
     with np.errstate(all="ignore"):
         score, baseline = np.maximum(sums.plain[1:] / sums.plain[0], 0)
-        reach = _reach(sums, level)
-        below, above, se = _errors(sums, np.zeros_like(score), reach)
+        reach, skill_reach = (_reach(freedom, level) for freedom in _freedom(sums))
+        below, above, se = _errors(sums, np.zeros_like(score), reach, lean=False)
         scores = Estimates(
             score,
             np.maximum(score - below, 0),
@@ -40,7 +40,9 @@ def estimates(sums: Sums, level: float, worst: float) -> tuple[Estimates, Floats
             se,
         )
         ratio = np.where(baseline > 1e-100, score / baseline, np.nan)
-        below, above, se = (each / baseline for each in _errors(sums, ratio, reach))
+        below, above, se = (
+            each / baseline for each in _errors(sums, ratio, skill_reach, lean=True)
+        )
         skill = 1 - ratio
         return scores, baseline, Estimates(skill, skill - above, np.minimum(skill + below, 1), se)
 
@@ -50,12 +52,24 @@ def _size(sums: Sums) -> Floats:
     return size
 
 
-def _reach(sums: Sums, level: float) -> Floats:
-    """The critical value: Student's, where rows are pooled or outcomes cannot be listed."""
-    reach = np.full(len(sums.cases), critical(level))
-    student = (sums.pooled > 0) | (sums.even[0] == 0)
-    freedom, at = np.unique(np.floor(_size(sums)[student] + 1e-6) - 1, return_inverse=True)
-    reach[student] = -special.stdtrit(np.where(freedom >= 1, freedom, np.nan), (1 - level) / 2)[at]
+def _freedom(sums: Sums) -> tuple[Floats, Floats]:
+    """Degrees of freedom of the score, and of the skill, which rests on the rarer outcomes."""
+    size, listed = _size(sums), sums.even[0] > 0
+    freedom = np.where((sums.pooled > 0) | ~listed, size - 1, np.inf)
+    uneven = (sums.cubed[0] / sums.squared[0]) ** 2 / sums.squared[0] - 1 / sums.cases
+    # Pooled rows have paid for their weight already.
+    freedom = np.minimum(
+        freedom, np.where((uneven > 1e-9) & (sums.pooled == 0), 1 / uneven, np.inf)
+    )
+    rare = np.maximum(size * (1 - sums.commonest / sums.plain[0]), FEWEST_EVENTS)
+    return freedom, np.where(listed, np.minimum(freedom, rare - 1), freedom)
+
+
+def _reach(freedom: Floats, level: float) -> Floats:
+    """Student's critical values, found once for each 1% step in the degrees of freedom."""
+    steps = np.where(freedom > 1 - 1e-6, np.round(np.log(np.minimum(freedom, 1e9)), 2), np.nan)
+    distinct, at = np.unique(steps, return_inverse=True)
+    reach: Floats = -special.stdtrit(np.exp(distinct), (1 - level) / 2)[at]
     return reach
 
 
@@ -71,7 +85,7 @@ def _about(table: Floats, ratio: Floats, mean: Floats) -> list[Floats]:
     return found
 
 
-def _errors(sums: Sums, ratio: Floats, reach: Floats) -> tuple[Floats, Floats, Floats]:
+def _errors(sums: Sums, ratio: Floats, reach: Floats, lean: bool) -> tuple[Floats, Floats, Floats]:
     """How far the interval reaches below and above the mean, and the standard error."""
     weight, size = sums.plain[0], _size(sums)
     mean = (sums.plain[1] - ratio * sums.plain[2]) / weight
@@ -88,9 +102,12 @@ def _errors(sums: Sums, ratio: Floats, reach: Floats) -> tuple[Floats, Floats, F
         second = size * np.where(sums.pooled > 0, se * se, variance)
         gaps = [each / sums.even[0] for each in _about(sums.even, ratio, mean)]
         curves = [_smoothed(size, second, third, gaps, added) for added in (1, 2)]
+        if lean:
+            shift, scale, skew = curves[0]
+            curves.append((shift, scale, 2 * skew))
     below = [scale * _quantile(reach, -skew) - shift for shift, scale, skew in curves]
     above = [scale * _quantile(reach, skew) + shift for shift, scale, skew in curves]
-    return np.maximum(np.maximum(*below), 0), np.maximum(np.maximum(*above), 0), se
+    return np.max(below, axis=0, initial=0), np.max(above, axis=0, initial=0), se
 
 
 def _smoothed(

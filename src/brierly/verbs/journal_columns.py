@@ -12,8 +12,7 @@ from brierly.read import Source
 from brierly.validate import names
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
-from brierly.validate.roles import _only as plain_header
-from brierly.validate.roles import _outcome as outcome_role
+from brierly.validate.roles import outcome_role, plain_header
 from brierly.validate.timeline import plain_times
 
 TEXTS, TIMES = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from brierly.validate.values import kept_by
 YES_NO = "yes/no"
 _IS_YES_NO = pl.col("categories") == YES_NO
 # No tag can have a colon in its name.
-_FIRST_ENTRY, _EVEN = "id:entry", "even:"
+_FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,16 @@ def open_journal(
     frame = journal.frame()
     if frame.is_empty():
         raise InputError(f"{name} has no forecasts yet. Add one with `brierly journal add`.")
-    frame = frame.with_columns(_due(frame["due"]))
     if (written_out := CATEGORY_PREFIX + "yes") in frame:
         frame = frame.with_columns(prob=pl.when(_IS_YES_NO).then(written_out))
     implied = _roles(frame, options)
+    if frame.select(
+        (pl.col("resolved").is_null() & (pl.col("issued") > pl.col("due"))).any()
+    ).item():
+        # Only its outcome makes a journal's forecast late, and an open one's is still to come.
+        still_open = pl.col("resolved").fill_null(pl.col("issued").max() + timedelta(days=2))
+        frame, implied["resolved"] = frame.with_columns(still_open.alias(_KNOWN)), _KNOWN
+    frame = frame.with_columns(_due(frame["due"]))
     ids = frame["id"].unique()
     if label_keys(ids).n_unique() < len(ids):
         # In a table "A" and "a" are one label; in a journal they are two questions.

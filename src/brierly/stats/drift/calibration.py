@@ -77,7 +77,8 @@ def episodes(table: Floats, threshold: Floats) -> list[Episode]:
         if not found or not found[-1].open_at(crossing.step):
             standing = not found and _from_the_start(axis, crossing)
             if standing:
-                crossing = replace(crossing, start=0)
+                crossing = replace(crossing, start=_hidden_start(axis, crossing))
+                standing = not crossing.start
             end = recovery(against[crossing.line // 2], crossing.step)
             found.append(Episode(crossing, end, standing))
         elif _gains(axis, found[-1].crossing.start, crossing)[0] > CHANGE:
@@ -92,19 +93,34 @@ def _from_the_start(axis: Floats, crossing: Crossing) -> bool:
     return changed <= CHANGE and calibrated_before <= DRIFT_ODDS
 
 
+def _hidden_start(axis: Floats, crossing: Crossing) -> int:
+    """The step at which a fault began after all, or 0.
+
+    Luck or a slight lean can keep a line rising from the first row, long before a real change.
+    """
+    both = axis[:, crossing.step + 1]
+    after = both[:, None] - axis[:, : crossing.step + 1]
+    fits = _fit(after, both)
+    start = int(fits.argmax())
+    return start if fits[start] - fits[0] > DRIFT_ODDS else 0
+
+
+def _fit(part: Floats, whole: Floats) -> Floats:
+    """Log likelihood gained by one constant fault in a part of some rows."""
+    # Under a fault, outcomes can vary more than the forecasts imply.
+    dispersion = max(1.0, whole[SQUARES] / max(whole[VARIANCE], 1e-9))
+    variance = np.maximum(part[VARIANCE], 1e-9) * dispersion
+    fit: Floats = (part[HAPPENED] - part[SAID]) ** 2 / (2 * variance)
+    return fit
+
+
 def _gains(axis: Floats, since: int, crossing: Crossing) -> tuple[float, float]:
     """Log likelihood gained over one constant fault: by two faults, and by none and then one."""
     before = axis[:, crossing.start] - axis[:, since]
     after = axis[:, crossing.step + 1] - axis[:, crossing.start]
     both = before + after
-    # Under a fault, outcomes can vary more than the forecasts imply.
-    dispersion = max(1.0, both[SQUARES] / max(both[VARIANCE], 1e-9))
-
-    def fit(part: Floats) -> float:
-        variance = max(part[VARIANCE], 1e-9) * dispersion
-        return float((part[HAPPENED] - part[SAID]) ** 2 / (2 * variance))
-
-    return fit(before) + fit(after) - fit(both), fit(after) - fit(both)
+    first, second, one = (float(_fit(part, both)) for part in (before, after, both))
+    return first + second - one, second - one
 
 
 def describe(

@@ -51,6 +51,13 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
     # Groups that share clusters are not independent, so their evidence may not be added up.
     alerts = tuple(a for a in found.alerts if a.group is not None or a.time < shared_from)
     reach = {one.group: one for one in found.reach}
+    if rows.numeric is not None:
+        # With no skill to lose, the detector has no reach; the scores can still be judged.
+        reach |= {
+            code: replace(one, too_little=one.rows < LATEST)
+            for code, one in reach.items()
+            if one.failure_delay is None
+        }
     if shared_from < np.inf:
         delays = [one.failure_delay for one in found.reach[1:] if one.failure_delay]
         reach[None] = replace(

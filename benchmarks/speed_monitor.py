@@ -1,0 +1,69 @@
+"""The speed goals of `monitor` and of `journal import`, on simulated forecasts."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from benchmarks.timing import Case, command, scaled, scratch, script
+from brierly import Journal
+from brierly.journal.store import INSERT, SCHEMA
+
+PER_GROUP_AND_DAY = """
+import sys, pandas
+from sklearn.metrics import brier_score_loss
+table = pandas.read_csv(sys.argv[1], parse_dates=["date"])
+table.groupby(["league", "date"]).apply(lambda day: brier_score_loss(day["y"], day["p"]))
+"""
+
+
+def forecasts(rows: int) -> pl.DataFrame:
+    """A year, with 5,000 forecasts in each group."""
+    rng = np.random.default_rng(1)
+    prob = expit(rng.normal(-0.2, 0.9, rows)).round(4)
+    table = {
+        "date": np.datetime64("2024-01-01") + np.sort(rng.integers(365, size=rows)),
+        "league": rng.integers(max(rows // 5000, 1), size=rows),
+        "p": prob,
+        "y": (rng.random(rows) < prob).astype(int),
+    }
+    return pl.DataFrame(table).with_columns(league=pl.format("league {}", "league"))
+
+
+def cases() -> Iterator[Case]:
+    table = forecasts(scaled(1_000_000))
+    resolved, unresolved, journal = map(scratch, ("monitor.csv", "import.csv", "import.db"))
+    table.write_csv(resolved)
+    yield Case(
+        work=f"`monitor --json` on {table.height:,} forecasts in "
+        f"{table['league'].n_unique()} groups over a year",
+        peer="pandas with scikit-learn's Brier score per group and day",
+        ours=command("monitor", resolved, "--by", "league", "--json"),
+        theirs=script(PER_GROUP_AND_DAY, resolved),
+        goal=20,
+    )
+
+    table.drop("y").with_columns(
+        id=pl.format("match-{}", pl.int_range(pl.len())), issued=pl.col("date").dt.offset_by("-1d")
+    ).write_csv(unresolved)
+    Journal(journal).import_table(unresolved, tag="league")
+    with closing(sqlite3.connect(journal)) as connection:
+        stored = connection.execute("SELECT * FROM entries").fetchall()
+
+    def bare_insert() -> None:
+        with closing(sqlite3.connect(journal)) as connection, connection:
+            for statement in SCHEMA:
+                connection.execute(statement)
+            connection.executemany(INSERT, stored)
+
+    yield Case(
+        work=f"`journal import` of a CSV file of {table.height:,} forecasts",
+        peer="a bare executemany of the same rows",
+        ours=command("journal", "import", unresolved, "--tag", "league", "--journal", journal),
+        theirs=bare_insert,
+        goal=1 / 3,
+        before=lambda: journal.unlink(missing_ok=True),
+    )
