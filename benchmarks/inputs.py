@@ -13,7 +13,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 table = pd.{reader}(sys.argv[1]{how})
 y, p = table["y"], table["p"]
-print(brier_score_loss(y, p), log_loss(y, p), roc_auc_score(y, p), calibration_curve(y, p, n_bins=10))
+print(brier_score_loss(y, p), log_loss(y, p), roc_auc_score(y, p))
+print(calibration_curve(y, p, n_bins=10))
 """
 
 

@@ -28,7 +28,8 @@ def main() -> None:
         module = import_module(f"benchmarks.speed_{page}")
         print(f"\n### {(module.__doc__ or page).splitlines()[0].rstrip('.')}\n")
         print(
-            "| work | beside | brierly | theirs | ratio | goal |\n| --- | --- | ---: | ---: | ---: | --- |"
+            "| work | beside | brierly | theirs | ratio | goal |\n"
+            "| --- | --- | ---: | ---: | ---: | --- |"
         )
         for case in module.cases():
             if asked.only in case.work:

@@ -135,7 +135,7 @@ def grades(rng):
 
 
 def tournament(rng):
-    """Twelve forecasters on 120 questions, with updates. The stronger ones pick harder questions."""
+    """Twelve forecasters on 120 questions, with updates. The stronger pick harder questions."""
     questions, people = 120, 12
     clarity, opened = rng.uniform(0.3, 2.6, questions), np.sort(rng.integers(0, 300, questions))
     log_odds = clarity * rng.choice([-1, 1], questions)

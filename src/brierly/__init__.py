@@ -8,7 +8,6 @@ from brierly.version import __version__
 
 if TYPE_CHECKING:
     from brierly.correction import Correction
-    from brierly.grids import score_grid
     from brierly.journal import Journal
     from brierly.metrics import auc, brier, crps, decompose, log_loss, rps
     from brierly.plan import Plan
@@ -41,7 +40,6 @@ __all__ = [
     "recalibrate",
     "rps",
     "score",
-    "score_grid",
 ]
 
 # Each name loads on first use, so that `import brierly` loads nothing heavy.
@@ -52,7 +50,6 @@ _HOMES = {
     "Plan": "plan",
     "Summary": "summary",
     "draft_plan": "verbs.plan",
-    "score_grid": "grids",
     **dict.fromkeys(("auc", "brier", "crps", "decompose", "log_loss", "rps"), "metrics"),
     **{verb: f"verbs.{verb}" for verb in _VERBS},
 }

@@ -50,15 +50,14 @@ def command(
     arguments += [_argument(keyword, one, groups[one.section]) for keyword, one in every.items()]
     typed.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
     typed.__annotations__ = {argument.name: argument.annotation for argument in arguments}
-    app = App(name=name, help=help, help_format="markdown", version_flags=[])
+    app = App(name=name.split()[-1], help=help, help_format="markdown", version_flags=[])
     app.default(typed)
     return app
 
 
 def _argument(keyword: str, one: Declared, group: Group) -> Argument:
-    has_default = not (one.default is None or one.is_flag or one.repeats)
     settings = Parameter(
-        help=one.help.replace("*", r"\*") + f" Default: {one.default or 0:g}." * has_default,
+        help=one.described.replace("*", r"\*"),
         group=group,
         negative=(),
         show_default=False,

@@ -34,7 +34,7 @@ def _run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
 
 
 app = command(
-    "import",
+    "journal import",
     "Record the forecasts and outcomes of a table, or restore an export.",
     [ImportOptions, Target],
     _run,

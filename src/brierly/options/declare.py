@@ -23,6 +23,12 @@ class Declared:
         return bool(self.default == ())
 
     @property
+    def described(self) -> str:
+        """The help, with the default where that is a value."""
+        has_default = not (self.default is None or self.is_flag or self.repeats)
+        return f"{self.help} Default: {self.default}." if has_default else self.help
+
+    @property
     def is_flag(self) -> bool:
         return self.default is False
 

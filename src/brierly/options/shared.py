@@ -113,7 +113,7 @@ class Options(OptionSet):
         EVALUATION,
         "A new group's past baseline starts with this many cases at the overall past rate.",
         parse.positive,
-        20.0,
+        20,
     )
     bins: parse.Bins = option(
         EVALUATION,

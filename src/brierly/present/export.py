@@ -8,6 +8,8 @@ import polars as pl
 # What starts a formula, in full-width forms too, even after spaces. A cell that starts with an
 # apostrophe gets another, so that removing one always gives back the text.
 _RISKY = r"^(['\t\r\n]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+# A signed number is no formula, and stays a number where a file's cells are passed on as text.
+_NUMBER = r"^ *[+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?%? *$"
 
 
 def write_csv(frame: pl.DataFrame, to: str | Path | IO[bytes]) -> None:
@@ -17,7 +19,13 @@ def write_csv(frame: pl.DataFrame, to: str | Path | IO[bytes]) -> None:
     headers = pl.DataFrame({"name": frame.columns}, schema={"name": pl.String})
     safe.columns = headers.select(_as_text(pl.col("name"))).to_series().to_list()
     # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons or tabs.
-    safe.write_csv(to, quote_style="non_numeric")
+    if isinstance(to, str | Path):
+        safe.write_csv(to, quote_style="non_numeric")
+        return
+    # Written from Python, a closed pipe is a BrokenPipeError; Polars makes it a bare OSError.
+    for start in range(0, max(safe.height, 1), 100_000):
+        part = safe.slice(start, 100_000)
+        to.write(part.write_csv(quote_style="non_numeric", include_header=not start).encode())
 
 
 def read_csv(source: Path) -> pl.DataFrame:
@@ -28,4 +36,8 @@ def read_csv(source: Path) -> pl.DataFrame:
 
 
 def _as_text(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(_RISKY, "'${1}")
+    return (
+        pl.when(cells.str.contains(_NUMBER))
+        .then(cells)
+        .otherwise(cells.str.replace(_RISKY, "'${1}"))
+    )

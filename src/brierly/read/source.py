@@ -17,6 +17,7 @@ from brierly.read.expression import Expression
 from brierly.read.files import File
 from brierly.read.frames import Frame
 from brierly.read.numbers import spelled
+from brierly.read.grid import Grid
 from brierly.read.options import Reading
 from brierly.read.rows import Chunk, Origins
 from brierly.read.table import Table
@@ -201,7 +202,7 @@ class Source:
             with file.stored() as stream:
                 digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
         if not digests:
-            digests = [store.digest() for store in self.stores if isinstance(store, Frame)]
+            digests = [store.digest() for store in self.stores if isinstance(store, Frame | Grid)]
         return (
             digests[0]
             if len(digests) == 1

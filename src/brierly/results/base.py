@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 if TYPE_CHECKING:
     import altair
     import polars
+    import xarray
 
 Severity = Literal["error", "warning", "note"]
 MOST_ROWS_LISTED = 10_000
@@ -98,6 +99,11 @@ class Result:
         """A chart, which shows in a notebook and saves as SVG, PNG or PDF."""
         chart: altair.TopLevelMixin = _presenter("charts").chart(self, name, **choices)
         return chart
+
+    def to_xarray(self, table: str | None = None) -> "xarray.Dataset":
+        """A table as labelled arrays, with a dimension for each `by` column."""
+        dataset: xarray.Dataset = import_module("brierly.grids").to_xarray(self, table)
+        return dataset
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a report (.html), the JSON (.json) or the main table (.csv)."""

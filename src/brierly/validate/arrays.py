@@ -126,6 +126,21 @@ def check_lengths(**arrays: Array) -> None:
 def check_same_index(**inputs: Any) -> None:
     """Labelled rows are never paired by position."""
     indexes = [(name, each.index) for name, each in inputs.items() if hasattr(each, "iloc")]
+    labelled = {name: each for name, each in inputs.items() if hasattr(each, "coords")}
+    labelled = {name: each for name, each in labelled.items() if getattr(each, "ndim", 0)}
+    if len({each.dims[0] for each in labelled.values()}) > 1:
+        raise InputError(
+            f"{' and '.join(labelled)} start with different dimensions, so their rows cannot be "
+            "paired. The functions of brierly.grids pair them by name."
+        )
+    for name, each in labelled.items():
+        indexes.append((name, each.get_index(each.dims[0])))
+        columns = list(each.get_index(each.dims[-1])) if name == "prob" and each.ndim == 2 else []
+        if columns != list(range(len(columns))):
+            raise InputError(
+                f"prob labels its categories along {quoted(each.dims[-1])}. The functions of "
+                "brierly.grids match them by label."
+            )
     for name, index in indexes[1:]:
         if not index.equals(indexes[0][1]):
             raise InputError(

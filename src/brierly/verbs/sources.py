@@ -11,6 +11,7 @@ from brierly.options import Options
 from brierly.read import Reading, Source, open_source
 from brierly.validate.names import expected_headers
 from brierly.validate.timeline import plain_time
+from brierly.verbs.grid_source import with_grid
 from brierly.verbs.journal_source import open_journal
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -25,14 +26,16 @@ def opened(
     if (journal := journal_of(source)) is not None:
         table, implied = open_journal(journal, options, reading_of(options))
     else:
-        table, implied = open_source(source, reading_of(options)), {}
+        table, implied = with_grid(open_source(source, reading_of(options)), options)
         if MARKER in table.columns:
             raise InputError(
                 f"{table.name} is a journal's export. Restore it first, with "
                 "`brierly journal import FILE --journal NEW`, and name that journal."
             )
-        if getattr(options, "needs_time", False) and not (options.time or options.resolved):
-            implied = {"time": plain_time(table)}
+        if getattr(options, "needs_time", False) and not (
+            options.time or options.resolved or "time" in implied
+        ):
+            implied["time"] = plain_time(table)
     if not implied:
         return table, options
     return table, options_class.of({**keywords, **implied})
