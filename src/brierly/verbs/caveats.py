@@ -12,6 +12,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.verbs.findings import Marked, rows_phrase
 
 FEWEST_CLUSTERS = 20
+FEWEST_AT_RISK = 10
 
 
 def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
@@ -36,6 +37,11 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
             f"{which} {min(clusters)} clusters: with under {FEWEST_CLUSTERS}, intervals are rough."
         )
         yield Finding("few_clusters", "warning", message)
+    seen = [entry.censoring for entry in overall if entry.censoring]
+    if thin := [one.at_risk for one in seen if one.at_risk < min(FEWEST_AT_RISK, one.censored)]:
+        message = f"Only {min(thin)} still followed at the horizon, to stand for all the censored."
+        why, remedy = "A few outcomes then decide the score.", "Use a shorter --horizon."
+        yield Finding("few_at_risk", "warning", message, why=why, remedy=remedy)
     if any(entry.brier_bounds for entry in overall):
         message = "The probabilities are bin means, so the score is known only within bounds."
         yield Finding("bin_means", "note", message)

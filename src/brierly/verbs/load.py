@@ -60,7 +60,12 @@ class Job(Generic[SomeOptions]):
         )
 
     def _command(self) -> str:
-        words = ["brierly", self.verb, *(map(_as_typed, self.source.paths or [Path("FILE")]))]
+        uploads = [file.name for file in self.source.files if file.uploaded]
+        words = [
+            "brierly",
+            self.verb,
+            *([*map(_as_typed, self.source.paths)] or uploads or ["FILE"]),
+        ]
         for keyword, value in _recordable(type(self.options).of(self.typed)).items():
             if keyword == "bins" and isinstance(value, tuple):
                 value = ",".join(f"{edge:.15g}" for edge in value)
