@@ -122,6 +122,12 @@ def test_issue_times_give_the_time_average(write):
     assert result.time_adjusted and result.rows.excluded == {"late_forecast": 1}
 
 
+def test_someone_who_only_forecast_after_the_result_is_listed_apart(write):
+    rows = "a,1,0,9,.6,1 / b,1,0,9,.5,1 / a,2,0,9,.3,0 / b,2,0,9,.4,0 / z,1,10,9,1,1 / z,2,10,9,0,0"
+    result = rank(write(f"who,q,at,due,p,y / {rows}"), **LONG, **TIMES)
+    assert [(one.forecaster, one.questions) for one in result.unranked] == [("z", 0)]
+
+
 def test_without_due_dates_the_window_ends_at_the_last_forecast(write):
     rows = "a,1,0,0.6,1 / a,1,5,0.8,1 / a,1,10,1,1 / b,1,0,0.5,1 / a,2,0,0.3,0 / b,2,0,0.4,0"
     result = rank(write(f"who,q,at,p,y / {rows}"), issued="at", **LONG)

@@ -130,13 +130,14 @@ def _forecasters(result: CompareResult, most: int) -> Iterator[Block]:
     rows = [
         [
             entries.title(entry, overall),
-            number(entry.decomposition and entry.decomposition.reliability),
+            number(terms.reliability),
             number(entry.chance_reliability),
-            number(entry.decomposition and entry.decomposition.resolution),
+            number(terms.resolution),
             words.value(entry.log_loss),
             words.value(entry.rps or entry.auc),
         ]
         for entry in overall[:most]
+        if (terms := entry.decomposition)
     ]
     header = ["Forecaster", "Reliability", "By chance", "Resolution", "Log loss"]
     header += ["RPS"] if overall[0].rps else ["AUC"] if overall[0].auc else []

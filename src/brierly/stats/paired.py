@@ -139,7 +139,7 @@ def _of_rule(
         if inf in (means[a], means[b]):
             reason = _BOTH_INFINITE if means[a] == means[b] else _INFINITE
             return Contrast(Estimate.undefined(reason), None)
-        between = units and Between(units.count, units.name, *powers[a, b].tolist())
+        between = Between(units.count, units.name, *powers[a, b].tolist()) if units else None
         spread = Spread.over(sums[a, b], summary.cases, between)
         if spread.even is not None:
             # Between equals, one lucky event makes a skew that must not shorten the other side.
@@ -258,7 +258,7 @@ def _confidence_set(
     scores = summary.scores
     freedom = (summary.cases if units is None else units.count) - 1
     if len(scores) < 3 or freedom < 1:
-        return [None] * len(scores) * (len(scores) > 2)
+        return [None for _ in scores] if len(scores) > 2 else []
     variance, beaten = np.zeros((len(scores), len(scores))), np.ones(len(scores))
     for duel in duels:
         found = duel.losses[summary.main]

@@ -94,7 +94,7 @@ class Fit:
 
     @property
     def chance(self) -> float:
-        """The most that overfitting is expected to add to both terms, if the cases are independent."""
+        """The most that overfitting should add to both terms, with independent cases."""
         absorbed = 0.0
         for steps in self.steps:
             weight = steps.sums[EVENTS] + steps.sums[OTHERS]

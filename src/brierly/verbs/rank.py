@@ -153,12 +153,11 @@ class _Ranked:
             Apart(who.label(one.forecaster), one.questions, one.shared, one.raw, one.reason)
             for one in found.unranked
         ]
-        # Someone whose subjects were all censored has rows, but no answer.
+        # Someone whose forecasts were all late, say, has no answer but is not passed over.
         present = set(np.flatnonzero(np.bincount(who.codes)).tolist())
-        silent = present - {one.forecaster for one in (*found.ranked, *found.unranked)}  # type: ignore[attr-defined]
-        apart += [
-            Apart(who.label(code), 0, 0, None, "too_few_questions") for code in sorted(silent)
-        ]
+        silent = (present if group else field.entrants) - {one.forecaster for one in found.ranked}
+        for code in sorted(silent - {one.forecaster for one in found.unranked}):
+            apart.append(Apart(who.label(code), 0, 0, None, "too_few_questions"))
         unused = [
             one.forecaster
             for one in found.unranked

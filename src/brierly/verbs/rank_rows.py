@@ -33,7 +33,7 @@ class Field:
         # Updates are chosen per forecaster, so a wide table is made long before they are.
         long = _long(every)
         cells = select(long, loaded.options, checked.today)
-        gone = np.isin(long.positions(), cells.excluded.get("superseded", []))
+        replaced = np.isin(long.positions(), cells.excluded.get("superseded", []))
         open_rows = np.ones(len(every), bool)
         open_rows[cells.used.positions()] = False
         used, excluded = every.take(~open_rows), dict[str, Ints]()
@@ -43,7 +43,15 @@ class Field:
                 open_rows[mine] = False
         selection = replace(selection, used=used, excluded=excluded)
         loaded = replace(loaded, checked=replace(checked, selection=selection))
-        return cls(loaded, cells.used, long.take(gone))
+        return cls(loaded, cells.used, long.take(replaced))
+
+    @property
+    def entrants(self) -> set[int]:
+        """The code of every forecaster in the table, with or without a row that counts."""
+        every = self.loaded.checked.everything
+        if (who := every.forecaster) is None:
+            return set(range(len(every.prob)))
+        return set(np.flatnonzero(np.bincount(who.codes[~who.blank])).tolist())
 
     def without(self, forecasters: list[int]) -> Loaded[RankOptions]:
         """With the rows that only these forecasters had counted as left out."""
