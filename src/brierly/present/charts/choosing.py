@@ -72,7 +72,7 @@ def names(chosen: Sequence[Entry]) -> list[str]:
 
 
 def joined(*parts: str) -> str:
-    return ", ".join(filter(None, parts))
+    return " · ".join(filter(None, parts))
 
 
 def events(chosen: Sequence[Entry], category: Any) -> list[tuple[str, Any]]:

@@ -125,7 +125,7 @@ def extent(values: Iterable[float | None]) -> tuple[float, float]:
 
 
 def marks(kind: str, rows: Iterable[Mapping[str, Any]], **style: Any) -> Spec:
-    return {"mark": {"type": kind, **style}, "data": {"values": list(rows)}}
+    return {"mark": {"type": kind, "aria": False, **style}, "data": {"values": list(rows)}}
 
 
 def line(

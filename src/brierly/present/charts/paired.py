@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from brierly.errors import quoted
 from brierly.present import words
 from brierly.present.charts import choosing, rows
 from brierly.present.charts.drawing import (
@@ -66,7 +67,7 @@ def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Dr
     if two:
         pairs.sort(key=lambda pair: (bool(pair.group), pair.difference.value))
         shown, note = rows.both_ends([row(pair) for pair in pairs])
-        a, b = map(label, result.forecasters)
+        a, b = (label(quoted(name, 30)) for name in result.forecasters)
         keys += [Key(f"{a} is better", "dot", BLUE), Key(f"{b} is better", "dot", RED)]
         caption = f"{a} minus {b} on the same events. Left of zero favours {a}."
     else:
@@ -86,7 +87,8 @@ def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Dr
 
 
 def _negated(gap: Estimate) -> Estimate:
-    return Estimate(*(None if end is None else -end for end in (gap.value, gap.high, gap.low)))
+    value, low, high = (None if end is None else -end for end in (gap.value, gap.high, gap.low))
+    return Estimate(value, low, high)
 
 
 def confidence_sequence(result: Result, *, a: Any = None, b: Any = None) -> Drawing | None:
@@ -106,7 +108,7 @@ def confidence_sequence(result: Result, *, a: Any = None, b: Any = None) -> Draw
     ]
     x = axis(f"{running.step.capitalize()}s so far", 0, running.n[-1], ",d", tickMinStep=1)
     y = axis(f"Mean difference in {_measure(result)}", *_late_extent(running))
-    first, second = label(pair.a), label(pair.b)
+    first, second = (label(quoted(name, 30)) for name in (pair.a, pair.b))
     last = Estimate(running.difference[-1], running.low[-1], running.high[-1])
     return Drawing(
         "The difference as evidence came in",

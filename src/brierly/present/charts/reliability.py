@@ -1,7 +1,7 @@
 """The reliability diagram: what was said against what happened, over the spread of forecasts."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from brierly.present import words
@@ -31,6 +31,7 @@ from brierly.present.charts.drawing import (
 )
 from brierly.results.base import Result
 from brierly.stats.bins import THIN, Bin
+from brierly.stats.isotonic import Curve
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60
@@ -81,7 +82,7 @@ def _dotted(event: Any) -> list[Bin]:
 
 
 def _band(event: Any) -> Any:
-    return event.calibration and event.calibration.band
+    return event.curve and event.calibration and event.calibration.band
 
 
 def _reach(event: Any) -> float:
@@ -101,8 +102,7 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
         layers.append(marks("area", ({"x": p, "y": a, "y2": b} for p, a, b in limits), color=TINT))
     layers.append(guide(x=0, y=0, x2=top, y2=top))
     if curve := event.curve:
-        steps = zip(curve.low, curve.high, curve.observed, strict=True)
-        layers.append(line(((x, y) for low, high, y in steps for x in (low, high)), BLUE))
+        layers.append(line(_corners(curve, top), BLUE))
     bins = [
         ({"x": b.mean_prob, "colour": GREY if b.thin else INK}, b.observed) for b in _dotted(event)
     ]
@@ -115,19 +115,28 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
     return {"vconcat": [diagram, spread], "spacing": 8}
 
 
+def _corners(curve: Curve, top: float) -> Iterator[tuple[float, float]]:
+    """The curve ends where it leaves the panel, and does not run along its edge."""
+    for low, high, observed in zip(curve.low, curve.high, curve.observed, strict=True):
+        yield low, observed
+        if observed > top:
+            return
+        yield high, observed
+
+
 def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
     """A bar a bin, or a spike where a bin is one probability."""
     top, power = x["scale"]["domain"][1], 0.5 if x["scale"].get("type") == "sqrt" else 1
     bars = [(one.low, min(one.high, top), one.n) for one in bins]
     if len(bins) > _MOST_DOTS:
-        pooled: dict[int, float] = Counter()
+        pooled: dict[int, float] = defaultdict(float)
         for one in bins:
             pooled[min(int((one.mean_prob or 0) / top * 20), 19)] += one.n
         bars = [(top * at / 20, top * (at + 1) / 20, n) for at, n in pooled.items()]
     counts, free_from = [], -size
     for low, high, n in bars:
         middle, text = ((low / top) ** power + (high / top) ** power) / 2, _short(n)
-        if middle * size - 3 * len(text) >= free_from and size == SQUARE:
+        if middle * size - 3 * len(text) >= free_from and size == SQUARE and len(bars) < 16:
             counts.append({"x": top * middle ** (1 / power), "y": n, "text": text})
             free_from = round(middle * size + 3 * len(text) + 2)
     boxes = ({"x": a, "x2": b, "y": 0, "y2": n} for a, b, n in bars if a < b)

@@ -40,27 +40,29 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
     found = [one for one in chosen if any(map(math.isfinite, one.skill))]
     if not found:
         return None
-    alerting = {
-        words.group_name(g) for alert in result.alerts for g in (alert.group, *alert.groups)
-    }
-    found.sort(key=lambda one: words.group_name(one.group) not in alerting)
+    # A group's own alert matters more than a stoppage that many share.
+    urgency = {words.group_name(g): 1 for alert in result.alerts for g in alert.groups}
+    urgency |= {words.group_name(alert.group): 0 for alert in result.alerts}
+    found.sort(key=lambda one: urgency.get(words.group_name(one.group), 2))
     shown, size = found[:_MOST_PANELS], WIDE if len(found) == 1 else SMALL
     alerts = [_alerts_of(result, one) for one in shown]
     x, y = _time_axis(result, shown, size), _skill_axis(shown)
+    end = x["scale"]["domain"][1]
     several = len({one.forecaster for one in result.rolling}) > 1
     names = [
         choosing.joined(words.group_name(one.group) * bool(one.group), one.forecaster * several)
         for one in shown
     ]
     panels = [
-        panel(_layers(result, one, own, size), x, y, size, 240 if size == WIDE else 130, name)
+        panel(_layers(result, one, own, size, end), x, y, size, 240 if size == WIDE else 130, name)
         for one, own, name in zip(shown, alerts, names, strict=True)
     ]
     window = result.window
     span = f"{window:,} forecasts" if isinstance(window, int) else f"{window[:-1]} days"
     pooled = not shown[0].group and any(one.group for one in result.rolling)
+    kinds = ", ".join(sorted({alert.kind.replace("_", " ") for own in alerts for alert in own}))
     keys = [Key("Skill", "line", BLUE), Key(words.range_title(result), "area", TINT)]
-    keys += [Key("Alert raised", "tick", RED), Key("Period it covers", "area", _EPISODE)] * any(
+    keys += [Key(f"Alert: {kinds}", "tick", RED), Key("Period it covers", "area", _EPISODE)] * any(
         alerts
     )
     return Drawing(
@@ -116,14 +118,15 @@ def _skill_axis(shown: Sequence[Series]) -> Spec:
     return percent_axis("Skill", min(ends), min(max(ends), 1), minExtent=40)
 
 
-def _layers(result: MonitorResult, one: Series, alerts: Sequence[Alert], size: int) -> list[Spec]:
+def _layers(
+    result: MonitorResult, one: Series, alerts: Sequence[Alert], size: int, end: float
+) -> list[Spec]:
     kept = thinned(len(one.time), size)
     times = [_at(result, one.time[at]) for at in kept]
     skill, low, high = (
         [value if math.isfinite(value) else None for value in column[kept].tolist()]
         for column in (one.skill, one.skill_low, one.skill_high)
     )
-    end = max([times[-1], *(_at(result, alert.time) for alert in alerts)])
     episodes = (
         {"x": _at(result, alert.start), "x2": _at(result, alert.ended) if alert.ended else end}
         for alert in alerts

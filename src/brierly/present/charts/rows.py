@@ -1,5 +1,6 @@
 """Charts with one labelled row for each thing, and an estimate with its interval on each."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -79,13 +80,10 @@ def intervals(rows: Sequence[Row], title: str, write: words.Format, zero: bool =
 
 def _reach(estimates: Sequence[Estimate], zero: bool) -> tuple[float, float]:
     """One tiny group's vast interval must not squash the others."""
-    ends = [end for e in estimates for end in (e.value, e.low, e.high) if end is not None]
-    values = [e.value for e in estimates if e.value is not None]
     widths = [e.high - e.low for e in estimates if e.low is not None and e.high is not None]
-    if len(widths) > 2 and median(widths) > 0:
-        centre = median(values)
-        room = 3 * median(widths) + 6 * median(abs(value - centre) for value in values)
-        ends = [min(max(end, centre - room), centre + room) for end in ends]
+    widest = 8 * (median(widths or [0]) or math.inf)
+    usual = (e for e in estimates if (e.high or 0) - (e.low or 0) <= widest)
+    ends = [end for e in usual for end in (e.value, e.low, e.high)]
     return extent(ends + [0.0] * zero)
 
 

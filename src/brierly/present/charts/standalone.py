@@ -31,11 +31,12 @@ class Chart(altair.VConcatChart):
         return {"image/svg+xml": svg_of(self.to_dict()), "text/plain": str(self.description)}
 
     def to_html(self, *args: Any, **kwds: Any) -> str:
-        return super().to_html(*args, **kwds | {"inline": True})
+        kwds["inline"] = True
+        return super().to_html(*args, **kwds)
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwds: Any) -> None:
-        is_html = (format or Path(str(fp)).suffix.removeprefix(".")) == "html"
-        super().save(fp, format, *args, **kwds | {"inline": is_html})
+        kwds["inline"] = (format or Path(str(fp)).suffix.removeprefix(".")) == "html"
+        super().save(fp, format, *args, **kwds)
 
 
 def standalone(drawing: Drawing) -> Chart:
@@ -44,13 +45,11 @@ def standalone(drawing: Drawing) -> Chart:
     parts = [{"concat": list(drawing.panels), "columns": columns, "spacing": 24}]
     parts += [_legend(drawing.keys)] if drawing.keys else []
     caption = drawing.caption + words.more(count, drawing.of, "panels")
-    lines = textwrap.wrap(caption, (drawing.width + 70) * columns // 6)
+    lines = textwrap.wrap(caption, (drawing.width + 90) * columns // 6)
     title = {"text": drawing.title, "subtitle": lines, "subtitleColor": MUTED, "fontSize": 16}
+    unset = {"data": altair.Undefined, "params": altair.Undefined}
     return Chart(
-        vconcat=[
-            altair.NonNormalizedSpec(data=altair.Undefined, params=altair.Undefined, **part)
-            for part in parts
-        ],
+        vconcat=[altair.NonNormalizedSpec(**unset, **part) for part in parts],  # type: ignore[no-untyped-call]
         title=title | {"frame": "bounds", "offset": 16, "subtitlePadding": 6},
         description=f"{drawing.title}. {drawing.summary}",
         config=CONFIG,

@@ -1,0 +1,95 @@
+import html
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import brierly
+from brierly.present import report
+from brierly.present.page import Figure, Text, page_of
+from tests.browser import PHONE, browser, page, scrolls_sideways, serious_violations  # noqa: F401
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+RAIN = {"source": EXAMPLES / "rain.csv", "outcome": "rained"}
+RUNS = {
+    "score": RAIN | {"prob": "p", "by": "station"},
+    "compare": RAIN | {"prob": ["p", "model"]},
+    "audit": RAIN | {"prob": "p"},
+    "recalibrate": RAIN | {"prob": "model", "time": "date"},
+    "monitor": RAIN | {"prob": "model", "time": "date", "by": "station"},
+    "rank": {"source": EXAMPLES / "tournament.csv", "forecaster": "forecaster", "id": "question"},
+}
+FIVE = {"p": [0.1, 0.4, 0.7, 0.7, 0.9], "y": [0, 0, 1, 0, 1]}
+
+
+def opened(page, result, folder):  # noqa: F811
+    """Opens the saved report, and gives every other address that it asked for."""
+    path, asked = folder / "report.html", []
+    result.save(path)
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(path.as_uri())
+    return [url for url in asked if url != path.as_uri()]
+
+
+@pytest.mark.parametrize("verb", RUNS)
+def test_a_report_stands_alone_and_can_be_read_by_all(page, tmp_path, verb):  # noqa: F811
+    result = getattr(brierly, verb)(**RUNS[verb])
+    blocks = page_of(result, 50)
+    assert opened(page, result, tmp_path) == []
+    assert page.locator("script, [src], a[href], iframe").count() == 0
+    verdict = next(b.text for b in blocks if isinstance(b, Text) and b.style == "verdict")
+    assert page.locator("h1").inner_text() == verdict
+    assert page.locator("pre").last.inner_text() == result.made.command
+    figures = sum(isinstance(block, Figure) for block in blocks)
+    assert page.locator("figure:has(figcaption p) [role=img][aria-label]").count() == figures > 0
+    assert not scrolls_sideways(page)
+    page.set_viewport_size(PHONE)
+    assert not scrolls_sideways(page)
+    assert serious_violations(page) == []
+    letters = page.locator(".panels svg:visible text").evaluate_all(
+        "all => all.map(one => one.getBoundingClientRect().height).filter(Boolean)"
+    )
+    assert min(letters) >= 7
+
+
+def test_users_text_stays_text(page, tmp_path):  # noqa: F811
+    markup = "</text></svg><img src=x>&amp;"
+    path = tmp_path / "a&amp;'b.csv"
+    lines = [
+        f"0.{at % 9 + 1},{at % 3 % 2},{markup if at % 2 else '{{ 7 * 7 }}' + chr(7)}"
+        for at in range(40)
+    ]
+    path.write_text("\n".join(["p,y,<i>g</i>", *lines]), encoding="utf-8")
+    assert opened(page, brierly.score(path, by="<i>g</i>"), tmp_path) == []
+    assert page.locator("img, i").count() == 0
+    assert page.title() == f"brierly score: {path.name}"
+    for shown in ("th", "svg text"):
+        assert {markup, "{{ 7 * 7 }}\\x07"} <= set(page.locator(shown).all_text_contents())
+
+
+def test_a_notebook_keeps_its_own_styles(page):  # noqa: F811
+    host = "<p id=own>Text</p><table><tr><td id=cell>1</td></tr></table>"
+    styles = "all => all.map(one => getComputedStyle(one)).map(s => [s.font, s.margin, s.padding])"
+    page.set_content(host)
+    before = page.locator("body, #own, #cell").evaluate_all(styles)
+    page.set_content(host + brierly.score(FIVE)._repr_html_())
+    assert page.locator("body, #own, #cell").evaluate_all(styles) == before
+    assert page.locator(".brierly h3").inner_text().startswith("Too early to tell")
+
+
+def test_a_figure_that_does_not_apply_is_left_out():
+    blocks = [Text("A < B", "verdict"), Figure("murphy"), Figure("roc")]
+    body = report.body_of(brierly.score(FIVE), blocks, level=2)
+    assert body.count("<figure") == 1
+    assert '<h2 class="verdict">A &lt; B</h2>' in body
+
+
+def test_a_report_stays_small_and_says_what_it_left_out():
+    rng = np.random.default_rng(0)
+    prob = rng.dirichlet(np.ones(14), 300)
+    table = {f"p{at}": column for at, column in enumerate(prob.T)}
+    table |= {"y": rng.integers(0, 14, 300)}
+    result = brierly.score(table, prob={str(at): f"p{at}" for at in range(14)}, outcome="y")
+    text = report.html_of(result)
+    assert len(text.encode()) < 500_000
+    assert "Showing 12 of 14 panels" in html.unescape(text)
