@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from brierly.stats.past import past_rates
+from brierly.stats.past import past_normal, past_rates
 
 
 def row_by_row(outcome, categories, asked, known, group, weight, lookback, prior):
@@ -46,3 +46,14 @@ def test_a_new_group_gets_the_overall_rate():
 def test_nothing_known_gives_even_odds():
     rates = past_rates(np.zeros(2), 4, np.zeros(2), np.full(2, np.nan), np.array([0, 1]))
     np.testing.assert_allclose(rates, np.full((2, 4), 0.25))
+
+
+def test_past_normal_is_the_mean_and_deviation_of_earlier_outcomes():
+    rng = np.random.default_rng(3)
+    observed, day = 1e9 + rng.normal(size=60), np.arange(60) // 2 * 1.0
+    found = past_normal(observed, day, day, lookback=10)
+    assert np.isnan(found[:2]).all()
+    for row in range(2, 60):
+        earlier = observed[(day < day[row]) & (day >= day[row] - 10)] - 1e9
+        expected = [earlier.mean(), earlier.std(ddof=1)]
+        np.testing.assert_allclose(found[row] - [1e9, 0], expected, atol=1e-6)

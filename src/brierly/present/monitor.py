@@ -203,7 +203,7 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
             cells = [words.count(recent.n), *[words.percent(recent.base_rate)] * binary]
             cells += [words.value(recent.score), words.value(recent.skill, _whole_percent)]
             cells.append(words.span(recent.skill, _whole_percent).replace("% to", " to"))
-        usual = words.value(status.whole and status.whole.skill, _whole_percent)
+        usual = words.value(status.whole.skill if status.whole else None, _whole_percent)
         rows.append([_name(result, status), state(status), *cells, usual])
     yield Heading(f"Each {'group' if _grouped(result) else 'forecaster'}'s {_last(result.window)}")
     note = (

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.drift.steps import Steps, running
 from brierly.stats.drift.units import places
 from brierly.stats.sample import Sample
@@ -60,7 +60,8 @@ class Windows:
     def __init__(self, stream: Stream) -> None:
         self.stream, sample = stream, stream.sample
         self.loss, self.rival, self.heft = stream.loss, stream.rival, sample.weight
-        self.counted, self.pooled = sample.count, None
+        self.counted = sample.count
+        self.pooled: Bools | None = None
         if sample.cluster is not None:
             self._pool(sample.cluster)
 
@@ -74,7 +75,7 @@ class Windows:
         step = np.repeat(np.arange(len(steps.time)), steps.rows)
         keys, piece = np.unique(cluster * np.int64(len(steps.time)) + step, return_inverse=True)
         mass = sample.weighed(np.ones(len(cluster)))
-        size = np.bincount(piece, mass)
+        size = np.bincount(piece, mass).astype(np.float64, copy=False)
         self.loss, self.rival = (
             (np.bincount(piece, mass * values) / size)[piece] for values in (self.loss, self.rival)
         )

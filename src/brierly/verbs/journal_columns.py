@@ -57,7 +57,8 @@ def settle(source: Source, given: ImportOptions) -> Columns:
         options = replace(options, prob=(plain_header(source, "--prob", "probabilities"),))
     if not options.outcome and names.recognised(source, "--outcome"):
         options = replace(options, outcome=plain_header(source, "--outcome", "outcomes"))
-    forecasters, categories = (), None
+    forecasters: tuple[Forecaster, ...] = ()
+    categories = None
     if options.prob or options.odds:
         forecasters, categories = forecasters_of(source, options)
     elif not options.outcome:

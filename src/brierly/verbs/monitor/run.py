@@ -21,7 +21,7 @@ from brierly.verbs.monitor.alerts import Raised, Reporter
 from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
 from brierly.verbs.monitor.scores import Scorer, streams
 from brierly.verbs.monitor.seen import Seen
-from brierly.verbs.score import row_scores
+from brierly.verbs.row_scores import row_scores
 
 
 def monitor(source: Any, **options: Any) -> MonitorResult:
