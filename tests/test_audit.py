@@ -145,6 +145,7 @@ def test_an_audit_with_nothing_to_score_still_reports(write):
     ("options", "message"),
     [
         ({"training": "fit.csv"}, "needs --id"),
+        ({"where": "p > 0.5"}, "No row"),
         ({"data_as_of": "bare"}, "needs --issued"),
         ({"holdout_from": "2024-01-01"}, "needs --time"),
         ({"issued": "zoned", "data_as_of": "bare"}, "time zone"),

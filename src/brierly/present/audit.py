@@ -15,16 +15,14 @@ _MOST_DIAGRAMS = 4
 
 def _checks(result: AuditResult) -> pl.DataFrame:
     sheet = result.worksheet
-    lines = [(one, one.status, one.detail) for one in sheet.checked]
-    return tables.of_lines(
-        {"name": one.name, "title": one.title, "status": status, "detail": detail}
-        for one, status, detail in [
-            *lines,
-            *((one, "declared", one.text) for one in sheet.declared),
-            *((one, "not declared", None) for one in sheet.not_declared),
-            *((one, "not checked", one.needs) for one in sheet.not_checked),
-        ]
-    )
+    lines = [
+        *((one.name, one.title, one.status, one.detail) for one in sheet.checked),
+        *((one.name, one.title, "declared", one.text) for one in sheet.declared),
+        *((one.name, one.title, "not declared", None) for one in sheet.not_declared),
+        *((one.name, one.title, "not checked", one.needs) for one in sheet.not_checked),
+    ]
+    columns = dict.fromkeys(("name", "title", "status", "detail"), pl.String)
+    return pl.DataFrame(lines, columns, orient="row")
 
 
 TABLES = {

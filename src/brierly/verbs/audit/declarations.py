@@ -11,7 +11,7 @@ from brierly.plan import Worksheet
 from brierly.plan.text import TO_FILL_IN
 from brierly.results.audit import Declaration
 from brierly.verbs.audit.catalogue import TITLES
-from brierly.verbs.audit.evidence import Evidence, Fault, Report, Tested, gap, remark
+from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, gap, remark
 from brierly.verbs.audit.timing import SAME_LEAD, lead_times, span_words
 from brierly.verbs.findings import rows_phrase
 
@@ -47,15 +47,15 @@ def checks(evidence: Evidence) -> Iterator[Report]:
     else:
         changes = [Fault(finding, np.empty(0, np.intp)) for finding in job.asked.findings]
         detail = f"{len(changes)} option{'s' * (len(changes) != 1)} changed"
-        yield Tested("plan_override", detail, changes)
+        yield Checkup("plan_override", detail, changes)
     if where := evidence.options.where:
         left_out = rows_phrase(len(evidence.loaded.checked.filtered))
-        yield Tested("where", f"{quoted(where)} leaves out {left_out}", [])
+        yield Checkup("where", f"{quoted(where)} leaves out {left_out}", [])
     yield from _horizon(evidence, said.time_horizon or "")
     if said.scale:
         scale = "the CRPS" if evidence.rows.numeric else evidence.rows.scoring.scale
         message = f"The plan declares the scale {said.scale}, but the scores are on {scale}."
-        yield Tested(
+        yield Checkup(
             "declared_scale", scale, [remark("plan_mismatch", message)] * (scale != said.scale)
         )
     yield from _sample(evidence, said)
@@ -73,7 +73,7 @@ def _sample(evidence: Evidence, said: Worksheet) -> Iterator[Report]:
         message = f"The plan declares the digest {said.sample_sha256}, but the data has {digest}."
         found += [remark("plan_mismatch", message)] * (digest != said.sample_sha256)
     if seen:
-        yield Tested("declared_sample", ", ".join(seen), found)
+        yield Checkup("declared_sample", ", ".join(seen), found)
 
 
 def _horizon(evidence: Evidence, text: str) -> Iterator[Report]:
@@ -96,4 +96,4 @@ def _horizon(evidence: Evidence, text: str) -> Iterator[Report]:
     agrees = any(isclose(one, other, rel_tol=slack) for one in actual for other in wanted)
     message = f"The plan declares a horizon of {span[0].strip()}, but the evaluation has {seen}."
     found = [remark("horizon_mismatch", message)] * (not agrees)
-    yield Tested("declared_horizon", f"{span[0].strip()}, against {seen}", found)
+    yield Checkup("declared_horizon", f"{span[0].strip()}, against {seen}", found)

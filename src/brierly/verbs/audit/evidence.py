@@ -19,6 +19,8 @@ from brierly.verbs.audit.catalogue import FINDINGS, TITLES
 from brierly.verbs.journal_source import JournalSource
 from brierly.verbs.load import Job, Loaded, begin
 
+# The rows of these findings are sound in themselves, and are not exported.
+_NOTHING_TO_MEND = ("thin_bins", "unequal_coverage")
 _JOURNAL_COLUMNS = ("claimed", "first_outcome", "outcome", "data_as_of", "resolved")
 
 
@@ -74,7 +76,7 @@ class Evidence:
     def unknown(self) -> Bools:
         """Rows with no outcome, as of the date taken as today."""
         rows, today = self.rows, self.loaded.checked.today
-        unknown = np.asarray(rows.outcome == MISSING)
+        unknown: Bools = rows.outcome == MISSING
         if rows.follow_up is not None:
             unknown |= np.isnan(rows.follow_up)
         if self.options.as_of and today is not None and rows.resolved is not None:
@@ -107,11 +109,12 @@ def fault(code: str, rows: Forecasts, marked: Bools, what: str) -> list[Fault]:
     count = int(np.count_nonzero(marked))
     said = explained(code, f"{findings.rows_phrase(count)} {what}")
     found = findings.about(rows, marked, code, said.severity, said.message)
-    return [Fault(replace(said, count=count, rows=found.rows), rows.positions(marked))]
+    places = np.empty(0, np.intp) if code in _NOTHING_TO_MEND else rows.positions(marked)
+    return [Fault(replace(said, count=count, rows=found.rows), places)]
 
 
 @dataclass(frozen=True, slots=True)
-class Tested:
+class Checkup:
     """A check that was made. `detail` says on what."""
 
     name: str
@@ -127,7 +130,7 @@ class Tested:
         return Check(self.name, TITLES[self.name], status, self.detail, codes)
 
 
-Report = Tested | Gap
+Report = Checkup | Gap
 
 
 def gap(name: str, needs: str) -> Gap:

@@ -9,10 +9,10 @@ from brierly.results.audit import Missingness
 from brierly.results.base import Coverage
 from brierly.results.score import Entry
 from brierly.stats import missingness
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Bools, Floats
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.audit.evidence import Evidence, Fault, Report, Tested, fault, gap, remark
+from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, fault, gap, remark
 from brierly.verbs.score import coverage_of
 
 
@@ -23,10 +23,10 @@ def missing_forecasts(evidence: Evidence) -> Report:
     marked = np.logical_or.reduce(list(lacking.values()))
     what = f"with no forecast{f' from {whose}' * (len(lacking) > 1)}, and left out."
     found = fault("missing_forecast", rows, marked, what)
-    return Tested("missing_forecast", _share(marked, evidence), found)
+    return Checkup("missing_forecast", _share(marked, evidence), found)
 
 
-def _share(marked: np.ndarray, evidence: Evidence) -> str:
+def _share(marked: Bools, evidence: Evidence) -> str:
     return f"{np.count_nonzero(marked):,} of {np.count_nonzero(evidence.live):,} missing"
 
 
@@ -41,7 +41,7 @@ def missing_outcomes(
         )
     found = fault("missing_outcome", evidence.rows, evidence.unknown, what)
     found += _selective(tests, evidence.options.level)
-    return Tested("missing_outcome", _share(evidence.unknown, evidence), found)
+    return Checkup("missing_outcome", _share(evidence.unknown, evidence), found)
 
 
 def _selective(tests: Sequence[Missingness], level: float) -> list[Fault]:
@@ -108,7 +108,9 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
             np.bincount(who.codes[first]),
         )
         events = int(np.count_nonzero(answers))
-        counts = tuple(Coverage(who.label(c), int(each[c]), events) for c in np.flatnonzero(each))
+        counts = tuple(
+            Coverage(who.label(c), int(each[c]), events) for c in np.flatnonzero(each).tolist()
+        )
         partial = scorable & (answers[event] < len(counts))
     if len(counts) < 2:
         return (), []
@@ -116,4 +118,4 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
     reach = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     detail = f"{len(counts):,} forecasters, each on {reach} of {counts[0].of:,}"
     found = fault("unequal_coverage", rows, partial, "on events that not everyone forecast.")
-    return counts, [Tested("unequal_coverage", detail, found)]
+    return counts, [Checkup("unequal_coverage", detail, found)]

@@ -13,7 +13,7 @@ from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 from brierly.validate.selection import select
-from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 from brierly.verbs.findings import rows_phrase
 from brierly.verbs.load import Loaded
 
@@ -98,11 +98,11 @@ def checks(evidence: Evidence, repeats: Repeats) -> Iterator[Report]:
     found = fault("duplicate", rows, repeats.copies, "repeating an earlier one, and left out.")
     what = "with the id of an earlier one, and scored as updates."
     found += fault("repeated_id", rows, repeats.unclear, what)
-    yield Tested("duplicate", f"On {listed(map(quoted, columns))}", found)
+    yield Checkup("duplicate", f"On {listed(map(quoted, columns))}", found)
     if rows.total is None:
         what = "whose id has more than one outcome, all left out."
         found = fault("conflicting_outcome", rows, repeats.torn, what)
-        yield Tested("conflicting_outcome", f"On {listed(map(quoted, rows.id.columns))}", found)
-    if blank := np.count_nonzero(rows.id.blank):
+        yield Checkup("conflicting_outcome", f"On {listed(map(quoted, rows.id.columns))}", found)
+    if blank := int(np.count_nonzero(rows.id.blank)):
         names += ["training_overlap"] * bool(evidence.options.training)
         yield from (gap(name, f"An id, in {rows_phrase(blank)}") for name in names)

@@ -7,7 +7,7 @@ import polars as pl
 from brierly.journal import Journal
 from brierly.read import parse_time
 from brierly.validate.clock import Clock
-from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap, remark
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark
 from brierly.verbs.journal_source import JournalSource
 
 
@@ -20,17 +20,17 @@ def checks(evidence: Evidence) -> Iterator[Report]:
     chain = job.source.journal.verify()
     found = [remark("journal_altered", f"The journal does not verify. {chain.problem}")]
     detail = f"{chain.entries:,} sound entries, head {chain.head[:12]}"
-    yield Tested("journal_chain", detail, found * (not chain.ok))
+    yield Checkup("journal_chain", detail, found * (not chain.ok))
 
     frame = rows.table.frame
     claimed = frame["claimed"].to_numpy() & evidence.live
     found = fault("claimed_times", rows, claimed, "imported, with times that are only claimed.")
-    yield Tested("claimed_times", f"{claimed.sum():,} of {len(rows):,} only claimed", found)
+    yield Checkup("claimed_times", f"{claimed.sum():,} of {len(rows):,} only claimed", found)
 
     changed = (pl.col("first_outcome") != pl.col("outcome")).fill_null(False)
     corrected = frame.select(changed).to_series().to_numpy()
     found = fault("corrected_outcome", rows, corrected, "whose outcome was corrected afterwards.")
-    yield Tested("corrected_outcome", f"{corrected.sum():,} of {len(rows):,} corrected", found)
+    yield Checkup("corrected_outcome", f"{corrected.sum():,} of {len(rows):,} corrected", found)
     yield _sealed(evidence, job.source.journal)
 
 
@@ -43,10 +43,10 @@ def _sealed(evidence: Evidence, journal: Journal) -> Report:
     if seal is None:
         others = " Another text was, so it may have been edited since." * bool(sealed)
         message = f"This plan was not sealed in the journal.{others}"
-        return Tested("plan_sealed", "Not sealed", [remark("plan_not_sealed", message)])
+        return Checkup("plan_sealed", "Not sealed", [remark("plan_not_sealed", message)])
     when = Clock.of(parse_time(seal.sealed, "The seal"))
     known = when.after(Clock.of(rows.table.times("resolved")), or_at=True) & evidence.live
     found = fault("plan_not_sealed", rows, known, "resolved before the plan was sealed.")
     # Sealing several plans and picking one afterwards is a choice too.
     among = f", one of {len(sealed):,} plans" * (len(sealed) > 1)
-    return Tested("plan_sealed", f"Sealed {seal.sealed[:10]}, as entry {seal.entry}{among}", found)
+    return Checkup("plan_sealed", f"Sealed {seal.sealed[:10]}, as entry {seal.entry}{among}", found)

@@ -1,7 +1,6 @@
 """Checks of the scores themselves: too little data, reversed forecasts, and signs of leakage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from brierly.stats.bins import THIN, Bin, bin_of
 from brierly.stats.means import FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs import caveats
-from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap, remark
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark
 
 NEARLY_PERFECT = 0.99
 
@@ -38,7 +37,7 @@ def _few_events(overall: Sequence[Entry]) -> Report:
     whose = f" for {_named(short)}" * (len(short) < len(overall))
     message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome."
     found = [remark("few_events", message)] * bool(short)
-    return Tested("few_events", f"At least {FEWEST_EVENTS} of the rarer outcome", found)
+    return Checkup("few_events", f"At least {FEWEST_EVENTS} of the rarer outcome", found)
 
 
 def _named(entries: Sequence[Entry]) -> str:
@@ -50,7 +49,7 @@ def _thin_bins(used: Forecasts, overall: Sequence[Entry]) -> Report:
     thin = sum(one.thin for one in filled)
     detail = f"{thin:,} of {len(filled):,} bins under {THIN} cases"
     if not thin:
-        return Tested("thin_bins", detail, [])
+        return Checkup("thin_bins", detail, [])
     marked = np.zeros(used.table.height, bool)
     parts = (rows for _, part in used.by_horizon() for _, rows in part.by_forecaster())
     for entry, rows in zip(overall, parts, strict=True):
@@ -58,9 +57,7 @@ def _thin_bins(used: Forecasts, overall: Sequence[Entry]) -> Report:
         for event, prob in zip(_events(entry), columns, strict=True):
             marked[rows.positions(_in_thin(event.bins or (), prob))] = True
     what = f"in bins of under {THIN} cases ({thin:,} of {len(filled):,} bins)."
-    (found,) = fault("thin_bins", used, marked[used.positions()], what)
-    # Nothing is wrong with these rows, so they are not among those to mend.
-    return Tested("thin_bins", detail, [replace(found, places=found.places[:0])])
+    return Checkup("thin_bins", detail, fault("thin_bins", used, marked[used.positions()], what))
 
 
 def _in_thin(bins: Sequence[Bin], prob: Floats) -> Bools:
@@ -84,7 +81,7 @@ def _discrimination(overall: Sequence[Entry]) -> Iterator[Report]:
         f"it happened (AUC {low:.2f})."
     )
     found = [remark("reversed", message)] * bool(backwards)
-    yield Tested("reversed", f"Lowest AUC {low:.2f}", found)
+    yield Checkup("reversed", f"Lowest AUC {low:.2f}", found)
     perfect = [
         e for e, value, _ in known if value >= NEARLY_PERFECT and not caveats.has_few_events(e)
     ]
@@ -93,4 +90,4 @@ def _discrimination(overall: Sequence[Entry]) -> Iterator[Report]:
         f"(AUC {high:.3f})."
     )
     found = [remark("too_good", message)] * bool(perfect)
-    yield Tested("too_good", f"Highest AUC {high:.2f}", found)
+    yield Checkup("too_good", f"Highest AUC {high:.2f}", found)

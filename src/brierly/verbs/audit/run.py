@@ -27,9 +27,9 @@ from brierly.verbs.audit import (
     training,
 )
 from brierly.verbs.audit.catalogue import TITLES
-from brierly.verbs.audit.evidence import Evidence, Fault, Report, Tested, begin_audit
+from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, begin_audit
 from brierly.verbs.entries import entries
-from brierly.verbs.load import load
+from brierly.verbs.load import load, refuse_unscorable
 
 
 def audit(source: Any, **options: Any) -> AuditResult:
@@ -51,6 +51,9 @@ def audit(source: Any, **options: Any) -> AuditResult:
         reading = job.options.training and beside.submit(training.Training.read, fitted_on, job)
         loaded = load(job, lenient=True)
         fitted = reading.result() if reading else None
+    if not len(loaded.checked.everything):
+        # A filter that keeps nothing must not pass a gate.
+        refuse_unscorable(job.source.name, loaded.checked.ledger, job.options)
     progress.tell("Auditing")
     repeats = identity.repeats_of(loaded.checked.everything, job.options)
     loaded = identity.without(loaded, repeats)
@@ -73,7 +76,7 @@ def audit(source: Any, **options: Any) -> AuditResult:
         *journal.checks(evidence),
     ]
     reports.sort(key=lambda report: list(TITLES).index(report.name))
-    faults = [one for report in reports if isinstance(report, Tested) for one in report.faults]
+    faults = [one for report in reports if isinstance(report, Checkup) for one in report.faults]
     faults += declarations.undeclared_counts(evidence)
     common = loaded.common(
         [*caveats.of_entries(results), *caveats.of_rows(loaded.used, results)],
@@ -81,6 +84,7 @@ def audit(source: Any, **options: Any) -> AuditResult:
     )
     found = _merged(faults, common["findings"])
     inputs = (*common["made"].inputs, *(fitted.paths if fitted else ()))
+    common.update(findings=found, made=replace(common["made"], inputs=inputs))
     return AuditResult(
         passed=not any(finding.severity == "error" for finding in found),
         worksheet=_sheet(evidence, reports, fitted),
@@ -88,7 +92,7 @@ def audit(source: Any, **options: Any) -> AuditResult:
         coverage=coverage,
         missingness=missingness,
         without_errors=() if job.options.bin_means else tuple(_sound(loaded.used, faults, overall)),
-        **common | {"findings": found, "made": replace(common["made"], inputs=inputs)},
+        **common,
     )
 
 
@@ -110,7 +114,7 @@ def _sheet(evidence: Evidence, reports: list[Report], fitted: training.Training 
     return Sheet(
         plan.name if plan else None,
         fitted.sha256 if fitted else None,
-        tuple(report.check for report in reports if isinstance(report, Tested)),
+        tuple(report.check for report in reports if isinstance(report, Checkup)),
         tuple(one for one in declared if one.text),
         tuple(one for one in declared if not one.text),
         tuple(report for report in reports if isinstance(report, Gap)),

@@ -11,7 +11,7 @@ from brierly.stats.arrays import Bools, Floats
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 from brierly.verbs.findings import rows_phrase
 
 # Months differ in length by a ninth, and are still one horizon.
@@ -29,9 +29,9 @@ def _column(evidence: Evidence, *roles: str) -> str:
     return quoted(next(single[role] for role in roles if role in single))
 
 
-def _covering(tested: Tested, among: Bools, blind: Bools) -> Iterator[Report]:
+def _covering(tested: Checkup, among: Bools, blind: Bools) -> Iterator[Report]:
     """A check counts as made only for the rows that have the times for it."""
-    count = np.count_nonzero(blind & among)
+    count = int(np.count_nonzero(blind & among))
     if not count or count < np.count_nonzero(among) or tested.faults:
         yield tested
     if count:
@@ -51,7 +51,7 @@ def _late_forecasts(evidence: Evidence) -> Iterator[Report]:
     found = fault("late_forecast", rows, late, f"issued {when}, and left out of the score.")
     detail = f"{_column(evidence, 'issued')} against {_column(evidence, 'resolved', 'time')}"
     blind = (rows.issued.missing | known.missing | faults.same_day(rows)) & ~evidence.unknown
-    yield from _covering(Tested("late_forecast", detail, found), evidence.live, blind)
+    yield from _covering(Checkup("late_forecast", detail, found), evidence.live, blind)
 
 
 def _late_inputs(evidence: Evidence) -> Iterator[Report]:
@@ -66,7 +66,7 @@ def _late_inputs(evidence: Evidence) -> Iterator[Report]:
     what = "forecast" if rows.issued else "outcome"
     late = inputs.after(limit) & evidence.live
     found = fault("late_input", rows, late, f"with inputs dated after the {what}.")
-    tested = Tested("late_input", f"{quoted(column)} against {against}", found)
+    tested = Checkup("late_input", f"{quoted(column)} against {against}", found)
     if rows.issued:
         yield from _covering(tested, evidence.live, inputs.missing | limit.missing)
     else:
@@ -88,7 +88,7 @@ def _before_holdout(evidence: Evidence) -> Iterator[Report]:
     early = start.after(clock) & evidence.live
     what = f"dated before the holdout, which starts at {printable(typed)}."
     found = fault("before_holdout", rows, early, what)
-    tested = Tested("before_holdout", f"{column} from {printable(typed)} on", found)
+    tested = Checkup("before_holdout", f"{column} from {printable(typed)} on", found)
     yield from _covering(tested, evidence.live, clock.missing | start.unordered(clock))
 
 
@@ -112,10 +112,10 @@ def _mixed_horizons(evidence: Evidence) -> Iterator[Report]:
     used, options = evidence.used, evidence.options
     if options.horizon:
         horizons = " and ".join(f"{horizon:g}" for horizon in options.horizon)
-        yield Tested("mixed_horizon", f"All judged at {horizons}, allowing for censoring", [])
+        yield Checkup("mixed_horizon", f"All judged at {horizons}, allowing for censoring", [])
         return
     if options.lead is not None:
-        yield Tested("mixed_horizon", f"All {span_words(options.lead, used)} ahead, by --lead", [])
+        yield Checkup("mixed_horizon", f"All {span_words(options.lead, used)} ahead, by --lead", [])
         return
     leads = lead_times(used)
     if leads is None:
@@ -128,7 +128,7 @@ def _mixed_horizons(evidence: Evidence) -> Iterator[Report]:
     typical = "their group's median" if used.group else f"the median, {span_words(usual[0], used)}"
     what = f"with another lead time than {typical}. Leads run from {ends}."
     other = np.abs(leads - usual) > SAME_LEAD * np.abs(usual)
-    tested = Tested("mixed_horizon", f"{ends} ahead", fault("mixed_horizon", used, other, what))
+    tested = Checkup("mixed_horizon", f"{ends} ahead", fault("mixed_horizon", used, other, what))
     yield from _covering(tested, np.ones(len(used), bool), np.isnan(leads))
 
 
@@ -150,7 +150,7 @@ def _not_yet_due(evidence: Evidence) -> Iterator[Report]:
     as_of = today.text(today.days[0])
     found = fault("not_yet_due", rows, early, f"resolved, though not yet due as of {as_of}.")
     if found or rows.resolved is not None or evidence.options.as_of:
-        tested = Tested("not_yet_due", f"{_column(evidence, 'time')} as of {as_of}", found)
+        tested = Checkup("not_yet_due", f"{_column(evidence, 'time')} as of {as_of}", found)
         yield from _covering(tested, evidence.live & ~evidence.unknown, rows.time.missing)
     else:
         # Today was taken from the due dates themselves, so none could lie after it.

@@ -12,7 +12,7 @@ from brierly.options.audit import AuditOptions
 from brierly.read import open_source
 from brierly.stats.arrays import Bools
 from brierly.validate.keys import Key
-from brierly.verbs.audit.evidence import Evidence, Report, Tested, fault, gap
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 from brierly.verbs.findings import rows_phrase
 from brierly.verbs.load import Job
 from brierly.verbs.sources import reading_of
@@ -29,9 +29,10 @@ class Training:
 
     @classmethod
     def read(cls, data: Any, job: Job[AuditOptions]) -> "Training":
-        # A journal adds a column of its own to the id, which no other file has.
-        wanted = [column for column in job.roles.keys["id"] if column != "id:entry"]
-        reading = replace(reading_of(job.options), sheet=None, expected=tuple(wanted))
+        # A journal may add a column of its own to the id, which no other file has.
+        is_implied = "id" not in job.asked.keywords
+        wanted = job.roles.keys["id"][: 1 if is_implied else None]
+        reading = replace(reading_of(job.options), sheet=None, expected=wanted)
         source = open_source(data, reading)
         columns = tuple(source.column(column, "--id") for column in wanted)
         key = Key.read(source.read(columns), columns)
@@ -70,4 +71,4 @@ def check(evidence: Evidence, training: Training | None) -> Report:
         what = f"with an id that is in {training.name} but for leading zeros."
         found += fault("possible_overlap", rows, close & ~seen & evidence.live, what)
     detail = f"Against {rows_phrase(training.ids.height)} of {training.name}"
-    return Tested("training_overlap", detail, found)
+    return Checkup("training_overlap", detail, found)
