@@ -64,13 +64,18 @@ def test_nothing_is_overwritten_or_merged(filled, refused, tmp_path, write):
 
 
 def test_text_cannot_run_as_a_formula():
-    cells = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "  =1", "\uff1d1", "'a"]
+    cells = ["=1+1", "+1+A1", "-1+A1", "@SUM(A1)", "\t=1", "  =1", "\uff1d1", "'a"]
     frame = pl.DataFrame({"=name": cells, "n": -1.5})
     frame = frame.with_columns(c=pl.nth(0).cast(pl.Categorical), e=pl.nth(0).cast(pl.Enum(cells)))
     write_csv(frame, out := io.BytesIO())
     header, *rows = csv.reader(io.StringIO(out.getvalue().decode()))
     assert header == ["'=name", "n", "c", "e"]
     assert rows == [["'" + cell, "-1.5", "'" + cell, "'" + cell] for cell in cells]
+
+
+def test_a_signed_number_is_no_formula():
+    write_csv(pl.DataFrame({"text": ["+1", "-1.5"]}), out := io.BytesIO())
+    assert out.getvalue().decode().split() == ['"text"', '"+1"', '"-1.5"']
 
 
 @given(st.lists(st.none() | st.text("='\"-,;\r\n\t aé#"), min_size=1))

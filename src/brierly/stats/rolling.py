@@ -121,9 +121,11 @@ class Windows:
             even = table(mass, (term.sum(axis=0) for term in possible))
             even[0] *= sample.scoring.outcomes
             for outcome in range(sample.scoring.outcomes):
-                happened = sample.weighed((sample.outcome == outcome) * 1.0)
+                happened = sample.weighed((sample.outcome == outcome).astype(np.float64))
                 np.maximum(commonest, total(happened), out=commonest)
-        pooled = np.zeros(len(stop)) if self.pooled is None else total(self.pooled * 1.0)
+        pooled = (
+            np.zeros(len(stop)) if self.pooled is None else total(self.pooled.astype(np.float64))
+        )
         return Sums(total(sample.count), pooled, commonest, plain[:3], squared[:6], cubed, even)
 
 

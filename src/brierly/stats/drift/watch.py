@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -199,6 +199,10 @@ def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
     faults = []
     if for_tilt:
         faults = calibration.episodes(stream.calibration, threshold - math.log(for_tilt))
+    if faults and stream.cases[: faults[0].crossing.start].sum() < skill.WARM_UP:
+        # So few cases cannot show that all was well before.
+        first = faults[0]
+        faults[0] = replace(first, crossing=replace(first.crossing, start=0), standing=True)
     drifts = [fault for fault in faults if not fault.standing]
     drops = skill.episodes(stream.skill, threshold - math.log(for_bet), drifts)
     alerts = []
