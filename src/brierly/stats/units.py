@@ -96,6 +96,8 @@ def block_count(periods: int) -> int:
 
 def renumbered(codes: Ints) -> tuple[Ints, int]:
     """Codes from 0 with no gaps, in the same order, and how many there are."""
+    if not len(codes):
+        return codes, 0
     low = int(codes.min())
     if int(codes.max()) - low > 8 * len(codes):
         distinct, dense = np.unique(codes, return_inverse=True)

@@ -74,12 +74,10 @@ class Key:
 
 def combined(parts: list[Ints]) -> tuple[Ints, int]:
     """One code from 0 for each combination of several codes, and how many there are."""
-    if not len(parts[0]):
-        return parts[0], 0
     codes, count = renumbered(parts[0])
     for part in parts[1:]:
-        low = int(part.min())
+        low = int(part.min(initial=0))
         codes, count = renumbered(
-            codes * (int(part.max()) - low + 1) + (part.astype(np.intp) - low)
+            codes * (int(part.max(initial=0)) - low + 1) + (part.astype(np.intp) - low)
         )
     return codes, count
