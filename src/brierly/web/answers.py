@@ -1,0 +1,63 @@
+"""Pages, downloads and refusals."""
+
+import re
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+
+from brierly.errors import printable
+from brierly.present import journal as journal_words
+from brierly.version import __version__
+
+_TITLES = {404: "Nothing is here", 413: "That is too large", 500: "Something went wrong"}
+
+
+def link(path: str, **query: Any) -> str:
+    given = {key: value for key, value in query.items() if value}
+    return f"{path}{'&' if '?' in path else '?'}{urlencode(given, doseq=True)}" if given else path
+
+
+_templates = Environment(
+    loader=PackageLoader("brierly.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+)
+_templates.globals |= {"link": link, "version": __version__, "journal_words": journal_words}
+# A control's value must come back as it went out, line breaks and all.
+_templates.filters |= {"as_typed": escape, "thousands": "{:,}".format, "zipped": zip}
+
+
+def page(template: str, status: int | None = None, **values: Any) -> Response:
+    """A page whose `form` has an error is answered with 422."""
+    form = values.setdefault("form", None)
+    status = status or (422 if form and form.error else 200)
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
+
+
+def see(path: str, **query: Any) -> Response:
+    """After a form was taken, so that reloading the page does not send it again."""
+    return RedirectResponse(link(path, **query), 303)
+
+
+def download(content: str | bytes, name: str, media_type: str) -> Response:
+    name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[-120:]
+    disposition = f"attachment; filename*=UTF-8''{quote(name)}"
+    return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+def is_for_programs(request: Request) -> bool:
+    path = request.scope["path"]
+    return bool(path == "/metrics" or (path.startswith("/api/") and path != "/api/docs"))
+
+
+def refusal(request: Request, status: int, message: str) -> Response:
+    if is_for_programs(request):
+        return JSONResponse({"detail": printable(message)}, status)
+    return page("refusal", status, title=_TITLES.get(status, "That did not work"), message=message)

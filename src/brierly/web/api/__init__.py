@@ -1,0 +1,1 @@
+"""The HTTP API: JSON for pipelines, and metrics for Prometheus."""

@@ -1,0 +1,85 @@
+"""The application: routes, the guard around them, and what becomes of errors."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from brierly.errors import InputError
+from brierly.version import __version__
+from brierly.web.answers import refusal
+from brierly.web.api import routes
+from brierly.web.guard import HEADERS, Guard
+from brierly.web.pages import calculator, files, frame, journal, journal_results, worksheet
+from brierly.web.settings import Settings
+from brierly.web.site import Site
+from brierly.web.uploads import Uploads
+
+_SWEEPS_PER_KEEP = 60
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    site = Site(settings, Uploads(settings))
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(60 * settings.keep_minutes / _SWEEPS_PER_KEEP)
+            site.uploads.sweep()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sweeping = asyncio.create_task(sweep())
+        yield
+        sweeping.cancel()
+
+    # FastAPI's own pages of docs load scripts from another host, and its telemetry can call one.
+    app = FastAPI(
+        title="brierly",
+        version=__version__,
+        summary="Record probability forecasts, and read their scores and alerts.",
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"auto_configure": False},
+        lifespan=lifespan,
+    )
+    app.state.site = site
+    app.include_router(routes.router)
+    for pages in (frame, files, calculator, worksheet, journal, journal_results):
+        app.include_router(pages.router, include_in_schema=False)
+    app.add_middleware(Guard, settings=settings, session=site.session)
+    for error in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+        app.add_exception_handler(error, _refuse)
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    match error:
+        case InputError():
+            return refusal(request, 422, str(error))
+        case HTTPException():
+            vague = error.detail == "Not Found"
+            answer = refusal(request, error.status_code, "No such page." if vague else error.detail)
+            answer.headers.update(error.headers or {})
+            return answer
+        case RequestValidationError():
+            return refusal(request, 422, _first_problem(error))
+        case ClientDisconnect():
+            return refusal(request, 400, "The request was cut short.")
+    answer = refusal(request, 500, "This is a fault in brierly. The server's log has the details.")
+    answer.headers.update(HEADERS)
+    return answer
+
+
+def _first_problem(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid" or isinstance(first.get("input"), bytes):
+        return "The body is not JSON. Send JSON, with the header Content-Type: application/json."
+    steps = first["loc"][1:4] or first["loc"]
+    place = ", ".join(f"row {at + 1}" if isinstance(at, int) else at[:60] for at in steps)
+    return f"{place}: {first['msg']}. See /api/docs."

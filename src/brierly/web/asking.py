@@ -1,0 +1,153 @@
+"""The one way from a request to a verb: only listed options, and only so much work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+import brierly
+from brierly.errors import InputError, quoted
+from brierly.journal import Journal
+from brierly.options import Declared, Options, declared, flag_name
+from brierly.options.audit import AuditOptions
+from brierly.options.compare import CompareOptions
+from brierly.options.monitor import MonitorOptions
+from brierly.options.rank import RankOptions
+from brierly.options.score import ScoreOptions
+from brierly.plan import Plan
+from brierly.plan.uploaded import check_harmless
+from brierly.read import Source, Upload, open_source
+from brierly.results.base import Result
+from brierly.verbs.sources import reading_of
+
+MOST_DRAWS = 5_000
+MOST_DRAWN_ROWS = 2_000_000_000
+MOST_DRAWN_RESULTS = 500_000
+MOST_RESULTS = 5_000
+MOST_BINS = 100
+MOST_VALUES = 500
+
+# A new option stays out of reach until it is listed here. None of these names a file or a host.
+_ALLOWED = (
+    "prob odds outcome positive void ordered percent events total bin_means where by weight "
+    "forecaster id cluster time issued resolved as_of updates lead follow_up horizon competing "
+    "members mean sd fair baseline lookback prior bins halve level bootstrap simulations seed "
+    "missing sheet encoding separator decimal date_order threshold only min_questions rule "
+    "data_as_of holdout_from window every calibration_window false_alarm_rate per_group grace since"
+)
+ALLOWED = frozenset(_ALLOWED.split())
+
+
+@dataclass(frozen=True)
+class Verb:
+    question: str
+    options_class: type[Options]
+
+    @property
+    def options(self) -> dict[str, Declared]:
+        return {key: one for key, one in declared(self.options_class).items() if key in ALLOWED}
+
+
+VERBS = {
+    "score": Verb("How good are these forecasts, and why?", ScoreOptions),
+    "compare": Verb("Is one forecaster better than another on the same events?", CompareOptions),
+    "rank": Verb("Who is best, when people answered different questions?", RankOptions),
+    "audit": Verb("Can this evaluation be trusted?", AuditOptions),
+    "monitor": Verb("Has quality changed, and where?", MonitorOptions),
+}
+
+
+class FieldError(InputError):
+    """Bad input of which the field at fault is known."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def ask(
+    verb: str,
+    source: Upload | Journal | Mapping[str, Any],
+    keywords: Mapping[str, Any],
+    plan: Plan | None = None,
+    training: Upload | None = None,
+) -> Result:
+    planned = {**plan.options, **plan.audit} if plan else {}
+    options = checked(verb, planned | dict(keywords))
+    if options.by or options.forecaster or options.bootstrap or options.simulations:
+        _check_work(verb, opened(source, options), options)
+    for key in ("outcome", "where"):
+        _check_expression(key, source, options)
+    beside = {"plan": plan, "training": training}
+    given = {key: value for key, value in beside.items() if value is not None}
+    result: Result = getattr(brierly, verb)(source, **keywords, **given)
+    return result
+
+
+def checked(verb: str, keywords: Mapping[str, Any]) -> Options:
+    """As far as can be told without the data."""
+    for key in keywords.keys() - VERBS[verb].options.keys():
+        raise InputError(f"{verb} takes no option {quoted(key)} over HTTP. See /api/docs.")
+    options = VERBS[verb].options_class.of(keywords)
+    _check_sizes(options)
+    return options
+
+
+def opened(source: Upload | Journal | Mapping[str, Any], options: Options) -> Source:
+    # Only SQLite may open a journal's file: closing any other handle would drop its locks.
+    table = source.frame() if isinstance(source, Journal) else source
+    return open_source(table, reading_of(options))
+
+
+def _check_expression(key: str, source: Any, options: Options) -> None:
+    def problem(columns: Sequence[str]) -> str | None:
+        try:
+            check_harmless({key: getattr(options, key)}, "Over HTTP", columns)
+        except InputError as error:
+            return str(error)
+        return None
+
+    # What reads like an expression may be a column's name, which takes the header to tell.
+    if problem(()) and (message := problem(opened(source, options).columns)):
+        raise FieldError(key, message)
+
+
+def _check_sizes(options: Options) -> None:
+    bins = len(options.bins) - 1 if isinstance(options.bins, tuple) else options.bins
+    sizes = [
+        ("bins", bins if isinstance(bins, int) else 0, MOST_BINS, "bins"),
+        ("bootstrap", options.bootstrap, MOST_DRAWS, "draws"),
+        ("simulations", options.simulations or 0, MOST_DRAWS, "draws"),
+    ]
+    for key, value in options.as_keywords().items():
+        sizes.append((key, len(value) if isinstance(value, tuple) else 1, MOST_VALUES, "values"))
+    for key, size, most, unit in sizes:
+        _at_most(key, size, most, unit)
+
+
+def _check_work(verb: str, source: Source, options: Options) -> None:
+    # A ranking has one line a forecaster, however many there are.
+    named = {"by": options.by}
+    if options.forecaster and verb != "rank" and not getattr(options, "only", ()):
+        named["forecaster"] = (options.forecaster,)
+    columns = [source.column(name, flag_name(key)) for key in named for name in named[key]]
+    frame = source.read(columns).frame if columns else pl.DataFrame()
+    forecasters = max(sum(map(len, (options.prob, options.odds, options.members, options.mean))), 1)
+    results = forecasters * max(len(getattr(options, "threshold", ())), 1)
+    results *= frame.n_unique() if frame.height else 1
+    _at_most("by" if options.by else "forecaster", results, MOST_RESULTS, "results")
+    for key in ("bootstrap", "simulations"):
+        if draws := getattr(options, key):
+            rows = forecasters * source.estimated_rows()
+            _at_most(key, draws * rows, MOST_DRAWN_ROWS, "draws times rows")
+            _at_most(key, draws * results, MOST_DRAWN_RESULTS, "draws times results")
+
+
+def _at_most(key: str, size: int, most: int, unit: str) -> None:
+    if size > most:
+        raise FieldError(
+            key,
+            f"{flag_name(key)} asks for {size:,} {unit}; over HTTP the limit is {most:,}. "
+            "Ask for fewer, or use the command line.",
+        )

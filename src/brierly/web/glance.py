@@ -1,0 +1,122 @@
+"""A first look at an upload: its top rows, and guesses at its columns for the user to correct."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from brierly.errors import InputError
+from brierly.read import Source, Table, label_key
+from brierly.stats.arrays import Floats
+from brierly.validate.names import recognised
+from brierly.web.site import Values
+
+MOST_COLUMNS = 300
+MOST_LABELS = 40
+_ROWS_READ, _ROWS_SHOWN = 500, 5
+_YES_NO = {"1", "0", "yes", "no", "y", "n", "true", "false"}
+
+
+@dataclass(frozen=True)
+class Glance:
+    """`columns` are those that the form offers, and `top` holds their first rows."""
+
+    source: Source
+    columns: tuple[str, ...]
+    top: Table
+    is_whole: bool
+
+    @classmethod
+    def of(cls, source: Source) -> "Glance":
+        columns = tuple(name for name in source.columns if name not in source.layout.repeated)
+        parts = source.parts(_ROWS_READ)
+        top = next(parts).read(columns[:MOST_COLUMNS])
+        return cls(source, columns[:MOST_COLUMNS], top, next(parts, None) is None)
+
+    @cached_property
+    def height(self) -> int:
+        return self.top.height if self.is_whole else self.source.read(self.columns[:1]).height
+
+    @property
+    def rows(self) -> list[tuple[int, list[str]]]:
+        shown = np.arange(min(self.top.height, _ROWS_SHOWN))
+        return [
+            (int(number), [self.top.cell(column, int(at))[:200] for column in self.columns])
+            for at, number in zip(shown, self.top.row_numbers(shown), strict=True)
+        ]
+
+    @cached_property
+    def numbers(self) -> dict[str, Floats]:
+        """The first values of each column that holds numbers."""
+        found = {}
+        for column in self.columns:
+            try:
+                values = self.top.numbers(column)
+            except InputError:
+                continue
+            if len(values := values[~np.isnan(values)]):
+                found[column] = values
+        return found
+
+    @cached_property
+    def chances(self) -> list[str]:
+        """The columns that look like probabilities, by their header or their values."""
+        named = [name for name in recognised(self.source, "--prob") if name in self.columns]
+        within = [
+            name
+            for name, values in self.numbers.items()
+            if (np.abs(values) <= 1).all() and (values % 1 > 0).any() and (values > 0).any()
+        ]
+        return list(dict.fromkeys(named + within))
+
+    def labels(self, column: str, whole: bool = True) -> tuple[str, ...]:
+        """A column's different values; none, if they are too many to choose among."""
+        if column not in self.columns:
+            return ()
+        try:
+            table = self.source.read([column]) if whole and not self.is_whole else self.top
+            names = table.labels(column).names
+        except InputError:
+            return ()
+        return names if len(names) <= MOST_LABELS else ()
+
+    def columns_for(self, labels: Sequence[str]) -> dict[str, str]:
+        """A column for each label, in the file's order: p0 and p1, or home and away for H and A."""
+        by_key = {name.casefold(): name for name in self.numbers}
+        keys = [label.casefold() for label in labels]
+        starts = [key.removesuffix(keys[0]) for key in by_key if keys and key.endswith(keys[0])]
+        sets = [[by_key.get(start + key, "") for key in keys] for start in starts]
+        initials = [[c for c in self.chances if c.casefold().startswith(key)] for key in keys]
+        sets.append([each[0] if len(each) == 1 else "" for each in initials])
+        complete = [each for each in sets if each and all(each) and len(set(each)) == len(each)]
+        complete.sort(key=lambda each: not set(each) <= set(self.chances))
+        pairs = zip(labels, complete[0], strict=True) if complete else ()
+        return dict(sorted(pairs, key=lambda pair: self.columns.index(pair[1])))
+
+    def guesses(self) -> Values:
+        """The form as it first appears."""
+        events, total = (recognised(self.source, role) for role in ("--events", "--total"))
+        outcome = self._outcome()
+        chances = [name for name in self.chances if name != outcome]
+        found = {"verb": "score", "kind": "event", "outcome": outcome, "prob": "".join(chances[:1])}
+        labels = self.labels(outcome)
+        if events and total and outcome not in recognised(self.source, "--outcome"):
+            found |= {"kind": "counts", "events": events[0], "total": total[0]}
+        elif len(labels) > 2 and self.columns_for(labels):
+            found["kind"] = "categories"
+        return Values(found)
+
+    def _outcome(self) -> str:
+        if named := recognised(self.source, "--outcome"):
+            return named[0]
+        labels = {name: self.labels(name, whole=False) for name in self.columns}
+        two_valued = [
+            name
+            for name, each in labels.items()
+            if len(each) > 1 and len({*map(label_key, each)} & _YES_NO) >= max(len(each) - 1, 2)
+        ]
+        two_valued.sort(key=lambda name: not re.search("outcome|happen|result", name.casefold()))
+        mapped = (name for name, each in labels.items() if len(each) > 2 and self.columns_for(each))
+        return next(mapped, "".join(two_valued[:1]))

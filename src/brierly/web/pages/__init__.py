@@ -1,0 +1,1 @@
+"""The pages. Each reads a form, calls the library and fills a template."""

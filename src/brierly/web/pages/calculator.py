@@ -1,0 +1,136 @@
+"""The calculator: a few typed rows of probability, events and total."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from brierly.errors import InputError, quoted
+from brierly.options import Options
+from brierly.present import words
+from brierly.present.page import Block, Figure, Table, Text, page_of
+from brierly.present.report import body_of
+from brierly.read import Upload
+from brierly.results.base import Result
+from brierly.results.score import ScoreResult
+from brierly.validate.names import recognised
+from brierly.web.answers import page
+from brierly.web.asking import VERBS, FieldError, ask, opened
+from brierly.web.forms import Field, Form, field_of
+from brierly.web.pages.results import as_file
+from brierly.web.site import Sent, Values
+
+router = APIRouter()
+MOST_ROWS = 1_000
+_COLUMNS = {"prob": "probability", "events": "events", "total": "total"}
+_EXAMPLE = "10%   4  50\n30%  11  40\n50%  14  30\n70%  24  40\n90%  37  45"
+_HELP = "One row a line, typed or pasted from a spreadsheet. 70% 24 40 means that 40 cases were "
+_FIELDS = (
+    Field("rows", "Probability, events, total", _HELP + "given 70%, and 24 happened.", "prose"),
+    Field("bins", "Bins", "A count, or edges such as 0,0.1,0.5,1.", flag="--bins"),
+    Field(
+        "baseline",
+        "Baseline",
+        "A probability to beat. If empty, the rate in these rows.",
+        flag="--baseline",
+    ),
+    field_of("percent", VERBS["score"].options["percent"]),
+)
+
+
+@router.get("/calculator")
+def example() -> Response:
+    return _calculate(Values(rows=_EXAMPLE), {})
+
+
+@router.post("/calculator")
+def calculate(request: Request, sent: Sent) -> Response:
+    return _calculate(sent.values, dict(request.query_params))
+
+
+def _calculate(values: Values, query: dict[str, str]) -> Response:
+    form = Form(values).add(*_FIELDS)
+    keywords = form.keywords(["baseline", "percent"])
+    if form.text("meaning") == "bin_means":
+        keywords |= form.keywords(["bins"]) | {"bin_means": True}
+    else:
+        keywords["bins"] = "exact"
+    try:
+        source, columns = _source(form.text("rows"))
+        result = ask("score", source, columns | keywords)
+    except InputError as error:
+        shown = [name for name in form.fields if name != "bins" or "bin_means" in keywords]
+        in_a_row = re.search(r"\brow \d", str(error))
+        form.refuse(FieldError("rows", str(error)) if in_a_row else error, shown, "rows")
+        return page("calculator", form=form, body=None)
+    return as_file(result, query, "calculator") or page(
+        "calculator",
+        form=form,
+        body=body_of(result, _blocks(result), level=2),
+        is_example=form.text("rows") == _EXAMPLE,
+    )
+
+
+def _source(text: str) -> tuple[Any, dict[str, str]]:
+    """The rows, and the options that name their columns."""
+    lines = text.strip("\n ").split("\n")
+    if not text.strip():
+        raise FieldError("rows", "Type at least one row, such as: 70% 24 40")
+    if len(lines) > MOST_ROWS:
+        raise FieldError("rows", f"The limit is {MOST_ROWS:,} rows. Upload more as a file.")
+    rows = [_cells(line, number) for number, line in enumerate(lines, 1)]
+    if any(re.match(r"[\d.,-]", cell) for cell in rows[0]):
+        return dict(
+            zip(_COLUMNS.values(), map(list, zip(*rows, strict=True)), strict=True)
+        ), _COLUMNS
+    file = Upload("typed rows", "\n".join(map(";".join, rows)).encode())
+    header = opened(file, Options())
+    named = {role: recognised(header, f"--{role}")[:1] for role in _COLUMNS}
+    others = iter(name for name in header.columns if [name] not in named.values())
+    return file, {role: "".join(found) or next(others, role) for role, found in named.items()}
+
+
+def _cells(line: str, number: int) -> list[str]:
+    if not line.strip():
+        return [""] * len(_COLUMNS)
+    line = re.sub(" %", "%", line.strip(" "))
+    # A comma between digits is a decimal mark, unless nothing else divides the cells.
+    for divider in ("[\t;]", r",?\s+", ","):
+        if len(cells := re.split(divider, line)) == len(_COLUMNS):
+            return [cell.strip() for cell in cells]
+    raise FieldError(
+        "rows",
+        f"Row {number}, {quoted(line)}, needs three values: a probability, events and a total. "
+        "Put spaces between them, as in: 70% 24 40",
+    )
+
+
+def _blocks(result: Result) -> Iterator[Block]:
+    """The usual page, with each row's part in the score before the first table or chart."""
+    blocks = page_of(result, MOST_ROWS)
+    first = next(at for at, block in enumerate(blocks) if isinstance(block, Table | Figure))
+    yield from blocks[:first]
+    assert isinstance(result, ScoreResult)
+    if result.results[0].brier_bounds:
+        yield Text("A bin's mean does not fix its cases' scores, so no row has an exact share.")
+    else:
+        yield _contributions(result)
+    yield from (b for b in blocks[first:] if not (isinstance(b, Text) and b.style == "code"))
+
+
+def _contributions(result: ScoreResult) -> Table:
+    table = result.table("rows")
+    rows = [
+        [
+            str(row["row"]),
+            words.precise_percent(row["prob"]),
+            *map(words.count, (row["events"], row["total"])),
+            *(words.number(row[key], 4) for key in ("brier", "contribution")),
+        ]
+        for row in table.iter_rows(named=True)
+    ]
+    sums = [words.count(table[key].sum()) for key in ("events", "total")]
+    rows.append(["All", "", *sums, "", words.number(result.results[0].score.value, 4)])
+    note = "A row adds its own Brier score times its share of the cases. Lower is better."
+    return Table(["Row", "Said", "Events", "Total", "Brier", "Adds"], rows, note)

@@ -1,0 +1,36 @@
+"""Listening, and serving until stopped."""
+
+import socket
+
+import uvicorn
+
+from brierly.errors import InputError, printable, quoted
+from brierly.web.app import create_app
+from brierly.web.settings import Settings
+
+
+def serve(settings: Settings) -> None:
+    app = create_app(settings)
+    config = uvicorn.Config(
+        app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=5
+    )
+    with _listening(settings) as listener:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        print(f"Open http://{host}:{listener.getsockname()[1]} in your browser.")
+        print(f"Journal: {printable(settings.journal.path)}\nStop with Ctrl+C.", flush=True)
+        uvicorn.Server(config).run([listener])
+
+
+def _listening(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(
+            f"Cannot listen on {quoted(settings.host)}, port {settings.port}: {reason}. "
+            "Choose another --port, or --port 0 for any free one."
+        ) from None
+    # Connections inherit this. Without it, each small answer waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
