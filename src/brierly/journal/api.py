@@ -201,6 +201,7 @@ class Journal:
         outcomes: pl.DataFrame | None = None,
         *,
         source: str | None = None,
+        timed_updates: bool = False,
     ) -> Recorded:
         """Record a batch, all or nothing. Rows that are there already are counted, not added.
 
@@ -208,10 +209,11 @@ class Journal:
         `forecaster`, `issued`, `due`, `model`, `data_as_of`, `note` and any `tag_NAME`.
         `outcomes` has `id` (or `question` and `due`) and `outcome`; optionally `resolved`, `note`.
         Messages name `source` and the optional column `row`, or else count rows from 1.
+        With `timed_updates`, only a forecaster's one word on a question may lack `issued`.
         """
         from brierly.journal.bulk import record
 
-        return record(self.path, forecasts, outcomes, source)
+        return record(self.path, forecasts, outcomes, source, timed_updates)
 
     def import_table(self, source: Any, **options: Any) -> Imported | Restored:
         """Record the forecasts and outcomes of any source that a verb reads, or restore an export.

@@ -19,12 +19,18 @@ _SAID = [*_WHO, "time", "prob", "categories", *_DETAILS]
 
 
 def record(
-    path: Path, forecasts: pl.DataFrame | None, outcomes: pl.DataFrame | None, source: str | None
+    path: Path,
+    forecasts: pl.DataFrame | None,
+    outcomes: pl.DataFrame | None,
+    source: str | None,
+    timed_updates: bool = False,
 ) -> Recorded:
     said, happened = Origin(source or "forecasts"), Origin(source or "outcomes")
     forecasts, outcomes = forecast_rows(forecasts, said), outcome_rows(outcomes, happened)
 
     def additions(known: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        if timed_updates:
+            _refuse_untimed_updates(forecasts, known, said)
         new = _new_forecasts(forecasts, known, said)
         return new, _new_outcomes(outcomes, new, known, happened)
 
@@ -47,6 +53,23 @@ def record(
             head = store.append(rows)
     repeated = forecasts.height - made.height, outcomes.height - closed.height
     return Recorded(made.height, closed.height, *repeated, head.digest)
+
+
+def _refuse_untimed_updates(rows: pl.DataFrame, known: pl.DataFrame, origin: Origin) -> None:
+    """Without a time, a retry cannot be told from a return to an earlier probability."""
+    untimed = rows.filter(pl.col("time").is_null())
+    if untimed.is_empty():
+        return
+    earlier = known.filter(kind=FORECAST).select(_SAID)
+    said = pl.concat([earlier, rows.select(_SAID)], how="vertical_relaxed").unique()
+    origin.refuse(
+        _matching(untimed, said.filter(pl.struct(_WHO).is_duplicated()), _WHO),
+        "issued",
+        lambda row: (
+            f"{quoted(row['id'])} has another forecast by {quoted(row['forecaster'])}, so this "
+            "one needs the time it was issued. If it was sent before, drop the row"
+        ),
+    )
 
 
 def _matching(rows: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.DataFrame:
