@@ -321,6 +321,22 @@ def test_governors(data):
     assert (brier.value, brier.se) == pytest.approx((0.039541, 0.010067), abs=5e-7)
 
 
+def test_governors_model_versions(data):
+    path, ids = data / "governors.csv", ["year", "state", "party", "candidate", "forecast_date"]
+    roles = {"prob": "probwin", "outcome": "probwin_outcome", "cluster": ids[:2], "id": ids}
+    result = compare(path, forecaster="forecast_type", only=["lite", "deluxe"], **roles)
+    table = pl.read_csv(path, infer_schema_length=None).with_columns(
+        loss=(pl.col("probwin") - pl.col("probwin_outcome")) ** 2
+    )
+    lite, deluxe = (table.filter(forecast_type=name) for name in result.forecasters)
+    gaps = lite.join(deluxe, ids).select(*ids[:2], gap=pl.col("loss") - pl.col("loss_right"))
+    mean = gaps["gap"].mean()
+    parts = gaps.group_by(ids[:2]).agg((pl.col("gap") - mean).sum())["gap"].to_numpy() / len(gaps)
+    found, races = result.pairs[0].difference, len(parts)
+    assert found.value == pytest.approx(mean)
+    assert found.se == pytest.approx(np.sqrt(parts @ parts * races / (races - 1)))
+
+
 @pytest.mark.parametrize("time", [None, "date", "time"])
 def test_baseball(data, time):
     result = compare(

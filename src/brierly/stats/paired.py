@@ -143,7 +143,7 @@ def _of_rule(
         spread = Spread.over(sums[a, b], summary.cases, between)
         if spread.even is not None:
             # Between equals, one lucky event makes a skew that must not shorten the other side.
-            spread = replace(spread, lean=0.0)
+            spread = replace(spread, lean=0.0, freedom=min(spread.freedom, summary.cases - 1))
         found, p_value = spread.estimate(level, -worst, worst), spread.p_value()
         if p_value is None and spread.se is None:
             found = Estimate(spread.mean, reason=ONE_UNIT if units else ONE_EVENT)
