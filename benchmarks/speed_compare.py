@@ -45,7 +45,7 @@ def fixed_effects(table):
 
 
 def _rapidstats(table):
-    resampler = rapidstats.Bootstrap(iterations=1000, seed=0, sampling_method="poisson")
+    resampler = rapidstats.Bootstrap(iterations=1000, seed=0)
     outcome = table["y"].astype(bool)
     return resampler.brier_loss(outcome, table["p0"]), resampler.roc_auc(outcome, table["p0"])
 
