@@ -21,7 +21,7 @@ from brierly.stats.arrays import Floats
 from brierly.stats.corrections import COLDEST, HOTTEST, IDENTITY, Curve
 from brierly.validate import arrays
 from brierly.validate.forecasters import forecasters_of, values_of
-from brierly.verbs.sources import reading_of
+from brierly.verbs.sources import journal_of, reading_of
 
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
@@ -124,6 +124,8 @@ class Correction:
         .csv or .parquet file to write.
         """
         checked = self._options(options)
+        if journal_of(source) is not None:
+            raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
         opened = open_source(source, reading_of(checked))
         frame = self._corrected(opened, checked)
         if output is not None:

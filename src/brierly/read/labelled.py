@@ -67,22 +67,20 @@ def read_netcdf(files: Sequence[File]) -> Variables:
 
 
 def _opened(file: File) -> "Dataset":
-    xarray, _ = require("xarray", "xarray"), require("netCDF4", "xarray")
+    with file.stored() as stream:
+        start = stream.read(4)
+    # The NetCDF library reads what was cut off a classic file as zeros; SciPy's reader refuses.
+    if start == b"CDF\x05":
+        raise InputError(f"{file.name} is in the CDF-5 format. Convert it with: nccopy -k nc4")
+    xarray, engine = require("xarray", "xarray"), "scipy" if start[:3] == b"CDF" else "netcdf4"
+    if engine == "netcdf4":
+        require("netCDF4", "xarray")
     try:
         dataset: Dataset = xarray.open_dataset(
-            file.origin, engine="netcdf4", decode_coords="all", decode_timedelta=False, cache=False
+            file.origin, engine=engine, decode_coords="all", decode_timedelta=False, cache=False
         )
-    except (OSError, ValueError, RuntimeError, OverflowError):
+    except (OSError, ValueError, TypeError, LookupError, RuntimeError, OverflowError):
         raise file.damaged("NetCDF") from None
-    with file.stored() as stream:
-        # The classic formats are not compressed, and read what was cut off as zeros.
-        classic = stream.read(3) == b"CDF"
-    stored = (
-        variable.size * np.dtype(variable.encoding.get("dtype", "i1")).itemsize
-        for variable in dataset.variables.values()
-    )
-    if classic and sum(stored) > file.size:
-        raise file.damaged("NetCDF")
     return dataset
 
 

@@ -1,0 +1,55 @@
+"""The Brier score per grid point, and the CRPS of many ensembles."""
+
+import numpy as np
+import properscoring
+import xarray as xr
+import xskillscore
+from scores.probability import brier_score
+
+import brierly
+from benchmarks.timing import Case, scaled
+from brierly import grids
+
+
+def cases():
+    yield from _grid()
+    yield from _ensembles()
+
+
+def _grid():
+    random = np.random.default_rng(0)
+    coords = {
+        "time": np.datetime64("2025-01-01") + np.arange(scaled(365)),
+        "lat": np.arange(180) - 89.5,
+        "lon": np.arange(360) + 0.5,
+    }
+    prob = xr.DataArray(random.random([len(labels) for labels in coords.values()]), coords)
+    outcome = (random.random(prob.shape) < prob).astype(np.float64)
+
+    def ours():
+        return grids.brier(outcome, prob, reduce="time")
+
+    peers = {
+        "scores": lambda: brier_score(prob, outcome, reduce_dims=["time"]),
+        "xskillscore": lambda: xskillscore.brier_score(outcome, prob, dim="time"),
+    }
+    work = f"Brier score per grid point, {' x '.join(map(str, prob.shape))}"
+    for peer, theirs in peers.items():
+        np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
+        yield Case(work, peer, ours, theirs, goal=2)
+
+
+def _ensembles():
+    random = np.random.default_rng(0)
+    observed = random.normal(size=scaled(200_000))
+    members = random.normal(size=(len(observed), 50))
+
+    def ours():
+        return brierly.crps(observed, members)
+
+    def theirs():
+        return properscoring.crps_ensemble(observed, members).mean()
+
+    np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
+    work = f"CRPS, {len(observed):,} ensembles of 50"
+    yield Case(work, "properscoring with Numba", ours, theirs, goal=2)
