@@ -80,6 +80,29 @@ def test_batches_agree_with_memory(folder, name, options):
     assert batched.table("rows")["brier"].sum() == approx(whole.table("rows")["brier"].sum())
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"by": "g"},
+        {"weight": "w", "prob": ["p", "q", "not_p"]},
+        {"id": "match", "where": "day < 80"},
+        {"time": "day", "prob": {1: "p", 0: "not_p"}, "odds": "odds_*"},
+    ],
+)
+def test_comparisons_agree_with_memory(folder, options):
+    options = {"prob": ["p", "q"], "simulations": 0} | options
+    whole = brierly.compare(folder / "all.parquet", **options).to_dict()
+    batched = brierly.compare(folder / "all.parquet", batch_rows=700, **options).to_dict()
+    for pair in whole["pairs"]:
+        pair["confidence_sequence"] = None
+    for part in ("rows", "coverage", "results", "confidence_set", "thresholds"):
+        assert_alike(batched[part], whole[part], 1e-12)
+    # Splits and p-values are differences of sums, which costs them a few digits.
+    assert_alike(batched["pairs"], whole["pairs"], 1e-9)
+    differences = ([pair["difference"] for pair in one["pairs"]] for one in (batched, whole))
+    assert_alike(*differences, 1e-12)
+
+
 def test_large_files_go_in_batches_unasked(tmp_path, monkeypatch):
     table = forecasts(400_000, decimals=15).select("p", "y")
     table.write_parquet(tmp_path / "large.parquet")

@@ -11,7 +11,6 @@ from benchmarks import coverage_paired
 from benchmarks.coverage_paired import independent, panel
 from brierly.stats import paired, rules, thresholds
 from brierly.stats.moments import Moments, weighings
-from brierly.stats.paired_parts import Fit, Scatter
 from brierly.stats.paired_summary import PairedSummary, pair_powers
 from brierly.stats.sample import Sample
 from brierly.stats.tally import Tally
@@ -40,29 +39,6 @@ def test_nearly_identical_forecasters_keep_their_digits():
     found = pair_powers(values, np.ones((1, 500)))[1, 2, 0]
     wanted = [((values[1] - values[2]) ** power).sum() for power in range(4)]
     assert found == pytest.approx(wanted, rel=1e-9, abs=0)
-
-
-def test_two_passes_over_batches_equal_those_over_the_whole():
-    probs, outcome = field(1, 3000, 30)
-    batches = [
-        panel([prob[rows] for prob in probs], outcome[rows])
-        for rows in (slice(0, 1), slice(1, 2500), slice(2500, None))
-    ]
-    first, *rest = map(PairedSummary.of, batches)
-    summary = sum(rest, first)
-    fits = Fit.of_each(summary)
-    first, *rest = (Scatter.of(batch, fits) for batch in batches)
-    merged = paired.compare_summary(summary, None, 0.95, 0, fits, sum(rest, first))
-    whole = paired.compare_panel(panel(probs, outcome), 0.95)
-
-    def numbers(duel):
-        found = [duel.losses["brier"].difference, duel.auc.difference, duel.split.resolution]
-        return [[one.value, one.low, one.high, one.se] for one in found]
-
-    ours, theirs = (np.array([*map(numbers, one.duels)]) for one in (merged, whole))
-    assert ours == pytest.approx(theirs, abs=1e-12)
-    one_pass = paired.compare_summary(summary, None, 0.95, 0, fits).duels[0]
-    assert (one_pass.split, one_pass.auc.difference.low) == (None, None)
 
 
 def test_auc_difference_is_delongs():

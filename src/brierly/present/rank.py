@@ -42,8 +42,8 @@ def page(result: RankResult, most: int) -> Iterator[Block]:
     yield words.rows_used(result)
     yield words.reading(result)
     if result.ranking:
-        yield _leaderboard(result, most)
         yield Figure("leaderboard")
+        yield _leaderboard(result, most)
     yield from _apart(result, most)
     yield from _groups(result, most)
     methods = [f"Intervals: {place.adjusted.method}" for place in result.ranking[:1]]

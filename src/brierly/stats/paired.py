@@ -25,7 +25,6 @@ CONSTANT = "test undefined: the difference never varies"
 ONE_EVENT = "test undefined: there is only one event"
 _INFINITE = "infinite: one of them gave a probability of 0 to something that happened"
 _BOTH_INFINITE = "undefined: both log losses are infinite"
-_ONE_PASS = "no interval: it needs a second pass over the rows"
 POWER = 0.8
 # Units whose totals vary this little, beside their rows, differ by rounding alone.
 _ROUNDING = 1e-20
@@ -88,7 +87,7 @@ def compare_summary(
 ) -> Comparison:
     """`units` must hand panels to its influences, and `fits` is `Fit.of_each(summary)`.
 
-    Without `scatter`, AUC differences have no interval and gaps are not split.
+    Numeric forecasts have neither fits nor `scatter`.
     """
     pairs = list(combinations(range(len(summary.scores)), 2))
     losses = {rule: _of_rule(summary, rule, pairs, units, level) for rule in summary.rules}
@@ -179,7 +178,7 @@ def _of_auc(
         gap = fits[a].values[AUC] - fits[b].values[AUC]
         if scatter is None or freedom < 1 - 1e-9:
             few = "no interval: it needs two independent events and non-events"
-            return Contrast(Estimate(gap, reason=few if scatter else _ONE_PASS), None)
+            return Contrast(Estimate(gap, reason=few), None)
         se = sqrt(max(scatter.variance[AUC, a, b], 0.0))
         if se < 1e-14:
             return Contrast(Estimate(gap, se=0.0, reason=CONSTANT), None)

@@ -1,8 +1,8 @@
-"""Several forecasters on the same events, reduced to sums for every pair. Summaries add up."""
+"""Several forecasters on the same events, reduced to sums for every pair."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import TypeVar
 
@@ -129,20 +129,8 @@ class PairedSummary:
 
     @classmethod
     def of(cls, panel: Panel) -> "PairedSummary":
-        def of_rule(rule: str) -> Differences:
-            return panel.add_up(lambda events: Differences.of(panel, rule, events))
-
         tallies = [Tally.of_each(side.sample) for side in panel.sides if side.crps is None]
-        rules = {rule: of_rule(rule) for rule in panel.rules}
-        return cls(panel.scoring, panel.cases, rules, tallies)
-
-    def __add__(self, other: "PairedSummary") -> "PairedSummary":
-        rules = {rule: mine + other.rules[rule] for rule, mine in self.rules.items()}
-        tallies = [
-            [Tally.merged(pair) for pair in zip(mine, theirs, strict=True)]
-            for mine, theirs in zip(self.tallies, other.tallies, strict=True)
-        ]
-        return PairedSummary(self.scoring, self.cases + other.cases, rules, tallies)
+        return cls(panel.scoring, panel.cases, differences_of(panel), tallies)
 
     @property
     def main(self) -> str:
@@ -151,6 +139,10 @@ class PairedSummary:
     @property
     def scores(self) -> Floats:
         return self.rules[self.main].means
+
+
+def differences_of(panel: Panel) -> dict[str, Differences]:
+    return {rule: panel.add_up(partial(Differences.of, panel, rule)) for rule in panel.rules}
 
 
 def pair_powers(values: Floats, weights: Floats) -> Floats:

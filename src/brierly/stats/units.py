@@ -91,7 +91,7 @@ def unit_codes(cluster: Ints | None, time: Floats | None) -> tuple[Ints, int, st
 
 def block_count(periods: int) -> int:
     """More blocks give more degrees of freedom, and longer ones catch more dependence."""
-    return max(FEWEST_PERIODS, round(0.4 * float(periods ** (2 / 3))))
+    return max(FEWEST_PERIODS, round(0.25 * float(periods ** (2 / 3))))
 
 
 def renumbered(codes: Ints) -> tuple[Ints, int]:

@@ -17,7 +17,7 @@ from brierly.verbs.batches.sums import Sums
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
 from brierly.verbs.load import Job, Loaded, begin, load
-from brierly.verbs.row_scores import row_score_tables, row_scores
+from brierly.verbs.row_scores import row_scores
 
 
 def score(source: Any, **options: Any) -> ScoreResult:
@@ -56,15 +56,7 @@ def coverage_of(loaded: Loaded[Any]) -> tuple[Coverage, ...]:
 
 def _in_batches(job: Job[ScoreOptions]) -> ScoreResult:
     sums, results = batched.scored(job)
-    several = len(job.source.files) > 1
-    tables = {
-        "excluded": partial(
-            batched.row_table, job, lambda checked: [checked.excluded_table(several)]
-        ),
-        "rows": partial(
-            batched.row_table, job, lambda checked: row_score_tables(checked.selection.used)
-        ),
-    }
+    tables = batched.row_tables(job)
     return result_of(sums, results, job.provenance(sums.ledger), job.asked.findings, tables)
 
 

@@ -159,6 +159,10 @@ class Deferred:
             found.append(sparse.coo_array((part.data, places), shape=(rows, cells)))
         return Answers((found,))
 
+    def twin(self) -> "Deferred":
+        """The same units, for another list of questions."""
+        return Deferred(self.keys, self.codes, self.count, self.name)
+
     def replay(self, answers: "Answers") -> None:
         self.replies = iter(answers.folded())
 

@@ -1,6 +1,6 @@
 """`score`, batch by batch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
@@ -16,6 +16,7 @@ from brierly.verbs.batches.runner import Batches, batches
 from brierly.verbs.batches.sums import Slot, Sums, slots
 from brierly.verbs.ledger import added
 from brierly.verbs.load import Checked, Job, refuse_unscorable
+from brierly.verbs.row_scores import row_score_tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,34 +46,47 @@ class FirstPass:
         for outcomes in self.outcomes.values():
             dependence.refuse_conflicts_between_batches(outcomes, job.source.name)
 
+    def units(self) -> dict[Slot, Deferred]:
+        """Of the slots whose rows are dependent."""
+        return {slot: found for slot, roster in self.rosters.items() if (found := roster.units())}
+
 
 def scored(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...]]:
     with batches(job) as parts:
         first = sum(parts.each(partial(FirstPass.of, parts.options), "Scoring"), FirstPass())
         first.check(job)
-        units = {slot: found for slot, roster in first.rosters.items() if (found := roster.units())}
-        entries = partial(first.sums.entries, job.options, job.roles, units)
-        if units:
-            entries()
-            second_pass(parts, units, partial(_answers, units))
-        return first.sums, entries()
+        if units := first.units():
+            first.sums.entries(job.options, job.roles, units)
+            second_pass(parts, units, partial(answers, units))
+    return first.sums, first.sums.entries(job.options, job.roles, units)
 
 
 def second_pass(
-    parts: Batches, units: dict[Any, Deferred], answers: Callable[[Checked], dict[Any, Answers]]
-) -> None:
-    summed: dict[Any, Answers] = reduce(added, parts.each(answers, "Allowing for dependence"))
-    for key, deferred in units.items():
-        deferred.replay(summed[key])
+    parts: Batches, units: dict[Slot, Deferred], work: Callable[[Checked], dict[Slot, Any]]
+) -> dict[Slot, Any]:
+    """Add up `work`, hand the units their answers, and give back whatever else it found."""
+    summed: dict[Slot, Any] = reduce(added, parts.each(work, "Finding the intervals"))
+    for slot, deferred in units.items():
+        deferred.replay(summed.pop(slot))
+    return summed
 
 
-def _answers(units: dict[Slot, Deferred], checked: Checked) -> dict[Slot, Answers]:
+def answers(units: dict[Slot, Deferred], checked: Checked) -> dict[Slot, Answers]:
+    if not units:
+        return {}
     used = dependence.with_lasting_clusters(checked.selection.used)
     return {slot: units[slot].answers(rows.sample()) for slot, rows in slots(used) if slot in units}
 
 
-def row_table(job: Job[Any], of_batch: Callable[[Checked], Iterable[pl.DataFrame]]) -> pl.DataFrame:
-    """A table as long as the input, for which the input is read again."""
-    with batches(job, here=True) as parts:
-        found = parts.each(lambda checked: list(of_batch(checked)), "Listing rows")
-        return pl.concat(table for tables in found for table in tables)
+def row_tables(job: Job[Any]) -> dict[str, Callable[[], pl.DataFrame]]:
+    """The tables that are as long as the input, for which it is read again."""
+    several = len(job.source.files) > 1
+
+    def read(of_batch: Callable[[Checked], list[pl.DataFrame]]) -> pl.DataFrame:
+        with batches(job, here=True) as parts:
+            return pl.concat(one for some in parts.each(of_batch, "Listing rows") for one in some)
+
+    return {
+        "excluded": partial(read, lambda checked: [checked.excluded_table(several)]),
+        "rows": partial(read, lambda checked: list(row_score_tables(checked.selection.used))),
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from brierly.results.compare import Candidate, Pair, Thresholds, Verdict
 from brierly.results.score import Group
@@ -67,13 +68,17 @@ def _verdict(main: Contrast, p_value: float | None, level: float) -> Verdict:
     return "a_better" if main.difference.value < 0 else "b_better"
 
 
-def candidates_of(part: Compared, names: Sequence[str], level: float) -> list[Candidate]:
-    """Best first."""
-    found = (
+def candidates_of(
+    parts: Sequence[Compared], names: Sequence[str], level: float
+) -> tuple[Candidate, ...]:
+    """Best first, within each part."""
+    return tuple(
         Candidate(name, part.group, part.horizon, score, p, p is None or p >= 1 - level)
-        for name, score, p in zip(names, part.scores, part.set_p_values, strict=False)
+        for part in parts
+        for score, name, p in sorted(
+            zip(part.scores, names, part.set_p_values, strict=False), key=itemgetter(0)
+        )
     )
-    return sorted(found, key=lambda one: one.score)
 
 
 def thresholds_of(

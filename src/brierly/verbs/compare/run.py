@@ -1,4 +1,4 @@
-"""`compare`: is A better than B on the same events?"""
+"""The steps of `compare`, and its findings."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -12,9 +12,12 @@ from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
 from brierly.stats.paired import compare_panel
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats, compare_events, compare_running
-from brierly.verbs.compare_events import MOST_FORECASTERS, events_of, panel_of
-from brierly.verbs.compare_pairs import Compared, candidates_of, pairs_of, thresholds_of
+from brierly.verbs import caveats, findings
+from brierly.verbs.batches import score as scoring
+from brierly.verbs.batches.runner import goes_in_batches
+from brierly.verbs.compare import events, in_batches, running
+from brierly.verbs.compare.events import MOST_FORECASTERS, events_of, panel_of
+from brierly.verbs.compare.pairs import Compared, candidates_of, pairs_of, thresholds_of
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
 from brierly.verbs.load import Job, Loaded, begin, load
@@ -34,13 +37,47 @@ def compare(source: Any, **options: Any) -> CompareResult:
     """
     job = begin("compare", source, options, CompareOptions)
     refuse_unsuitable(job)
+    if goes_in_batches(job, "--forecaster" if job.options.forecaster else None):
+        return _compare_in_batches(job)
     return compare_loaded(load(job))
 
 
+def _compare_in_batches(job: Job[CompareOptions]) -> CompareResult:
+    sums, results, comparisons = in_batches.compared(job)
+    names, level = tuple(one.name for one in job.roles.forecasters), job.options.level
+    refuse_too_many_pairs(len(names), len(comparisons) - 1, 1)
+    overall, *grouped = (Compared.of(group, None, found) for group, found in comparisons)
+    pairs, in_groups = (
+        list(pairs_of([overall], names, level)),
+        list(pairs_of(grouped, names, level)),
+    )
+    found = [
+        *job.asked.findings,
+        *caveats.of_entries(results),
+        *caveats.of_certain_misses(sums.certain_misses),
+        *of_pairs(pairs, in_groups, sums.ledger.coverages),
+        _no_sequence("the rows were read in batches"),
+        *sums.ledger.findings(),
+    ]
+    return CompareResult(
+        measure="brier",
+        forecasters=names,
+        pairs=(*pairs, *in_groups),
+        confidence_set=candidates_of([overall, *grouped], names, level),
+        results=results,
+        coverage=sums.ledger.coverages,
+        thresholds=tuple(thresholds_of(comparisons[0][1].summary, job.roles.categories, None)),
+        rows=sums.ledger.rows,
+        findings=findings.ordered(found),
+        made=job.provenance(sums.ledger),
+        row_tables=scoring.row_tables(job),
+    )
+
+
 def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
-    loaded, coverage = compare_events.shared(loaded)
+    loaded, coverage = events.shared(loaded)
     used, options = loaded.used, loaded.options
-    names, level = compare_events.names_of(used), options.level
+    names, level = events.names_of(used), options.level
     refuse_too_many_pairs(len(names), len(used.group or ()), len(used.horizons))
     compared = partial(compare_panel, level=level, resamples=options.bootstrap, seed=options.seed)
     results = entries(loaded)
@@ -54,15 +91,15 @@ def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
         overall.append(Compared.of({}, horizon, found))
         curves += thresholds_of(found.summary, used.categories, horizon)
     pairs = list(pairs_of(overall, names, level))
-    if not compare_running.why_none(used):
-        pairs = compare_running.with_sequences(pairs, names, events_of(used), panel, level)
+    if not running.why_none(used):
+        pairs = running.with_sequences(pairs, names, events_of(used), panel, level)
     grouped = [
         Compared.of(group, horizon, compared(panel_of(rows)))
         for group, part in progress.tracked("Comparing", used.groups(), len(used.group or ()))
         for horizon, rows in part.by_horizon()
     ]
     in_groups = list(pairs_of(grouped, names, level))
-    findings = [
+    noticed = [
         *caveats.of_entries(results),
         *caveats.of_rows(used, results),
         *of_pairs(pairs, in_groups, coverage),
@@ -72,14 +109,12 @@ def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
         measure="brier" if used.numeric is None else "crps",
         forecasters=names,
         pairs=(*pairs, *in_groups),
-        confidence_set=tuple(
-            one for part in (*overall, *grouped) for one in candidates_of(part, names, level)
-        ),
+        confidence_set=candidates_of([*overall, *grouped], names, level),
         results=results,
         coverage=coverage,
         thresholds=tuple(curves),
         by_lead=by_lead(used, level),
-        **loaded.common(findings, {"rows": partial(row_scores, used)}),
+        **loaded.common(noticed, {"rows": partial(row_scores, used)}),
     )
 
 
@@ -143,9 +178,13 @@ def of_pairs(
         yield Finding("uneven_coverage", "warning", message)
 
 
+def _no_sequence(why: str) -> Finding:
+    return Finding("no_sequence", "note", f"There is no confidence sequence: {why}.")
+
+
 def _of_rows(used: Forecasts) -> Iterator[Finding]:
-    if why := compare_running.why_none(used):
-        yield Finding("no_sequence", "note", f"There is no confidence sequence: {why}.")
+    if why := running.why_none(used):
+        yield _no_sequence(why)
     if used.absent is not None and used.absent.any():
         stand_in = "an even forecast" if used.baseline is None else "the baseline"
         message = f"Until a forecaster joined a question, {stand_in} stood in for them."

@@ -11,7 +11,7 @@ from brierly.stats.units import renumbered, unit_codes
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends
-from brierly.verbs.compare_events import refuse_varying
+from brierly.verbs.compare.events import refuse_varying
 from brierly.verbs.load import Loaded
 
 

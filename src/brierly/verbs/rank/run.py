@@ -16,10 +16,10 @@ from brierly.results.score import Dependence, Group
 from brierly.stats.ranking import rank_forecasters
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle
-from brierly.verbs import rank_rows
 from brierly.verbs.caveats import FEWEST_CLUSTERS
 from brierly.verbs.load import Job, begin, load, refuse_unscorable
-from brierly.verbs.rank_rows import Field
+from brierly.verbs.rank import rows as rank_rows
+from brierly.verbs.rank.rows import Field
 
 MOST_GROUPS = 10_000
 _NO_BASELINE = "forecasters are measured against each other, not against a baseline"

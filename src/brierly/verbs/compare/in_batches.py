@@ -1,0 +1,93 @@
+"""`compare`, batch by batch: one pass for the losses, and one for what needs their fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from brierly.options import Options
+from brierly.results.score import Entry, Group
+from brierly.stats.paired import Comparison, compare_summary
+from brierly.stats.paired_parts import Fit, Scatter
+from brierly.stats.paired_summary import Differences, PairedSummary, Panel, differences_of
+from brierly.validate.forecasts import Forecasts
+from brierly.verbs.batches import dependence
+from brierly.verbs.batches import score as scoring
+from brierly.verbs.batches.dependence import Deferred
+from brierly.verbs.batches.runner import batches
+from brierly.verbs.batches.sums import Slot, Sums
+from brierly.verbs.compare.events import panel_of
+from brierly.verbs.ledger import added
+from brierly.verbs.load import Checked, Job
+
+# The place of a group's pairs among the slots of its forecasters, none of whom has this name.
+_ALL = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _FirstPass:
+    scores: scoring.FirstPass = field(default_factory=scoring.FirstPass)
+    differences: dict[tuple[Slot, str], Differences] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: Options, checked: Checked) -> "_FirstPass":
+        differences = {
+            (slot, rule): found
+            for slot, panel in _panels(checked.selection.used)
+            for rule, found in differences_of(panel).items()
+        }
+        return cls(scoring.FirstPass.of(options, checked), differences)
+
+    def __add__(self, other: "_FirstPass") -> "_FirstPass":
+        return _FirstPass(self.scores + other.scores, added(self.differences, other.differences))
+
+    def paired(self, slot: Slot, names: list[str]) -> PairedSummary:
+        each = [self.scores.sums.summaries[Slot.of(slot.group, name, False)] for name in names]
+        rules = {rule: self.differences[slot, rule] for rule in each[0].scoring.rules}
+        return PairedSummary(each[0].scoring, each[0].cases, rules, [one.tallies for one in each])
+
+
+def compared(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...], list[tuple[Group, Comparison]]]:
+    """The sums, the entries, and the comparison of all rows followed by each group's."""
+    options, names = job.options, [one.name for one in job.roles.forecasters]
+    with batches(job) as parts:
+        first = sum(parts.each(partial(_FirstPass.of, parts.options), "Comparing"), _FirstPass())
+        first.scores.check(job)
+        sums, units = first.scores.sums, first.scores.units()
+        groups: dict[Slot, Group] = {}
+        for own, group in sums.in_order(job.roles):
+            if own.forecaster == names[0]:
+                groups[slot := Slot.of(own.group, _ALL, False)] = group
+                units |= {slot: units[own].twin()} if own in units else {}
+        summaries = {slot: first.paired(slot, names) for slot in groups}
+        fits = {slot: Fit.of_each(summary) for slot, summary in summaries.items()}
+
+        def comparison(slot: Slot, scatter: Scatter | None = None) -> Comparison:
+            if slot in units:
+                scatter = Scatter.over(units[slot], fits[slot])
+            level, seed = options.level, options.seed
+            return compare_summary(
+                summaries[slot], units.get(slot), level, seed, fits[slot], scatter
+            )
+
+        if units:
+            sums.entries(options, job.roles, units)
+            for slot in groups.keys() & units.keys():
+                comparison(slot)
+        scatters = scoring.second_pass(parts, units, partial(_second_pass, units, fits))
+    found = [(group, comparison(slot, scatters.get(slot))) for slot, group in groups.items()]
+    return sums, sums.entries(options, job.roles, units), found
+
+
+def _second_pass(
+    units: dict[Slot, Deferred], fits: dict[Slot, list[Fit]], checked: Checked
+) -> dict[Slot, Any]:
+    found: dict[Slot, Any] = scoring.answers(units, checked)
+    for slot, panel in _panels(dependence.with_lasting_clusters(checked.selection.used)):
+        found[slot] = units[slot].answers(panel) if slot in units else Scatter.of(panel, fits[slot])
+    return found
+
+
+def _panels(used: Forecasts) -> Iterator[tuple[Slot, Panel]]:
+    for group, rows in [({}, used), *used.groups()] if len(used) else []:
+        yield Slot.of(tuple(group.values()), _ALL, False), panel_of(rows)
