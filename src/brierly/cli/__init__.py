@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from brierly.cli.app import app_for
 
     arguments = sys.argv[1:] if arguments is None else arguments
-    app = app_for(next(iter(arguments), None))
+    app = app_for(next((word for word in arguments if not word.startswith("-")), None))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

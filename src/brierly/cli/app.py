@@ -18,7 +18,7 @@ _COMMANDS = {
 
 
 def app_for(command: str | None) -> App:
-    """The one-line help lists the others; `command` itself keeps its own, with its example."""
+    """Only `command` is real. The others are there to be listed and suggested."""
     app = App(
         name="brierly",
         help="Score, compare, audit and monitor probability forecasts.\n\n"
@@ -27,6 +27,8 @@ def app_for(command: str | None) -> App:
         version=__version__,
     )
     for place, (name, question) in enumerate(_COMMANDS.items()):
-        summary = None if name == command else question
-        app.command(f"brierly.cli.{name}:app", name=name, help=summary, sort_key=place)
+        if name == command:
+            app.command(f"brierly.cli.{name}:app", name=name)
+        else:
+            app.command(App(name=name, help=question, sort_key=place))
     return app

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Group, Parameter
 
 import brierly
-from brierly.errors import InputError
+from brierly.errors import InputError, printable
 from brierly.options import declared, flag_name, option
 from brierly.options.declare import Declared, OptionSet
 
@@ -41,6 +41,7 @@ def command(
     def typed(*source: str, **given: Any) -> int:
         if not source:
             raise InputError(f"Name the forecasts to read, as in: brierly {name} forecasts.csv")
+        _refuse_options_as_values(given, set(map(flag_name, every)))
         keywords = sorted((key for key, value in given.items() if value is not None), key=_typed_at)
         split = [{key: given[key] for key in keywords if key in each} for each in known]
         return run(source[0] if len(source) == 1 else list(source), *split)
@@ -68,6 +69,14 @@ def _argument(keyword: str, one: Declared, group: Group) -> Argument:
     return Argument(
         keyword, Argument.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, settings]
     )
+
+
+def _refuse_options_as_values(given: dict[str, Any], flags: set[str]) -> None:
+    """A value may start with a hyphen, so one that was forgotten swallows the next option."""
+    for keyword, value in given.items():
+        for word in value if isinstance(value, list) else [value]:
+            if isinstance(word, str) and word.partition("=")[0] in flags:
+                raise InputError(f"{flag_name(keyword)} needs a value, before {printable(word)}.")
 
 
 def _typed_at(keyword: str) -> int:

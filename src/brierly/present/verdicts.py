@@ -67,6 +67,8 @@ def on_score(entry: Entry) -> str:
     skill = entry.skill
     if skill.value is None:
         return f"{name} {words.value(entry.score)} ({scale})."
+    if max(abs(end or 0) for end in (skill.value, skill.low, skill.high)) < 1e-9:
+        return f"{name} {words.value(entry.score)} against {rival} ({scale}): the same."
     said = (
         f"{name} {words.value(entry.score)} against {rival} ({scale}): {words.better(skill.value)}"
     )

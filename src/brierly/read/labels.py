@@ -30,6 +30,7 @@ class Labels:
 
     codes: Integers
     names: tuple[str, ...]
+    merges_cases: bool = False
 
 
 def label_key(text: object) -> str:
@@ -101,13 +102,14 @@ def _merged(names: pl.Series, codes: Integers) -> Labels:
     order = ["key"] if values.has_nulls() else ["value", "key"]
     frame = frame.with_columns(value=values).sort(order)
     first = frame["key"].ne_missing(frame["key"].shift())
-    if (~first & (frame["name"] != frame["name"].shift())).any():
+    merges_cases = (~first & (frame["name"] != frame["name"].shift())).any()
+    if merges_cases:
         counts = np.bincount(codes, minlength=len(names))[frame["old"].to_numpy()]
         frame = frame.with_columns(rarity=-counts)
         frame = frame.sort(*order, pl.col("rarity").sum().over("name"), "name")
     new = np.full(len(names) + 1, -1, dtype=codes.dtype)
     new[frame["old"].to_numpy()] = first.cum_sum().to_numpy() - 1
-    return Labels(_recode(codes, new), tuple(frame["name"].filter(first).to_list()))
+    return Labels(_recode(codes, new), tuple(frame["name"].filter(first).to_list()), merges_cases)
 
 
 def _recode(codes: Integers, new: Integers) -> Integers:

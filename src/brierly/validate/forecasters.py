@@ -170,6 +170,18 @@ def probabilities(table: Table, column: str, percent: bool) -> Floats:
     return values
 
 
+def refuse_doubtful_scale(table: Table, column: str) -> None:
+    """Under "Risk (%)", a bare 0.5 may be one half or half a percent."""
+    if "%" in column:
+        # A cell with its own percent sign or format is the same on both scales.
+        bare = table.numbers(column) > table.numbers(column, percent=True)
+        problem = (
+            "could be a percentage or a fraction. Add --percent if the column runs to 100, or "
+            f"--prob {names.typed(column)} if it runs to 1."
+        )
+        refuse_any(table, column, bare, problem)
+
+
 def check_sums(table: Table, columns: tuple[str, ...], prob: Floats) -> None:
     sums = prob.sum(axis=1)
     wrong = np.abs(sums - 1) > ROUNDING

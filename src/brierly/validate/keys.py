@@ -28,6 +28,11 @@ class Key:
     def read(cls, table: Table, columns: tuple[str, ...]) -> "Key":
         # "NA" may be Namibia, or someone's initials.
         labels = [table.labels(column, markers=False) for column in columns]
+        table.remarks.extend(
+            f"In column {quoted(column)}, values that differ only in letter case count as one."
+            for column, one in zip(columns, labels, strict=True)
+            if one.merges_cases
+        )
         codes, count = combined([one.codes for one in labels])
         parts = np.empty((len(labels), count), np.intp)
         for part, one in zip(parts, labels, strict=True):

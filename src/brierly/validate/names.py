@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os.path import commonprefix
 
@@ -20,6 +21,10 @@ PLAIN_HEADERS = {
     "truth resolution cametrue didithappen",
     "--events": "events successes defaults positives hits nevents",
     "--total": "total n trials obligors count ntotal",
+}
+_IF_UNUSED = {
+    "weight": "No weights were applied; to apply them",
+    "forecaster": "All forecasters were pooled; to tell them apart",
 }
 
 
@@ -45,6 +50,14 @@ def recognised(source: Source, option: str) -> list[str]:
     """The columns whose header plainly says that they have this role."""
     plain = PLAIN_HEADERS[option].split()
     return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
+
+
+def passed_over(source: Source, options: Options, used: tuple[str, ...]) -> Iterator[str]:
+    """Words on columns named like an option. They are never assumed: a weight may be in kilos."""
+    for column in source.columns:
+        role = column.casefold().removesuffix("s")
+        if role in _IF_UNUSED and column not in used and not getattr(options, role):
+            yield f"{_IF_UNUSED[role]}, add --{role} {typed(column)}."
 
 
 def expected_headers(options: Options) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ MISSING, VOID, COMPETING = -1, -2, 2
 _UNKNOWN = -3
 _YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 _VOID_WORDS = ("void", "annulled")
+_OPEN_WORDS = ("?", "-", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
 MOST_CASES = 2.0**53
 
 
@@ -81,8 +82,10 @@ def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
     if two_valued and 1 < len(others) < len(plain):
         opposite = [key for key in others if key in _YES_NO] or others[:1]
         return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
-    is_fraction = {key: side is not None and _is_number(key) and "." in key for key in plain}
-    return {key: _UNKNOWN if is_fraction[key] else int(is_event[key]) for key in plain}
+    unclear = {key for key in plain if side is not None and _is_number(key) and "." in key}
+    # A lone "-" is the opposite of "+"; beside another opposite it marks a gap.
+    unclear |= {key for key in others if key in _OPEN_WORDS and (len(others) > 1 or key != "-")}
+    return {key: _UNKNOWN if key in unclear else int(is_event[key]) for key in plain}
 
 
 def of_categories(table: Table, column: str, categories: tuple[str, ...], options: Options) -> Ints:
@@ -137,24 +140,6 @@ def of_counts(table: Table, columns: tuple[str, str]) -> tuple[Floats, Floats]:
     problem = f"is more events than {quoted(columns[1])} has cases. Check which column is which."
     refuse_any(table, columns[0], events > total, problem)
     return events, total
-
-
-def refuse_totals_row(table: Table, prob: Floats, events: Floats, total: Floats) -> None:
-    """A last row whose counts are the sums of those above, with no forecast of its own."""
-    if len(total) < 2 or not total[-1] > 0:
-        return
-    if (events[-1], total[-1]) != (np.nansum(events[:-1]), np.nansum(total[:-1])):
-        return
-    above, last = np.nan_to_num(prob[:-1]), prob[-1]
-    derived = [above.sum(), above.mean(), np.nansum(above * total[:-1]) / total[-1]]
-    derived.append(events[-1] / total[-1])
-    # A few small counts can add up by accident.
-    summed = len(total) > 2 and total[-1] >= 20 and np.isclose(derived, last, atol=0.0051).any()
-    if np.isnan(last) or summed:
-        raise InputError(
-            f"{table.place(len(total) - 1)} looks like a totals row: its counts are the sums of "
-            "the rows above. Delete it or, if it is data, move it higher up."
-        )
 
 
 def _void(options: Options) -> dict[str, int]:

@@ -6,6 +6,7 @@ from functools import partial
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
 from brierly.read import Source, label_key
+from brierly.read.header import is_value
 from brierly.validate import names
 from brierly.validate.baselines import Baseline, baseline_role
 from brierly.validate.forecasters import Forecaster, forecasters_of
@@ -146,6 +147,11 @@ def plain_header(source: Source, option: str, what: str) -> str:
     if found:
         choices = " or ".join(f"{option} {names.typed(column)}" for column in found)
         raise InputError(f"Several columns of {source.name} could hold the {what}. Add {choices}.")
+    if all(map(is_value, source.columns)):
+        raise InputError(
+            f"{source.name} seems to have no header. Add a first row that names the columns, "
+            "such as: probability,outcome"
+        )
     example = "" if option == "--outcome" else ", or for categories --prob A=COLUMN,B=COLUMN"
     raise InputError(
         f"Cannot tell which column of {source.name} holds the {what}. "

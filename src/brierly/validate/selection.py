@@ -58,7 +58,8 @@ def select(
     exclude("missing_outcome", unknown & ~forecast)
     exclude("missing_forecast", ~forecast)
     if forecasts.baseline is not None:
-        exclude("missing_baseline", np.isnan(forecasts.baseline.reshape(len(left), -1).sum(axis=1)))
+        gaps = np.isnan(forecasts.baseline)
+        exclude("missing_baseline", gaps if gaps.ndim == 1 else gaps.any(axis=1))
     exclude("duplicate", _copies(forecasts, left))
 
     pending, _ = _standing(forecasts.take(left & unknown), options)

@@ -14,7 +14,7 @@ from brierly.stats.numeric import Form, Numeric
 from brierly.stats.sample import Scoring
 from brierly.validate import outcomes
 from brierly.validate.clock import Clock, check_comparable
-from brierly.validate.forecasters import measurements, refuse_any, values_of
+from brierly.validate.forecasters import measurements, refuse_any, refuse_doubtful_scale, values_of
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.names import Named
@@ -52,6 +52,8 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         one.name: values_of(table, one, options.percent, has_categories)
         for one in roles.forecasters
     }
+    if not (options.prob or options.percent) and roles.forecasters[0].holds == "prob":
+        refuse_doubtful_scale(table, roles.forecasters[0].columns[0])
     prob = {name: forecast for name, (forecast, _) in values.items()}
     margins = {name: margin for name, (_, margin) in values.items() if margin is not None}
     keys = {role: Key.read(table, columns) for role, columns in roles.keys.items()}

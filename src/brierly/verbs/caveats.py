@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from brierly.errors import quoted
+from brierly.errors import listed, quoted
 from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
@@ -28,6 +28,13 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
     elif count := sum(map(has_few_events, groups)):
         message = f"Too few events in {count:,} of {len(groups):,} group results, {rough}"
         yield Finding("few_events_in_groups", "note", message)
+    if backward := [e.forecaster for e in overall if e.auc and (e.auc.high or 1) < 0.5]:
+        message = (
+            f"The forecasts of {listed(map(quoted, dict.fromkeys(backward)), 3)} look reversed: "
+            "events got lower probabilities than non-events."
+        )
+        remedy = "If they are for the opposite outcome, name that one with --positive."
+        yield Finding("looks_reversed", "warning", message, remedy=remedy)
     clusters = [
         e.dependence.units for e in overall if e.dependence and e.dependence.kind == "clusters"
     ]

@@ -22,6 +22,7 @@ from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
+from brierly.validate.totals import refuse_totals
 from brierly.verbs import findings
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger
@@ -45,6 +46,9 @@ class Job(Generic[SomeOptions]):
     def provenance(self, ledger: Ledger, remarks: Iterable[str] = ()) -> Provenance:
         options = self.options
         said = [*self.source.notes, *reading(self.roles, ledger), *remarks]
+        said += names.passed_over(self.source, options, self.roles.columns)
+        if len(self.source.files) > 1 and ledger.excluded:
+            said.append("Rows are numbered within each file; --table excluded names the files.")
         return Provenance(
             __version__,
             self.source.name,
@@ -218,9 +222,7 @@ def load(
     progress.tell("Checking")
     checked = check(table, job.roles, job.options, shared)
     everything = checked.everything
-    if job.source.paths and everything.events is not None and everything.total is not None:
-        first = next(iter(everything.prob.values()))
-        outcomes.refuse_totals_row(everything.table, first, everything.events, everything.total)
+    refuse_totals(everything)
     if not lenient:
         refuse_conflicts(everything)
     outcomes.check_positive(checked.parsed.labels, job.options)

@@ -20,9 +20,12 @@ def row_scores(used: Forecasts, bin_means: bool = False) -> pl.DataFrame:
 
 def row_score_tables(used: Forecasts, whole: bool = False) -> Iterator[pl.DataFrame]:
     """A batch that is not the `whole` input cannot tell a row's contribution."""
+    origins = used.table.origins
+    several = whole and len({run.name for run in origins.runs}) > 1
     for horizon, at_horizon in used.by_horizon():
         for name, rows in at_horizon.by_forecaster():
-            columns: dict[str, Any] = {"row": rows.row_numbers(), "forecaster": name}
+            columns: dict[str, Any] = {"file": origins.names(rows.positions())} if several else {}
+            columns |= {"row": rows.row_numbers(), "forecaster": name}
             columns |= {"horizon": horizon} if horizon else {}
             scores = _scores(rows) | ({"contribution": _contributions(rows)} if whole else {})
             for key in filter(None, (rows.id, rows.group)):

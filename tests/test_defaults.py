@@ -1,0 +1,85 @@
+"""Slips that would give a wrong number if they were let through."""
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import brierly
+from tests.commands import run
+
+PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.4,8,20"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        (f"g,p,events,total / {PARTS}", [], ["row 4", "totals row"]),
+        ("p,events,total / .5,50,100 / .2,10,50 / .8,40,50", [], ["row 2", "rows below"]),
+        ("Risk (%),y / 0.5,0 / 0.2,0", [], ["row 2", "--percent", "--prob 'Risk (%)'"]),
+        ("p,y / .8,rain / .3,sun / .1,?", ["--positive", "rain"], ["row 4", "--missing"]),
+        ("p,y / .8,rain / .1,Pending", ["--positive", "rain"], ["row 3", "--missing"]),
+        ("p,y / .8,1", ["--void", "--json"], ["--void needs a value"]),
+        ("p,y / .8,1", ["--html", "--bins=5"], ["--html needs a value"]),
+        ("p,q,y / .8,.5,1", ["--baseline", "q", "--where", "y = 0"], ["No row"]),
+        (".8,1 / .3,0", [], ["no header"]),
+    ],
+)
+def test_refusals(write, text, options, words):
+    ran = run("score", write(text), *options)
+    assert (ran.status, ran.out) == (2, "")
+    assert [word for word in words if word not in ran.err] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "brier"),
+    [
+        (f"g,p,events,total / {PARTS}", ["--where", "g <> 'all'"], 19 / 120),
+        ("p,events,total / .1,1,10 / .3,3,10 / .2,4,20 / .5,5,10", [], 8.7 / 50),
+        ("Risk (%),y / 50%,0 / 20%,0 / 0,0", [], 0.29 / 3),
+        ("Risk (%),y / 0.5,0", ["--percent"], 0.005**2),
+        ("Risk (%),y / 0.5,0", ["--prob", "risk (%)"], 0.25),
+        ("p,y / .8,+ / .3,-", ["--positive", "+"], 0.065),
+        ("p,y / .8,a / .3,b / .1,--", ["--positive", "a", "--missing=--"], 0.065),
+    ],
+)
+def test_what_only_looks_like_a_slip_is_scored(write, text, options, brier):
+    found = run("score", write(text), *options, "--json").json
+    assert found["results"][0]["brier"]["value"] == approx(brier)
+
+
+def test_a_totals_row_is_refused_in_a_dataframe_too():
+    frame = pd.DataFrame({"p": [0.2, 0.8], "events": [10, 40], "total": [50, 50]})
+    frame.loc[2] = frame.sum()
+    with pytest.raises(brierly.InputError, match="totals row"):
+        brierly.score(frame)
+
+
+def test_columns_named_like_options_are_pointed_out(write):
+    path = write("Forecaster,weight,p,y / a,1,.8,1 / b,2,.3,0")
+    said = " ".join(brierly.score(path).made.reading)
+    assert "--forecaster Forecaster" in said and "--weight weight" in said
+    assert "--" not in " ".join(brierly.score(path, by="forecaster", weight="weight").made.reading)
+
+
+def test_ids_merged_by_letter_case_are_pointed_out(write):
+    for other, is_said in (("Ab", True), ("cd", False)):
+        result = brierly.score(write(f"id,p,y / aB,.8,1 / {other},.3,1"), id="id")
+        assert ("letter case" in " ".join(result.made.reading)) == is_said
+
+
+def test_reversed_forecasts_are_pointed_out():
+    table = {"p": [0.9, 0.1] * 30, "y": [0, 1] * 30}
+    assert [one.code for one in brierly.score(table).findings] == ["looks_reversed"]
+    assert brierly.score(table, positive=0).findings == ()
+
+
+def test_row_numbers_of_several_files_are_explained(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("p,y\n.8,1\n.3,\n")
+    result = brierly.score(tmp_path / "*.csv")
+    assert "within each file" in " ".join(result.made.reading)
+    assert [result.table(name)["file"].n_unique() for name in ("excluded", "rows")] == [2, 2]
+
+
+def test_the_baseline_itself_scores_the_same(write):
+    assert "is worst): the same." in str(brierly.score(write("p,events,total / .2,20,100")))
