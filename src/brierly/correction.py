@@ -12,16 +12,17 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.present.export import write_csv
 from brierly.present.saving import writing
-from brierly.read import Source, label_key, open_source
+from brierly.read import Reading, Source, label_key, open_source
 from brierly.results.base import plain, unlisted
 from brierly.stats.arrays import Floats
 from brierly.stats.corrections import COLDEST, HOTTEST, IDENTITY, Curve
 from brierly.validate import arrays
 from brierly.validate.forecasters import forecasters_of, values_of
-from brierly.verbs.sources import journal_of, reading_of
+from brierly.validate.names import expected_headers
 
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
@@ -124,9 +125,10 @@ class Correction:
         .csv or .parquet file to write.
         """
         checked = self._options(options)
-        if journal_of(source) is not None:
+        if isinstance(source, str | PathLike) and is_journal(source):
             raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
-        opened = open_source(source, reading_of(checked))
+        how = {keyword: getattr(checked, keyword) for keyword in _READING}
+        opened = open_source(source, Reading(**how, expected=expected_headers(checked)))
         frame = self._corrected(opened, checked)
         if output is not None:
             _write(frame, Path(output), (*self.inputs, *opened.paths))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
@@ -128,9 +129,8 @@ class Scorer:
 
     def get_metadata_routing(self) -> Any:
         """Asks for `sample_weight` where scikit-learn routes metadata."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        request = MetadataRequest(owner=type(self).__name__)
+        routing = import_module("sklearn.utils.metadata_routing")
+        request = routing.MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sample_weight", alias=True)
         return request
 

@@ -110,10 +110,10 @@ def _scores(result: RecalibrateResult) -> Table:
     ]
     plain = {
         "Skill": [words.value(entry.skill, precise_percent) for entry in pair],
-        "Reliability": [number(e.decomposition and e.decomposition.reliability) for e in pair],
+        "Reliability": [number(e.decomposition.reliability) for e in pair if e.decomposition],
     }
     if pair[0].calibration:
-        plain["Slope"] = [words.value(e.calibration and e.calibration.slope, rough) for e in pair]
+        plain["Slope"] = [words.value(e.calibration.slope, rough) for e in pair if e.calibration]
     rows += [[name, *cells, "", ""] for name, cells in plain.items()]
     rate = "" if one.base_rate is None else f", event rate {precise_percent(one.base_rate)}"
     note = f"n = {words.count(one.n)}{rate}. A gain above 0 favours the correction."

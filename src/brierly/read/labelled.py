@@ -126,7 +126,7 @@ def _matched(dim: Hashable, one: str, first: "DataArray", other: str, second: "D
     if ours is None or theirs is None:
         along = (name for name, coord in first.coords.items() if dim in coord.dims)
         differ = any(
-            not first[name].variable.equals(second[name].variable)
+            not first[name].reset_coords(drop=True).equals(second[name].reset_coords(drop=True))
             for name in along
             if name in second.coords
         )

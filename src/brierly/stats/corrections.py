@@ -5,6 +5,7 @@ No correction gives 0 or 1: a finite sample cannot show that something never hap
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from math import log
 
 import numpy as np
 
@@ -211,7 +212,7 @@ def _temperature(sample: Sample) -> Curve:
     elif expected(1 / COLDEST) <= observed:
         power = 1 / COLDEST
     else:
-        ends = np.log([1 / HOTTEST, 1 / COLDEST])
+        ends = -log(HOTTEST), -log(COLDEST)
         power = np.exp(brentq(lambda x: expected(np.exp(x)) - observed, *ends, xtol=1e-9))
     return Curve("temperature", floor, 1.0, {"temperature": float(1 / power)})
 

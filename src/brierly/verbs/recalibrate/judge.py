@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from brierly.options import Options
@@ -23,8 +24,8 @@ def gains(
     """The gains, and for each the entries as given and as corrected."""
     sides = [replace(rows, forecaster=None) for rows in (given, corrected)]
     before, after = (entries(loaded, rows) for rows in sides)
-    pairs = zip(before, after, *map(_parts, sides), strict=True)
-    found = tuple(_gain(*pair, loaded.options) for pair in pairs)
+    gain = partial(_gain, options=loaded.options)
+    found = tuple(map(gain, before, after, _parts(sides[0]), _parts(sides[1])))
     renamed = (replace(e, forecaster=f"{e.forecaster}, corrected", margin=None) for e in after)
     return found, tuple(entry for pair in zip(before, renamed, strict=True) for entry in pair)
 

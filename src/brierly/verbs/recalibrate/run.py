@@ -27,7 +27,7 @@ from brierly.verbs import caveats
 from brierly.verbs.load import Job, Loaded, begin, load
 from brierly.verbs.recalibrate import judge, other_file, splits
 from brierly.verbs.recalibrate.splits import Split
-from brierly.verbs.score import row_scores
+from brierly.verbs.row_scores import row_scores
 from brierly.version import __version__
 
 _GRID = np.unique([0.001, 0.002, 0.005, *np.arange(101) / 100, 0.995, 0.998, 0.999])
