@@ -116,7 +116,9 @@ class Spread:
         if self.even is None:
             scale = sqrt(self.second / self.size)
             skew = self.third / self.size**2 / scale**3 if scale else 0.0
-            return [(self.mean, scale, 0.0), (self.mean, scale, self.lean * skew)]
+            # A sample that is this skewed has probably not yet seen its largest losses.
+            unseen = 1 + 3 * skew * skew * (self.lean > 1)
+            return [(self.mean, scale, 0.0), (self.mean, scale * unseen, self.lean * skew)]
         one, two, three = self.even
         mean = self.mean
         gap = one - mean

@@ -34,6 +34,10 @@ class Numeric:
         share = (forecast >= threshold if or_equal else forecast > threshold).mean(axis=1)
         return np.where(np.isnan(forecast).any(axis=1), np.nan, share)
 
+    def mirrored(self, forecast: Floats) -> Floats:
+        """The forecast of the outcome's negative."""
+        return forecast * [-1, 1] if self.form == "normal" else -forecast
+
     def rank_histogram(self, forecast: Floats, observed: Floats, weight: Floats | None) -> Floats:
         """The share of outcomes in each gap between members, or in each tenth of the normal
         distribution. An outcome tied with members is shared among its possible ranks."""
