@@ -34,7 +34,7 @@ _templates.globals |= {"link": link, "version": __version__, "journal_words": jo
 _templates.filters |= {"as_typed": escape, "thousands": "{:,}".format, "zipped": zip}
 
 
-def page(template: str, status: int | None = None, **values: Any) -> Response:
+def page(template: str, status: int | None = None, /, **values: Any) -> Response:
     """A page whose `form` has an error is answered with 422."""
     form = values.setdefault("form", None)
     status = status or (422 if form and form.error else 200)

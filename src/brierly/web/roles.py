@@ -112,7 +112,7 @@ class Roles:
             typed = form.keywords(f"typed_{name}" for name in TYPED)
             found |= {name.removeprefix("typed_"): value for name, value in typed.items()}
         if self.kind == "ensemble":
-            found["members"] = [{name: name for name in found["members"]}]
+            found["members"] = ",".join(found["members"])
         if form.text("test") and "test" in self.shown:
             found["outcome"] = self._test()
         return found | form.keywords(self._general)

@@ -130,7 +130,7 @@ def _contributions(result: ScoreResult) -> Table:
         ]
         for row in table.iter_rows(named=True)
     ]
-    sums = [words.count(table[key].sum()) for key in ("events", "total")]
+    sums = [words.count(float(table[key].sum())) for key in ("events", "total")]
     rows.append(["All", "", *sums, "", words.number(result.results[0].score.value, 4)])
     note = "A row adds its own Brier score times its share of the cases. Lower is better."
     return Table(["Row", "Said", "Events", "Total", "Brier", "Adds"], rows, note)

@@ -10,7 +10,7 @@ from fastapi import HTTPException, Response
 
 from brierly.present import charts, monitor, saving, tables, words
 from brierly.present.export import write_csv
-from brierly.present.page import Figure, Problem, Text, page_of
+from brierly.present.page import Block, Figure, Problem, Text, page_of
 from brierly.present.report import body_of, html_of
 from brierly.results.base import Result
 from brierly.results.monitor import MonitorResult, Status
@@ -40,7 +40,7 @@ def shown(
     around |= {"part": None, "board": {}, "rest": ""}
     if chart := query.get("chart"):
         charts.draw(result, chart)
-        blocks = [Text(_title_of(chart), "verdict"), Figure(chart)]
+        blocks: list[Block] = [Text(_title_of(chart), "verdict"), Figure(chart)]
         around |= {"body": body_of(result, blocks), "part": _title_of(chart)}
     elif key := query.get("group"):
         around |= _group(result, key)
