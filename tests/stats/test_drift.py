@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,9 @@ def rng():
 def assert_same(left, right):
     assert len(left) == len(right)
     for one, other in zip(left, right, strict=True):
-        assert astuple(one) == pytest.approx(astuple(other))
+        first, second = asdict(one), asdict(other)
+        assert len(first.pop("parts", ())) == len(second.pop("parts", ()))
+        assert first == pytest.approx(second)
 
 
 def test_crossing_matches_the_cusum_recursion(rng):

@@ -10,7 +10,7 @@ from brierly.present.monitor_tables import TABLES
 from brierly.present.page import Block, Figure, Heading, Problem, Table, Text
 from brierly.results.monitor import Alert, Kind, MonitorResult, Period, Status
 
-__all__ = ["KINDS", "TABLES", "group_page", "page", "state", "verdict"]
+__all__ = ["KINDS", "TABLES", "group_page", "page", "state", "verdict", "whole_percent"]
 
 KINDS: dict[Kind, str] = {
     "calibration_drift": "drift",
@@ -46,6 +46,8 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield from _groups(result, most)
     elif result.groups:
         yield from _details(result, result.groups[0], most)
+    if _grouped(result):
+        yield Figure("rolling", {"group": True})
     if len(result.groups) > 1:
         yield Figure("rolling")
     yield Heading("How far to trust it")
@@ -142,7 +144,9 @@ def _alerts(result: MonitorResult, alerts: Sequence[Alert], most: int) -> Iterat
             yield Text(f"{alert.message} {fired}, ended {_when(result, alert.ended)}.")
             continue
         names = listed((quoted(words.group_name(group)) for group in alert.groups), 5)
-        reached = f" It has reached {names}." * (len(alert.groups) > 1)
+        reached = f" It has reached {names}." * bool(
+            alert.groups and alert.groups != (alert.group,)
+        )
         yield Problem("error", f"{alert.message} {fired}.{reached}", label="Alert")
     if len(shown) < len(alerts):
         yield Text(words.more(len(shown), len(alerts), "alerts").strip(), "aside")
@@ -201,9 +205,9 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
         recent, cells = status.recent, [words.NONE] * (4 + binary)
         if recent:
             cells = [words.count(recent.n), *[words.percent(recent.base_rate)] * binary]
-            cells += [words.value(recent.score), words.value(recent.skill, _whole_percent)]
-            cells.append(words.span(recent.skill, _whole_percent).replace("% to", " to"))
-        usual = words.value(status.whole.skill if status.whole else None, _whole_percent)
+            cells += [words.value(recent.score), words.value(recent.skill, whole_percent)]
+            cells.append(words.span(recent.skill, whole_percent).replace("% to", " to"))
+        usual = words.value(status.whole.skill if status.whole else None, whole_percent)
         rows.append([_name(result, status), state(status), *cells, usual])
     yield Heading(f"Each {'group' if _grouped(result) else 'forecaster'}'s {_last(result.window)}")
     note = (
@@ -223,7 +227,7 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Text(f"Overdue outcomes: {listed((f'{k} {n:,}' for k, n in counts.items()), 5)}.")
 
 
-def _whole_percent(value: float | None) -> str:
+def whole_percent(value: float | None) -> str:
     return words.percent(value and round(value, 2))
 
 
@@ -239,13 +243,14 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
                 None if column[at] != column[at] else float(column[at])
                 for column in (*columns, series.skill_low, series.skill_high)
             )
-            span = words.NONE if low is None else f"{_whole_percent(low)} to {_whole_percent(high)}"
+            span = words.NONE if low is None else f"{whole_percent(low)} to {whole_percent(high)}"
             cells = words.count(n), words.number(score), words.number(baseline)
             rows.append([series.time[at], *cells, words.percent(skill), span])
         yield Heading(f"The {_last(result.window)}, over time")
         header = ["Until", "Cases", _rule(result), "Baseline", "Skill", words.range_title(result)]
         yield Table(header, rows, words.more(len(rows), points, "points").strip() or None)
-        yield Figure("rolling", {"group": status.group} if status.group else {})
+        group = {"group": status.group} if status.group else {}
+        yield Figure("rolling", {**group, "forecaster": status.forecaster})
     for one in status.calibration[:4]:
         of = f" of {quoted(one.category)}" if one.category else ""
         yield Heading(f"Calibration{of}, since {_when(result, one.start)}")

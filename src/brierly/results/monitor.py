@@ -19,8 +19,8 @@ State = Literal["alert", "fine", "too_little_data"]
 class Alert:
     """One episode. It fired at `time`, on `n` forecasts that were due from `start` to `until`.
 
-    A `group` of {} is all groups together. A stoppage concerns every forecaster, and lists the
-    `groups` that it has reached. Only those and `ended` can change as rows are added.
+    A `group` of {} is all groups together. A stoppage concerns every forecaster. An alert across
+    `groups` lists those that it has reached. Only those and `ended` can change as rows are added.
     `expected` and `observed` are as `stats.drift.Alert` tells for each `direction`.
     """
 

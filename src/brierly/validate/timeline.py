@@ -9,8 +9,8 @@ import numpy as np
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
 from brierly.read import Source, parse_time
-from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.past import past_normal, past_rates
+from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.past import PRIOR, past_normal, past_rates
 from brierly.validate import faults, names
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -74,6 +74,21 @@ def typed_time(text: str, option: str, options: Options, numeric: bool) -> Clock
         raise InputError(message) from None
 
 
+def _asked(forecasts: Forecasts) -> Floats:
+    clocks = forecasts.issued, forecasts.time, faults.known_at(forecasts)
+    asked: Floats = np.fmin.reduce([clock.dates for clock in clocks if clock is not None])
+    return asked
+
+
+def before_any_outcome(used: Forecasts, everything: Forecasts) -> Bools:
+    """The rows whose past baseline rests on no outcome, if they are enough to sway the skill."""
+    known_at = faults.known_at(everything)
+    assert known_at is not None
+    known = known_at.dates[(everything.outcome >= 0) & ~known_at.missing]
+    rows: Bools = _asked(used) <= known.min(initial=np.inf)
+    return rows & (rows.sum() > max(PRIOR, len(rows) / 10))
+
+
 def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
     """Each row's baseline is its group's rate among outcomes known before the day of its forecast.
 
@@ -82,7 +97,7 @@ def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
     """
     known_at = faults.known_at(forecasts)
     assert known_at is not None
-    asked = np.fmin.reduce([c.dates for c in (forecasts.issued, forecasts.time, known_at) if c])
+    asked = _asked(forecasts)
     group = None if forecasts.group is None else forecasts.group.codes
     informs = (forecasts.outcome >= 0) & ~known_at.missing
     if forecasts.id is not None and forecasts.total is None:

@@ -11,7 +11,8 @@ Direction = Literal["too_low", "too_high", "underconfident", "overconfident", "w
 class Alert:
     """One episode, measured over the `rows` from `start` to `time`, when the alert fired.
 
-    Only `ended`, the time at which the episode was seen to be over, depends on later rows.
+    `ended` is when the episode was seen to be over. The `parts` of an overall alert are the groups'
+    own episodes that it covers. Only those two depend on later rows.
 
     | direction | `expected` | `observed` |
     | too_low, too_high | mean forecast (of `category`) | how often it happened |
@@ -32,6 +33,8 @@ class Alert:
     observed: float | None
     skill_before: float | None
     skill_since: float | None
+    line: int  # The line of evidence that crossed: those of calibration, then those of skill.
+    parts: tuple["Alert", ...] = ()
 
     @property
     def ongoing(self) -> bool:

@@ -22,6 +22,9 @@ from brierly.stats.past import PRIOR
 
 LATEST = 500  # Rows that stand for a stream's forecasts to come.
 LEAST_GROWTH = 1e-6  # Evidence per row below which nothing would ever show.
+SHARED = 8.0  # Evidence from the other groups that makes a group's fault a general one.
+
+_Timed = tuple[Floats, Floats]  # Ordered times, and the evidence at each.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,12 @@ class Evidence:
     @property
     def sums(self) -> tuple[Floats, ...]:
         return self.rows, self.cases, self.skill, self.calibration
+
+    def line(self, number: int) -> Floats:
+        tilts = self.calibration[:, : calibration.TILTS]
+        bets = self.skill[:, : len(skill.BETS)]
+        found: Floats = [line for part in (*tilts, *bets) for line in part][number]
+        return found
 
 
 def watch_forecasts(
@@ -106,7 +115,7 @@ def watch_losses(
 
 
 def _in_order(time: Floats, cases: Floats | None) -> Ints:
-    order = np.argsort(time)
+    order = np.argsort(time, kind="stable")  # So that later rows change no earlier rounding.
     return order if cases is None else order[cases[order] > 0]
 
 
@@ -152,6 +161,7 @@ def _watch(
     reach: list[Reach] = []
     pooled: list[Floats] = []
     growth = np.zeros(2)
+    given: list[_Timed] = []  # For each alert: times, and what its group added to that line.
     for code, rows in members.items():
         count = np.ones(len(rows)) if cases is None else cases[rows].astype(np.float64)
         stream = gather(rows, Steps.of(times[code]), count)
@@ -164,15 +174,46 @@ def _watch(
             slots = np.searchsorted(clock, stream.time)
             for total, sums in zip(pooled, stream.sums, strict=True):
                 total[..., slots] += sums * quiet if found else sums
+            for alert in found:
+                given.append((stream.time, stream.line(alert.line) * quiet))
             growth += np.multiply(stream.growth, len(rows) / len(order))
     if pooled:
         size, count, signs, table = pooled
         overall = Evidence(clock, size, count, signs, table, (growth[0], growth[1]))
         # Until a second group appears, the overall stream only repeats the first.
         second = sorted([math.inf, *(ordered[0] for ordered in times.values())])[1]
-        alerts = [a for a in _alerts(None, overall, budget) if a.time >= second] + alerts
+        general = [a for a in _alerts(None, overall, budget) if a.time >= second]
+        alerts = _folded(general, overall, alerts, given)
         reach.insert(0, _reach(None, overall, len(order), budget, clock))
     return Watch(tuple(sorted(alerts, key=lambda alert: alert.time)), tuple(reach))
+
+
+def _folded(
+    general: list[Alert], overall: Evidence, alerts: list[Alert], given: list[_Timed]
+) -> list[Alert]:
+    """During an overall episode, a group's first fault is part of it if the others share it."""
+    general, alone = list(general), []
+    for alert, own in zip(alerts, given, strict=True):
+        everyone = overall.time, overall.line(alert.line)
+        for at, whole in enumerate(general):
+            during = whole.time <= alert.time and (whole.ended is None or alert.time < whole.ended)
+            alike = (whole.kind == "skill_drop") == (alert.kind == "skill_drop")
+            first = all(part.group != alert.group for part in whole.parts)
+            span = whole.start, alert.time
+            others = _between(everyone, *span) - _between(own, *span)
+            if during and alike and first and others >= SHARED:
+                general[at] = replace(whole, parts=(*whole.parts, alert))
+                break
+        else:
+            alone.append(alert)
+    return general + alone
+
+
+def _between(timed: _Timed, first: float, last: float) -> float:
+    time, evidence = timed
+    return float(
+        evidence[np.searchsorted(time, first) : np.searchsorted(time, last, "right")].sum()
+    )
 
 
 def _quiet(time: Floats, alerts: list[Alert]) -> Bools:
@@ -207,12 +248,13 @@ def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
     drops = skill.episodes(stream.skill, threshold - math.log(for_bet), drifts)
     alerts = []
     for number, episode in enumerate(faults + drops):
-        crossing = episode.crossing
+        crossing, line = episode.crossing, episode.crossing.line
         kind: Kind = "standing_fault" if episode.standing else "calibration_drift"
         if number < len(faults):
             size = calibration.describe(stream.calibration, stream.cases, crossing)
         else:
             kind, size = "skill_drop", skill.describe(stream.skill, crossing)
+            line += len(stream.calibration) * calibration.TILTS
         direction, category, expected, observed = size
         skill_before, skill_since = skill.skills(stream.skill, crossing)
         alert = Alert(
@@ -228,6 +270,7 @@ def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
             observed=observed,
             skill_before=skill_before,
             skill_since=skill_since,
+            line=line,
         )
         alerts.append(alert)
     return alerts

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from brierly.errors import quoted
 from brierly.options.monitor import MonitorOptions
 from brierly.present import words
+from brierly.present.monitor import whole_percent
 from brierly.results.monitor import Alert
 from brierly.results.score import Group
 from brierly.stats import drift
@@ -15,11 +16,15 @@ from brierly.verbs.monitor.calendar import Arrivals, Calendar
 
 @dataclass(frozen=True, slots=True)
 class Raised:
-    """An alert, with its time as a number and the code of its group (None for all)."""
+    """An alert, with its time as a number and the code of its group (None for all).
+
+    `reached` has the groups whose part in an overall alert is not over.
+    """
 
     alert: Alert
     time: float
     group: int | None
+    reached: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +41,23 @@ class Reporter:
     def _place(self, code: int | None) -> str:
         if self.key is None:
             return ""
-        return " across all groups" if code is None else f" in {quoted(self.key.label(code))}"
+        return " across groups" if code is None else f" in {quoted(self.key.label(code))}"
+
+    def _by_now(self, group: int | None, due: float | None) -> float | None:
+        """When that due time could be judged, unless that is still to come."""
+        if due is None:
+            return None
+        time = self.calendar.rounded(self.arrivals.settled(group, due))
+        return time if time <= self.calendar.now else None
 
     def of_forecaster(self, name: str, alerts: Sequence[drift.Alert]) -> Iterator[Raised]:
         calendar = self.calendar
         for found in alerts:
-            time = calendar.rounded(self.arrivals.settled(found.group, found.time))
-            if time > calendar.now:
+            if (time := self._by_now(found.group, found.time)) is None:
                 continue
-            ended = None if found.ended is None else self.arrivals.settled(found.group, found.ended)
+            parts = [one for one in found.parts if self._by_now(one.group, one.time) is not None]
+            ends = [self._by_now(one.group, one.ended) for one in (found, *parts)]
+            over = [end for end in ends if end is not None]
             category = None
             if self.categories and found.direction in ("too_low", "too_high"):
                 category = self.categories[1 if found.category is None else found.category]
@@ -57,7 +70,7 @@ class Reporter:
                 message=_message(found, where, calendar.day(found.start), category),
                 start=calendar.text(found.start),
                 until=calendar.text(found.time),
-                ended=None if ended is None or ended > calendar.now else calendar.text(ended),
+                ended=calendar.text(max(over)) if len(over) == len(ends) else None,
                 n=found.rows,
                 direction=found.direction,
                 category=category,
@@ -65,8 +78,10 @@ class Reporter:
                 observed=found.observed,
                 skill_before=found.skill_before,
                 skill_since=found.skill_since,
+                groups=tuple(map(self.group, dict.fromkeys(one.group for one in parts))),
             )
-            yield Raised(alert, time, found.group)
+            reached = (one.group for one, end in zip(parts, ends[1:], strict=True) if end is None)
+            yield Raised(alert, time, found.group, tuple(reached))
 
     def stoppages(self, options: MonitorOptions) -> Iterator[Raised]:
         calendar, arrivals = self.calendar, self.arrivals
@@ -105,10 +120,10 @@ def _message(found: drift.Alert, where: str, start: str, category: str | None) -
         "skill_drop": f"Skill has dropped{where} since about {start}",
     }[found.kind]
     over = f"over {words.counted(found.rows, 'forecast')}"
-    before, since = words.percent(found.skill_before), words.percent(found.skill_since)
+    before, since = map(whole_percent, (found.skill_before, found.skill_since))
     skill = f"from {before} to {since}"
     if found.direction == "worse":
-        return f"{what}: {skill} better than the baseline, {over}."
+        return f"{what}: the gain over the baseline went {skill}, {over}."
     known = found.kind != "standing_fault" and None not in (found.skill_before, found.skill_since)
     return f"{what}: {_size(found, category)}, {over}." + f" Skill went {skill}." * known
 

@@ -49,7 +49,11 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
     group = None if rows.group is None else rows.group.codes
     found = _detect(rows, due, group, options, rate)
     # Groups that share clusters are not independent, so their evidence may not be added up.
-    alerts = tuple(a for a in found.alerts if a.group is not None or a.time < shared_from)
+    alerts = tuple(
+        alert
+        for one in found.alerts
+        for alert in ([one] if one.group is not None or one.time < shared_from else one.parts)
+    )
     reach = {one.group: one for one in found.reach}
     if rows.numeric is not None:
         # With no skill to lose, the detector has no reach; the scores can still be judged.

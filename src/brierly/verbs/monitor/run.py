@@ -126,7 +126,8 @@ def _groups(
     ongoing: dict[tuple[str | None, int | None], list[Kind]] = defaultdict(list)
     for one in raised:
         if one.alert.ended is None:
-            ongoing[one.alert.forecaster, one.group].append(one.alert.kind)
+            for code in (one.group, *one.reached):
+                ongoing[one.alert.forecaster, code].append(one.alert.kind)
     named = [(name, reporter.group(code), scored[name, code]) for name, code in keys]
     worst = used.scoring.worst["brier"] if used.numeric is None else math.inf
     finished, statuses = list(scorer.finished(named, worst)), []
