@@ -1,10 +1,12 @@
 """Slips that would give a wrong number if they were let through."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
 import brierly
+from brierly.read import labels
 from tests.commands import run
 
 PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.4,8,20"
@@ -21,6 +23,7 @@ PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.
         ("p,y / .8,1", ["--void", "--json"], ["--void needs a value"]),
         ("p,y / .8,1", ["--html", "--bins=5"], ["--html needs a value"]),
         ("p,q,y / .8,.5,1", ["--baseline", "q", "--where", "y = 0"], ["No row"]),
+        ("h,a,y / 60,40,h", ["--odds", "h,a"], ["row 2", "--percent"]),
         (".8,1 / .3,0", [], ["no header"]),
     ],
 )
@@ -71,6 +74,8 @@ def test_reversed_forecasts_are_pointed_out():
     table = {"p": [0.9, 0.1] * 30, "y": [0, 1] * 30}
     assert [one.code for one in brierly.score(table).findings] == ["looks_reversed"]
     assert brierly.score(table, positive=0).findings == ()
+    few = brierly.score({"p": [0.9] * 60 + [0.1] * 8, "y": [0] * 60 + [1] * 8})
+    assert [one.code for one in few.findings] == ["few_events"]
 
 
 def test_row_numbers_of_several_files_are_explained(tmp_path):
@@ -83,3 +88,34 @@ def test_row_numbers_of_several_files_are_explained(tmp_path):
 
 def test_the_baseline_itself_scores_the_same(write):
     assert "is worst): the same." in str(brierly.score(write("p,events,total / .2,20,100")))
+
+
+def test_versions_are_not_numbers(write):
+    result = brierly.score(write("v,p,y / 3.1,.8,1 / 3.10,.3,0 / 4,.2,0 / 4.0,.6,1.00"), by="v")
+    assert [(one.group["v"], one.n) for one in result.results[1:]] == [
+        ("3.1", 1),
+        ("3.10", 1),
+        ("4", 2),
+    ]
+
+
+def test_computed_edges_are_the_decimals_that_were_meant():
+    table = {"p": [0.25, 0.3, 0.65, 0.7], "y": [0, 1, 0, 1]}
+    bins = brierly.score(table, bins=np.linspace(0, 1, 11)).results[0].bins
+    assert [one.low for one in bins if one.n] == [0.2, 0.3, 0.6, 0.7]
+    assert brierly.score(table, bins=[0, 2 / 3, 1]).results[0].bins[1].low == 2 / 3
+
+
+@pytest.mark.parametrize("value", [pd.NA, "False", [True], 2])
+def test_a_flag_is_true_or_false(value):
+    with pytest.raises(brierly.InputError, match="true or false"):
+        brierly.score({"p": [0.5], "y": [1]}, percent=value)
+
+
+@pytest.mark.parametrize("options", [{"prob": "p"}, {"prob": "a=p,b=q"}, {"positive": "x"}])
+def test_a_measurement_taken_for_labels_is_refused_without_work_per_label(options, monkeypatch):
+    calls, label_keys = [], labels.label_keys
+    monkeypatch.setattr(labels, "label_keys", lambda text: calls.append(1) or label_keys(text))
+    with pytest.raises(brierly.InputError):
+        brierly.score({"p": [0.5] * 500, "q": [0.5] * 500, "y": np.arange(500) / 7}, **options)
+    assert 0 < len(calls) < 5

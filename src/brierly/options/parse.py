@@ -30,7 +30,7 @@ def text(value: Any) -> str:
 
 
 def flag(value: Any) -> bool:
-    if is_list(value) or value not in (True, False):
+    if str(value) not in ("True", "False", "1", "0") or isinstance(value, str):
         raise ValueError("true or false")
     return bool(value)
 
@@ -115,6 +115,11 @@ def bins(value: Any) -> Bins:
         edges = [number(edge) for edge in (value if is_list(value) else text(value).split(","))]
     except ValueError:
         raise ValueError(expected) from None
+    # linspace gives 0.30000000000000004, which would put a forecast of 0.3 in the bin below.
+    edges = [
+        round(edge, 9) if math.isclose(edge, round(edge, 9), rel_tol=1e-15) else edge
+        for edge in edges
+    ]
     rising = all(low < high for low, high in pairwise(edges))
     if not (rising and 2 <= len(edges) <= MOST_BINS + 1 and edges[0] >= 0 and edges[-1] <= 1):
         raise ValueError(expected)

@@ -160,7 +160,7 @@ def from_object(source: Any) -> Frame:
     if isinstance(source, pl.DataFrame):
         return from_polars(source)
     raise InputError(
-        f"A {type(source).__name__} is not a source. Give a path, a Polars, pandas or Arrow "
+        f"Type {type(source).__name__} is not a source. Give a path, a Polars, pandas or Arrow "
         'table, or a dict of columns such as {"p": [0.7, 0.2], "y": [1, 0]}.'
     )
 

@@ -1,5 +1,6 @@
 """Cells as labels: one code for all the spellings of a value."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,13 @@ def label_key(text: object) -> str:
     return str(label_keys(cells)[0])
 
 
+def keys_of(names: Sequence[str]) -> list[str]:
+    """`label_key` of each name. A column taken for labels by mistake may have millions."""
+    if len(names) < 10:
+        return list(map(label_key, names))
+    return label_keys(pl.Series(names, dtype=pl.String)).to_list()
+
+
 def label_keys(text: pl.Series) -> pl.Series:
     return _canonical(text, None).str.to_lowercase()
 
@@ -60,7 +68,7 @@ def to_labels(
     values, codes = distinct(cells.cast(pl.String))
     _check(values, codes)
     text = trimmed(values)
-    names = _canonical(text, decimal)
+    names = _canonical(text, decimal, as_name=not markers)
     gaps = is_marker(text, missing, markers)
     if numbers := marker_values(missing):
         gaps |= names.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
@@ -79,14 +87,17 @@ def _check(values: pl.Series, codes: Integers) -> None:
             raise BadCell(int(bad.fill_null(False).to_numpy()[codes].argmax()), problem)
 
 
-def _canonical(text: pl.Series, decimal: str | None) -> pl.Series:
-    """Numbers and truth values in one spelling. It works on the digits, so none are lost."""
+def _canonical(text: pl.Series, decimal: str | None, as_name: bool = False) -> pl.Series:
+    """Numbers and truth values in one spelling. It works on the digits, so none are lost.
+
+    As names, such as of versions or questions, 1.1 and 1.10 are two.
+    """
     number = text.str.contains(r"^[+-]|[.,]") & text.str.contains(_NUMBER)
     if number.any():
         if decimal not in (",", "?,"):
             number &= ~(text.str.contains(AMBIGUOUS) & text.str.contains(",", literal=True))
         plain = text.str.replace(",", ".", literal=True).str.strip_prefix("+")
-        short = plain.str.strip_chars_end("0").str.strip_suffix(".")
+        short = plain.str.replace(r"\.0*$" if as_name else r"\.?0*$", "")
         plain = short.zip_with(plain.str.contains(".", literal=True), plain)
         plain = plain.str.replace(r"^(-?)\.", "${1}0.").str.replace(r"^(-0?)?$", "0")
         text = plain.zip_with(number, text)

@@ -14,6 +14,7 @@ from brierly.validate.names import Named
 
 MOST_FORECASTERS = 1_000
 LARGEST_VALUE = 1e50
+_SMALLEST_BOOK = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,4 +201,9 @@ def _from_odds(table: Table, columns: tuple[str, ...]) -> tuple[Floats, Floats]:
         refuse_any(table, column, values <= 1, problem)
     implied = 1 / odds
     book = implied.sum(axis=0)
+    problem = (
+        f"and its row's other odds imply under {_SMALLEST_BOOK:.0%} in all, not about 100%. Give "
+        "decimal odds for every outcome or, if these are percentages, use --prob and --percent."
+    )
+    refuse_any(table, columns[0], book < _SMALLEST_BOOK, problem)
     return (implied / book).T, book - 1

@@ -5,6 +5,7 @@ import numpy as np
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.read import Labels, Table, label_key
+from brierly.read.labels import keys_of
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.validate.forecasters import refuse_any
 from brierly.validate.names import Named, typed
@@ -20,27 +21,30 @@ MOST_CASES = 2.0**53
 def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[str, int]]:
     """1 for the event and 0 for anything else, and what each label was taken for."""
     labels = table.labels(column)
-    keys = [label_key(name) for name in labels.names]
+    keys = keys_of(labels.names)
     special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
     plain = [key for key in keys if key not in special]
     if options.positive is None:
         meaning = {key: _YES_NO.get(key, _UNKNOWN) for key in plain}
-        problem = _no_event_named(labels, plain, options)
+        problem = _no_event_named(dict(zip(keys, labels.names, strict=True)), plain, options)
     else:
         meaning = _by_positive(plain, options)
         problem = (
             f"is neither the event, {quoted(options.positive)}, nor its opposite. Correct it, or "
             f"name it with {'--competing, ' if options.follow_up else ''}--void or --missing."
         )
-    codes = [(meaning | special)[key] for key in keys]
+    meaning |= special
+    codes = [meaning[key] for key in keys]
     taken_for = dict(zip(labels.names, codes, strict=True))
     return _recoded(table, column, labels, codes, problem), taken_for
 
 
 def check_positive(labels: dict[str, int], options: Options) -> None:
     """One label alone may all be non-events; of several, one must be the event that was named."""
-    others = {label_key(name): name for name, code in labels.items() if code == 0}
-    if options.positive is not None and 1 not in labels.values() and len(others) > 1:
+    if options.positive is None or 1 in labels.values():
+        return
+    names = [name for name, code in labels.items() if code == 0]
+    if len(others := dict(zip(keys_of(names), names, strict=True))) > 1:
         raise InputError(
             f"--positive {quoted(options.positive)} is not among the outcomes: "
             f"{listed(map(quoted, others.values()))}. Check its spelling."
@@ -56,7 +60,7 @@ def in_words(labels: dict[str, int]) -> str:
     return "; ".join(said)
 
 
-def _no_event_named(labels: Labels, plain: list[str], options: Options) -> str:
+def _no_event_named(names: dict[str, str], plain: list[str], options: Options) -> str:
     unknown = [key for key in plain if key not in _YES_NO]
     if len(plain) - len(unknown) > 1 or (len(unknown) > 1 and all(map(_is_number, unknown))):
         competing = "--competing if it rules the event out, " if options.follow_up else ""
@@ -65,8 +69,7 @@ def _no_event_named(labels: Labels, plain: list[str], options: Options) -> str:
             "annulled or --missing if it is not known, or say which outcome is the event: "
             'with --positive LABEL, or an expression such as --outcome "value > 0".'
         )
-    shown = [name for name in labels.names if label_key(name) in plain]
-    choices = " or ".join(f"--positive {typed(name[:40])}" for name in shown[:3])
+    choices = " or ".join(f"--positive {typed(names[key][:40])}" for key in plain[:3])
     return f"does not say whether the event happened. Name the event: {choices}."
 
 
@@ -102,8 +105,8 @@ def of_categories(table: Table, column: str, categories: tuple[str, ...], option
         | dict.fromkeys(map(label_key, options.void), VOID)
     )
     codes = [
-        meaning.get(label_key(name), MISSING if code in empty else _UNKNOWN)
-        for code, name in enumerate(labels.names)
+        meaning.get(key, MISSING if code in empty else _UNKNOWN)
+        for code, key in enumerate(keys_of(labels.names))
     ]
     problem = (
         f"is none of the categories {listed(map(quoted, categories))}. Correct it, give it a "

@@ -59,7 +59,7 @@ def select(
     exclude("missing_forecast", ~forecast)
     if forecasts.baseline is not None:
         gaps = np.isnan(forecasts.baseline)
-        exclude("missing_baseline", gaps if gaps.ndim == 1 else gaps.any(axis=1))
+        exclude("missing_baseline", gaps if gaps.ndim == 1 else gaps.sum(axis=1) > 0)
     exclude("duplicate", _copies(forecasts, left))
 
     pending, _ = _standing(forecasts.take(left & unknown), options)

@@ -13,6 +13,7 @@ from brierly.verbs.findings import Marked, rows_phrase
 
 FEWEST_CLUSTERS = 20
 FEWEST_AT_RISK = 10
+_REVERSED_AUC = 0.4
 
 
 def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
@@ -28,7 +29,7 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
     elif count := sum(map(has_few_events, groups)):
         message = f"Too few events in {count:,} of {len(groups):,} group results, {rough}"
         yield Finding("few_events_in_groups", "note", message)
-    if backward := [e.forecaster for e in overall if e.auc and (e.auc.high or 1) < 0.5]:
+    if backward := [e.forecaster for e in overall if _looks_reversed(e)]:
         message = (
             f"The forecasts of {listed(map(quoted, dict.fromkeys(backward)), 3)} look reversed: "
             "events got lower probabilities than non-events."
@@ -62,6 +63,14 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
             f"calibration fit come from a fine grid. AUC and those terms are within {worst:.1g}."
         )
         yield Finding("approximate", "note", message)
+
+
+def _looks_reversed(entry: Entry) -> bool:
+    """Well below chance, and not for want of events: in a large panel, someone is just below."""
+    auc = entry.auc
+    if auc is None or auc.value is None or auc.high is None or entry.skill.reason:
+        return False
+    return auc.value < _REVERSED_AUC and auc.high < 0.5
 
 
 def has_few_events(entry: Entry) -> bool:
