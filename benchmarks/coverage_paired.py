@@ -66,16 +66,21 @@ def censored(rng, n):
 
 # How the data are made, how many rows they have, and the least coverage wanted.
 DESIGNS = {
-    "balanced, n = 200": (independent, 200, 0.93),
-    "sharp, n = 30": (partial(independent, spread=4.0), 30, 0.93),
+    "Balanced, n = 200": (independent, 200, 0.93),
+    "Sharp, n = 30": (partial(independent, spread=4.0), 30, 0.93),
     "1% events, n = 300": (partial(independent, centre=-5.1), 300, 0.93),
-    "sharp equals, n = 30": (partial(independent, spread=4.0, noise=(1, 1)), 30, 0.93),
-    "1% events, equals, n = 300": (partial(independent, centre=-5.1, noise=(1, 1)), 300, 0.93),
-    "unequal weights, n = 200": (partial(independent, weighted=True), 200, 0.93),
-    "40 clusters of 25": (clustered, 1000, 0.93),
-    "autocorrelation 0.6, n = 1,000": (serial, 1000, 0.92),
+    "Sharp, equal forecasters, n = 30": (partial(independent, spread=4.0, noise=(1, 1)), 30, 0.93),
+    "1% events, equal forecasters, n = 300": (
+        partial(independent, centre=-5.1, noise=(1, 1)),
+        300,
+        0.93,
+    ),
+    "Unequal weights, n = 200": (partial(independent, weighted=True), 200, 0.93),
+    "40 clusters of 25 rows": (clustered, 1000, 0.93),
+    "Differences with autocorrelation 0.6, n = 1,000": (serial, 1000, 0.92),
     "40% censored, n = 300": (censored, 300, 0.93),
 }
+METHODS = {"closed": ("closed form", 0), "bootstrap": ("199 resamples", 199)}
 
 
 def _differences(probs, outcome, layout, resamples=0, seed=0):
@@ -147,9 +152,9 @@ def false_splits(name, runs, seed=0):
 
 
 FIELDS = {
-    "5 tied, n = 200": partial(independent, n=200, noise=[0.5] * 5),
-    "5 tied, sharp, n = 30": partial(independent, n=30, spread=4.0, noise=[1.0] * 5),
-    "5 tied, 1% events, n = 300": partial(independent, n=300, centre=-5.1, noise=[1.0] * 5),
+    "Balanced, n = 200": partial(independent, n=200, noise=[0.5] * 5),
+    "Sharp, n = 30": partial(independent, n=30, spread=4.0, noise=[1.0] * 5),
+    "1% events, n = 300": partial(independent, n=300, centre=-5.1, noise=[1.0] * 5),
 }
 
 
@@ -164,27 +169,34 @@ def false_winners(name, runs, seed=0):
     return np.mean(wrong, axis=0)
 
 
+def _table(header, rows):
+    """In Markdown, as in docs/methods/comparing.md."""
+    print("\n| data |", " | ".join(header), "|\n|" + " --- |" * (len(header) + 1))
+    for name, shares in rows.items():
+        print(f"| {name} |", " | ".join(f"{share:.1%}" for share in shares), "|", flush=True)
+
+
 def main(runs=2000, *parts):
-    runs, parts, short = int(runs), parts or ("closed", "bootstrap", "splits", "fields"), False
-
-    def show(name, shares, end=""):
-        print(f"{name:38}", *(f"{share:8.1%}" for share in shares), end, flush=True)
-
-    for part, resamples in (("closed", 0), ("bootstrap", 199)):
-        for name, (_, _, goal) in DESIGNS.items() if part in parts else ():
-            shares = coverage(name, runs, resamples)
-            misses = bool(shares[0] < goal - 2 * np.sqrt(goal * (1 - goal) / runs))
-            show(name, shares, f"Brier, log loss, AUC; {part}" + "; Brier MISSED" * misses)
-            short |= misses
+    runs, parts, missed = int(runs), parts or (*METHODS, "splits", "fields"), []
+    if methods := dict(METHODS[part] for part in METHODS if part in parts):
+        found = {
+            name: np.array([coverage(name, runs, resamples) for resamples in methods.values()])
+            for name in DESIGNS
+        }
+        for at, measure in enumerate(("Brier", "Log loss", "AUC")):
+            print(f"\n{measure}: coverage of the difference")
+            _table(methods, {name: shares[:, at] for name, shares in found.items()})
+        for name, (_, _, goal) in DESIGNS.items():
+            if found[name][:, 0].min() < goal - 2 * np.sqrt(goal * (1 - goal) / runs):
+                missed.append(name)
+                print(f"\nMISSED the Brier goal of {goal:.0%}: {name}")
     if "splits" in parts:
-        print("False claims about calibration or resolution")
-        for name in SPLITS:
-            show(name, [false_splits(name, runs)])
+        header = ["false claims about calibration or resolution"]
+        _table(header, {name: [false_splits(name, runs)] for name in SPLITS})
     if "fields" in parts:
-        print("Among equals: anyone dropped from the set; any pair decided")
-        for name in FIELDS:
-            show(name, false_winners(name, runs))
-    return int(short)
+        header = ["anyone dropped from the set", "any pair decided"]
+        _table(header, {name: false_winners(name, runs) for name in FIELDS})
+    return int(bool(missed))
 
 
 if __name__ == "__main__":

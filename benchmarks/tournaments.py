@@ -4,7 +4,7 @@ python -m benchmarks.tournaments [RUNS] [SCENARIO ...]
 """
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse, special, stats
 from scipy.sparse.linalg import lsqr
 
 from brierly.stats.ranking import rank_forecasters
+from brierly.stats.units import unit_codes
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,21 @@ def expected_loss(noise, spread, boldness=1.0):
     return both(said, said, said) - 2 * both(said, signal, boldness * signal) + 0.5
 
 
-def play(rng, noise, choose, questions=100, spread=1.0, together=1, boldness=1.0):
+def play(rng, noise, choose, questions=100, spread=1.0, together=1, boldness=1.0, memory=0.0):
     """`choose` maps the questions' hardness, 0 to 1, to who answers what.
 
     Each run of `together` questions shares one outcome and most of each forecaster's error.
+    `memory` is the autocorrelation of that error from one run to the next.
     """
     cluster = np.arange(questions) // together
     signal = rng.normal(0, spread, cluster[-1] + 1)
     outcome = (rng.random(len(signal)) < special.ndtr(signal))[cluster]
     hardness = 2 * special.ndtr(-np.abs(signal) / spread)[cluster]
     who, what = np.nonzero(choose(hardness))
-    error = 0.8 * rng.normal(size=(len(noise), len(signal)))[who, cluster[what]]
-    error += 0.6 * rng.normal(size=len(who))
+    lean = rng.normal(size=(len(noise), len(signal)))
+    for at in range(1, len(signal) if memory else 0):
+        lean[:, at] = memory * lean[:, at - 1] + np.sqrt(1 - memory**2) * lean[:, at]
+    error = 0.8 * lean[who, cluster[what]] + 0.6 * rng.normal(size=len(who))
     belief = np.broadcast_to(boldness, noise.shape)[who] * signal[cluster[what]]
     loss = (special.ndtr(belief + noise[who] * error) - outcome[what]) ** 2
     options = {"cluster": cluster[what]} if together > 1 else {}
@@ -65,6 +69,12 @@ def at_random(rng, noise, share, **options):
         return rng.random((len(noise), len(hardness))) < np.reshape(share, (-1, 1))
 
     return play(rng, noise, choose, **options)
+
+
+def dated(rng, **options):
+    """The questions fall due one after another, so the units are blocks of time."""
+    game = at_random(rng, **options)
+    return replace(game, options={"block": unit_codes(None, game.question.astype(float))[0]})
 
 
 def strong_take_hard(rng, questions=300):
@@ -151,6 +161,11 @@ SCENARIOS = {
     "sharp": partial(at_random, noise=SKILLS, share=0.7, questions=40, spread=4.0),
     "bold-rival": bold_rival,
     "clustered": partial(at_random, noise=SKILLS, share=0.5, questions=200, together=8),
+    "dated": partial(dated, noise=SKILLS, share=0.6, questions=300),
+    "dated-near-ties-few": partial(dated, noise=np.linspace(0.5, 0.51, 30), share=0.08),
+    "dated-streaks": partial(
+        dated, noise=np.linspace(1, 1.01, 30), share=0.6, questions=200, memory=0.9
+    ),
     "one-answer-link": partial(two_leagues, bridge=1),
     "ten-answer-link": partial(two_leagues, bridge=10),
     "late-updating": partial(join_late, updating=True),

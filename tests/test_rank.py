@@ -97,6 +97,12 @@ def test_copied_questions_do_not_narrow_the_intervals(dependence):
     assert ours.ranking[0].adjusted.se == pytest.approx(theirs.ranking[0].adjusted.se, rel=0.3)
 
 
+def test_due_dates_do_not_hide_who_is_clearly_worse():
+    places = rank(tournament().with_columns(due="q"), **LONG, time="due").ranking
+    assert {place.forecaster: place.could_be_first for place in places}["d"] is False
+    assert all(place.adjusted.high - place.adjusted.low < 0.15 for place in places)
+
+
 def test_those_who_cannot_be_ranked_are_listed_apart():
     table = tournament().select("who", "q", "p", "y")
     island = [(who, 1000 + q, 0.5, q % 2) for who in "xz" for q in range(12)]
@@ -110,8 +116,13 @@ def test_those_who_cannot_be_ranked_are_listed_apart():
     assert "no link to the rest" in str(result)
 
 
-def test_no_shared_questions_give_no_ranking(write):
-    result = rank(write("who,q,p,y / a,1,0.1,0 / b,2,0.2,0"), **LONG)
+def test_no_shared_questions_are_refused(write):
+    with pytest.raises(InputError, match=r"no shared questions.*--id"):
+        rank(write("who,q,p,y / a,1,0.1,0 / b,2,0.2,0"), **LONG)
+
+
+def test_one_shared_question_gives_no_ranking(write):
+    result = rank(write("who,q,p,y / a,1,0.1,0 / b,1,0.2,0"), **LONG)
     assert (result.ranking, len(result.unranked), result.rows.used) == ((), 2, 0)
 
 

@@ -81,6 +81,14 @@ def test_those_who_cannot_be_compared_are_set_apart():
     assert not rank(table, min_questions=13).ranked
 
 
+def test_the_default_minimum_counts_clusters():
+    table = np.random.default_rng(0).random((5, 150))
+    table[4, 15:] = np.nan
+    assert not rank(table).unranked
+    clustered = rank(table, cluster=np.arange(150) // 3)
+    assert (clustered.min_questions, [e.forecaster for e in clustered.unranked]) == (30, [4])
+
+
 def test_an_infinite_loss_is_refused():
     with pytest.raises(InputError, match="finite"):
         rank([[np.inf, 0.1], [0.1, 0.1]])
@@ -166,10 +174,20 @@ def test_the_order_is_found_where_the_strong_take_hard_questions():
     assert figures["order: rank"] >= figures["order: fixed effects"] - 1e-9 > 0.85
     assert figures["best kept"] >= 0.95
     assert figures["worse ruled out"] > 0.8
+    assert figures["coverage"] > 0.93
 
 
 @pytest.mark.parametrize(
-    "scenario", ["near-ties-few", "unequal-variances", "bold-rival", "clustered", "one-answer-link"]
+    "scenario",
+    [
+        "near-ties-few",
+        "unequal-variances",
+        "bold-rival",
+        "clustered",
+        "one-answer-link",
+        "dated-streaks",
+        "dated-near-ties-few",
+    ],
 )
 def test_the_best_is_kept_and_intervals_cover(scenario):
     figures = measure(scenario, 100)

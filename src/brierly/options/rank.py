@@ -12,7 +12,7 @@ class RankOptions(Options):
     min_questions: int | None = option(
         EVALUATION,
         "Rank only those with this many questions that someone else answered too. Default: a "
-        "third of the median, kept between 2 and 10.",
+        "third of the median, kept between 2 and 10 (with --cluster, ten clusters' worth).",
         parse.whole(1, 10**9),
     )
     rule: str | None = option(

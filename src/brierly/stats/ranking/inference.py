@@ -17,7 +17,7 @@ def margins(errors: Errors, timing: Floats, level: float) -> tuple[Floats, Float
     variance += np.maximum(_squares(errors.linked) - _squares(errors.local), 0) + _squares(timing)
     freedom = _freedom(own + errors.doubt, errors.own_freedom, common, errors.common_freedom)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
-    padded = variance + errors.doubt
+    padded = variance + errors.doubt + errors.extrapolation
     # Losses are skewed: it is the rare large one that a sample lacks.
     return (
         np.sqrt(variance),

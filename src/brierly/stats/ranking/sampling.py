@@ -24,7 +24,7 @@ class Errors:
     and `local` (by probe) are the scores' response to the same simulated noise, with the yardstick
     free and held still: the excess is the price of being compared through other people. `doubt`
     is the variance that a short record cannot rule out, and `surprise` that of one cluster's
-    outcomes going the other way.
+    outcomes going the other way. `extrapolation` comes of answering only hard or easy questions.
     """
 
     own: sparse.csr_array
@@ -35,32 +35,65 @@ class Errors:
     local: Floats
     doubt: Floats
     surprise: float
+    extrapolation: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class _Cells:
+    """A cell holds one forecaster's answers in one unit: a question, cluster or block of time.
+
+    `effective` is each forecaster's number of units, allowing for their unequal `leverage`.
+    """
+
+    of_question: Ints | None
+    of_answer: Ints | None
+    forecaster: Ints
+    unit: Ints
+    leverage: Floats
+    effective: Floats
+    importance: Floats
+
+    @classmethod
+    def of(cls, answers: Answers, design: Design, unit: Ints | None) -> "_Cells":
+        who, where, cell = answers.forecaster, answers.question, None
+        if unit is not None:
+            order, starts = runs(who, unit[where])
+            cell = np.empty(len(order), dtype=np.intp)
+            cell[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
+            who, where = who[order[starts]], unit[where[order[starts]]]
+        leverage = _summed(cell, design.information) / design.forecaster_information[who]
+        effective = 1 / sums(who, leverage**2)
+        return cls(unit, cell, who, where, leverage, effective, _summed(unit, design.importance))
+
+
+def _summed(codes: Ints | None, values: Floats) -> Floats:
+    return values if codes is None else sums(codes, values)
 
 
 def sampling_errors(
-    answers: Answers, design: Design, fitted: Fit, cluster: Ints | None, seed: int
+    answers: Answers,
+    design: Design,
+    fitted: Fit,
+    cluster: Ints | None,
+    block: Ints | None,
+    seed: int,
 ) -> Errors:
-    """`cluster` has a code for each question; None makes each question a cluster."""
-    # A cell holds one forecaster's answers in one cluster.
-    who, where = answers.forecaster, answers.question
-    total, information = answers.weight * fitted.residual, design.information
-    importance, common = design.importance, design.importance * fitted.difficulty
-    cell = None
-    if cluster is not None:
-        order, starts = runs(who, cluster[where])
-        cell = np.empty(len(order), dtype=np.intp)
-        cell[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-        who, where = who[order[starts]], cluster[where[order[starts]]]
-        total, information = sums(cell, total), sums(cell, information)
-        importance, common = sums(cluster, importance), sums(cluster, common)
+    """`cluster` and `block` have a code for each question; None joins no questions.
+
+    Variances are measured between blocks of time, if there are any. But only a cluster shares an
+    outcome, so only a cluster can go the other way all at once.
+    """
+    clustered = _Cells.of(answers, design, cluster)
+    cells = clustered if block is None else _Cells.of(answers, design, block)
+    who, importance, clusters = cells.forecaster, cells.importance, cells.effective
+    total = _summed(cells.of_answer, answers.weight * fitted.residual)
+    common = _summed(cells.of_question, design.importance * fitted.difficulty)
 
     known = design.forecaster_information
     # This scale makes the local error exact when everyone answered everything.
     scale = known / (1 - known / known.sum())
-    leverage = information / known[who]
-    clusters = 1 / sums(who, leverage**2)
-    influence = total / (scale[who] * np.sqrt(np.maximum(1 - leverage, 1e-6)))
-    own = by_forecaster(influence, who, where)
+    influence = total / (scale[who] * np.sqrt(np.maximum(1 - cells.leverage, 1e-6)))
+    own = by_forecaster(influence, who, cells.unit)
 
     freedom = clusters - 1
     scatter = clusters * sums(who, influence**2)
@@ -71,14 +104,12 @@ def sampling_errors(
         flipped = sums(answers.question, answers.weight * answers.flipped) / design.question_weight
         gap = answers.flipped - flipped[answers.question]
         gap -= (fitted.score - fitted.score.mean())[answers.forecaster]
-        doubt += sums(answers.forecaster, answers.weight * gap**2) / (known * clusters**2)
-        level = fitted.score.mean()
-        surprise = float(
-            design.importance @ (flipped - level) ** 2 * (importance @ importance) ** 2
-        )
+        doubt += sums(answers.forecaster, answers.weight * gap**2) / known / clustered.effective**2
+        level, share = fitted.score.mean(), clustered.importance @ clustered.importance
+        surprise = float(design.importance @ (flipped - level) ** 2 * share**2)
 
     spread = np.sqrt((freedom * scatter + POOLED_CLUSTERS * pooled) / (freedom + POOLED_CLUSTERS))
-    totals = _noise_totals(answers, design, spread, cell, seed)
+    totals = _noise_totals(answers, design, spread, cells.of_answer, seed)
     linked, local = design.effects(totals, 1e-5), totals / scale[:, None]
 
     # The scale is set by the forecasters' average, so an error in that moves every score.
@@ -93,7 +124,27 @@ def sampling_errors(
         local - voice @ local,
         doubt,
         surprise,
+        _extrapolation(answers, design, fitted),
     )
+
+
+def _extrapolation(answers: Answers, design: Design, fitted: Fit) -> Floats:
+    """Some lose more than others as questions get harder, which additive effects leave out.
+
+    The error is a forecaster's own slope, whose usual size is measured here, times the distance
+    from their questions' difficulty to the average.
+    """
+    who, difficulty = answers.forecaster, fitted.difficulty[answers.question]
+    distance = sums(who, answers.weight * difficulty) / design.forecaster_weight
+    difficulty -= distance[who]
+    spread = sums(who, answers.weight * difficulty**2)
+    tilt = sums(who, answers.weight * difficulty * fitted.residual)
+    # Where everyone's questions were about equally hard, a slope is rounding or noise.
+    measured = spread > 1e-12 * design.forecaster_weight * answers.loss.var()
+    if not measured.any():
+        return np.zeros_like(distance)
+    usual = (tilt[measured] ** 2 / spread[measured]).sum() / spread[measured].sum()
+    return np.asarray(min(usual, 1.0) * distance**2)
 
 
 def _noise_totals(

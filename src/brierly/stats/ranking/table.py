@@ -15,6 +15,7 @@ from brierly.stats.ranking.answers import (
     by_forecaster,
     collect,
     renumbered,
+    runs,
     sums,
 )
 from brierly.stats.ranking.effects import Design, fit
@@ -70,6 +71,7 @@ def rank_forecasters(
     worst: float | None,
     weight: Floats | None = None,
     cluster: Ints | None = None,
+    block: Ints | None = None,
     issued: Floats | None = None,
     due: Floats | None = None,
     min_questions: int | None = None,
@@ -80,9 +82,9 @@ def rank_forecasters(
 
     Arrays have one entry for each row, with late forecasts removed; codes count from 0. `worst` is
     the top of a Brier score's scale, 1 or 2, and None for other losses. A question lies in one
-    cluster. With `issued`, a forecaster's rows on a question are averaged over time and the gain
-    from joining late is given back. `min_questions` defaults to a third of the median number of
-    shared questions, kept between 2 and 10.
+    cluster, and a cluster in one `block` of time. With `issued`, a forecaster's rows on a question
+    are averaged over time and the gain from joining late is given back. `min_questions` defaults
+    to a third of the median number of shared questions, kept between 2 and ten clusters' worth.
     """
     if not np.isfinite(loss).all():
         raise InputError("A ranking needs finite losses. Rank by the Brier score instead.")
@@ -105,8 +107,12 @@ def rank_forecasters(
     means = sums(raw.forecaster, raw.weight * raw.loss) / np.where(answered, totals, 1)
     is_shared = (np.bincount(raw.question) > 1)[raw.question]
     shared = np.bincount(raw.forecaster[is_shared], minlength=len(answered))
+    cluster, block = (
+        None if codes is None else _of_questions(codes[rows], question)
+        for codes in (cluster, block)
+    )
     if min_questions is None:
-        min_questions = int(np.clip(np.ceil(np.median(shared[answered > 0]) / 3), 2, 10))
+        min_questions = _fewest_questions(raw, cluster, shared[answered > 0])
     enough = shared >= max(min_questions, 1)
     linked = _main_group(raw, enough, shared)
 
@@ -123,16 +129,29 @@ def rank_forecasters(
     # Those with too few questions stay in the fit: their answers still link the others.
     kept = is_shared & linked[raw.forecaster]
     used = np.bincount(raw.question[kept], minlength=int(question.max()) + 1) > 0
-    clusters = None if cluster is None else renumbered(_of_questions(cluster[rows], question)[used])
-    count = int(used.sum() if clusters is None else clusters.max() + 1)
+    cluster, block = (
+        None if codes is None else renumbered(codes[used]) for codes in (cluster, block)
+    )
+    unit = cluster if block is None else block
+    count = int(used.sum() if unit is None else unit.max() + 1)
     fitted = adjusted if kept.all() and answered.all() else adjusted.among(kept)
-    places = _places(fitted, clusters, count, timing[linked], enough[linked], worst, level, seed)
+    places = _places(
+        fitted, cluster, block, count, timing[linked], enough[linked], worst, level, seed
+    )
     codes = np.flatnonzero(linked).tolist()
     ranked = tuple(
         Ranked(codes[index], rank, *record(codes[index]), estimate, hopeful)
         for index, rank, estimate, hopeful in places
     )
     return Ranking(ranked, unranked, min_questions, int(used.sum()), count, issued is not None)
+
+
+def _fewest_questions(answers: Answers, cluster: Ints | None, shared: Ints) -> int:
+    """Ten questions that share two outcomes are no record, so the cap counts clusters."""
+    cells = len(answers.loss)
+    if cluster is not None:
+        cells = len(runs(answers.forecaster, cluster[answers.question])[1])
+    return int(np.clip(np.ceil(np.median(shared) / 3), 2, 10 * len(answers.loss) // cells))
 
 
 def _over_time(
@@ -180,6 +199,7 @@ def _of_questions(cluster: Ints, question: Ints) -> Ints:
 def _places(
     answers: Answers,
     cluster: Ints | None,
+    block: Ints | None,
     clusters: int,
     timing: Floats,
     enough: Bools,
@@ -206,7 +226,7 @@ def _places(
         estimates = [Estimate(each, method=METHOD, reason=reason) for each in value]
         hopeful = np.ones(len(order), dtype=bool)
     else:
-        errors = sampling_errors(answers, design, fitted, cluster, seed)
+        errors = sampling_errors(answers, design, fitted, cluster, block, seed)
         se, down, up = (part[order] for part in margins(errors, timing, level))
         low, high = np.clip([value - down, value + up], *scale).tolist()
         estimates = [

@@ -123,16 +123,16 @@ def losses_of(rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
     return loss
 
 
-def units_of(rows: Forecasts) -> tuple[Ints, str] | None:
-    """Each row's cluster or block of time, where those hold more than one question."""
-    question = questions_of(rows)
-    time = None if rows.time is None or rows.time.missing.any() else rows.time.dates
-    cluster = question if rows.cluster is None else rows.cluster.codes
-    if rows.cluster is not None and rows.id is not None and rows.cluster.columns != rows.id.columns:
-        refuse_varying(rows, question, cluster, "--cluster")
-    elif time is None and (rows.cluster is None or rows.id is not None):
-        return None
-    found = unit_codes(cluster, time)
-    if found is None or found[1] == renumbered(question)[1]:
-        return None
-    return found[0], found[2]
+def units_of(rows: Forecasts) -> tuple[Ints | None, Ints | None]:
+    """Each row's cluster and block of time, where those hold more than one question."""
+    question, cluster = questions_of(rows), None
+    if rows.cluster is not None and (rows.id is None or rows.cluster.columns != rows.id.columns):
+        refuse_varying(rows, question, rows.cluster.codes, "--cluster")
+        codes, count = renumbered(rows.cluster.codes)
+        cluster = codes if count < renumbered(question)[1] else None
+    if rows.time is None or rows.time.missing.any():
+        return cluster, None
+    found = unit_codes(question if cluster is None else cluster, rows.time.dates)
+    if found is None or found[2] == "clusters" or found[1] == renumbered(question)[1]:
+        return cluster, None
+    return cluster, found[0]

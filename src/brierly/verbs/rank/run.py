@@ -58,12 +58,18 @@ def rank(source: Any, **options: Any) -> RankResult:
         raise InputError(f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.")
     progress.tell("Ranking")
     overall = _Ranked.of(field, {}, rows)
+    standings = overall.standings
+    if not standings.ranking and not any(one.shared for one in standings.unranked):
+        raise InputError(
+            f"There are no shared questions in {job.source.name}: no two forecasters answered the "
+            "same one. Check that --id names what was forecast, in the same words for everyone, or "
+            "use score to see each on their own rows."
+        )
     tracked = progress.tracked("Ranking groups", rows.groups(), len(rows.group or ()))
     groups = [_Ranked.of(field, group, part) for group, part in tracked]
     unused = set(overall.unused).difference(*(group.counted for group in groups))
 
     rule = "crps" if rows.numeric else job.options.rule or "brier"
-    standings = overall.standings
     return RankResult(
         ranking=standings.ranking,
         unranked=standings.unranked,
@@ -127,7 +133,8 @@ class _Ranked:
         options, who = field.loaded.options, rows.forecaster
         assert who is not None
         rule = options.rule or "brier"
-        weight, units = rank_rows.weights_of(rows), rank_rows.units_of(rows)
+        weight, (cluster, block) = rank_rows.weights_of(rows), rank_rows.units_of(rows)
+        kind = "clusters" if block is None else "blocks of time"
         issued = rows.issued.days if rows.issued and _is_averaged(options) else None
         found = rank_forecasters(
             rank_rows.losses_of(rows, rule, weight),
@@ -135,7 +142,8 @@ class _Ranked:
             rank_rows.questions_of(rows),
             worst=rows.scoring.worst[rule] if rule == "brier" and not rows.numeric else None,
             weight=weight,
-            cluster=None if units is None else units[0],
+            cluster=cluster,
+            block=block,
             issued=issued,
             due=None if issued is None else field.due(rows),
             min_questions=options.min_questions,
@@ -165,7 +173,7 @@ class _Ranked:
         ]
         return cls(
             Standings(group, ranking, tuple(apart), found.questions, found.min_questions),
-            None if units is None else Dependence(found.clusters, units[1]),
+            None if cluster is None and block is None else Dependence(found.clusters, kind),
             sorted(present.difference(unused)),
             unused,
         )
