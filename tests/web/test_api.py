@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import brierly
+from brierly.present.report import html_of
+from brierly.read import Upload
 from tests.web.visiting import SMALL
 
 
@@ -120,3 +122,8 @@ def test_long_jobs_do_not_stall_short_requests(client, monkeypatch):
         finally:
             finish.set()
     assert all(job.result().is_success for job in jobs)
+
+
+def test_the_report_is_the_librarys(client):
+    answer = client.post("/api/audit?download=report&name=a.csv", content=SMALL)
+    assert answer.text == html_of(brierly.audit(Upload("a.csv", SMALL)))

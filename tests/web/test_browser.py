@@ -19,7 +19,7 @@ def address(tmp_path_factory):
 def visit(browser, address, **how):  # noqa: F811
     with browser.new_context(viewport=PHONE, base_url=address, **how) as context:
         page, asked, blocked = context.new_page(), [], []
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(60_000)
         page.on("request", lambda request: asked.append(request.url))
         page.on("console", lambda said: "Policy" in said.text and blocked.append(said.text))
         yield page

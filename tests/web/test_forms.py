@@ -61,10 +61,15 @@ FIELDS += ["kind", "verb", "prob", "outcome", "test", "limit", "label", "place",
 ODD = ["", "-1", "0", "1e400", "nan", "²", "p", "y", "'", '"', "\0", "a=b", "sign", "categories"]
 
 
+@pytest.fixture
+def small_form(client):
+    return upload(client, SMALL)
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(st.sampled_from(FIELDS), st.sampled_from(ODD) | st.text(), max_size=3))
-def test_no_form_is_answered_with_a_server_error(client, typed):
-    answer = submit(client, upload(client, SMALL), follow=False, **typed)
+def test_no_form_is_answered_with_a_server_error(client, small_form, typed):
+    answer = submit(client, small_form, follow=False, **{"simulations": "0"} | typed)
     assert answer.status_code in (200, 303, 422)
 
 

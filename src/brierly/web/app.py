@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from brierly.errors import InputError
 from brierly.version import __version__
+from brierly.web import drawing
 from brierly.web.answers import refusal
 from brierly.web.api import routes
 from brierly.web.guard import HEADERS, Guard
@@ -36,6 +37,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         sweeping = asyncio.create_task(sweep())
         yield
         sweeping.cancel()
+        drawing.stop()
 
     # FastAPI's own pages of docs load scripts from another host, and its telemetry can call one.
     app = FastAPI(

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.read import Source, Table, label_key
+from brierly.read import Source, Table
 from brierly.stats.arrays import Floats
 from brierly.validate.names import recognised
 from brierly.web.site import Values
@@ -16,6 +16,7 @@ from brierly.web.site import Values
 MOST_COLUMNS = 300
 MOST_LABELS = 40
 _ROWS_READ, _ROWS_SHOWN = 500, 5
+_FEW = 12
 _YES_NO = {"1", "0", "yes", "no", "y", "n", "true", "false"}
 
 
@@ -111,11 +112,12 @@ class Glance:
     def _outcome(self) -> str:
         if named := recognised(self.source, "--outcome"):
             return named[0]
-        labels = {name: self.labels(name, whole=False) for name in self.columns}
+        few = [name for name in self.columns if self.top.frame[name].n_unique() <= _FEW]
+        labels = {name: self.labels(name, whole=False) for name in few}
         two_valued = [
             name
             for name, each in labels.items()
-            if len(each) > 1 and len({*map(label_key, each)} & _YES_NO) >= max(len(each) - 1, 2)
+            if len({*map(str.lower, each)} & _YES_NO) >= max(len(each) - 1, 2)
         ]
         two_valued.sort(key=lambda name: not re.search("outcome|happen|result", name.casefold()))
         mapped = (name for name, each in labels.items() if len(each) > 2 and self.columns_for(each))

@@ -10,16 +10,16 @@ from brierly.errors import InputError, quoted
 from brierly.options import Options
 from brierly.present import words
 from brierly.present.page import Block, Figure, Table, Text, page_of
-from brierly.present.report import body_of
 from brierly.read import Upload
 from brierly.results.base import Result
 from brierly.results.score import ScoreResult
 from brierly.validate.names import recognised
 from brierly.web.answers import page
 from brierly.web.asking import VERBS, FieldError, ask, opened
+from brierly.web.drawing import body_of
 from brierly.web.forms import Field, Form, field_of
 from brierly.web.pages.results import as_file
-from brierly.web.site import Sent, Values
+from brierly.web.site import Sent, Values, long_job
 
 router = APIRouter()
 MOST_ROWS = 1_000
@@ -40,11 +40,13 @@ _FIELDS = (
 
 
 @router.get("/calculator")
+@long_job
 def example() -> Response:
     return _calculate(Values(rows=_EXAMPLE), {})
 
 
 @router.post("/calculator")
+@long_job
 def calculate(request: Request, sent: Sent) -> Response:
     return _calculate(sent.values, dict(request.query_params))
 

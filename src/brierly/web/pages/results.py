@@ -11,15 +11,20 @@ from fastapi import HTTPException, Response
 from brierly.present import charts, monitor, saving, tables, words
 from brierly.present.export import write_csv
 from brierly.present.page import Block, Figure, Problem, Text, page_of
-from brierly.present.report import body_of, html_of
 from brierly.results.base import Result
 from brierly.results.monitor import MonitorResult, Status
 from brierly.web.answers import download, page
+from brierly.web.drawing import body_of, html_of
 
 _MOST_LINES = 100
 _MOST_TILES = 200
 _STATES = {"alert": "Need attention", "fine": "No alert", "too_little_data": "Too little data"}
-_NAMES = {"roc": "ROC curve", "murphy": "Murphy diagram", "rolling": "Rolling skill"}
+_NAMES = {
+    "reliability_resolution": "Reliability and resolution",
+    "roc": "ROC curve",
+    "murphy": "Murphy diagram",
+    "rolling": "Rolling skill",
+}
 
 
 @dataclass(frozen=True)
