@@ -24,6 +24,7 @@ PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.
         ("p,y / .8,1", ["--html", "--bins=5"], ["--html needs a value"]),
         ("p,q,y / .8,.5,1", ["--baseline", "q", "--where", "y = 0"], ["No row"]),
         ("h,a,y / 60,40,h", ["--odds", "h,a"], ["row 2", "--percent"]),
+        ("p,y,t / .8,1,1 / .3,0,1e30", ["--time", "t"], ["row 3", "too large"]),
         (".8,1 / .3,0", [], ["no header"]),
     ],
 )

@@ -21,6 +21,7 @@ from brierly.validate.names import Named
 from brierly.validate.roles import Roles
 
 _SMALLEST_WEIGHTS = 1e-50
+_LATEST = 2.0**62
 _THRESHOLD = re.compile(r"\s*(.+?)\s*(>=?)\s*([-+.\deE]+)\s*")
 
 
@@ -62,6 +63,10 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         for role in ("time", "issued", "resolved")
         if role in roles.single
     }
+    for role, clock in clocks.items():
+        if clock.numeric:
+            problem = "is too large to be a time. Correct it, or name it with --missing."
+            refuse_any(table, roles.single[role], np.abs(clock.days) > _LATEST, problem)
     check_comparable({f"{flag_name(r)} {quoted(roles.single[r])}": c for r, c in clocks.items()})
     is_numeric = bool(options.members or options.mean)
     threshold = _threshold(roles) if is_numeric else None
