@@ -141,6 +141,15 @@ def test_an_audit_with_nothing_to_score_still_reports(write):
     assert result.failed and result.results == () and "at or after" in str(result)
 
 
+def test_errors_that_leave_too_little_follow_up_are_reported(write):
+    path = write("id,t,y,p / a,5,1,0.7 / a,6,0,0.7 / b,1,1,0.3 / c,2,0,0.2")
+    result = brierly.audit(path, id="id", follow_up="t", horizon=3)
+    assert codes(result)["conflicting_outcome"].rows == (2, 3) and result.results == ()
+    assert "cannot be trusted" in str(result)
+    with pytest.raises(brierly.InputError, match="beyond follow-up"):
+        brierly.audit(path, id="id", follow_up="t", horizon=7)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

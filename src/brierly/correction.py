@@ -14,6 +14,7 @@ import polars as pl
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
+from brierly.plan import Plan
 from brierly.present.export import write_csv
 from brierly.present.saving import writing
 from brierly.read import Reading, Source, label_key, open_source
@@ -121,9 +122,14 @@ class Correction:
     ) -> pl.DataFrame:
         """Every row and column of a file or table, and a `_corrected` one for each forecast column.
 
-        The columns are those of the fit, unless `prob` or `odds` names others. `output` is a
-        .csv or .parquet file to write.
+        The columns are those of the fit, unless `prob` or `odds` names others. A `plan` only says
+        how files are read. `output` is a .csv or .parquet file to write.
         """
+        inputs = self.inputs
+        if (plan := options.pop("plan", None)) is not None:
+            plan = Plan.given(plan)
+            options = {key: plan.options[key] for key in _READING if key in plan.options} | options
+            inputs += (plan.path,) if plan.path else ()
         checked = self._options(options)
         if isinstance(source, str | PathLike) and is_journal(source):
             raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
@@ -131,7 +137,7 @@ class Correction:
         opened = open_source(source, Reading(**how, expected=expected_headers(checked)))
         frame = self._corrected(opened, checked)
         if output is not None:
-            _write(frame, Path(output), (*self.inputs, *opened.paths))
+            _write(frame, Path(output), (*inputs, *opened.paths))
         return frame
 
     def _options(self, keywords: Mapping[str, Any]) -> Options:

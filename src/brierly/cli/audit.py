@@ -1,10 +1,12 @@
 """`brierly audit`."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from brierly.cli.command import OUTPUT, Output, command, put_out, run_verb
+from brierly.errors import InputError, quoted
 from brierly.options import option
 from brierly.options.audit import AuditOptions
 
@@ -19,12 +21,23 @@ def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
     from brierly.present.saving import writing
 
     output = AuditOutput.of(typed)
+    if output.export:
+        _check_export(Path(output.export), output.html)
     result = run_verb("audit", source, options)
     if output.export:
         path = Path(output.export)
         with writing(path, result.made.inputs):
             write_csv(result.table("faults"), path)
     return put_out(result, output)
+
+
+def _check_export(path: Path, html: str | None) -> None:
+    if path.suffix.lower() != ".csv":
+        raise InputError(
+            f"--export writes CSV, so end {quoted(path)} in .csv. To print it, use --table faults."
+        )
+    if html and os.path.realpath(path) == os.path.realpath(html):
+        raise InputError("--export and --html name the same file. Give each its own.")
 
 
 app = command(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from brierly.errors import InputError, printable
+from brierly.options import Options
 from brierly.options.audit import AuditOptions
 from brierly.options.plan import Worksheet
 from brierly.plan.tables import TABLES, read_tables
@@ -48,6 +49,11 @@ class Plan:
     def blanks(self) -> list[str]:
         """The declarations that every worksheet should have, and this one lacks."""
         return [key for key in TO_FILL_IN if not getattr(self.worksheet, key)]
+
+    @classmethod
+    def given(cls, plan: Any) -> "Plan":
+        """The value of the option `plan`: a plan, or its path."""
+        return plan if isinstance(plan, Plan) else cls.read(Options.of({"plan": plan}).plan or "")
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Plan":

@@ -1,13 +1,14 @@
 """The page and tables of `audit`: the worksheet that a validator files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from brierly.errors import listed
 from brierly.present import entries, tables, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
-from brierly.results.audit import AuditResult
+from brierly.results.audit import NOTHING_TO_MEND, AuditResult
 from brierly.results.reasons import REASONS
 
 _MOST_DIAGRAMS = 4
@@ -35,7 +36,8 @@ TABLES = {
 
 def page(result: AuditResult, most: int) -> Iterator[Block]:
     yield Text(_verdict(result), "verdict")
-    yield from (words.problem(one) for one in result.findings if one.severity != "note")
+    found = [replace(f, rows=()) if f.code in NOTHING_TO_MEND else f for f in result.findings]
+    yield from (words.problem(one) for one in found if one.severity != "note")
     yield _rows_used(result)
     yield words.reading(result)
     yield from _worksheet(result)
@@ -47,7 +49,7 @@ def page(result: AuditResult, most: int) -> Iterator[Block]:
     export = "The table faults (--export FILE) has the rows at fault."
     yield from words.how_made(
         result,
-        *[export] * any(one.rows for one in result.findings if one.why),
+        *[export] * any(one.rows for one in found if one.why),
         *([f"Training data {training[:12]}."] if training else []),
     )
 

@@ -50,6 +50,8 @@ def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
         yield Heading(f"The correction{whose}")
         yield _examples(result.mapped[at], overall[at], _formula(result, at))
     yield Figure("correction")
+    if len(overall) == 1:
+        yield Figure("reliability")
     if groups := result.gains[len(overall) :]:
         yield Heading("By group")
         yield _overview(result, groups, most, " / ".join(groups[0].group))

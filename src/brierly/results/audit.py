@@ -7,6 +7,8 @@ from brierly.results.base import Coverage, Result
 from brierly.results.score import Entry
 
 Status = Literal["passed", "warning", "error"]
+# The rows of these findings are sound in themselves, and are neither exported nor printed.
+NOTHING_TO_MEND = ("thin_bins", "unequal_coverage")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,9 @@ from brierly.options.audit import AuditOptions
 from brierly.plan import Plan, Worksheet
 from brierly.present.plan import save
 from brierly.validate import values
-from brierly.verbs.audit.evidence import begin_audit
+from brierly.verbs.audit import timing
+from brierly.verbs.audit.evidence import Evidence, begin_audit
+from brierly.verbs.audit.training import Training
 from brierly.verbs.load import Job, Loaded, load
 
 _WORTH_ADDING = {
@@ -37,12 +39,12 @@ def draft_plan(
     declarations = {key: given.pop(key) for key in declared(Worksheet) if key in given}
     job = begin_audit("plan", source, given)
     loaded = load(job, lenient=True)
-    for _, rows in loaded.used.by_horizon() if len(loaded.used) else ():
-        rows.layout()  # Refuses a horizon beyond follow-up.
+    _refuse_unusable(loaded)
+    training = Training.read(list(job.options.training), job).paths if job.options.training else ()
     earlier = job.asked.plan.worksheet.as_keywords() if job.asked.plan else {}
     stated = Worksheet.of(declarations).as_keywords()
     options = AuditOptions.of({**job.asked.keywords, "plan": None}).as_keywords()
-    path = Path("plan.toml" if to is None else to).expanduser()
+    path = Path(os.path.expanduser("plan.toml" if to is None else to))
     plan = Plan.of(
         _declared(loaded) | earlier | stated | _roles(job) | options | _fixed(job.options),
         str(path),
@@ -51,8 +53,15 @@ def draft_plan(
         remarks=[values.described(job.roles, loaded.checked.parsed)],
     )
     if to is not None:
-        save(plan, path, [*job.source.paths, *map(Path, job.options.training)], force)
+        save(plan, path, [*job.provenance(loaded.checked.ledger).inputs, *training], force)
     return plan
+
+
+def _refuse_unusable(loaded: Loaded[AuditOptions]) -> None:
+    """A slip that the audit would refuse must show now, before the plan is committed or sealed."""
+    for _, rows in loaded.used.by_horizon() if len(loaded.used) else ():
+        rows.layout()
+    list(timing.checks(Evidence(loaded)))
 
 
 def _roles(job: Job[AuditOptions]) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from brierly.errors import quoted
-from brierly.options import Options, flag_name
+from brierly.options import flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
+from brierly.options.monitor import MonitorOptions
 from brierly.plan import Plan
 from brierly.plan.tables import TABLES
 from brierly.results.base import Finding
@@ -19,13 +20,12 @@ _IN_ANY_ORDER = ("void", "competing", "missing", "by", "id", "cluster", "trainin
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    """`planned` names the keywords that only the plan gave, which a verb may pass over."""
+    """`findings` are the departures from the plan."""
 
     keywords: Mapping[str, Any]
     plan_sha256: str | None = None
     findings: tuple[Finding, ...] = ()
     plan: Plan | None = None
-    planned: frozenset[str] = frozenset()
 
 
 def asked(keywords: Mapping[str, Any], options_class: type[OptionSet]) -> Asked:
@@ -34,21 +34,21 @@ def asked(keywords: Mapping[str, Any], options_class: type[OptionSet]) -> Asked:
         return Asked(keywords)
     direct = {keyword: value for keyword, value in keywords.items() if value is not None}
     checked = options_class.of(direct)
-    plan = given if isinstance(given, Plan) else Plan.read(Options.of({"plan": given}).plan or "")
+    plan = Plan.given(given)
     fixed, in_scope = dict(plan.options), set(TABLES["options"])
     if issubclass(options_class, AuditOptions):
         fixed, in_scope = fixed | dict(plan.audit), in_scope | set(TABLES["audit"])
     changed = {keyword: getattr(checked, keyword) for keyword in direct if keyword in in_scope}
     found = tuple(_overrides(options_class.of(fixed), changed))
-    return Asked(fixed | direct, plan.sha256, found, plan, frozenset(fixed.keys() - direct.keys()))
+    return Asked(fixed | direct, plan.sha256, found, plan)
 
 
 def _overrides(planned: OptionSet, direct: Mapping[str, Any]) -> Iterator[Finding]:
     """What a plan leaves unsaid, it fixes at the default."""
     for keyword, value in direct.items():
         fixed = getattr(planned, keyword)
-        if keyword == "baseline" and fixed is None:
-            fixed = "past" if type(planned).__module__.endswith(".monitor") else "sample"
+        if keyword == "baseline" and fixed in (None, "sample"):
+            fixed = "past" if isinstance(planned, MonitorOptions) else "sample"
         if _meaning(keyword, value) != _meaning(keyword, fixed):
             yield Finding(
                 "plan_override",

@@ -9,7 +9,7 @@ import numpy as np
 
 from brierly.errors import InputError
 from brierly.options.audit import AuditOptions
-from brierly.results.audit import Check, Gap
+from brierly.results.audit import NOTHING_TO_MEND, Check, Gap
 from brierly.results.base import Finding
 from brierly.stats.arrays import Bools, Ints
 from brierly.validate.forecasts import Forecasts
@@ -19,8 +19,6 @@ from brierly.verbs.audit.catalogue import FINDINGS, TITLES
 from brierly.verbs.journal_source import JournalSource
 from brierly.verbs.load import Job, Loaded, begin
 
-# The rows of these findings are sound in themselves, and are not exported.
-_NOTHING_TO_MEND = ("thin_bins", "unequal_coverage")
 _JOURNAL_COLUMNS = ("claimed", "first_outcome", "outcome", "data_as_of", "resolved")
 
 
@@ -109,7 +107,7 @@ def fault(code: str, rows: Forecasts, marked: Bools, what: str) -> list[Fault]:
     count = int(np.count_nonzero(marked))
     said = explained(code, f"{findings.rows_phrase(count)} {what}")
     found = findings.about(rows, marked, code, said.severity, said.message)
-    places = np.empty(0, np.intp) if code in _NOTHING_TO_MEND else rows.positions(marked)
+    places = np.empty(0, np.intp) if code in NOTHING_TO_MEND else rows.positions(marked)
     return [Fault(replace(said, count=count, rows=found.rows), places)]
 
 

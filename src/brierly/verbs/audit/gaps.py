@@ -117,5 +117,8 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
     fewest, most = (pick(one.forecasts for one in counts) for pick in (min, max))
     reach = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     detail = f"{len(counts):,} forecasters, each on {reach} of {counts[0].of:,}"
-    found = fault("unequal_coverage", rows, partial, "on events that not everyone forecast.")
+    what = "on events that not everyone forecast."
+    if rows.forecaster is None:
+        what = "that only some forecasters forecast, so all are scored on the rows that they share."
+    found = fault("unequal_coverage", rows, partial, what)
     return counts, [Checkup("unequal_coverage", detail, found)]

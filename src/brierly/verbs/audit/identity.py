@@ -96,7 +96,7 @@ def checks(evidence: Evidence, repeats: Repeats) -> Iterator[Report]:
     columns = [*rows.id.columns, *(rows.forecaster.columns if rows.forecaster else ())]
     columns += [evidence.loaded.job.roles.single["issued"]] if rows.issued else []
     found = fault("duplicate", rows, repeats.copies, "repeating an earlier one, and left out.")
-    what = "with the id of an earlier one, and scored as updates."
+    what = "with the id of an earlier one, and taken as updates."
     found += fault("repeated_id", rows, repeats.unclear, what)
     yield Checkup("duplicate", f"On {listed(map(quoted, columns))}", found)
     if rows.total is None:

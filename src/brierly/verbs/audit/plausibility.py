@@ -37,7 +37,8 @@ def _few_events(overall: Sequence[Entry]) -> Report:
     whose = f" for {_named(short)}" * (len(short) < len(overall))
     message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome."
     found = [remark("few_events", message)] * bool(short)
-    return Checkup("few_events", f"At least {FEWEST_EVENTS} of the rarer outcome", found)
+    detail = f"{'Under' if short else 'At least'} {FEWEST_EVENTS} of the rarer outcome"
+    return Checkup("few_events", detail, found)
 
 
 def _named(entries: Sequence[Entry]) -> str:

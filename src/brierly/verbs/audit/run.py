@@ -63,7 +63,7 @@ def audit(source: Any, **options: Any) -> AuditResult:
         *identity.checks(evidence, repeats),
         training.check(evidence, fitted),
     ]
-    results = entries(loaded) if len(loaded.used) else ()
+    results = entries(loaded) if _can_be_scored(evidence, reports) else ()
     overall = [entry for entry in results if not entry.group]
     missingness = tuple(gaps.missingness_of(evidence))
     coverage, on_coverage = gaps.coverage(evidence)
@@ -102,10 +102,22 @@ def _table_in(given: Any) -> Any:
     return None if all(isinstance(item, str | os.PathLike) for item in items) else given
 
 
+def _can_be_scored(evidence: Evidence, reports: Sequence[Report]) -> bool:
+    """Where errors took everyone who reached the horizon, they are the cause to report."""
+    used = evidence.used
+    if not len(used) or used.follow_up is None or evidence.rows.follow_up is None:
+        return bool(len(used))
+    is_cut_short = used.follow_up.max() < max(used.horizons) <= np.nanmax(evidence.rows.follow_up)
+    failed = any(isinstance(one, Checkup) and one.check.status == "error" for one in reports)
+    return not (is_cut_short and failed)
+
+
 def _merged(faults: Sequence[Fault], others: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The audit's own finding replaces any other of the same code."""
+    """The audit's own finding replaces any other that says the same."""
     own = [one.finding for one in faults]
     codes = {finding.code for finding in own}
+    if "reversed" in codes:
+        codes.add("looks_reversed")
     return findings.ordered([*own, *(one for one in others if one.code not in codes)])
 
 

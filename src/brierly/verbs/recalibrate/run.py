@@ -60,10 +60,9 @@ def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
     loaded = _only_judged(loaded, split)
     gains, results = judge.gains(loaded, split.judged, corrected)
 
-    inputs = (*job.source.paths, *origin.job.source.paths)
-    inputs += (job.asked.plan.path,) if job.asked.plan and job.asked.plan.path else ()
     found = [*caveats.of_entries(results[::2]), *_caveats(split, gains[: len(curves)])]
     common = loaded.common(found, {"rows": partial(_rows, split.judged, corrected)})
+    inputs = (*common["made"].inputs, *origin.job.source.paths)
     return RecalibrateResult(
         method=method,
         design=split.design,
