@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
 import brierly
+from brierly import progress
 from brierly.stats import grid, isotonic
 from brierly.stats.tally import Tally
+from brierly.verbs import entries
 from brierly.verbs.batches import runner
 from tests.alike import assert_alike
 
@@ -202,3 +205,45 @@ def test_summaries_refuse_what_does_not_add_up(tmp_path, write):
         with pytest.raises(brierly.InputError, match=cause):
             action()
     assert summary.rows.read == 1
+
+
+@pytest.mark.parametrize("row", [1, 13])
+def test_a_totals_row_is_refused_though_its_batch_cannot_tell(row):
+    rows = [(0.5, 2, 10)] * 12
+    rows.insert(row - 1, (0.5, 24, 120))
+    table = pl.DataFrame(rows, ["p", "events", "total"], orient="row")
+    with pytest.raises(brierly.InputError, match=f"row {row} looks like a totals row"):
+        brierly.score(table, batch_rows=4)
+    with pytest.raises(brierly.InputError, match="totals row"):
+        brierly.Summary().update(table)
+    coincidence = table.with_columns(p=pl.when(pl.col("total") > 10).then(0.9).otherwise(0.5))
+    assert brierly.score(coincidence, batch_rows=4).rows.used == 13
+
+
+@pytest.mark.parametrize("added", ["0.5,0.4,1,0", "0.5,0.4,1,new"])
+@pytest.mark.parametrize(("verb", "prob"), [("score", "p"), ("compare", ["p", "q"])])
+def test_a_log_that_grows_between_the_passes_is_refused(tmp_path, verb, prob, added):
+    log = tmp_path / "log.csv"
+    log.write_text("p,q,y,user\n" + "".join(f"0.3,0.6,{i % 2},{i % 7}\n" for i in range(50)))
+
+    def append(doing, done, total):
+        with log.open("a") as file:
+            print(added, file=file)
+
+    with progress.reported_to(append), pytest.raises(brierly.InputError, match="changed while"):
+        getattr(brierly, verb)(log, prob=prob, cluster="user", batch_rows=100)
+
+
+@pytest.mark.parametrize("batch_rows", [8, 100])
+def test_too_many_groups_are_refused_before_the_rest_is_read(monkeypatch, batch_rows):
+    monkeypatch.setattr(entries, "MOST_ENTRIES", 10)
+    table = {"p": [0.5] * 199 + [7], "y": [0, 1] * 100, "g": range(200)}
+    with pytest.raises(brierly.InputError, match="too many results"):
+        brierly.score(table, by="g", batch_rows=batch_rows)
+
+
+def test_a_summary_refuses_a_grid_whose_cells_depend_on_each_other():
+    days = np.datetime64("2025-01-01") + np.arange(30)
+    prob = xr.DataArray(np.full((30, 2), 0.3), {"time": days, "lat": [0, 1]})
+    with pytest.raises(brierly.InputError, match="implies --time"):
+        brierly.Summary().update({"p": prob, "y": prob > 0})

@@ -46,6 +46,25 @@ def test_a_bad_shard_fails_the_run(client, tmp_path):
         brierly.score(tmp_path / "*.csv", scheduler=client, batch_rows=2)
 
 
+def test_a_path_is_relative_to_the_users_folder(client, shards, monkeypatch):
+    monkeypatch.chdir(shards.parent)
+    assert brierly.score("0.parquet", scheduler=client, simulations=0).rows.read == 2000
+
+
+@pytest.mark.parametrize(
+    ("name", "ours", "message"),
+    [
+        ("__version__", "0.0.0", "this computer brierly 0.0.0"),
+        ("_sizes", lambda part: {part.pieces[0].file.origin: 1}, r"different copy of .*0\.parquet"),
+        ("_sizes", lambda part: {part.pieces[0].file.origin.with_name("gone"): 1}, "cannot see"),
+    ],
+)
+def test_a_worker_that_differs_is_refused(client, shards, monkeypatch, name, ours, message):
+    monkeypatch.setattr(cluster, name, ours)
+    with pytest.raises(brierly.InputError, match=message):
+        brierly.score(shards, scheduler=client)
+
+
 def test_a_worker_killed_midway_changes_nothing(client, shards):
     victims = [next(iter(client.run(os.getpid).values()))]
 

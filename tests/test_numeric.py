@@ -145,3 +145,11 @@ def test_refusals(options, message):
 def test_the_plain_function_refuses_gaps_and_never_broadcasts(members):
     with pytest.raises(InputError):
         brierly.crps([1], members)
+
+
+def test_a_threshold_counts_once_and_bounds_the_missing_outcomes():
+    table = {"m1": [0, 2, 0], "m2": [3, 2, 0], "y": [2, None, 0]}
+    (entry,) = brierly.score(table, members="m*", outcome="y", threshold=[1, 1]).results
+    assert (entry.missing_bounds.low, entry.missing_bounds.high) == pytest.approx(
+        (0.25 / 3, 1.25 / 3)
+    )

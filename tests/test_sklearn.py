@@ -82,7 +82,6 @@ def test_skill_on_one_outcome_needs_a_baseline():
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
-        ({}, "more than two classes"),
         ({"positive": "Low"}, "spelling"),
         ({"classes": ["low", "mid"]}, "'high' is not among"),
         ({"measure": "skill", "baseline": 0.3}, "positive="),
@@ -103,3 +102,8 @@ def test_a_model_must_give_probabilities():
 def test_scikit_learn_is_optional():
     code = "import sys, brierly.sklearn; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_several_classes_need_no_naming():
+    model = DummyClassifier().fit(X[:4], ["a", "a", "b", "c"])
+    assert Scorer()(model, X[:2], ["a", "a"]) == pytest.approx(-(0.5**2 + 2 * 0.25**2))

@@ -20,10 +20,10 @@ MEASURES: tuple[Measure, ...] = ("neg_brier", "skill", "neg_reliability")
 class Scorer:
     """One measure of a classifier's `predict_proba`, whose columns are matched by label.
 
-    Two classes need nothing more: each measure is the same whichever is the event. With more,
-    name them all in `classes` (scale 0 to 2), or one as `positive` against the rest (0 to 1), so
-    that the scale does not depend on what a fold happens to hold. Skill is measured against the
-    fold's own rates, or a `baseline`: the probability of `positive`, or one for each class.
+    The scale is 0 to 1 for two classes, or for `positive` against the rest, and else 0 to 2. The
+    classes are those of the fitted model and the test fold together, unless `classes` names them.
+    Skill is measured against the fold's own rates, or a `baseline`: the probability of `positive`,
+    or one for each class.
     """
 
     measure: Measure = "neg_brier"
@@ -84,11 +84,6 @@ class Scorer:
                 declared = listed(map(repr, self.classes))
                 raise InputError(f"The label {unknown[0]!r} is not among classes: {declared}.")
             return list(self.classes)
-        if self.positive is None and len(met) > 2 and self.measure != "skill":
-            raise InputError(
-                f"There are more than two classes: {listed(map(repr, met))}. Name them all with "
-                "classes=, or one with positive= to score it against the rest."
-            )
         if self.positive is not None and self.positive not in met:
             raise InputError(
                 f"positive, {self.positive!r}, is not among the labels {listed(map(repr, met))}. "

@@ -34,12 +34,9 @@ class Summary:
 
     def __init__(self, **options: Any) -> None:
         self._options = Options.of(options)
-        together = [
-            flag_name(key)
-            for key in ("id", "cluster", "time", "plan")
-            if key in self._options.given
-        ]
-        if obstacle := needs_all_rows(self._options) or next(iter(together), None):
+        if obstacle := _obstacle(self._options) or (
+            "--plan" if "plan" in self._options.given else None
+        ):
             raise InputError(
                 f"A summary cannot take {obstacle}. Give all the files to score instead."
             )
@@ -55,10 +52,14 @@ class Summary:
     def update(self, source: Any) -> "Summary":
         """Add the rows of any source. If they are refused, the summary stays as it was."""
         job = load.begin("score", source, self._options.as_keywords(), LargeOptions)
-        if obstacle := needs_all_rows(job.options):
-            raise InputError(f"A summary cannot take {job.source.name}, which implies {obstacle}.")
+        if obstacle := _obstacle(job.options):
+            raise InputError(
+                f"A summary cannot take {job.source.name}, which implies {obstacle}. "
+                "Give it to score instead."
+            )
         with batches(job) as parts:
             found = sum(parts.each(partial(FirstPass.of, parts.options), "Adding"), FirstPass())
+        found.check_totals(job)
         self._add(job.roles, found.sums, job.digest.result())
         return self
 
@@ -117,3 +118,9 @@ class Summary:
         self._sums += sums
         self._roles = roles
         self._digest = hashlib.sha256((self._digest + digest).encode()).hexdigest()
+
+
+def _obstacle(options: Options) -> str | None:
+    """Sums that forget which rows belong together would give too narrow intervals."""
+    together = (flag_name(key) for key in ("id", "cluster", "time") if getattr(options, key))
+    return needs_all_rows(options) or next(together, None)

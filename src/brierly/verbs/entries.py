@@ -45,15 +45,7 @@ class Recipe:
         events = len(roles.categories or "1")
         count = forecasters * (groups + 1) * max(len(options.horizon), 1)
         edges = edges_of(options)
-        if (
-            count > MOST_ENTRIES
-            or count * events * (0 if edges is None else len(edges)) > MOST_BINS_IN_ALL
-        ):
-            raise InputError(
-                f"{groups:,} groups and {forecasters:,} forecasters make too many results: the "
-                f"limit is {MOST_ENTRIES:,}, with {MOST_BINS_IN_ALL:,} bins in all. "
-                "Use a coarser --by."
-            )
+        refuse_too_many(count, events * (0 if edges is None else len(edges) - 1))
 
         def settings(entries: int) -> Settings:
             draws = options.simulations
@@ -68,6 +60,14 @@ class Recipe:
         name = role.rival.name if role.rival else ", ".join(f"{x:g}" for x in role.numbers) or None
         baseline = Baseline(role.kind, None, name)
         return cls(baseline, roles.categories, settings(count // (groups + 1)), settings(count))
+
+
+def refuse_too_many(results: int, bins_each: int) -> None:
+    if results > MOST_ENTRIES or results * bins_each > MOST_BINS_IN_ALL:
+        raise InputError(
+            f"The groups and forecasters make too many results, at least {results:,}: the limit "
+            f"is {MOST_ENTRIES:,}, with {MOST_BINS_IN_ALL:,} bins in all. Use a coarser --by."
+        )
 
 
 def edges_of(options: Options) -> Floats | None:
@@ -96,7 +96,7 @@ class _Scorer:
     def __init__(self, loaded: Loaded[Any], used: Forecasts, thresholds: tuple[float, ...]) -> None:
         self.options: Options = loaded.options
         self.margins = loaded.checked.parsed.margins
-        self.thresholds = thresholds
+        self.thresholds = tuple(dict.fromkeys(thresholds))
         self.columns = {one.name: one for one in loaded.job.roles.forecasters}
         forecasters = len(used.forecaster or used.prob) * max(len(thresholds), 1)
         self.recipe = Recipe.of(self.options, loaded.job.roles, forecasters, len(used.group or ()))
@@ -116,16 +116,18 @@ class _Scorer:
                 elif rows.numeric is None:
                     yield self._entry(name, group, rows, waiting_of.get(name))
                 else:
-                    yield from self._numeric(name, group, rows)
+                    yield from self._numeric(name, group, rows, waiting_of.get(name))
 
-    def _numeric(self, name: str, group: Group, rows: Forecasts) -> Iterator[Entry]:
+    def _numeric(
+        self, name: str, group: Group, rows: Forecasts, pending: Forecasts | None
+    ) -> Iterator[Entry]:
         whole = numeric.entry(name, group, rows, self.recipe.baseline, self.recipe.overall)
         if not self.thresholds:
             yield whole
         for threshold in self.thresholds:
             event = rows.exceeding(threshold)
             yield replace(
-                self._entry(name, group, event, None),
+                self._entry(name, group, event, pending.exceeding(threshold) if pending else None),
                 threshold=threshold,
                 fair_brier=numeric.fair_brier(rows, event, self.recipe.overall),
                 crps=whole.crps,

@@ -3,10 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from brierly.errors import InputError, printable, quoted
 from brierly.extras import require
+from brierly.read import Part
+from brierly.version import __version__
 
 _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 15
@@ -27,8 +33,43 @@ class Cluster:
             ) from None
         return max(sum(self.client.nthreads().values()), 1)
 
-    def submit(self, task: Callable[[Any], Any], part: Any) -> "_Pending":
-        return _Pending(self, self.client.submit(task, part, pure=False))
+    def submit(self, task: Callable[[Part], Any], part: Part) -> "_Pending":
+        sent = self.client.submit(
+            _on_worker, partial(task, part), _releases(), _sizes(part), pure=False
+        )
+        return _Pending(self, sent)
+
+
+def _on_worker(task: Callable[[], Any], releases: str, sizes: dict[Path, int | None]) -> Any:
+    """Another release may hash clusters differently, and another copy has other rows."""
+    if releases != _releases():
+        raise InputError(
+            f"A Dask worker has {_releases()}, and this computer {releases}. Install the same."
+        )
+    for path, size in sizes.items():
+        if (found := _size(path)) != size:
+            problem = "cannot see" if found is None else "has a different copy of"
+            raise InputError(
+                f"A Dask worker {problem} {printable(path)}. "
+                "Every worker needs the same files, at the same paths."
+            )
+    return task()
+
+
+def _releases() -> str:
+    return f"brierly {__version__} with Polars {pl.__version__}"
+
+
+def _sizes(part: Part) -> dict[Path, int | None]:
+    files = (piece.file for piece in part.pieces if hasattr(piece, "file"))
+    return {file.origin: _size(file.origin) for file in files if isinstance(file.origin, Path)}
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from brierly import progress
-from brierly.errors import InputError
+from brierly.errors import InputError, printable
 from brierly.options import Options, flag_name
 from brierly.options.large import LargeOptions
 from brierly.read import Part, Source
@@ -20,6 +21,7 @@ from brierly.verbs.load import Checked, Job, check
 
 T = TypeVar("T")
 Mapper = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
+Stamp = tuple[int, int] | None
 
 MOST_ROWS_AT_ONCE = 16_000_000
 MOST_CELLS_AT_ONCE = 100_000_000
@@ -71,6 +73,7 @@ class Batches:
     source: Source
     rows: int
     mapper: Mapper
+    stamps: dict[Path, Stamp]
 
     @property
     def options(self) -> Options:
@@ -84,6 +87,22 @@ class Batches:
         parts = -(-self.source.estimated_rows() // self.rows)
         return progress.tracked(doing, self.mapper(task, self.source.parts(self.rows)), parts)
 
+    def refuse_changes(self) -> None:
+        """Two passes must have seen the same rows."""
+        for path, before in self.stamps.items():
+            if _stamp(path) != before:
+                raise InputError(
+                    f"{printable(path)} changed while it was being read. Run it on a copy."
+                ) from None
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
+
 
 @contextmanager
 def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
@@ -91,13 +110,14 @@ def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
     rows = options.batch_rows or max(_CELLS_A_BATCH // len(job.roles.columns), 1000)
     dated = [job.roles.single["time"]] if options.time else []
     source = job.source.with_date_order(dated)
+    stamps = {path: _stamp(path) for path in source.paths}
     if here or options.scheduler is None:
         with ThreadPoolExecutor(threads()) as pool:
-            yield Batches(job, source, rows, partial(_in_order, pool.submit, threads() + 1))
+            yield Batches(job, source, rows, partial(_in_order, pool.submit, threads() + 1), stamps)
     else:
         with connected(options.scheduler) as cluster:
             yield Batches(
-                job, source, rows, partial(_in_order, cluster.submit, 3 * cluster.threads)
+                job, source, rows, partial(_in_order, cluster.submit, 3 * cluster.threads), stamps
             )
 
 

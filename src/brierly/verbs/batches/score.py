@@ -14,18 +14,20 @@ from brierly.verbs.batches import dependence
 from brierly.verbs.batches.dependence import Answers, Deferred, Largest, Roster
 from brierly.verbs.batches.runner import Batches, batches
 from brierly.verbs.batches.sums import Slot, Sums, slots
+from brierly.verbs.batches.totals import Ends
 from brierly.verbs.ledger import added
-from brierly.verbs.load import Checked, Job, refuse_unscorable
+from brierly.verbs.load import Checked, Job, load, refuse_unscorable
 from brierly.verbs.row_scores import row_score_tables
 
 
 @dataclass(frozen=True, slots=True)
 class FirstPass:
-    """`outcomes` has one entry where rows have ids, and else none."""
+    """`outcomes` has one entry where rows have ids, and `ends` one for count rows."""
 
     sums: Sums = field(default_factory=Sums)
     rosters: dict[Slot, Roster] = field(default_factory=dict)
     outcomes: dict[str, Largest] = field(default_factory=dict)
+    ends: dict[str, Ends] = field(default_factory=dict)
 
     @classmethod
     def of(cls, options: Options, checked: Checked) -> "FirstPass":
@@ -34,17 +36,29 @@ class FirstPass:
         if used.cluster is not None or used.time is not None:
             rosters = {slot: Roster.of(rows.sample()) for slot, rows in slots(used)}
         outcomes = dependence.outcomes_by_id(checked.everything)
-        return cls(Sums.of(checked, options), rosters, {"id": outcomes} if outcomes else {})
+        ends = Ends.of(checked.everything)
+        return cls(
+            Sums.of(checked, options),
+            rosters,
+            {"id": outcomes} if outcomes else {},
+            {"counts": ends} if ends else {},
+        )
 
     def __add__(self, other: "FirstPass") -> "FirstPass":
         rosters, outcomes = added(self.rosters, other.rosters), added(self.outcomes, other.outcomes)
-        return FirstPass(self.sums + other.sums, rosters, outcomes)
+        return FirstPass(self.sums + other.sums, rosters, outcomes, added(self.ends, other.ends))
 
     def check(self, job: Job[Any]) -> None:
         """The refusals that only all batches together can give."""
+        self.check_totals(job)
         refuse_unscorable(job.source.name, self.sums.ledger, job.options)
         for outcomes in self.outcomes.values():
             dependence.refuse_conflicts_between_batches(outcomes, job.source.name)
+
+    def check_totals(self, job: Job[Any]) -> None:
+        # Only a totals row or a tiny table comes this far, so reading it whole costs no good run.
+        if any(ends.hold_half for ends in self.ends.values()):
+            load(job, lenient=True)
 
     def units(self) -> dict[Slot, Deferred]:
         """Of the slots whose rows are dependent."""
@@ -65,7 +79,11 @@ def second_pass(
     parts: Batches, units: dict[Slot, Deferred], work: Callable[[Checked], dict[Slot, Any]]
 ) -> dict[Slot, Any]:
     """Add up `work`, hand the units their answers, and give back whatever else it found."""
-    summed: dict[Slot, Any] = reduce(added, parts.each(work, "Finding the intervals"))
+    try:
+        summed: dict[Slot, Any] = reduce(added, parts.each(work, "Finding the intervals"))
+    finally:
+        # Rows that the first pass never saw may also be why this one failed.
+        parts.refuse_changes()
     for slot, deferred in units.items():
         deferred.replay(summed.pop(slot))
     return summed

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import islice
 from operator import add
 from typing import Any
 
@@ -22,7 +23,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.roles import Roles
 from brierly.verbs import caveats
-from brierly.verbs.entries import Recipe, edges_of, entry_of, unresolved_sample
+from brierly.verbs.entries import Recipe, edges_of, entry_of, refuse_too_many, unresolved_sample
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger, added
 from brierly.verbs.load import Checked
@@ -65,6 +66,8 @@ class Sums:
     @classmethod
     def of(cls, checked: Checked, options: Options) -> "Sums":
         used, edges = checked.selection.used, edges_of(options)
+        groups = np.count_nonzero(np.bincount(used.group.codes)) if used.group else 0
+        refuse_too_many(int(groups), 0)
         summaries, margins = {}, {}
         for slot, rows in slots(used):
             summaries[slot] = Summary.of(rows.sample(), edges).within(MOST_CELLS)
@@ -80,6 +83,8 @@ class Sums:
 
     def __add__(self, other: "Sums") -> "Sums":
         summaries = added(self.summaries, other.summaries)
+        for one in islice(summaries.values(), 1):
+            refuse_too_many(len(summaries), sum(len(bins.low) for bins in one.bins or ()))
         # The overall results keep their fine grid, however many groups must share the rest.
         tallies = Counter(bool(slot.group) for slot, one in summaries.items() for _ in one.tallies)
         cells = {

@@ -1,0 +1,34 @@
+"""A totals row at either end of count rows, which no single batch can tell from data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.validate.forecasts import Forecasts
+
+
+@dataclass(frozen=True, slots=True)
+class Ends:
+    """The events and cases of the first row, of the last, and of all."""
+
+    first: Floats
+    last: Floats
+    whole: Floats
+
+    @classmethod
+    def of(cls, rows: Forecasts) -> "Ends | None":
+        if rows.events is None or rows.total is None or not len(rows):
+            return None
+        counts = np.nan_to_num(np.column_stack([rows.events, rows.total]))
+        return cls(counts[0].copy(), counts[-1].copy(), counts.sum(axis=0))
+
+    def __add__(self, other: "Ends") -> "Ends":
+        return Ends(self.first, other.last, self.whole + other.whole)
+
+    @property
+    def hold_half(self) -> bool:
+        """Whether one end has the counts of all other rows together."""
+        return bool(self.whole.any()) and any(
+            np.array_equal(2 * end, self.whole) for end in (self.first, self.last)
+        )
