@@ -1,5 +1,8 @@
 """Slips that would give a wrong number if they were let through."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +123,25 @@ def test_a_measurement_taken_for_labels_is_refused_without_work_per_label(option
     with pytest.raises(brierly.InputError):
         brierly.score({"p": [0.5] * 500, "q": [0.5] * 500, "y": np.arange(500) / 7}, **options)
     assert 0 < len(calls) < 5
+
+
+def test_a_file_on_standard_input_is_not_overwritten(write):
+    path = write("p,y / 0.2,1")
+    with path.open() as source:
+        command = [sys.executable, "-m", "brierly", "score", "-", "--html", path]
+        assert subprocess.run(command, stdin=source, capture_output=True).returncode == 2
+    assert path.read_text() == "p,y\n0.2,1\n"
+
+
+def test_a_past_baseline_with_no_past_says_so():
+    table = {"p": [0.7] * 60, "y": [1, 0] * 30, "due": range(1, 61), "made": [0] * 60}
+    result = brierly.score(table, time="due", issued="made", baseline="past")
+    assert [(f.severity, f.count) for f in result.findings if f.code == "no_past"] == [
+        ("warning", 60)
+    ]
+
+
+@pytest.mark.parametrize(("last", "as_of"), [(20240301, "2024-03-01"), (20240341, "20240341")])
+def test_compact_dates_are_dates(write, last, as_of):
+    path = write(f"p,y,day / 0.2,1,20240229 / 0.3,0, / 0.4,1,{last}")
+    assert brierly.score(path, time="day").made.as_of == as_of

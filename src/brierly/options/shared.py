@@ -12,6 +12,10 @@ EVALUATION, FILE = "Evaluation", "Reading the file"
 MOST_DRAWS = 100_000
 
 
+def _resamples(value: object) -> int:
+    return 0 if value in (0, "0") else parse.whole(20, MOST_DRAWS)(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options(OptionSet):
     prob: tuple[parse.Columns, ...] = option(
@@ -128,7 +132,7 @@ class Options(OptionSet):
     bootstrap: int = option(
         EVALUATION,
         "Take intervals from this many resamples, in place of the closed form.",
-        parse.whole(0, MOST_DRAWS),
+        _resamples,
         0,
     )
     simulations: int | None = option(

@@ -132,7 +132,7 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
     yield from _context(entry)
     if entry.rank_histogram:
         yield Figure("rank_histogram", which)
-        yield _rank_histogram(entry.rank_histogram)
+        yield _rank_histogram(entry.rank_histogram, entry.crps_form == "normal")
     if entry.binned is not None:
         yield _decomposition(entry)
     if entry.calibration:
@@ -231,12 +231,17 @@ def _categories(entry: Entry, most: int) -> Table:
     return Table(header, rows, note + words.more(len(rows), len(categories), "categories"))
 
 
-def _rank_histogram(shares: Sequence[float]) -> Table:
+def _rank_histogram(shares: Sequence[float], is_normal: bool) -> Table:
+    low, high = (
+        ("In the lowest tenth", "In the highest tenth")
+        if is_normal
+        else ("Below every member", "Above every member")
+    )
     even = 1 / len(shares)
     rows = [
-        ["Below the rest of the forecast", precise_percent(shares[0]), precise_percent(even)],
-        ["Within it", precise_percent(sum(shares[1:-1])), precise_percent(1 - 2 * even)],
-        ["Above the rest of it", precise_percent(shares[-1]), precise_percent(even)],
+        [low, precise_percent(shares[0]), precise_percent(even)],
+        ["Between", precise_percent(sum(shares[1:-1])), precise_percent(1 - 2 * even)],
+        [high, precise_percent(shares[-1]), precise_percent(even)],
     ]
     note = "The ends of the rank histogram. Too many at both means too narrow; at one, a bias."
     return Table(["Outcomes", "Share", "If calibrated"], rows, note)

@@ -1,8 +1,9 @@
 """A result as a file."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -36,10 +37,17 @@ def save(result: Result, path: Path, form: str | None = None) -> None:
 def writing(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
     """Around any write of a user's file: never over an input, and a clear message on failure."""
     try:
-        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        is_named = path.exists() and any(one.exists() and path.samefile(one) for one in inputs)
+        if is_named or _is_standard_input(path):
             raise InputError(
                 f"{printable(path)} is an input, and is never overwritten. Choose another name."
             )
         yield
     except OSError as error:
         raise InputError(f"Cannot write {printable(path)}: {error.strerror or error}.") from None
+
+
+def _is_standard_input(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(0))
+    return False

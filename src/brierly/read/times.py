@@ -73,13 +73,23 @@ def to_times(
     if isinstance(cells.dtype, pl.Datetime | pl.Date):
         return _typed(cells)
     if cells.dtype.is_numeric():
-        return Times(to_numbers(cells, missing, decimal)[0], numeric=True)
+        return _from_numbers(to_numbers(cells, missing, decimal)[0])
     times, spread = by_distinct(
         cells.cast(pl.String), lambda text: _from_text(text, missing, decimal, order)
     )
     flags = times.date_only
     flags = flags if isinstance(flags, bool) else flags[spread]
     return replace(times, values=times.values[spread], date_only=flags)
+
+
+def _from_numbers(values: NDArray[np.float64]) -> Times:
+    """Periods, unless every number is a date written as 20240131."""
+    known = pl.Series(values, nan_to_null=True)
+    if known.count() and known.is_between(19_000_101, 21_001_231).all() and (known % 1 == 0).all():
+        dates = known.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        if dates.count() == known.count():
+            return _typed(dates)
+    return Times(values, numeric=True)
 
 
 def _typed(cells: pl.Series) -> Times:
@@ -106,7 +116,7 @@ def _from_text(
     if first.is_empty():
         return Times(np.full(len(text), "NaT", "datetime64[us]"))
     if first.str.contains(_NUMBER).all():
-        return Times(to_numbers(text, missing, decimal)[0], numeric=True)
+        return _from_numbers(to_numbers(text, missing, decimal)[0])
     if fields is None:
         fields = text.str.extract_groups(_STAMP).struct.unnest()
     present = text.is_not_null()

@@ -16,7 +16,7 @@ from brierly.stats.sample import Sample
 from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 from brierly.stats.units import Units
 
-NOT_SIMULATED = "not simulated: there are many results; ask with --simulations 499"
+NOT_SIMULATED = "not simulated: there are many results or categories; ask with --simulations 499"
 FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
 _SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
 _LONG = 20_000

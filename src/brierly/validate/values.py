@@ -9,6 +9,7 @@ import numpy as np
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name, parse
 from brierly.read import Table
+from brierly.read.names import find
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.numeric import Form, Numeric
 from brierly.stats.sample import Scoring
@@ -22,7 +23,7 @@ from brierly.validate.roles import Roles
 
 _SMALLEST_WEIGHTS = 1e-50
 _LATEST = 2.0**62
-_THRESHOLD = re.compile(r"\s*(.+?)\s*(>=?)\s*([-+.\deE]+)\s*")
+_THRESHOLD = re.compile(r"\s*(.+?)\s*([<>]=?)\s*([-+.\deE]+)\s*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
             refuse_any(table, roles.single[role], np.abs(clock.days) > _LATEST, problem)
     check_comparable({f"{flag_name(r)} {quoted(roles.single[r])}": c for r, c in clocks.items()})
     is_numeric = bool(options.members or options.mean)
-    threshold = _threshold(roles) if is_numeric else None
+    threshold = _threshold(roles, table) if is_numeric else None
     happened, labels = _happened(table, roles, options, threshold[0] if threshold else None)
     forecasts = Forecasts(
         table=table,
@@ -92,7 +93,7 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         **happened,
     )
     if threshold:
-        forecasts = replace(forecasts.exceeding(*threshold[1:]), baseline=forecasts.baseline)
+        forecasts = _as_event(forecasts, options, *threshold[1:])
     if (
         forecasts.weight is not None
         and 0 < np.nanmax(forecasts.weight, initial=0) < _SMALLEST_WEIGHTS
@@ -132,14 +133,36 @@ def _happened(
     return {"outcome": outcome}, labels
 
 
-def _threshold(roles: Roles) -> tuple[str, float, bool] | None:
+def _threshold(roles: Roles, table: Table) -> tuple[str, float, str] | None:
     """With a numeric forecast, an outcome such as `rain > 10` asks about that event."""
     is_column = not isinstance(roles.outcome, str) or roles.outcome in roles.columns
     found = None if is_column else _THRESHOLD.fullmatch(str(roles.outcome))
+    if found is None:
+        return None
     try:
-        return found and (found[1], parse.number(found[3]), found[2] == ">=")
+        value = parse.number(found[3])
     except ValueError:
         return None
+    if (column := find(found[1].strip('"'), table.frame.columns)) is None:
+        raise InputError(
+            f"--outcome {quoted(roles.outcome)} does not say what the forecasts are of. Compare "
+            "one column with a number, or give what they forecast as --outcome, with --threshold."
+        )
+    return column, value, found[2]
+
+
+def _as_event(forecasts: Forecasts, options: Options, value: float, sign: str) -> Forecasts:
+    """A baseline is now the probability of that event."""
+    assert forecasts.numeric is not None and forecasts.observed is not None
+    if options.fair:
+        raise InputError("For the fair Brier score, give a number as --outcome, with --threshold.")
+    baseline = forecasts.baseline
+    if baseline is not None and ((baseline < 0) | (baseline > 1)).any():
+        raise InputError("With an event as --outcome, --baseline is a probability from 0 to 1.")
+    if sign.startswith("<"):
+        prob = {name: forecasts.numeric.mirrored(each) for name, each in forecasts.prob.items()}
+        forecasts, value = replace(forecasts, prob=prob, observed=-forecasts.observed), -value
+    return replace(forecasts.exceeding(value, sign.endswith("=")), baseline=baseline)
 
 
 def _not_negative(table: Table, column: str | None, what: str) -> Floats | None:

@@ -9,7 +9,7 @@ from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
 from brierly.stats.arrays import Bools, Ints
 from brierly.stats.units import FEWEST_PERIODS, ranks
-from brierly.validate import faults
+from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 
@@ -107,6 +107,18 @@ def timing(used: Forecasts) -> Iterator[Finding]:
             "last forecast. Where that came early, bold forecasts gain."
         )
         yield Finding("no_due_date", "warning", message)
+
+
+def without_past(used: Forecasts, everything: Forecasts) -> Iterator[Finding]:
+    """The first rows of any record have no past; it matters where they are a fair share."""
+    rows = timeline.before_any_outcome(used, everything)
+    if rows.any():
+        message = (
+            f"{rows_phrase(rows.sum())} forecast before any outcome was known. Their baseline is "
+            "no past rate but the day's mean forecast, or even odds. For a firmer one, give "
+            "--baseline a number or a column."
+        )
+        yield about(used, rows, "no_past", "warning" if rows.mean() > 0.1 else "note", message)
 
 
 def updates_rule(used: Forecasts, options: Options) -> Iterator[str]:

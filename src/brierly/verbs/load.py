@@ -25,6 +25,7 @@ from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.validate.totals import refuse_totals
 from brierly.verbs import findings
 from brierly.verbs.findings import Marked
+from brierly.verbs.journal_source import JournalSource
 from brierly.verbs.ledger import Ledger
 from brierly.verbs.settings import Asked, asked
 from brierly.verbs.sources import SomeOptions, opened
@@ -46,7 +47,8 @@ class Job(Generic[SomeOptions]):
     def provenance(self, ledger: Ledger, remarks: Iterable[str] = ()) -> Provenance:
         options = self.options
         said = [*self.source.notes, *reading(self.roles, ledger), *remarks]
-        said += names.passed_over(self.source, options, self.roles.columns)
+        if not isinstance(self.source, JournalSource):  # A journal tells its forecasters apart.
+            said += names.passed_over(self.source, options, self.roles.columns)
         if len(self.source.files) > 1 and ledger.excluded:
             said.append("Rows are numbered within each file; --table excluded names the files.")
         return Provenance(
@@ -202,6 +204,8 @@ class Loaded(Generic[SomeOptions]):
         """The fields that every result has, with the verb's own findings and row tables."""
         job, ledger = self.job, self.checked.ledger
         found = [*job.asked.findings, *found, *findings.timing(self.used), *ledger.findings()]
+        if job.roles.baseline.kind == "past":
+            found += findings.without_past(self.used, self.checked.everything)
         return {
             "rows": ledger.rows,
             "findings": findings.ordered(found),
