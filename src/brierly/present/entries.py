@@ -158,6 +158,8 @@ def _scores(result: Result, entry: Entry) -> Table:
     ]
     rate = "" if entry.base_rate is None else f", event rate {precise_percent(entry.base_rate)}"
     note = f"n = {words.count(entry.n)}{rate}. Skill is the gain over {verdicts.baseline(entry)}."
+    if entry.brier and entry.crps_skill:
+        note += " CRPS skill is over --baseline or, with none, the spread of all outcomes."
     note += " Within groups, it is over each group's own rate." * bool(entry.skill_within_groups)
     note += " AUC: how often an event outranked a non-event." * bool(entry.auc and entry.auc.value)
     return Table(["Score", "Value", words.range_title(result), "Std. error"], rows, note)

@@ -41,9 +41,22 @@ def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[st
 
 def check_positive(labels: dict[str, int], options: Options) -> None:
     """One label alone may all be non-events; of several, one must be the event that was named."""
-    if options.positive is None or 1 in labels.values():
+    if options.positive is None:
         return
     names = [name for name, code in labels.items() if code == 0]
+    if 1 in labels.values():
+        # Each batch of a large file may look sound, though together they have a third label.
+        meaning = _by_positive(
+            [label_key(options.positive), *dict.fromkeys(keys_of(names))], options
+        )
+        if odd := [
+            n for n, key in zip(names, keys_of(names), strict=True) if meaning[key] == _UNKNOWN
+        ]:
+            raise InputError(
+                f"The outcome {quoted(odd[0])} is neither the event, {quoted(options.positive)}, "
+                "nor its opposite. Correct it, or name it with --void or --missing."
+            )
+        return
     if len(others := dict(zip(keys_of(names), names, strict=True))) > 1:
         raise InputError(
             f"--positive {quoted(options.positive)} is not among the outcomes: "

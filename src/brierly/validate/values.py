@@ -121,6 +121,11 @@ def _happened(
             raise InputError(
                 'A numeric forecast needs a number as --outcome, or one such as "rain > 10".'
             )
+        if options.void or options.positive is not None:
+            raise InputError(
+                "--void and --positive name labels, and this outcome is a number. "
+                "Mark a gap with --missing, or an event with --threshold."
+            )
         observed = measurements(table, column)
         form: Form = (
             "fair ensemble" if options.fair else "ensemble" if options.members else "normal"

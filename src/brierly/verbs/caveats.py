@@ -79,8 +79,13 @@ def has_few_events(entry: Entry) -> bool:
 
 def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
     """The rows that make a log loss infinite."""
-    if any(e.log_loss and (e.log_loss.reason or "").startswith("infinite") for e in entries):
-        yield from of_certain_misses(certain_misses(used))
+    infinite = (
+        e for e in entries if e.log_loss and (e.log_loss.reason or "").startswith("infinite")
+    )
+    for threshold in dict.fromkeys(entry.threshold for entry in infinite):
+        misses = certain_misses(used if threshold is None else used.exceeding(threshold))
+        above = "" if threshold is None else f" above {threshold:g}"
+        yield from of_certain_misses({name + above: rows for name, rows in misses.items()})
 
 
 def certain_misses(used: Forecasts) -> dict[str, Marked]:

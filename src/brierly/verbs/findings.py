@@ -110,7 +110,6 @@ def timing(used: Forecasts) -> Iterator[Finding]:
 
 
 def without_past(used: Forecasts, everything: Forecasts) -> Iterator[Finding]:
-    """The first rows of any record have no past; it matters where they are a fair share."""
     rows = timeline.before_any_outcome(used, everything)
     if rows.any():
         message = (
@@ -118,7 +117,7 @@ def without_past(used: Forecasts, everything: Forecasts) -> Iterator[Finding]:
             "no past rate but the day's mean forecast, or even odds. For a firmer one, give "
             "--baseline a number or a column."
         )
-        yield about(used, rows, "no_past", "warning" if rows.mean() > 0.1 else "note", message)
+        yield about(used, rows, "no_past", "warning", message)
 
 
 def updates_rule(used: Forecasts, options: Options) -> Iterator[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from brierly.errors import InputError, quoted
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.numeric import Numeric
 from brierly.stats.units import renumbered, unit_codes
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
@@ -84,6 +85,10 @@ class Field:
 
 def _long(wide: Forecasts) -> Forecasts:
     names = tuple(wide.prob)
+    if wide.numeric is not None:
+        # Ensembles of different sizes do not stack. One member at its CRPS from 0 scores the same.
+        alike = {name: wide.losses(name)[:, None] for name in names}
+        wide = replace(wide, prob=alike, observed=np.zeros(len(wide)), numeric=Numeric("ensemble"))
     answered = [np.flatnonzero(wide.has_forecast(name)) for name in names]
     prob = np.concatenate([wide.prob[name][at] for name, at in zip(names, answered, strict=True)])
     codes = np.repeat(np.arange(len(names)), [len(at) for at in answered])
