@@ -37,7 +37,8 @@ class Contents:
 
 
 def write(contents: Contents, path: Path) -> None:
-    sums, arrays, slots = contents.sums, {}, []
+    sums, slots = contents.sums, []
+    arrays: dict[str, Any] = {}
     for at, (slot, summary) in enumerate(sums.summaries.items()):
         arrays |= {f"{at}/{rule}": moments.sums for rule, moments in summary.moments.items()}
         for label, (tally, bins) in enumerate(
