@@ -247,3 +247,9 @@ def test_a_summary_refuses_a_grid_whose_cells_depend_on_each_other():
     prob = xr.DataArray(np.full((30, 2), 0.3), {"time": days, "lat": [0, 1]})
     with pytest.raises(brierly.InputError, match="implies --time"):
         brierly.Summary().update({"p": prob, "y": prob > 0})
+
+
+def test_a_third_label_in_a_batch_of_its_own_is_refused():
+    table = {"p": [0.2] * 8, "y": ["no", "yes"] * 2 + ["maybe", "yes"] * 2}
+    with pytest.raises(brierly.InputError, match='"maybe" is neither'):
+        brierly.score(table, positive="yes", batch_rows=4)

@@ -153,3 +153,31 @@ def test_a_threshold_counts_once_and_bounds_the_missing_outcomes():
     assert (entry.missing_bounds.low, entry.missing_bounds.high) == pytest.approx(
         (0.25 / 3, 1.25 / 3)
     )
+
+
+TWO = {
+    "a1": [0, 2, 0],
+    "a2": [3, 2, 0],
+    "b1": [1, 1, 1],
+    "b2": [2, 5, 2],
+    "b3": [0, 1, 4],
+    "y": [2, 0, 1],
+}
+
+
+@pytest.mark.parametrize("fair", [False, True])
+def test_ensembles_of_different_sizes_are_ranked(fair):
+    options = {"members": ["a*", "b*"], "outcome": "y", "fair": fair}
+    ranked = brierly.rank(TWO, **options).to_dict()["ranking"]
+    scored = {one.forecaster: one.crps.value for one in brierly.score(TWO, **options).results}
+    assert {one["forecaster"]: one["adjusted"]["value"] for one in ranked} == pytest.approx(scored)
+
+
+def test_an_infinite_log_loss_at_a_threshold_names_its_rows():
+    found = brierly.score(TWO, members="a*", outcome="y", threshold=1).findings
+    assert [one.rows for one in found if one.code == "infinite_log_loss"] == [(2,)]
+
+
+def test_a_number_has_no_void_label():
+    with pytest.raises(brierly.InputError, match="--missing"):
+        brierly.score(TWO, members="a*", outcome="y", void="0")

@@ -127,3 +127,8 @@ def test_from_the_command_line(write, tmp_path):
     assert float(applied.stdout.split(",")[-1]) == Correction.load(saved).apply(0.9)
     refused = command(write("model / 0.9"), "--apply", saved, "--folds", "3")
     assert refused.returncode == 2 and "--folds cannot be used with --apply" in refused.stderr
+
+
+def test_a_late_remark_in_a_column_with_no_header_is_kept(write):
+    new = write("model,,z / " + "0.5,,1 / " * 5000 + "0.5,checked,1")
+    assert Correction.load(FORMAT_1).apply_table(new).row(-1) == ("0.5", "checked", "1", 0.5)

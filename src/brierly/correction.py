@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.export import write_csv
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.plan import Plan
-from brierly.present.export import write_csv
 from brierly.present.saving import writing
 from brierly.read import Reading, Source, label_key, open_source
 from brierly.results.base import plain, unlisted
@@ -134,7 +134,9 @@ class Correction:
         if isinstance(source, str | PathLike) and is_journal(source):
             raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
         how = {keyword: getattr(checked, keyword) for keyword in _READING}
-        opened = open_source(source, Reading(**how, expected=expected_headers(checked)))
+        opened = open_source(
+            source, Reading(**how, every_column=True, expected=expected_headers(checked))
+        )
         frame = self._corrected(opened, checked)
         if output is not None:
             _write(frame, Path(output), (*inputs, *opened.paths))

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brierly.errors import InputError
+from brierly.export import read_csv, write_csv
 from brierly.journal import Journal
-from brierly.present.export import read_csv, write_csv
 
 
 @pytest.mark.parametrize("kind", ["csv", "json"])

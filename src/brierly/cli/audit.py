@@ -17,7 +17,7 @@ class AuditOutput(Output):
 
 
 def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
-    from brierly.present.export import write_csv
+    from brierly.export import write_csv
     from brierly.present.saving import writing
 
     output = AuditOutput.of(typed)

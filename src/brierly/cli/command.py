@@ -101,7 +101,8 @@ def run_verb(name: str, source: Any, keywords: dict[str, Any]) -> Any:
 
 def put_out(result: "Result", output: Output) -> int:
     """Print and save as asked, and give the exit status."""
-    from brierly.present import export, saving
+    from brierly import export
+    from brierly.present import saving
 
     if output.json and output.table:
         raise InputError("--json and --table both print to standard output. Choose one.")

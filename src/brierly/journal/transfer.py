@@ -10,12 +10,12 @@ from typing import IO, Any
 import polars as pl
 
 from brierly.errors import InputError, printable
+from brierly.export import read_csv, write_csv
 from brierly.journal.entry import COLUMNS, FORMAT, GENESIS, MARKER
 from brierly.journal.records import Restored
 from brierly.journal.store import Head, check_format, is_journal, opened
 from brierly.journal.tables import load, stored_rows
 from brierly.journal.verify import BrokenChainError, walk
-from brierly.present.export import read_csv, write_csv
 
 
 def is_export(path: Path) -> bool:

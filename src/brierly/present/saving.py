@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from brierly.errors import InputError, printable, quoted
-from brierly.present.export import write_csv
+from brierly.export import write_csv
 from brierly.results.base import Result
 
 

@@ -87,7 +87,7 @@ def settle(name: str, text: str, reading: Reading) -> Dialect:
     return Dialect(
         separator,
         tuple(header),
-        column_names(name, header, body),
+        column_names(name, header, body, reading.every_column),
         above + lines[at],
         reading.decimal or suggested_decimal(body, separator),
         tuple(body),

@@ -74,11 +74,14 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
     return best
 
 
-def column_names(source: str, header: Row, body: Sequence[Row]) -> tuple[str, ...]:
+def column_names(
+    source: str, header: Row, body: Sequence[Row], every: bool = False
+) -> tuple[str, ...]:
     """A name for each position: "column 3" if it has values but no header, "" if neither."""
     check_header(source, header)
     return tuple(
-        name or (f"column {at + 1}" if any(at < len(row) and row[at] for row in body) else "")
+        name
+        or (f"column {at + 1}" if every or any(at < len(row) and row[at] for row in body) else "")
         for at, name in enumerate(header)
     )
 

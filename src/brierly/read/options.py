@@ -21,7 +21,8 @@ class Reading:
     """How to read a source. A plain file needs none of it.
 
     `missing` holds further markers for an empty cell. `expected` holds header names that are
-    likely to be there, which helps to find the header under a title.
+    likely to be there, which helps to find the header under a title. `every_column` keeps one
+    with no header even if its first rows are empty.
     """
 
     encoding: str | None = None
@@ -31,6 +32,7 @@ class Reading:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
+    every_column: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

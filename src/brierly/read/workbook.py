@@ -140,7 +140,9 @@ class _Workbook:
         keep = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
         kept = keep.head(body.height - footer).arg_true().to_numpy().astype(np.int64) + at + 1
         text, floats = text[kept], self._load(sheet, "float")[0][kept]
-        names = column_names(self.name, rows[at], rows[at + 1 :])
+        # Each column's last cell in sorted order is empty only if all are.
+        fullest = [str(cells.str.strip_chars().max() or "") for cells in text]
+        names = column_names(self.name, rows[at], [fullest])
         notes = [f"Read sheet {quoted(sheet)}."] if len(self.sheets) > 1 else []
         if any(any(row) for row in rows[:at]):
             notes.append(f"The header is on row {at + 1}.")

@@ -8,8 +8,8 @@ from typing import Any
 
 from fastapi import HTTPException, Response
 
+from brierly.export import write_csv
 from brierly.present import charts, monitor, saving, tables, words
-from brierly.present.export import write_csv
 from brierly.present.page import Block, Figure, Problem, Text, page_of
 from brierly.results.base import Result
 from brierly.results.monitor import MonitorResult, Status
