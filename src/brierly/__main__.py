@@ -1,3 +1,4 @@
-from brierly.cli import main
+from brierly.cli import run
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    run()

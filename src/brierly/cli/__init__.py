@@ -1,10 +1,21 @@
 """The command line: thin commands over the public functions."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from brierly.errors import InputError, printable
+
+
+def run() -> NoReturn:
+    """The program. Loading libraries makes many objects and no garbage, and searching them for
+    some, then and at exit, would take a sixth of a short run."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 BLOCK = 1 << 16
+_PIECE = 1 << 13
 # Memory bandwidth and the interpreter lock leave nothing to gain from more threads than this.
 _MOST_THREADS = 8
 _worker = threading.local()
@@ -79,5 +80,15 @@ def sort_in_place(keys: Array) -> None:
 
 
 def dot(left: Array, right: Array) -> float:
-    """A dot product that, unlike BLAS, starts no threads of its own."""
-    return float(np.einsum("i,i->", left, right))
+    return float(dots(left, right))
+
+
+def dots(left: Array, right: Array) -> Array:
+    """Dot products along the last axis, in pieces too short for BLAS to start threads for."""
+    pieces, rest = divmod(left.shape[-1], _PIECE)
+    whole = pieces * _PIECE
+    total: Array = np.vecdot(left[..., whole:], right[..., whole:]) if rest or not pieces else 0
+    if pieces:
+        cut = (one[..., :whole].reshape(*one.shape[:-1], pieces, _PIECE) for one in (left, right))
+        total = total + np.vecdot(*cut).sum(axis=-1)
+    return total

@@ -43,19 +43,18 @@ class Calibration:
 def assess(
     tally: Tally, binned: bins.BinSums, level: float, draws: int, seed: int, units: Units | None
 ) -> Calibration:
-    cells = chance.cells_of(tally) if draws or len(tally) > _LONG else None
-    if cells is None or not draws:
+    if not draws:
         simulated, reason = None, NOT_SIMULATED
     elif units is not None and units.count < chance.FEWEST_UNITS:
         simulated, reason = None, FEW_UNITS
     else:
-        simulated, reason = chance.simulate(cells, draws, seed, level, units), None
+        simulated, reason = chance.simulate(tally, draws, seed, level, units), None
     return Calibration(
         simulated.p_value if simulated else None,
         simulated.reliability if simulated else None,
         simulated.band if simulated else None,
         reason,
-        *_intercept_and_slope(tally, cells, level, units),
+        *_intercept_and_slope(tally, level, units),
         _observed_over_expected(binned, level, units),
         _spiegelhalter(tally, units),
         bins.expected_error(binned),
@@ -94,7 +93,7 @@ def _spiegelhalter(tally: Tally, units: Units | None) -> float | None:
 
 
 def _intercept_and_slope(
-    tally: Tally, cells: bins.BinSums | None, level: float, units: Units | None
+    tally: Tally, level: float, units: Units | None
 ) -> tuple[Estimate, Estimate]:
     # Forecasts of exactly 0 or 1 have no log-odds.
     inner = slice(int(tally.prob[0] == 0), len(tally) - int(tally.prob[-1] == 1))
@@ -113,8 +112,8 @@ def _intercept_and_slope(
 
     def estimate(free_slope: bool) -> Estimate:
         start = np.array([0.0, 1.0] if free_slope else [0.0])
-        if cells is not None and len(prob) > _LONG:
-            start = _rough_fit(cells, start)
+        if len(prob) > 3 * _LONG:
+            start = _rough_fit(log_odds, sums, start)
         fit = _fit(log_odds, sums, start)
         if fit is None:
             return Estimate.undefined(_SEPARATED)
@@ -143,12 +142,11 @@ def _fit(log_odds: Floats, sums: Floats, start: Floats) -> logistic.Fit | None:
     return logistic.fit(features, sums[EVENTS], sums[OTHERS], start, offset)
 
 
-def _rough_fit(cells: bins.BinSums, start: Floats) -> Floats:
-    """A fit on pooled cells, which leaves a long tally only a step or two."""
-    weight, events, prob_sum = cells.sums[2:5]
-    log_odds = logistic.logit(np.clip(prob_sum / weight, 0, 1))
-    finite = np.isfinite(log_odds)
-    fit = _fit(log_odds[finite], np.stack([events, weight - events])[:, finite], start)
+def _rough_fit(log_odds: Floats, sums: Floats, start: Floats) -> Floats:
+    """A fit on pooled neighbours, which leaves a long tally about one step."""
+    starts = np.arange(0, len(log_odds), len(log_odds) // _LONG + 1)
+    pooled = np.add.reduceat(log_odds, starts) / np.diff(starts, append=len(log_odds))
+    fit = _fit(pooled, Tally(log_odds, sums[:2]).pooled(starts).sums, start)
     return start if fit is None else fit.coefficients
 
 

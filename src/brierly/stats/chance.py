@@ -35,7 +35,7 @@ class Chance:
     band: Band
 
 
-def cells_of(tally: Tally) -> BinSums:
+def _cells_of(tally: Tally) -> BinSums:
     """About a thousand cells: half of equal weight, and half that follow the distinct values."""
     if len(tally) <= _CELLS:
         return BinSums.of(tally, None)
@@ -48,13 +48,14 @@ def cells_of(tally: Tally) -> BinSums:
 
 
 def simulate(
-    cells: BinSums, draws: int, seed: int, level: float, units: Units | None = None
+    tally: Tally, draws: int, seed: int, level: float, units: Units | None = None
 ) -> Chance:
     """Draw outcomes from the forecasts and refit.
 
     Dependent rows are simulated a second way too, by flipping the sign of each unit's errors,
     and the result that allows more to chance stands.
     """
+    cells = _cells_of(tally)
     _, squares, weight, events, prob_sum = cells.sums[:5]
     prob = np.clip(prob_sum / weight, 0, 1)
     size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)

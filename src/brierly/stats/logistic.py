@@ -6,7 +6,7 @@ from math import log1p
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats
-from brierly.stats.blocks import sum_blocks
+from brierly.stats.blocks import dots, sum_blocks
 
 _MOST_STEPS = 2000
 # Convergence is quadratic: after a step this small, the error is about its square.
@@ -46,18 +46,24 @@ def fit(
     coefficients = start.copy()
 
     def derivatives(cells: slice) -> Floats:
-        design = np.ones((size, cells.stop - cells.start))
-        design[1:] = features[:, cells]
-        log_odds = np.einsum("k,kn->n", coefficients, design)
-        chance = expit(log_odds if offset is None else log_odds + offset[cells])
+        given = features[:, cells]
+        log_odds = coefficients[0] + (np.zeros(1) if offset is None else offset[cells])
+        for coefficient, feature in zip(coefficients[1:], given, strict=True):
+            log_odds = log_odds + coefficient * feature
+        chance = expit(log_odds)
         expected = (events[cells] + others[cells]) * chance
-        terms = np.empty((size + 1, len(chance)))
+        terms = np.empty((size + 1, len(expected)))
         np.subtract(events[cells], expected, out=terms[0])
-        np.multiply(design, expected * (1 - chance), out=terms[1:])
-        return np.asarray(np.einsum("jn,kn->jk", terms, design))
+        np.multiply(expected, 1 - chance, out=terms[1])
+        np.multiply(given, terms[1], out=terms[2:])
+        sums = np.empty((size + 1, size))
+        sums[:, 0] = terms.sum(axis=1)
+        if size > 1:
+            sums[:, 1:] = dots(terms[:, None], given)
+        return sums
 
     for _ in range(_MOST_STEPS):
-        sums = sum_blocks(derivatives, len(events), width=4)
+        sums = sum_blocks(derivatives, len(events), width=2)
         try:
             covariance = np.asarray(np.linalg.inv(sums[1:]))
         except np.linalg.LinAlgError:

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import dots
 
 _POWERS = np.arange(4)
 # Rows of `Moments.sums` by how a case is weighed; EVEN ignores what happened.
@@ -31,13 +32,20 @@ class Moments:
             finite = np.isfinite(losses)
             infinite = bool(weighings[:, WEIGHT][~finite].any())
             losses, weighings = np.where(finite, losses, 0), weighings * finite[:, None]
-        powers = _powers(losses)
         if rival is not None:
-            powers = (powers[:, :, None] * _powers(rival)[:, None]).reshape(len(losses), 16, -1)
-        sums = np.vecdot(weighings[:, :, None], powers[:, None])
-        if weighings.shape[1] == 2:
+            # The rival's powers are further ways to weigh a row.
+            weighings = (weighings[:, :, None] * _powers(rival)[:, None]).reshape(
+                len(losses), -1, losses.shape[1]
+            )
+        loss = losses[:, None]
+        once = weighings * loss
+        sums = np.empty((*weighings.shape[:2], 4))
+        sums[..., 0], sums[..., 1] = weighings.sum(axis=2), once.sum(axis=2)
+        sums[..., 2], sums[..., 3] = dots(once, loss), dots(once, loss * loss)
+        sums = sums.reshape(len(losses), -1, 1 if rival is None else 4, 4).swapaxes(2, 3)
+        if sums.shape[1] == 2:
             sums = sums.take([0, 0, 0, 1], axis=1)
-        return cls(sums.reshape(len(losses), 4, 4, -1), infinite)
+        return cls(np.ascontiguousarray(sums), infinite)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.sums + other.sums, self.infinite or other.infinite)

@@ -63,6 +63,5 @@ def moments_of(sample: Sample, only: str | None = None) -> dict[str, Moments]:
             for name, rule in rules.items()
         ]
 
-    # Blocks of under 10,000 rows keep BLAS from starting threads of its own.
-    blocks = map_blocks(of_block, len(sample), width=max(outcomes, 7))
+    blocks = map_blocks(of_block, len(sample), width=outcomes // 2)
     return {name: reduce(add, parts) for name, *parts in zip(rules, *blocks, strict=True)}
