@@ -1,4 +1,4 @@
-"""Other shapes and sizes, each beside the fastest peer."""
+"""Other shapes and sizes, each beside the fastest peer; verbs without the calibration test."""
 
 from functools import partial
 
@@ -62,8 +62,8 @@ def log_score(happened, prob):
 
 
 def scored(happened, prob, **options):
-    """With intervals, decompositions and the calibration test, which the peers leave out."""
-    return brierly.score({"p": prob, "y": happened}, **options)
+    """With intervals and decompositions, which the peer leaves out, but no calibration test."""
+    return brierly.score({"p": prob, "y": happened}, simulations=0, **options)
 
 
 def weights_and_labels(happened, prob):
@@ -81,7 +81,7 @@ def weights_and_labels(happened, prob):
     yield Case(
         "`score`, 1 M, weights",
         "scikit-learn",
-        lambda: brierly.score({"p": prob, "y": happened, "w": weight}, weight="w"),
+        lambda: brierly.score({"p": prob, "y": happened, "w": weight}, weight="w", simulations=0),
         partial(inputs.four_numbers, happened, prob, weight),
         2,
     )
@@ -111,7 +111,7 @@ def categories(shape, happened, prob):
     yield Case(
         f"`score`, {shape}",
         "scikit-learn, per category",
-        partial(brierly.score, frame, prob="column_*"),
+        partial(brierly.score, frame, prob="column_*", simulations=0),
         lambda: [inputs.four_numbers(happened == k, prob[:, k]) for k in np.unique(happened)],
         2,
     )
@@ -125,7 +125,7 @@ def many_forecasters(happened, prob):
         yield Case(
             f"`{verb.__name__}`, 100,000 by 50 forecasters",
             "scikit-learn, scores only",
-            partial(verb, frame, prob=list(columns)),
+            partial(verb, frame, prob=list(columns), simulations=0),
             lambda: [inputs.four_numbers(happened, each) for each in columns.values()],
             2,
         )

@@ -37,7 +37,7 @@ class Labels:
 def label_key(text: object) -> str:
     """The form in which two spellings of one label are equal."""
     word = str(text).strip()
-    if word.isascii() and (word.isalpha() or word.isdigit()):
+    if word.isascii() and (word[:1].isalpha() or word.isdigit() or not word):
         return word.lower()
     try:
         cells = pl.Series([word])

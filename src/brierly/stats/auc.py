@@ -6,7 +6,7 @@ from math import inf, sqrt
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import dot
+from brierly.stats.blocks import dot, is_long_and_sorted
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import ONE_UNIT, critical, unit_variance, wilson
 from brierly.stats.isotonic import thinned
@@ -37,6 +37,8 @@ def influence(tally: Tally, value: float) -> Influence:
 
 def run_of(tally: Tally, prob: Floats) -> Ints:
     """Which of the tally's runs holds each probability."""
+    if is_long_and_sorted(prob):
+        return np.maximum(np.searchsorted(tally.runs.prob, prob, side="right") - 1, 0)
     # Looking up in sorted order keeps a long search within the cache.
     order = order_of(prob)
     run = np.empty(len(prob), np.intp)

@@ -6,13 +6,13 @@ from math import inf, sqrt
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import sum_blocks
+from brierly.stats.blocks import is_long_and_sorted, sum_blocks
 from brierly.stats.censoring import FollowUp
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import critical, wilson
 from brierly.stats.sample import Sample
 from brierly.stats.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
-from brierly.stats.units import Units
+from brierly.stats.units import RowUnits, Units
 
 THIN = 30
 # A bin's own design effect is too noisy to use with fewer units than this.
@@ -94,6 +94,9 @@ class BinSums:
 
 def bin_of(low: Floats, prob: Floats) -> Ints:
     """The bin of each probability, given the bins' lower edges."""
+    if is_long_and_sorted(prob):
+        starts = np.searchsorted(prob, low[1:])
+        return np.repeat(np.arange(len(low)), np.diff(starts, prepend=0, append=len(prob)))
     return np.maximum(np.searchsorted(low, prob, side="right") - 1, 0)
 
 
@@ -121,8 +124,9 @@ def table(bins: BinSums, level: float, units: Units | None = None) -> tuple[Bin,
 def with_follow_up(rows: tuple[Bin, ...], sample: Sample, follow_up: FollowUp) -> tuple[Bin, ...]:
     """Counts of subjects, censored or not, in place of the weighted counts."""
     place = bin_of(np.array([row.low for row in rows]), sample.prob)
-    counted = (slice(None), sample.outcome == 1, follow_up.seen_out)
-    counts = [np.bincount(place[chosen], minlength=len(rows)).tolist() for chosen in counted]
+    kind = sample.outcome + 2 * follow_up.seen_out.view(np.int8)
+    kinds = np.bincount(3 * place + kind, minlength=3 * len(rows)).reshape(-1, 3)
+    counts = [each.tolist() for each in (kinds.sum(axis=1), kinds[:, 1], kinds[:, 2])]
     return tuple(
         replace(row, n=n, events=events, at_risk=at_risk)
         for row, n, events, at_risk in zip(rows, *counts, strict=True)
@@ -161,14 +165,19 @@ def _design_effects(bins: BinSums, units: Units) -> Floats:
     """By how much dependence multiplies the variance of each bin's event rate; at least 1."""
     squares, weight, events = bins.sums[1:4]
     rate = np.divide(events, weight, out=np.zeros_like(weight), where=weight > 0)
-    errors = units.table(
-        lambda sample: sample.outcome - rate[bins.holding(sample.prob)],
-        lambda sample: bins.holding(sample.prob),
-        len(rate),
-    )
-    errors.eliminate_zeros()
-    present = np.bincount(errors.indices, minlength=len(rate))
-    dependent = np.bincount(errors.indices, errors.data**2, len(rate))
+    if isinstance(units, RowUnits) and units.count == len(units.sample):
+        # Every row is a unit, so nothing needs adding up before it is squared.
+        place = bins.holding(units.sample.prob)
+        error = units.sample.weighed(units.sample.outcome - rate[place])
+    else:
+        errors = units.table(
+            lambda sample: sample.outcome - rate[bins.holding(sample.prob)],
+            lambda sample: bins.holding(sample.prob),
+            len(rate),
+        )
+        place, error = errors.indices, errors.data
+    present = np.bincount(place, error != 0, len(rate))
+    dependent = np.bincount(place, error * error, len(rate))
     independent = squares * rate * (1 - rate)
     known = (present >= _FEWEST_UNITS) & (independent > 1e-12 * squares)
     if not known.any():

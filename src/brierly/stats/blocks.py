@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import pairwise
 from operator import add
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -55,6 +55,14 @@ def map_threads(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         return reduce(add, others, stretch(0))
 
 
+def side_by_side(works: Sequence[Callable[[], Any]], rows: int) -> list[Any]:
+    """The results of separate passes over this many rows: in turn or, if it pays, all at once."""
+    if rows <= BLOCK or threads() < 2:
+        return [work() for work in works]
+    with ThreadPoolExecutor(len(works)) as pool:
+        return list(pool.map(lambda work: work(), works))
+
+
 def map_blocks(work: Callable[[slice], T], rows: int, width: int = 1) -> list[T]:
     """`work` for each block of rows, of which each holds `width` values.
 
@@ -77,6 +85,13 @@ def sort_in_place(keys: Array) -> None:
     for start, cut in pairwise(cuts[:-1]):
         keys[start:].partition(cut - start)
     map_threads(lambda ends: keys[ends[0] : ends[1]].sort(), list(pairwise(cuts)))
+
+
+def is_long_and_sorted(values: Array) -> bool:
+    """Whether it pays, and is right, to skip a search or a sort."""
+    if len(values) <= BLOCK:
+        return False
+    return all((part[1:] >= part[:-1]).all() for part in (values[:100], values))
 
 
 def dot(left: Array, right: Array) -> float:

@@ -7,14 +7,14 @@ from math import inf, sqrt
 import numpy as np
 
 from brierly.stats import bins, chance, logistic
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Bools, Floats
 from brierly.stats.auc import ONE_CLASS
-from brierly.stats.blocks import dot, map_blocks, sum_blocks
+from brierly.stats.blocks import dot, map_blocks, side_by_side, sum_blocks
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import ONE_UNIT, critical, unit_variance
 from brierly.stats.sample import Sample
 from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
-from brierly.stats.units import Units
+from brierly.stats.units import Influence, Remembered, Units
 
 NOT_SIMULATED = "not simulated: there are many results or categories; ask with --simulations 499"
 FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
@@ -43,20 +43,27 @@ class Calibration:
 def assess(
     tally: Tally, binned: bins.BinSums, level: float, draws: int, seed: int, units: Units | None
 ) -> Calibration:
-    if not draws:
-        simulated, reason = None, NOT_SIMULATED
-    elif units is not None and units.count < chance.FEWEST_UNITS:
-        simulated, reason = None, FEW_UNITS
-    else:
-        simulated, reason = chance.simulate(tally, draws, seed, level, units), None
+    reason = None if draws else NOT_SIMULATED
+    if draws and units is not None and units.count < chance.FEWEST_UNITS:
+        reason = FEW_UNITS
+    simulated, fits, ratio, z = side_by_side(
+        [
+            lambda: None if reason else chance.simulate(tally, draws, seed, level, units),
+            lambda: _intercept_and_slope(tally, level, units),
+            lambda: _observed_over_expected(binned, level, units),
+            lambda: _spiegelhalter(tally, units),
+        ],
+        len(tally) if units is None else units.rows,
+    )
     return Calibration(
         simulated.p_value if simulated else None,
         simulated.reliability if simulated else None,
         simulated.band if simulated else None,
         reason,
-        *_intercept_and_slope(tally, level, units),
-        _observed_over_expected(binned, level, units),
-        _spiegelhalter(tally, units),
+        fits[0],
+        fits[1],
+        ratio,
+        z,
         bins.expected_error(binned),
     )
 
@@ -110,6 +117,8 @@ def _intercept_and_slope(
     log_odds = np.empty(len(prob))
     map_blocks(lambda part: np.copyto(log_odds[part], logistic.logit(prob[part])), len(prob))
 
+    of_cases = Remembered(_log_odds)
+
     def estimate(free_slope: bool) -> Estimate:
         start = np.array([0.0, 1.0] if free_slope else [0.0])
         if len(prob) > 3 * _LONG:
@@ -121,7 +130,7 @@ def _intercept_and_slope(
         if units is not None:
             if units.count < 2:
                 return Estimate(value, reason=ONE_UNIT)
-            variance = unit_variance(units.totals(partial(_case_influence, fit)))
+            variance = unit_variance(units.totals(partial(_case_influence, fit, of_cases)))
             freedom = units.count - 1
         elif tally.weighted:
             chance_of, lever = _chance_and_lever(fit, log_odds)
@@ -157,7 +166,14 @@ def _chance_and_lever(fit: logistic.Fit, log_odds: Floats) -> tuple[Floats, Floa
     return logistic.expit(intercept + slope * log_odds), level + tilt * log_odds
 
 
-def _case_influence(fit: logistic.Fit, sample: Sample) -> Floats:
-    inner = (sample.prob > 0) & (sample.prob < 1)
-    chance_of, lever = _chance_and_lever(fit, logistic.logit(np.where(inner, sample.prob, 0.5)))
-    return np.asarray((sample.outcome - chance_of) * lever * inner)
+def _case_influence(fit: logistic.Fit, log_odds: Influence, sample: Sample) -> Floats:
+    chance_of, lever = _chance_and_lever(fit, log_odds(sample))
+    return np.asarray((sample.outcome - chance_of) * lever * _has_log_odds(sample))
+
+
+def _has_log_odds(sample: Sample) -> Bools:
+    return (sample.prob > 0) & (sample.prob < 1)
+
+
+def _log_odds(sample: Sample) -> Floats:
+    return logistic.logit(np.where(_has_log_odds(sample), sample.prob, 0.5))

@@ -4,15 +4,17 @@ G is the Kaplan-Meier curve of censoring in the rows being scored, with events b
 at ties. An outcome seen at time T weighs 1 / G(T-), one still open at the horizon 1 / G(horizon).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import map_threads
 from brierly.stats.units import ranks
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FollowUp:
     """`step` numbers each row's time, all times past the horizon as one. `lost` marks rows
     censored by the horizon, whose `weight` is 0, and `seen_out` those still followed at it.
@@ -56,5 +58,16 @@ class FollowUp:
         mean_later = np.divide(later, remaining, out=np.zeros(steps), where=remaining > 0)
         owed = np.cumsum(mean_later * self.hazard)
         if_seen, if_lost = mean_later * self.hazard - owed, mean_later - owed
-        through_weights: Floats = np.where(self.lost, if_lost[self.step], if_seen[self.step])
-        return parts + self.importance * through_weights
+        through_weights: Floats = np.stack([if_seen, if_lost], axis=1).take(self._cell)
+        through_weights *= self.importance
+        through_weights += parts
+        return through_weights
+
+    @cached_property
+    def _cell(self) -> Ints:
+        return 2 * self.step + self.lost
+
+    def reordered(self, order: Ints) -> "FollowUp":
+        per_row = ("step", "lost", "seen_out", "importance", "weight")
+        moved = map_threads(lambda name: getattr(self, name).take(order), per_row)
+        return replace(self, **dict(zip(per_row, moved, strict=True)))

@@ -14,7 +14,7 @@ from brierly.stats.units import Units
 _CELLS = 1000
 _BAND_POINTS = 100
 _DRAWS_AT_ONCE = 250
-_MOST_FLIPPED = 500
+_MOST_FLIPPED = 200
 # With fewer units, too few patterns of signs exist for a test to reach 5%.
 FEWEST_UNITS = 6
 

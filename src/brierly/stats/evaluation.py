@@ -9,10 +9,12 @@ from scipy import sparse
 from brierly.stats import auc, bins, bootstrap, calibration, isotonic, means
 from brierly.stats.arrays import Floats
 from brierly.stats.auc import Roc
+from brierly.stats.blocks import BLOCK, side_by_side
+from brierly.stats.censoring import FollowUp
 from brierly.stats.estimate import Estimate
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
-from brierly.stats.tally import Tally
+from brierly.stats.tally import Tally, order_of
 from brierly.stats.units import Influence, Units, units_of
 
 
@@ -57,6 +59,8 @@ class Evaluation:
 
 
 def evaluate(sample: Sample, settings: Settings) -> Evaluation:
+    if sample.follow_up is not None and len(sample) > BLOCK and not settings.resamples:
+        sample = _in_order_of_forecast(sample, sample.follow_up)
     summary, units = Summary.of(sample, settings.edges), units_of(sample)
     found = evaluate_summary(summary, settings, units)
     if sample.follow_up is not None:
@@ -81,44 +85,67 @@ def evaluate(sample: Sample, settings: Settings) -> Evaluation:
 
 def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) -> Evaluation:
     scoring, cases, level = summary.scoring, summary.cases, settings.level
-    losses = {
-        rule: means.mean_loss(moments, rule, scoring, cases, level, units)
-        for rule, moments in summary.moments.items()
-    }
     brier = summary.moments["brier"]
     binned = summary.bins or [bins.BinSums.of(tally, None) for tally in summary.tallies]
-    fits = [isotonic.steps(tally) for tally in summary.tallies]
-    events = tuple(
-        _event(*parts, settings, _Category(units, label) if units and scoring.categories else units)
-        for label, parts in enumerate(zip(summary.tallies, binned, fits, strict=True))
+
+    def losses() -> dict[str, Estimate]:
+        return {
+            rule: means.mean_loss(moments, rule, scoring, cases, level, units)
+            for rule, moments in summary.moments.items()
+        }
+
+    def event(label: int) -> tuple[Event, Tally]:
+        own = _Category(units, label) if units and scoring.categories else units
+        return _event(summary.tallies[label], binned[label], settings, own)
+
+    scores, (baseline, skill), each = side_by_side(
+        [
+            losses,
+            lambda: means.brier_skill(brier, scoring, cases, level, units),
+            lambda: list(map(event, range(len(binned)))),
+        ],
+        0 if units is None else units.rows,
     )
     factor = 0.5 if scoring.halved else 1.0
     return Evaluation(
         bins.tidy(cases),
         float(brier.outcome_weights.sum()),
         None if units is None else (units.count, units.name),
-        losses,
-        *means.brier_skill(brier, scoring, cases, level, units),
-        isotonic.decompose(brier.mean, fits, factor),
+        scores,
+        baseline,
+        skill,
+        isotonic.decompose(brier.mean, [fit for _, fit in each], factor),
         bins.decompose(binned, factor),
-        events,
+        tuple(found for found, _ in each),
         {},
     )
 
 
 def _event(
-    tally: Tally, binned: bins.BinSums, fit: Tally, settings: Settings, units: Units | None
-) -> Event:
-    level = settings.level
+    tally: Tally, binned: bins.BinSums, settings: Settings, units: Units | None
+) -> tuple[Event, Tally]:
+    """The event's statistics, and its isotonic steps."""
+    level, draws = settings.level, settings.simulations
     events, others = tally.totals[:2].tolist()
-    return Event(
-        events / (events + others),
-        auc.estimate(tally, level, units),
-        bins.table(binned, level, units),
-        calibration.assess(tally, binned, level, settings.simulations, settings.seed, units),
-        isotonic.curve(tally, fit),
-        auc.roc(tally) if settings.roc else None,
+    area, table, assessed, fit = side_by_side(
+        [
+            lambda: auc.estimate(tally, level, units),
+            lambda: bins.table(binned, level, units),
+            lambda: calibration.assess(tally, binned, level, draws, settings.seed, units),
+            lambda: isotonic.steps(tally),
+        ],
+        len(tally) if units is None else units.rows,
     )
+    curve, roc = isotonic.curve(tally, fit), auc.roc(tally) if settings.roc else None
+    return Event(events / (events + others), area, table, assessed, curve, roc), fit
+
+
+def _in_order_of_forecast(sample: Sample, follow_up: FollowUp) -> Sample:
+    """Each subject is looked up in bins and ranks many times, which is quick in this order."""
+    order = order_of(sample.prob)
+    follow_up = follow_up.reordered(order)
+    ordered = replace(sample, weight=None).take(order)
+    return replace(ordered, weight=follow_up.weight, follow_up=follow_up)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +162,10 @@ class _Category:
     @property
     def name(self) -> str:
         return self.units.name
+
+    @property
+    def rows(self) -> int:
+        return self.units.rows
 
     def totals(self, value: Influence) -> Floats:
         return self.units.totals(partial(self._of_event, value))

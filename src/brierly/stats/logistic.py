@@ -9,6 +9,7 @@ from brierly.stats.arrays import Array, Floats
 from brierly.stats.blocks import dots, sum_blocks
 
 _MOST_STEPS = 2000
+_SAFE_STEP = 1.7
 # Convergence is quadratic: after a step this small, the error is about its square.
 _SMALL_STEP = 3e-5
 
@@ -37,8 +38,8 @@ def fit(
 ) -> Fit | None:
     """Fit an intercept and one coefficient per row of `features`; None if it does not settle.
 
-    A step that could move a log-odds by d > 1 is cut to log(1 + d). That always gains likelihood
-    on this loss, so no line search is needed.
+    A step that could move a log-odds by d > 1.7 is cut to log(1 + d). On this loss, either kind
+    always gains likelihood, so no line search is needed.
     """
     size = len(features) + 1
     reach = np.ones(size)
@@ -72,7 +73,7 @@ def fit(
         moved = float(np.abs(step) @ reach)
         if not moved < np.inf:
             return None
-        coefficients += step if moved <= 1 else step * (log1p(moved) / moved)
+        coefficients += step if moved <= _SAFE_STEP else step * (log1p(moved) / moved)
         if moved < _SMALL_STEP:
             return Fit(coefficients, covariance) if (covariance.diagonal() > 0).all() else None
     return None

@@ -18,7 +18,7 @@ from brierly.stats.intervals import critical
 from brierly.stats.paired_summary import PairedSummary, Panel, pair_powers
 from brierly.stats.sample import Sample
 from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
-from brierly.stats.units import Units
+from brierly.stats.units import Remembered, Units
 
 AUC, RELIABILITY, RESOLUTION = PARTS = range(3)
 # An isotonic fit gains by chance from one to two times the variance that its steps absorb.
@@ -132,7 +132,7 @@ class Scatter:
         totals = np.empty((3, len(fits), units.count))
         inflation = np.ones(len(fits))
         for at, fit in enumerate(fits):
-            errors = _Latest(partial(_errors, fits, at, False))
+            errors = Remembered(partial(_errors, fits, at, False))
             for part in PARTS:
                 totals[part, at] = units.totals(partial(errors.line, part))
             inflation[at] = _inflation(units, fit, at)
@@ -178,26 +178,12 @@ def _errors(fits: list[Fit], at: int, independent: bool, panel: Sample) -> Float
     return panel.sides[at].per_event(partial(fits[at].errors, independent=independent))
 
 
-class _Latest:
-    """Gives the lines of one computation in turn, without repeating it for the same rows."""
-
-    def __init__(self, compute: partial[Floats]) -> None:
-        self.compute = compute
-        self.held: tuple[Sample, Floats] | None = None
-
-    def line(self, at: int, rows: Sample) -> Floats:
-        held = self.held
-        if held is None or held[0] is not rows:
-            held = self.held = rows, self.compute(rows)
-        return np.asarray(held[1][at])
-
-
 def _inflation(units: Units, fit: Fit, at: int) -> float:
     """The variance that the fit's steps absorb from whole units, over that from single cases."""
     absorbed = 0.0
     for label, steps in enumerate(fit.steps):
         weight = steps.sums[EVENTS] + steps.sums[OTHERS]
-        both = _Latest(partial(_residual_and_step, steps, at, label))
+        both = Remembered(partial(_residual_and_step, steps, at, label))
         cell = partial(_as_whole, partial(both.line, 1))
         table = units.table(partial(both.line, 0), cell, len(steps))
         absorbed += float((table.multiply(table).sum(axis=0) / weight).sum())

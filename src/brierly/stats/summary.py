@@ -1,13 +1,13 @@
 """A sample reduced to sums. Summaries of two parts add up to the summary of the whole."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 from brierly.stats import grid
 from brierly.stats.arrays import Floats
 from brierly.stats.bins import BinSums
-from brierly.stats.blocks import map_blocks
+from brierly.stats.blocks import map_blocks, side_by_side
 from brierly.stats.moments import Moments, weighings
 from brierly.stats.sample import Sample, Scoring
 from brierly.stats.tally import Tally
@@ -28,9 +28,13 @@ class Summary:
 
     @classmethod
     def of(cls, sample: Sample, edges: Floats | None) -> "Summary":
-        tallies = Tally.of_each(sample)
-        bins = None if edges is None else [BinSums.of(tally, edges) for tally in tallies]
-        return cls(sample.scoring, sample.cases, moments_of(sample), tallies, bins)
+
+        def tallied() -> tuple[list[Tally], list[BinSums] | None]:
+            tallies = Tally.of_each(sample)
+            return tallies, None if edges is None else [BinSums.of(one, edges) for one in tallies]
+
+        moments, (tallies, bins) = side_by_side([partial(moments_of, sample), tallied], len(sample))
+        return cls(sample.scoring, sample.cases, moments, tallies, bins)
 
     def __add__(self, other: "Summary") -> "Summary":
         moments = {rule: mine + other.moments[rule] for rule, mine in self.moments.items()}

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import dot, map_blocks, map_threads, sort_in_place
+from brierly.stats.blocks import dot, is_long_and_sorted, map_blocks, map_threads, sort_in_place
 from brierly.stats.sample import Sample
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
@@ -44,9 +44,13 @@ class Tally:
         mass = sample.mass
         if mass is None:
             return cls.of_rows(sample.prob, sample.outcome)
-        order = order_of(sample.prob)
+        order: Array | slice
+        if is_long_and_sorted(sample.prob):
+            order = slice(None) if mass.all() else np.flatnonzero(mass)
+        else:
+            order = order_of(sample.prob)
         mass, happened = mass[order], sample.outcome[order]
-        sums = np.empty((2 if sample.weight is None else 5, len(order)))
+        sums = np.empty((2 if sample.weight is None else 5, len(mass)))
         np.multiply(mass, happened, out=sums[EVENTS])
         np.subtract(mass, sums[EVENTS], out=sums[OTHERS])
         if sample.weight is not None:

@@ -11,7 +11,26 @@ from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.sample import Sample
 
 FEWEST_PERIODS = 10
+_SUBJECTS = "subjects"
 Influence = Callable[[Sample], Array]
+
+
+class Remembered:
+    """An influence that is asked for the same rows twice in a row, and computed once."""
+
+    def __init__(self, compute: Influence) -> None:
+        self.compute = compute
+        self.held: tuple[Sample, Array] | None = None
+
+    def __call__(self, rows: Sample) -> Array:
+        held = self.held
+        if held is None or held[0] is not rows:
+            held = self.held = rows, self.compute(rows)
+        return held[1]
+
+    def line(self, at: int, rows: Sample) -> Floats:
+        """One of several influences that are computed together."""
+        return np.asarray(self(rows)[at])
 
 
 class Units(Protocol):
@@ -22,6 +41,10 @@ class Units(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def rows(self) -> int:
+        """How many rows each sum passes over; 0 where sums must be asked for in a fixed order."""
 
     def totals(self, value: Influence) -> Floats: ...
 
@@ -40,10 +63,16 @@ class RowUnits:
     count: int
     name: str
 
+    @property
+    def rows(self) -> int:
+        return len(self.codes)
+
     def totals(self, value: Influence) -> Floats:
         weighed = self.sample.weighed(value(self.sample))
         if self.sample.follow_up is not None:
             weighed = self.sample.follow_up.allow_for_weights(weighed)
+        if self.name == _SUBJECTS:
+            return weighed
         return np.bincount(self.codes, weighed, self.count).astype(np.float64, copy=False)
 
     def table(
@@ -66,7 +95,7 @@ def units_of(sample: Sample) -> RowUnits | None:
         if count < len(sample) or (sample.count is not None and (sample.count > 1).any()):
             return RowUnits(sample, codes, count, name)
     if sample.follow_up is not None:
-        return RowUnits(sample, np.arange(len(sample)), len(sample), "subjects")
+        return RowUnits(sample, np.arange(len(sample)), len(sample), _SUBJECTS)
     return None
 
 

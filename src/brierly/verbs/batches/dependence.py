@@ -126,6 +126,7 @@ class Deferred:
     codes: Ints
     count: int
     name: str
+    rows: int = 0
     questions: list[tuple[Any, ...]] = field(default_factory=list)
     replies: Iterator[Any] | None = None
 
