@@ -27,7 +27,7 @@ def cases():
     shapes = {
         "heavy ties": (happened, prob.round(2).clip(0.01, 0.99)),
         "rare events": inputs.binary(rows, mean=-7),
-        "float32 and booleans": (happened.astype(bool), prob.astype(np.float32)),
+        "float32 and int8": (happened.astype(np.int8), prob.astype(np.float32)),
         "pandas": (pd.Series(happened), pd.Series(prob)),
     }
     for shape, arrays in shapes.items():

@@ -134,7 +134,7 @@ class Tally:
         and have a fraction of the work left."""
         if len(self) < 2048:
             return Tally(self.prob, self.sums.astype(np.float64))
-        no_events, no_others = map_threads(lambda row: self.sums[row] == 0, [EVENTS, OTHERS])
+        no_events, no_others = self.sums[:2] == 0
         joins = np.zeros(len(self), bool)
         joins[1:] = (no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1])
         return self.pooled(np.flatnonzero(~joins))
@@ -142,10 +142,17 @@ class Tally:
     @cached_property
     def area(self) -> float | None:
         """The AUC: how often an event outranked a non-event, with ties as a half."""
-        events, others = self.totals[:2].tolist()
-        if not (events and others):
+
+        def of_block(cells: slice) -> tuple[float, float, float]:
+            events, others = self.sums[:2, cells].astype(np.float64, copy=False)
+            below = others.cumsum()
+            return events.sum(), below[-1], dot(events, below) - dot(events, others) / 2
+
+        events, others, pairs = np.array(map_blocks(of_block, len(self))).T
+        if not (events.any() and others.any()):
             return None
-        return min(dot(self.runs.sums[EVENTS], self.share_below(OTHERS)) / events, 1.0)
+        outranked = pairs.sum() + dot(events, others.cumsum() - others)
+        return min(float(outranked / events.sum() / others.sum()), 1.0)
 
     def share_below(self, row: int) -> Floats:
         """For each run, the share of one class with a lower probability, plus half the ties."""
