@@ -13,6 +13,7 @@ import numpy as np
 
 from brierly.stats import auc, isotonic
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import map_threads
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import critical
 from brierly.stats.paired_summary import PairedSummary, Panel, pair_powers
@@ -116,7 +117,7 @@ class Scatter:
     @classmethod
     def of(cls, panel: Panel, fits: list[Fit]) -> "Scatter":
         """Of independent cases."""
-        errors = [_errors(fits, at, True, panel) for at in range(len(fits))]
+        errors = map_threads(lambda at: _errors(fits, at, True, panel), range(len(fits)))
 
         def of_block(events: slice) -> Floats:
             weighed = panel.weighings(events)

@@ -50,10 +50,14 @@ def rps(prob: Floats, outcome: Array | None = None) -> Floats:
     if prob.ndim == 1:
         return brier(prob, outcome)
     at_most = np.cumsum(prob[:, :-1], axis=1)
+    if outcome is not None:
+        at_most -= outcome[:, None] <= np.arange(at_most.shape[1])
+        return np.asarray(np.einsum("nk,nk->n", at_most, at_most))
+    # Under every outcome at once, the terms before it and those from it on are running sums.
     losses = np.zeros(prob.shape)
     np.cumsum(at_most**2, axis=1, out=losses[:, 1:])
     losses[:, :-1] += np.cumsum((1 - at_most[:, ::-1]) ** 2, axis=1)[:, ::-1]
-    return _at(losses, outcome)
+    return losses.T
 
 
 def _at(values: Floats, outcome: Array | None) -> Floats:

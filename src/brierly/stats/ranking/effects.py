@@ -9,6 +9,8 @@ from brierly.stats.arrays import Floats
 from brierly.stats.ranking.answers import Answers, by_forecaster, sums
 from brierly.stats.ranking.solve import solve
 
+_SMALL_CROWD = 12
+
 
 @dataclass(frozen=True, slots=True)
 class Design:
@@ -16,6 +18,7 @@ class Design:
 
     `information` is each answer's weight, less the part spent on learning its question's
     difficulty. `importance` is each question's share of the average that sets the scale.
+    `overlap` says how much each two forecasters share, where few answer each question.
     """
 
     matrix: sparse.csr_array
@@ -24,20 +27,27 @@ class Design:
     information: Floats
     forecaster_information: Floats
     importance: Floats
+    overlap: sparse.csr_array | None
 
     @classmethod
     def of(cls, answers: Answers) -> "Design":
         weight, question = answers.weight, answers.question
         question_weight = sums(question, weight)
         information = weight * (1 - weight / question_weight[question])
-        importance = question_weight / np.bincount(question)
+        crowds = np.bincount(question)
+        importance = question_weight / crowds
+        matrix, overlap = by_forecaster(weight, answers.forecaster, question), None
+        # Small crowds link people only through long chains, which take the solver many steps.
+        if crowds @ crowds <= _SMALL_CROWD * len(question):
+            overlap = sparse.csr_array(matrix @ sparse.diags_array(1 / question_weight) @ matrix.T)
         return cls(
-            by_forecaster(weight, answers.forecaster, question),
+            matrix,
             sums(answers.forecaster, weight),
             question_weight,
             information,
             sums(answers.forecaster, information),
             importance / importance.sum(),
+            overlap if overlap is not None and overlap.nnz < 2 * matrix.nnz else None,
         )
 
     def effects(self, totals: Floats, tolerance: float) -> Floats:
@@ -46,8 +56,11 @@ class Design:
         anchor = diagonal / np.sqrt(diagonal.sum())
 
         def product(effects: Floats) -> Floats:
-            means = (self.matrix.T @ effects) / self.question_weight[:, None]
-            departures = self.forecaster_weight[:, None] * effects - self.matrix @ means
+            if self.overlap is None:
+                peers = self.matrix @ ((self.matrix.T @ effects) / self.question_weight[:, None])
+            else:
+                peers = self.overlap @ effects
+            departures = self.forecaster_weight[:, None] * effects - peers
             # Effects are known only up to a constant: the last term holds their mean at 0.
             return np.asarray(departures + np.outer(anchor, anchor @ effects))
 

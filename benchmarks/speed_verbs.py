@@ -1,0 +1,56 @@
+"""Each verb, beside the time to read its input."""
+
+import shlex
+from datetime import date
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import brierly
+from benchmarks import inputs
+from benchmarks.timing import Case, command, scaled, script
+
+READ = "import sys, polars; polars.read_csv(sys.argv[1], try_parse_dates=True)"
+VERBS = {
+    "score": {"by": "league", "time": "date"},
+    "compare": {"prob": ["p", "q"]},
+    "rank": {"forecaster": "who", "id": "question"},
+    "audit": {"forecaster": "who", "id": "question", "time": "date"},
+    "recalibrate": {"time": "date"},
+    "monitor": {"time": "date", "by": "league"},
+}
+
+
+def panel(rows):
+    """Five of 500 people answer each question, in 20 leagues over three years."""
+    rng, question = np.random.default_rng(3), np.arange(rows) // 5
+    happened, prob = (each[question] for each in inputs.binary(rows // 5, seed=9))
+    people = min(500, max(rows // 200, 5))
+    day = question * 1100 // len(np.unique(question)) + (date(2020, 1, 1) - date(1970, 1, 1)).days
+    return pl.DataFrame(
+        {
+            "p": (prob ** rng.uniform(0.8, 1.25, rows)).round(4).clip(1e-4, 1 - 1e-4),
+            "q": (prob ** rng.uniform(0.6, 1.6, rows)).round(4).clip(1e-4, 1 - 1e-4),
+            "y": happened,
+            "question": question,
+            "who": (rng.integers(0, people, rows // 5)[question] + np.arange(rows) % 5) % people,
+            "league": question % (20 if rows > 100 else 2),
+            "date": pl.Series(day, dtype=pl.Int32).cast(pl.Date),
+        }
+    )
+
+
+def cases():
+    for size, rows in (("100", 100), ("100,000", 100_000), ("10 M", scaled(10_000_000))):
+        path = inputs.saved(panel(rows), "panel.csv")
+        read = partial(pl.read_csv, path, try_parse_dates=True)
+        for verb, options in VERBS.items():
+            words = [f"--{key}={one}" for key, value in options.items() for one in np.ravel(value)]
+            if rows <= 100_000:
+                ours = partial(getattr(brierly, verb), path, **options)
+                yield Case(f"`{verb}`, {size}", "Polars reads it", ours, read, None)
+            work = f"`brierly {verb} {shlex.join(words)}`, {size}"
+            yield Case(
+                work, "Polars reads it", command(verb, path, *words), script(READ, path), None
+            )
