@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from benchmarks.timing import Case
 
+from benchmarks.timing import Case
 from brierly.journal import Journal
 from brierly.journal.store import INSERT, SCHEMA
 

@@ -16,8 +16,8 @@ from brierly.read.blocks import NotPlainNumbers
 from brierly.read.expression import Expression
 from brierly.read.files import File
 from brierly.read.frames import Frame
-from brierly.read.numbers import spelled
 from brierly.read.grid import Grid
+from brierly.read.numbers import spelled
 from brierly.read.options import Reading
 from brierly.read.rows import Chunk, Origins
 from brierly.read.table import Table

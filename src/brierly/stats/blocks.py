@@ -100,9 +100,9 @@ def dot(left: Array, right: Array) -> float:
 
 def dots(left: Array, right: Array) -> Array:
     """Dot products along the last axis, in pieces too short for BLAS to start threads for."""
-    pieces, rest = divmod(left.shape[-1], _PIECE)
+    pieces = left.shape[-1] // _PIECE
     whole = pieces * _PIECE
-    total: Array = np.vecdot(left[..., whole:], right[..., whole:]) if rest or not pieces else 0
+    total: Array = np.vecdot(left[..., whole:], right[..., whole:])
     if pieces:
         cut = (one[..., :whole].reshape(*one.shape[:-1], pieces, _PIECE) for one in (left, right))
         total = total + np.vecdot(*cut).sum(axis=-1)

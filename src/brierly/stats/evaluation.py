@@ -102,7 +102,7 @@ def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) 
         [
             losses,
             lambda: means.brier_skill(brier, scoring, cases, level, units),
-            lambda: list(map(event, range(len(binned)))),
+            lambda: [event(label) for label in range(len(binned))],
         ],
         0 if units is None else units.rows,
     )

@@ -149,7 +149,7 @@ class Forecasts:
         if self.follow_up is None:
             return self.outcome
         (horizon,) = self.horizons
-        return ((self.outcome == 1) & (self.follow_up <= horizon)).view(np.int8)
+        return np.asarray((self.outcome == 1) & (self.follow_up <= horizon)).view(np.int8)
 
     def baseline_losses(self) -> Floats:
         """Each row's loss under the baseline; with none given, under these rows' own rates."""

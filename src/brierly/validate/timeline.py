@@ -86,7 +86,7 @@ def before_any_outcome(used: Forecasts, everything: Forecasts) -> Bools:
     assert known_at is not None
     known = known_at.dates[(everything.outcome >= 0) & ~known_at.missing]
     rows: Bools = _asked(used) <= known.min(initial=np.inf)
-    return rows & (rows.sum() > max(PRIOR, len(rows) / 10))
+    return rows & bool(rows.sum() > max(PRIOR, len(rows) / 10))
 
 
 def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
