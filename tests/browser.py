@@ -18,6 +18,10 @@ _OFFLINE = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
+# Sifted in the browser, since handing over all of axe's results is slow.
+_SERIOUS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter(found => ["serious", "critical"].includes(found.impact))
+    .map(found => [found.id, found.nodes[0].html.slice(0, 200)])"""
 
 
 def chromium():
@@ -45,11 +49,8 @@ def page(browser):
 
 def serious_violations(page):
     """What axe-core rates serious or critical, with the first element at fault."""
-    return [
-        (found["id"], found["nodes"][0]["html"][:200])
-        for found in Axe().run(page).response["violations"]
-        if found["impact"] in ("serious", "critical")
-    ]
+    page.evaluate(Axe().axe_script + "\n;null")
+    return page.evaluate(_SERIOUS)
 
 
 def scrolls_sideways(page):

@@ -94,6 +94,15 @@ def test_saving(results, tmp_path, form, start):
     assert (tmp_path / f"roc.{form}").read_bytes().startswith(start)
 
 
+def test_saving_takes_capitals_and_names_a_bad_path(results, tmp_path):
+    chart = results["score"].chart("roc")
+    chart.save(tmp_path / "ROC.SVG")
+    assert (tmp_path / "ROC.SVG").read_bytes().startswith(b"<svg")
+    for name, said in [("roc.jpg", "End it in .svg"), ("none/roc.svg", "Cannot write")]:
+        with pytest.raises(brierly.InputError, match=said):
+            chart.save(tmp_path / name)
+
+
 def test_html_holds_its_own_scripts(results, tmp_path):
     chart, stream = results["score"].chart("roc").properties(padding=5), io.StringIO()
     chart.save(tmp_path / "roc.html")
@@ -101,6 +110,24 @@ def test_html_holds_its_own_scripts(results, tmp_path):
     for html in ((tmp_path / "roc.html").read_text("utf-8"), stream.getvalue(), chart.to_html()):
         assert "<script" in html
         assert not re.search(r"<script[^>]*\ssrc=", html)
+
+
+@pytest.mark.parametrize(
+    ("prob", "events", "total", "top"),
+    # The Wilson range of 0 in 5 ends at 43%; 50% is the lower edge of its bin.
+    [(0.0, 0, 5, 0.5), (0.5, 300, 1000, 1)],
+)
+def test_reliability_has_room_for_its_only_range_and_its_last_bar(prob, events, total, top):
+    result = brierly.score({"p": [prob], "events": [events], "total": [total]})
+    (panel,) = charts.draw(result, "reliability").panels
+    assert panel["vconcat"][0]["layer"][-1]["encoding"]["x"]["scale"]["domain"] == [0, top]
+
+
+def test_a_term_of_zero_has_no_sign():
+    result = brierly.score({"p": [0.5, 0.5], "y": [0, 1]})
+    (panel,) = charts.draw(result, "decomposition").panels
+    texts = {text for layer in layers(panel, "text") for text in column(layer, "text")}
+    assert "0" in texts and not texts & {"-0", "+0"}
 
 
 def test_reliability_draws_the_bins_and_greys_thin_ones():

@@ -93,3 +93,13 @@ def test_a_report_stays_small_and_says_what_it_left_out():
     text = report.html_of(result)
     assert len(text.encode()) < 500_000
     assert "Showing 12 of 14 panels" in html.unescape(text)
+
+
+def test_a_command_in_a_sentence_is_set_as_code_and_stays_text():
+    body = report.body_of(brierly.score(FIVE), [Text("Run `brierly plan <b>`, not `this`.")])
+    assert "Run <code>brierly plan &lt;b&gt;</code>, not `this`." in body
+
+
+def test_axe_finds_a_serious_fault(page):  # noqa: F811
+    page.set_content("<button></button>")
+    assert ["button-name", "<button></button>"] in serious_violations(page)

@@ -1,12 +1,13 @@
 """A page as HTML: a file of its own, a notebook's output, or part of the web app's pages."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from brierly.errors import InputError, printable
 from brierly.present import charts, words
@@ -87,6 +88,11 @@ def _picture(drawing: Drawing, share: int) -> Picture:
     return Picture(drawing, layout, [Markup(svg_of(panel)) for panel in panels], note)
 
 
+def _with_commands(text: str) -> Markup:
+    """The terminal sets a command off with backticks."""
+    return Markup(re.sub(r"`(brierly [^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
 def _render(template: str, **values: object) -> str:
     return _templates().get_template(template).render(values)
 
@@ -102,4 +108,5 @@ def _templates() -> Environment:
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["with_commands"] = _with_commands
     return environment

@@ -116,8 +116,8 @@ def _waterfall(terms: Decomposition, chance: float | None) -> Spec:
         ["Uncertainty", "Insight (resolution)", "Miscalibration", "Brier score"],
         [
             number(terms.uncertainty),
-            f"-{number(terms.resolution)}",
-            f"+{number(terms.reliability)}",
+            "-" * bool(terms.resolution) + number(terms.resolution),
+            "+" * bool(terms.reliability) + number(terms.reliability),
             number(score),
         ],
         _bars(bars, ticks),

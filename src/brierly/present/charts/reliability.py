@@ -56,7 +56,8 @@ def reliability(
     shown = found[:_MOST_PANELS]
     events = [event for _, event in shown]
     reach = max(map(_reach, events))
-    top = next(end for end in _TOPS if reach <= end)
+    # A forecast on a bin's edge belongs to the bin above, whose bar needs room.
+    top = next((end for end in _TOPS if reach < end), 1)
     rare = all((event.base_rate or 0) < min(RARE, top / 8) for event in events)
     size = SQUARE if len(found) == 1 else SMALL
     caption = "Calibrated forecasts follow the diagonal. Above it, things happened more often than "
@@ -87,7 +88,9 @@ def _band(event: Any) -> Any:
 
 def _reach(event: Any) -> float:
     ends = [max(one.mean_prob or 0, one.observed.value or 0) for one in _filled(event)]
-    ends += [one.observed.high or 0 for one in _dotted(event) if not one.thin]
+    # A thin bin's long range would squeeze the others, if there are any.
+    ranged = [one for one in _dotted(event) if not one.thin] or _dotted(event)
+    ends += [one.observed.high or 0 for one in ranged]
     return min(max(ends + list(event.curve.high if event.curve else ())), 1)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import altair
 
+from brierly.errors import InputError, quoted
 from brierly.present import words
 from brierly.present.charts.drawing import (
     CONFIG,
@@ -22,6 +23,9 @@ from brierly.present.charts.drawing import (
     panel,
 )
 from brierly.present.charts.svg import svg_of
+from brierly.present.saving import writing
+
+_FORMATS = ("svg", "png", "pdf", "html", "json")
 
 
 class Chart(altair.VConcatChart):
@@ -35,8 +39,15 @@ class Chart(altair.VConcatChart):
         return super().to_html(*args, **kwds)
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwds: Any) -> None:
-        kwds["inline"] = (format or Path(str(fp)).suffix.removeprefix(".")) == "html"
-        super().save(fp, format, *args, **kwds)
+        path = Path(str(fp))
+        format = (format or path.suffix.removeprefix(".")).lower()
+        if format not in _FORMATS:
+            raise InputError(
+                f"Cannot tell what to write to {quoted(path)}. End it in .svg, .png, .pdf or .html."
+            )
+        kwds["inline"] = format == "html"
+        with writing(path, ()):
+            super().save(fp, format, *args, **kwds)
 
 
 def standalone(drawing: Drawing) -> Chart:
