@@ -127,3 +127,8 @@ def test_long_jobs_do_not_stall_short_requests(client, monkeypatch):
 def test_the_report_is_the_librarys(client):
     answer = client.post("/api/audit?download=report&name=a.csv", content=SMALL)
     assert answer.text == html_of(brierly.audit(Upload("a.csv", SMALL)))
+
+
+def test_an_unknown_download_is_refused(client):
+    answer = client.post("/api/score?download=pdf", content=b"p,y\n0.7,1\n0.4,0")
+    assert answer.status_code == 422 and "report or json" in answer.json()["detail"]

@@ -176,3 +176,20 @@ def test_reference_and_refusal(page):
     check(page)
     assert page.goto("/files/gone").status == 404
     check(page)
+
+
+def test_signing_in_leads_to_pages_that_are_still_empty(browser, tmp_path):  # noqa: F811
+    token = "a-token-for-these-tests"
+    with running(tmp_path / "journal.db", "--token", token) as (_, address):
+        for page in visit(browser, address):
+            page.goto("/journal")
+            type_in(page, "token", "wrong")
+            enter(page)
+            assert "not this server's token" in page.inner_text(".fault")
+            check(page)
+            type_in(page, "token", token)
+            enter(page)
+            for section, said in [("Journal", "No open"), ("Monitor", "Nothing to monitor")]:
+                enter(page, section)
+                assert said in page.inner_text("main")
+                check(page)

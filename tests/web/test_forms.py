@@ -239,3 +239,17 @@ def test_a_question_with_categories_is_updated_resolved_and_corrected(client, jo
     change(action="correct", outcome="H", reason="Misread")
     (found,) = journal.list()
     assert (found.prob["H"], found.first_outcome, found.outcome) == (0.6, "D", "H")
+
+
+def test_the_calculator_can_be_told_the_decimal_mark(client):
+    unsure = calculate(client, "70% 700 1,000")
+    assert "#decimal" in Page(unsure).links
+    (found,) = calculate(client, "70% 700 1,000", decimal=".").json()["results"]
+    assert (found["n"], found["brier"]["value"]) == (1000, pytest.approx(0.21))
+
+
+def test_undecoded_letters_point_to_the_encoding(client):
+    first = upload(client, "Was;p;y\ngrößer;70%;yes\nklein;40%;no".encode("cp1252"))
+    assert "#encoding" in Page(first).links
+    again = submit(client, first, encoding="cp1252", refresh="")
+    assert "größer" in again.text and "#encoding" not in Page(again).links

@@ -23,9 +23,10 @@ def client_of(**settings):
 
 
 @contextmanager
-def running(journal):
+def running(journal, *options):
     """The process of `brierly serve`, and its address."""
     command = [sys.executable, "-m", "brierly", "serve", "--port", "0", "--journal", journal]
+    command += options
     environment = {key: value for key, value in os.environ.items() if key != "BRIERLY_TOKEN"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:

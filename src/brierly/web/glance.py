@@ -9,6 +9,7 @@ import numpy as np
 
 from brierly.errors import InputError
 from brierly.read import Source, Table
+from brierly.read.cells import UNDECODED
 from brierly.stats.arrays import Floats
 from brierly.validate.names import recognised
 from brierly.web.site import Values
@@ -47,6 +48,11 @@ class Glance:
             (int(number), [self.top.cell(column, int(at))[:200] for column in self.columns])
             for at, number in zip(shown, self.top.row_numbers(shown), strict=True)
         ]
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether what is shown has letters that could not be decoded."""
+        return UNDECODED in "".join([*self.columns, *(c for _, row in self.rows for c in row)])
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:

@@ -35,7 +35,7 @@ _FIELDS = (
         "A probability to beat. If empty, the rate in these rows.",
         flag="--baseline",
     ),
-    field_of("percent", VERBS["score"].options["percent"]),
+    *(field_of(name, VERBS["score"].options[name]) for name in ("percent", "decimal")),
 )
 
 
@@ -53,7 +53,7 @@ def calculate(request: Request, sent: Sent) -> Response:
 
 def _calculate(values: Values, query: dict[str, str]) -> Response:
     form = Form(values).add(*_FIELDS)
-    keywords = form.keywords(["baseline", "percent"])
+    keywords = form.keywords(["baseline", "percent", "decimal"])
     if form.text("meaning") == "bin_means":
         keywords |= form.keywords(["bins"]) | {"bin_means": True}
     else:

@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import HTTPException, Response
 
+from brierly.errors import InputError, quoted
 from brierly.export import write_csv
 from brierly.present import charts, monitor, saving, tables, words
 from brierly.present.page import Block, Figure, Problem, Text, page_of
@@ -56,10 +57,12 @@ def shown(
 
 def as_file(result: Result, query: Mapping[str, str], name: str) -> Response | None:
     stem = f"{name.removesuffix('.gz').rsplit('.', 1)[0]}-{result.verb}"
-    if query.get("download") == "report":
+    if (wanted := query.get("download")) == "report":
         return download(html_of(result), f"{stem}.html", "text/html")
-    if query.get("download") == "json":
+    if wanted == "json":
         return download(saving.json_of(result), f"{stem}.json", "application/json")
+    if wanted:
+        raise InputError(f"download takes report or json, not {quoted(wanted)}.")
     if table := query.get("table"):
         write_csv(result.table(table), written := io.BytesIO())
         return download(written.getvalue(), f"{stem}-{table}.csv", "text/csv")
