@@ -99,6 +99,16 @@ def test_each_help_has_an_example(command):
     assert ran.status == 0 and f"Example: brierly {command}" in " ".join(ran.out.split())
 
 
+@pytest.mark.parametrize(("verb", "flag"), [("rank", "--bootstrap"), ("monitor", "--follow-up")])
+def test_help_leaves_out_an_option_that_is_refused(verb, flag):
+    assert flag in run("score", "--help").out
+    shown = run(verb, "--help").out
+    assert flag not in shown and "--by COLUMN" in shown
+    table = Path(__file__).parents[1] / "examples" / "tournament.csv"
+    ran = run(verb, table, "--forecaster", "forecaster", "--id", "question", flag, 100)
+    assert ran.status == 2 and flag in ran.err and verb in ran.err
+
+
 def test_import_and_help_load_nothing_heavy():
     code = (
         "import sys, brierly.cli\n"

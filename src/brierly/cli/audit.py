@@ -47,7 +47,7 @@ app = command(
 Looks for late forecasts, leakage, duplicates, gaps and too little data, and says what could not
 be checked. Exits with 3 on an error.
 
-Example: `brierly audit rain.csv --id day --issued made --time day --training fit.csv`
+Example: `brierly audit risks.csv --id patient --issued made --time due --training fit.csv`
 """,
     [AuditOptions, AuditOutput],
     _run,

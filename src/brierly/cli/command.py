@@ -1,7 +1,7 @@
 """A command made from declared options, and how a verb's result is put out."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import Parameter as Argument
 from inspect import Signature
@@ -20,6 +20,20 @@ if TYPE_CHECKING:
 
 OUTPUT = "Output"
 _SOURCE_HELP = "Files (CSV, TSV, xlsx, Parquet, JSON), a glob, a journal, or - for standard input."
+# What the help calls an option's value. Any other is VALUE.
+_TAKES = {
+    "COLUMN": "prob outcome events total by weight forecaster id cluster time issued resolved "
+    "follow_up mean sd data_as_of question",
+    "COLUMNS": "odds members",
+    "LABEL": "positive void competing",
+    "FILE": "plan html export seen training fit_on save apply output to",
+    "DATE": "as_of since holdout_from",
+    "SPAN": "lead lookback every grace",
+    "NUMBER": "horizon prior level threshold false_alarm_rate",
+    "N": "bootstrap simulations seed folds min_questions batch_rows",
+    "CONDITION": "where",
+}
+_METAVARS = {keyword: name for name, keywords in _TAKES.items() for keyword in keywords.split()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +44,7 @@ class Output(OptionSet):
 
 
 def command(
-    name: str, help: str, options: Iterable[type[OptionSet]], run: Callable[..., int]
+    name: str, help: str, options: Sequence[type[OptionSet]], run: Callable[..., int]
 ) -> App:
     """`run` gets the source, and for each class of options the keywords that were typed."""
     known = [declared(one) for one in options]
@@ -48,18 +62,27 @@ def command(
 
     source = Annotated[str, Parameter(help=_SOURCE_HELP, group=Group("Source", sort_key=-1))]
     arguments = [Argument("source", Argument.VAR_POSITIONAL, annotation=source)]
-    arguments += [_argument(keyword, one, groups[one.section]) for keyword, one in every.items()]
+    refused = {keyword for one in options for keyword in one.cannot_apply}
+    arguments += [
+        _argument(keyword, one, groups[one.section], keyword not in refused)
+        for keyword, one in every.items()
+    ]
     typed.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
     typed.__annotations__ = {argument.name: argument.annotation for argument in arguments}
-    app = App(name=name.split()[-1], help=help, help_format="markdown", version_flags=[])
+    usage = f"Usage: brierly {name} SOURCE... [OPTIONS]"
+    app = App(
+        name=name.split()[-1], help=help, usage=usage, help_format="markdown", version_flags=[]
+    )
     app.default(typed)
     return app
 
 
-def _argument(keyword: str, one: Declared, group: Group) -> Argument:
+def _argument(keyword: str, one: Declared, group: Group, shown: bool) -> Argument:
     settings = Parameter(
         help=one.described.replace("*", r"\*"),
         group=group,
+        show=shown,
+        metavar=None if one.is_flag else _METAVARS.get(keyword, "VALUE"),
         negative=(),
         show_default=False,
         json_list=False,

@@ -9,7 +9,7 @@ app = verb_command(
 
 Scores allow for each question's difficulty and, given `--issued`, for when people joined it.
 
-Example: `brierly rank league.csv --forecaster who --id question --issued made --time due`
+Example: `brierly rank tournament.csv --forecaster forecaster --id question --issued issued`
 """,
     RankOptions,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from brierly.errors import InputError, quoted
 from brierly.options import parse as parsers
@@ -26,7 +26,11 @@ class Declared:
     def described(self) -> str:
         """The help, with the default where that is a value."""
         has_default = not (self.default is None or self.is_flag or self.repeats)
-        return f"{self.help} Default: {self.default}." if has_default else self.help
+        return (
+            f"{self.help} Default: {str(self.default).removesuffix('.0')}."
+            if has_default
+            else self.help
+        )
 
     @property
     def is_flag(self) -> bool:
@@ -52,6 +56,9 @@ def flag_name(keyword: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class OptionSet:
     """`given` names the options that were set, in the order in which they were."""
+
+    # Inherited options that this verb refuses, each with the reason. Its help leaves them out.
+    cannot_apply: ClassVar[Mapping[str, str]] = {}
 
     given: tuple[str, ...] = ()
 

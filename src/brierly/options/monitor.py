@@ -1,5 +1,6 @@
 """Options of `monitor` alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from brierly.options.shared import EVALUATION, Options
 
 WINDOWS, ALERTS = "Rolling scores", "Alerts"
 _PERIODS = {"day": 1.0, "daily": 1.0, "week": 7.0, "weekly": 7.0}
+_NO_CENSORING = "censoring weights depend on later rows. Use score with --by for each period"
 _BASELINE = option(
     EVALUATION,
     "What skill is measured against: past (earlier outcomes in the group; the default), a number "
@@ -45,15 +47,21 @@ def _rate(value: Any) -> float:
 @dataclass(frozen=True, kw_only=True)
 class MonitorOptions(Options):
     needs_time: ClassVar[bool] = True
+    cannot_apply: ClassVar[Mapping[str, str]] = {
+        "follow_up": _NO_CENSORING,
+        "horizon": _NO_CENSORING,
+        "competing": _NO_CENSORING,
+        "bin_means": "bin means give only bounds on a score. Use score with --by for each period",
+        "bootstrap": "its many intervals come from a closed form. Leave it out",
+        "simulations": "its alerts take the place of the simulated test. Leave it out",
+    }
 
     baseline: parse.Columns | None = field(default="past", metadata=_BASELINE.metadata)
 
     window: int | str = option(
         WINDOWS, "Score the last N forecasts, or a span such as 90d.", _window, 200
     )
-    every: float = option(
-        WINDOWS, "Give a rolling score each day, each week, or every so many days.", _period, 1.0
-    )
+    every: float = option(WINDOWS, "Days between rolling scores; or day, or week.", _period, 1.0)
     calibration_window: int | str = option(
         WINDOWS, "The last N forecasts, or the span, for calibration by bin.", _window, 1000
     )

@@ -1,14 +1,29 @@
 """Options of `rank` alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from brierly.options import parse
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
 
+_NO_BASELINE = "forecasters are measured against each other, not against a baseline"
+_NO_CALIBRATION = "it does not look at calibration; score does"
+
 
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(Options):
+    cannot_apply: ClassVar[Mapping[str, str]] = {
+        "baseline": _NO_BASELINE,
+        "lookback": _NO_BASELINE,
+        "prior": _NO_BASELINE,
+        "bins": _NO_CALIBRATION,
+        "simulations": _NO_CALIBRATION,
+        "bootstrap": "resampled rankings are too sure of themselves, so its intervals are "
+        "closed-form",
+    }
+
     min_questions: int | None = option(
         EVALUATION,
         "Rank only those with this many questions that someone else answered too. Default: a "

@@ -20,8 +20,9 @@ def _resamples(value: object) -> int:
 class Options(OptionSet):
     prob: tuple[parse.Columns, ...] = option(
         FORECASTS,
-        "The column of probabilities. For categories: H=home,D=draw,A=away, or home,draw,away, "
-        'or "p_*". Repeat it for several forecasters; NAME: in front names one.',
+        "The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in "
+        'H=home,D=draw,A=away; or home,draw,away; or "p_*". Repeat it for several forecasters; '
+        "NAME: in front names one.",
         parse.columns,
         (),
     )
@@ -34,7 +35,8 @@ class Options(OptionSet):
     )
     outcome: parse.Columns | None = option(
         FORECASTS,
-        'What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2".',
+        'What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or '
+        '"sign(home - away)".',
         parse.columns,
     )
     positive: str | None = option(
@@ -58,7 +60,9 @@ class Options(OptionSet):
     weight: str | None = option(ROWS, "The column of importance weights.")
     forecaster: str | None = option(ROWS, "Long tables: the column that says who forecast.")
     id: tuple[str, ...] = option(
-        ROWS, "The column or columns that say what was forecast.", default=()
+        ROWS,
+        "The column that names the question or case. Repeat it if that takes several.",
+        default=(),
     )
     cluster: tuple[str, ...] = option(
         ROWS, "Rows that share this value are not independent. Defaults to --id.", default=()
@@ -87,7 +91,8 @@ class Options(OptionSet):
     )
     horizon: tuple[float, ...] = option(
         CENSORING,
-        "The time by which the event was forecast. Repeat it with one --prob for each.",
+        "How far ahead the risk looks, in the units of --follow-up. Repeat it with one --prob "
+        "for each.",
         parse.positive,
         (),
     )
@@ -131,7 +136,7 @@ class Options(OptionSet):
     level: float = option(EVALUATION, "The level of intervals and tests.", parse.share, 0.95)
     bootstrap: int = option(
         EVALUATION,
-        "Take intervals from this many resamples, in place of the closed form.",
+        "Take intervals from this many resamples; 0 uses the closed form.",
         _resamples,
         0,
     )
@@ -144,7 +149,9 @@ class Options(OptionSet):
     seed: int = option(EVALUATION, "The seed of all random draws.", parse.whole(0, 2**63 - 1), 0)
     plan: str | None = option(EVALUATION, "A worksheet file that holds these options.")
 
-    missing: tuple[str, ...] = option(FILE, "A further marker for an empty cell.", default=())
+    missing: tuple[str, ...] = option(
+        FILE, "A further marker for an empty cell, such as ? or -999.", default=()
+    )
     sheet: str | None = option(FILE, "The workbook's sheet.")
     encoding: str | None = option(FILE, "The text encoding, if not UTF-8, such as cp1252.")
     separator: str | None = option(FILE, "The character between cells.")
