@@ -98,7 +98,7 @@ def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) 
         own = _Category(units, label) if units and scoring.categories else units
         return _event(summary.tallies[label], binned[label], settings, own)
 
-    scores, (baseline, skill), each = side_by_side(
+    scores, against, each = side_by_side(
         [
             losses,
             lambda: means.brier_skill(brier, scoring, cases, level, units),
@@ -112,8 +112,8 @@ def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) 
         float(brier.outcome_weights.sum()),
         None if units is None else (units.count, units.name),
         scores,
-        baseline,
-        skill,
+        against[0],
+        against[1],
         isotonic.decompose(brier.mean, [fit for _, fit in each], factor),
         bins.decompose(binned, factor),
         tuple(found for found, _ in each),
