@@ -98,22 +98,20 @@ def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) 
         own = _Category(units, label) if units and scoring.categories else units
         return _event(summary.tallies[label], binned[label], settings, own)
 
-    scores, against, each = side_by_side(
-        [
-            losses,
-            lambda: means.brier_skill(brier, scoring, cases, level, units),
-            lambda: [event(label) for label in range(len(binned))],
-        ],
-        0 if units is None else units.rows,
-    )
+    def events() -> list[tuple[Event, Tally]]:
+        return [event(label) for label in range(len(binned))]
+
+    skill_of = partial(means.brier_skill, brier, scoring, cases, level, units)
+    rows = 0 if units is None else units.rows
+    scores, (baseline, skill), each = side_by_side([losses, skill_of, events], rows)
     factor = 0.5 if scoring.halved else 1.0
     return Evaluation(
         bins.tidy(cases),
         float(brier.outcome_weights.sum()),
         None if units is None else (units.count, units.name),
         scores,
-        against[0],
-        against[1],
+        baseline,
+        skill,
         isotonic.decompose(brier.mean, [fit for _, fit in each], factor),
         bins.decompose(binned, factor),
         tuple(found for found, _ in each),

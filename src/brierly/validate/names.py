@@ -16,7 +16,7 @@ MOST_CATEGORIES = 5_000
 PLAIN_HEADERS = {
     "--prob": "p prob probs probability proba chance forecast forecastprob forecastprobability "
     "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
-    "phat pd risk confidence credence likelihood",
+    "howsure howlikely certainty phat pd risk confidence credence likelihood",
     "--outcome": "y outcome happened result actual observed obs label event ytrue target occurred "
     "truth resolution cametrue didithappen",
     "--events": "events successes defaults positives hits nevents",

@@ -1,7 +1,7 @@
 """What `monitor` refuses, and what it tells about the rows that it was given."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,27 +22,19 @@ from brierly.verbs.monitor.calendar import Arrivals, Calendar
 MOST_STREAMS = 20_000
 MOST_CATEGORIES = 100
 
-_CANNOT_READ = {
-    "follow_up": "censoring weights depend on later rows. Use score with --by for each period",
-    "bin_means": "bin means give only bounds on a score. Use score with --by for each period",
-}
-_CANNOT_APPLY = {
-    "bootstrap": "its many intervals come from a closed form. Leave it out",
-    "simulations": "its alerts take the place of the simulated test. Leave it out",
-}
 _ON_SERIAL_DEPENDENCE = ("undated", "few_periods")
 
 
 def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     typed = MonitorOptions.of(keywords)
-    _refuse(typed, _CANNOT_READ | _CANNOT_APPLY)
+    _refuse(typed, typed.cannot_apply)
     if typed.baseline == "sample":
         raise InputError(
             "--baseline sample cannot be used with monitor: that rate depends on later rows. "
             "Use past, a number or a column."
         )
     job = begin("monitor", source, keywords, MonitorOptions)
-    _refuse(job.options, _CANNOT_READ)
+    _refuse(job.options, ("follow_up", "bin_means"))  # A plan's other options are passed over.
     if job.roles.baseline.kind != "sample":
         return job
     # A plan's `sample` is meant for the verbs that see all rows at once.
@@ -50,9 +42,10 @@ def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     return replace(job, roles=roles, options=replace(job.options, baseline="past"))
 
 
-def _refuse(options: MonitorOptions, reasons: Mapping[str, str]) -> None:
-    for keyword, why in reasons.items():
+def _refuse(options: MonitorOptions, keywords: Iterable[str]) -> None:
+    for keyword in keywords:
         if getattr(options, keyword):
+            why = options.cannot_apply[keyword]
             raise InputError(f"{flag_name(keyword)} cannot be used with monitor: {why}.")
 
 

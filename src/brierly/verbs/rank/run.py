@@ -22,16 +22,6 @@ from brierly.verbs.rank import rows as rank_rows
 from brierly.verbs.rank.rows import Field
 
 MOST_GROUPS = 10_000
-_NO_BASELINE = "forecasters are measured against each other, not against a baseline"
-_NO_CALIBRATION = "it does not look at calibration; score does"
-_CANNOT_APPLY = {
-    "baseline": _NO_BASELINE,
-    "lookback": _NO_BASELINE,
-    "prior": _NO_BASELINE,
-    "bins": _NO_CALIBRATION,
-    "simulations": _NO_CALIBRATION,
-    "bootstrap": "resampled rankings are too sure of themselves, so its intervals are closed-form",
-}
 
 
 def rank(source: Any, **options: Any) -> RankResult:
@@ -87,9 +77,9 @@ def rank(source: Any, **options: Any) -> RankResult:
 def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     """Refuse what cannot apply, pass over what only a plan gave, and average over time."""
     options, keys = job.options, job.roles.keys
-    for keyword, why in _CANNOT_APPLY.items():
+    for keyword, why in options.cannot_apply.items():
         if job.typed.get(keyword) not in (None, 0, "0"):
-            raise InputError(f"{flag_name(keyword)} does not apply to rank: {why}.")
+            raise InputError(f"{flag_name(keyword)} cannot be used with rank: {why}.")
     if options.bin_means:
         raise InputError("--bin-means cannot be ranked: bins are not questions. Use score.")
     if "forecaster" in keys and "id" not in keys:
@@ -105,7 +95,7 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
         raise InputError("--rule is for probabilities. Numeric forecasts are ranked by the CRPS.")
     if options.rule == "rps" and not options.ordered:
         raise InputError(f"--rule {quoted('rps')} needs categories on a scale. Add --ordered.")
-    keywords = {k: v for k, v in options.as_keywords().items() if k not in _CANNOT_APPLY}
+    keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
     is_open = options.updates is None and options.lead is None
     if is_open and options.issued and options.id and "total" not in job.roles.single:
         keywords["updates"] = "last" if options.follow_up else "average"
