@@ -217,3 +217,9 @@ def test_recession(data):
     assert adjusted(result) == pytest.approx(wanted, abs=1e-4)
     (average,) = (place for place in result.ranking if place.forecaster == "0")
     assert average.could_be_first and average.rank < len(result.ranking) / 3
+
+
+def test_repeated_answers_with_no_rule_are_pointed_out():
+    table = {"who": list("aaabbba"), "q": [1, 2, 3, 1, 2, 3, 1], "p": [0.6] * 7, "y": [1] * 7}
+    found = brierly.rank(table, forecaster="who", id="q").findings
+    assert [one.rows for one in found if one.code == "repeated_id"] == [(7,)]

@@ -14,8 +14,10 @@ from brierly.results.base import Finding
 from brierly.results.rank import Apart, Place, RankResult, Standings
 from brierly.results.score import Dependence, Group
 from brierly.stats.ranking import rank_forecasters
+from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle
+from brierly.verbs import findings
 from brierly.verbs.caveats import FEWEST_CLUSTERS
 from brierly.verbs.load import Job, begin, load, refuse_unscorable
 from brierly.verbs.rank import rows as rank_rows
@@ -201,6 +203,13 @@ def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterat
             "--updates average, with --id, adjusts them."
         )
         yield Finding("not_time_adjusted", "warning", message)
+    is_unsaid = not (options.issued or options.updates or options.events)
+    if is_unsaid and (again := faults.repeated(rows)).any():
+        message = (
+            f"{findings.rows_phrase(again.sum())} repeat a forecaster and id, and are averaged "
+            "with the first. If they are other questions, add an --id; if updates, add --issued."
+        )
+        yield findings.about(rows, again, "repeated_id", "warning", message)
     if options.ordered and not options.rule:
         message = "The Brier score ignores the categories' order; --rule rps ranks with it."
         yield Finding("order_unused", "note", message)
