@@ -87,10 +87,9 @@ def _mean(rule: rules.Rule, given: Arrays) -> float:
 
     def weighed(block: slice) -> Floats:
         loss, mass = rule(*given.checked(block)), weight[block]
-        total = dot(loss, mass)
-        if total != total:  # An infinite loss with a weight of 0.
-            total = dot(loss[mass > 0], mass[mass > 0])
-        return np.array([total, mass.sum()])
+        if not mass.all():  # A weight of 0 removes a row, even if its loss is infinite.
+            loss = np.where(mass > 0, loss, 0)
+        return np.array([dot(loss, mass), mass.sum()])
 
     total, mass = np.sum(map_blocks(weighed, rows, width), axis=0)
     return float(total / mass)
