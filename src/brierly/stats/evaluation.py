@@ -124,16 +124,15 @@ def _event(
 ) -> tuple[Event, Tally]:
     """The event's statistics, and its isotonic steps."""
     level, draws = settings.level, settings.simulations
-    events, others = tally.totals[:2].tolist()
-    area, table, assessed, fit = side_by_side(
+    (area, fit), table, assessed = side_by_side(
         [
-            lambda: auc.estimate(tally, level, units),
+            lambda: (auc.estimate(tally, level, units), isotonic.steps(tally)),
             lambda: bins.table(binned, level, units),
             lambda: calibration.assess(tally, binned, level, draws, settings.seed, units),
-            lambda: isotonic.steps(tally),
         ],
         len(tally) if units is None else units.rows,
     )
+    events, others = tally.totals[:2].tolist()
     curve, roc = isotonic.curve(tally, fit), auc.roc(tally) if settings.roc else None
     return Event(events / (events + others), area, table, assessed, curve, roc), fit
 

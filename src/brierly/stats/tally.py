@@ -108,7 +108,7 @@ class Tally:
     @cached_property
     def totals(self) -> Floats:
         """All five rows of sums over every probability, weighted or not."""
-        totals = self.runs.sums.sum(axis=1)
+        totals = self.sums.sum(axis=1, dtype=np.float64)
         return totals if self.weighted else np.array([*totals, *totals, totals.sum()])
 
     def pooled(self, starts: Ints) -> "Tally":

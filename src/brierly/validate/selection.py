@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -54,9 +55,9 @@ def select(
     present = {name: forecasts.has_forecast(name) for name in forecasts.prob}
     eligible = left & ~unknown
     coverage = {name: int(np.count_nonzero(has & eligible)) for name, has in present.items()}
-    forecast = (np.logical_and if shared else np.logical_or).reduce(list(present.values()))
-    exclude("missing_outcome", unknown & ~forecast)
-    exclude("missing_forecast", ~forecast)
+    lacking = ~reduce(np.logical_and if shared else np.logical_or, present.values())
+    exclude("missing_outcome", unknown & lacking)
+    exclude("missing_forecast", lacking)
     if forecasts.baseline is not None:
         gaps = np.isnan(forecasts.baseline)
         exclude("missing_baseline", gaps if gaps.ndim == 1 else gaps.sum(axis=1) > 0)
