@@ -97,16 +97,21 @@ def _render(template: str, **values: object) -> str:
     return _templates().get_template(template).render(values)
 
 
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("brierly.present"),
+def templates_of(package: str) -> Environment:
+    """A package's templates, in which users' text is always escaped and printable."""
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
+
+
+@cache
+def _templates() -> Environment:
+    environment = templates_of("brierly.present")
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["with_commands"] = _with_commands
     return environment

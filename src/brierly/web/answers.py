@@ -4,13 +4,13 @@ import re
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from brierly.errors import printable
 from brierly.present import journal as journal_words
+from brierly.present.report import templates_of
 from brierly.version import __version__
 
 _TITLES = {404: "Nothing is here", 413: "That is too large", 500: "Something went wrong"}
@@ -21,14 +21,7 @@ def link(path: str, **query: Any) -> str:
     return f"{path}{'&' if '?' in path else '?'}{urlencode(given, doseq=True)}" if given else path
 
 
-_templates = Environment(
-    loader=PackageLoader("brierly.web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    finalize=lambda value: value if isinstance(value, Markup) else printable(value),
-)
+_templates = templates_of("brierly.web")
 _templates.globals |= {"link": link, "version": __version__, "journal_words": journal_words}
 # A control's value must come back as it went out, line breaks and all.
 _templates.filters |= {"as_typed": escape, "thousands": "{:,}".format, "zipped": zip}
