@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -179,12 +179,7 @@ def _not_negative(table: Table, column: str | None, what: str) -> Floats | None:
     return values
 
 
-class Labelled(Protocol):
-    @property
-    def labels(self) -> dict[str, int]: ...
-
-
-def described(roles: Roles, parsed: Labelled) -> str:
+def described(roles: Roles, labels: dict[str, int]) -> str:
     """One sentence on which columns were read as what."""
     what = {
         "prob": "probability",
@@ -203,6 +198,6 @@ def described(roles: Roles, parsed: Labelled) -> str:
         )
     else:
         outcome = roles.outcome.columns if isinstance(roles.outcome, Named) else [roles.outcome]
-        words = f" ({outcomes.in_words(parsed.labels)})" if parsed.labels else ""
+        words = f" ({outcomes.in_words(labels)})" if labels else ""
         read.append(f"{listed(map(quoted, outcome), 6)} as the outcome{words}")
     return f"Read {', '.join(read[:-1])} and {read[-1]}."

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic
 
@@ -82,7 +82,7 @@ class Job(Generic[SomeOptions]):
 
 def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
     """Sentences on how the columns were read."""
-    return (values.described(roles, ledger), *ledger.notes)
+    return (values.described(roles, ledger.labels), *ledger.notes)
 
 
 def _recordable(options: Options) -> dict[str, Any]:
@@ -118,7 +118,7 @@ def begin(
     return Job(verb, source, options, roles, wanted, keywords, digest)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Checked:
     """A table's rows after the filter, parsed (`everything`) and then chosen (`selection`)."""
 
@@ -141,7 +141,7 @@ class Checked:
         counts = {reason: len(places) for reason, (_, places) in self.excluded.items()}
         return Rows(self.table.height, len(self.selection.used), counts)
 
-    @property
+    @cached_property
     def ledger(self) -> Ledger:
         chosen, today = self.selection, self.today
         return Ledger(

@@ -50,7 +50,7 @@ def draft_plan(
         str(path),
         folder=path.parent,
         hints=_hints(loaded),
-        remarks=[values.described(job.roles, loaded.checked.parsed)],
+        remarks=[values.described(job.roles, loaded.checked.parsed.labels)],
     )
     if to is not None:
         save(plan, path, [*job.provenance(loaded.checked.ledger).inputs, *training], force)

@@ -8,7 +8,7 @@ import polars as pl
 
 from brierly.errors import InputError
 from brierly.options.score import ScoreOptions
-from brierly.results.base import Coverage, Finding, Provenance
+from brierly.results.base import Finding, Provenance
 from brierly.results.score import Entry, ScoreResult
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as batched
@@ -16,7 +16,7 @@ from brierly.verbs.batches.runner import goes_in_batches
 from brierly.verbs.batches.sums import Sums
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
-from brierly.verbs.load import Job, Loaded, begin, load
+from brierly.verbs.load import Job, begin, load
 from brierly.verbs.row_scores import row_scores
 
 
@@ -44,14 +44,10 @@ def score(source: Any, **options: Any) -> ScoreResult:
     found = [*_caveats(results, job.options.forecaster), *caveats.of_rows(used, results)]
     return ScoreResult(
         results=results,
-        coverage=coverage_of(loaded),
+        coverage=loaded.checked.ledger.coverages,
         by_lead=() if bin_means else by_lead(used, job.options.level),
         **loaded.common(found, {"rows": partial(row_scores, used, bin_means)}),
     )
-
-
-def coverage_of(loaded: Loaded[Any]) -> tuple[Coverage, ...]:
-    return loaded.checked.ledger.coverages
 
 
 def _in_batches(job: Job[ScoreOptions]) -> ScoreResult:

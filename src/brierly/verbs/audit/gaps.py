@@ -13,7 +13,6 @@ from brierly.stats.arrays import Bools, Floats
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, fault, gap, remark
-from brierly.verbs.score import coverage_of
 
 
 def missing_forecasts(evidence: Evidence) -> Report:
@@ -95,7 +94,7 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
     rows, scorable = evidence.rows, evidence.live & ~evidence.unknown
     given = [rows.has_forecast(name) for name in rows.prob]
     if rows.forecaster is None:
-        counts = coverage_of(evidence.loaded)
+        counts = evidence.loaded.checked.ledger.coverages
         partial = np.logical_or.reduce(given) & ~np.logical_and.reduce(given) & scorable
     elif rows.id is None:
         return (), [gap("unequal_coverage", "--id (what was forecast)")]
