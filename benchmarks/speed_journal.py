@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -39,19 +39,26 @@ def add(path: Path) -> None:
     python("-c", command, *arguments)
 
 
+def bare_insertion(filled: Path, fresh: Path) -> Callable[[], None]:
+    """The peer of an import: one executemany of a journal's rows into a new file."""
+    with closing(sqlite3.connect(filled)) as connection:
+        stored = connection.execute("SELECT * FROM entries").fetchall()
+
+    def insert() -> None:
+        with closing(sqlite3.connect(fresh)) as connection, connection:
+            for statement in SCHEMA:
+                connection.execute(statement)
+            connection.executemany(INSERT, stored)
+
+    return insert
+
+
 def cases(rows: int = 1_000_000) -> Iterator[Case]:
     table = forecasts(rows)
     with tempfile.TemporaryDirectory() as name:
         large, fresh = Path(name) / "large.db", Path(name) / "fresh.db"
         Journal(large).record(table)
-        with closing(sqlite3.connect(large)) as connection:
-            stored = connection.execute("SELECT * FROM entries").fetchall()
-
-        def bare_insert() -> None:
-            with closing(sqlite3.connect(fresh)) as connection, connection:
-                for statement in SCHEMA:
-                    connection.execute(statement)
-                connection.executemany(INSERT, stored)
+        bare_insert = bare_insertion(large, fresh)
 
         def clear() -> None:
             fresh.unlink(missing_ok=True)
@@ -64,7 +71,7 @@ def cases(rows: int = 1_000_000) -> Iterator[Case]:
             goal=1 / 3,
             before=clear,
         )
-        stored.clear()
+        del bare_insert  # It holds every row.
         yield Case(
             work=f"`journal add` on {rows:,} entries",
             peer="the same on an empty journal",

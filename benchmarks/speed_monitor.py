@@ -1,16 +1,14 @@
 """The speed goals of `monitor` and of `journal import`, on simulated forecasts."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from benchmarks.speed_journal import bare_insertion
 from benchmarks.timing import Case, command, scaled, scratch, script
 from brierly import Journal
-from brierly.journal.store import INSERT, SCHEMA
 
 PER_GROUP_AND_DAY = """
 import sys, pandas
@@ -50,20 +48,11 @@ def cases() -> Iterator[Case]:
         id=pl.format("match-{}", pl.int_range(pl.len())), issued=pl.col("date").dt.offset_by("-1d")
     ).write_csv(unresolved)
     Journal(journal).import_table(unresolved, tag="league")
-    with closing(sqlite3.connect(journal)) as connection:
-        stored = connection.execute("SELECT * FROM entries").fetchall()
-
-    def bare_insert() -> None:
-        with closing(sqlite3.connect(journal)) as connection, connection:
-            for statement in SCHEMA:
-                connection.execute(statement)
-            connection.executemany(INSERT, stored)
-
     yield Case(
         work=f"`journal import` of a CSV file of {table.height:,} forecasts",
         peer="a bare executemany of the same rows",
         ours=command("journal", "import", unresolved, "--tag", "league", "--journal", journal),
-        theirs=bare_insert,
+        theirs=bare_insertion(journal, journal),
         goal=1 / 3,
         before=lambda: journal.unlink(missing_ok=True),
     )
