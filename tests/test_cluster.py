@@ -35,7 +35,9 @@ def shards(tmp_path_factory):
 def test_by_address_from_the_command_line(client, shards, role):
     options = [*role, "--simulations", "19", "--json"]
     remote = run("score", shards, *options, "--scheduler", client.scheduler.address).json
-    assert_alike(remote["results"], run("score", shards, *options).json["results"], 1e-12)
+    local = run("score", shards, *options).json
+    assert_alike(remote["results"], local["results"], 1e-12)
+    assert remote["made"]["data_sha256"] == local["made"]["data_sha256"]
     assert client.scheduler.address not in str(remote)
 
 
@@ -55,8 +57,8 @@ def test_a_path_is_relative_to_the_users_folder(client, shards, monkeypatch):
     ("name", "ours", "message"),
     [
         ("__version__", "0.0.0", "this computer brierly 0.0.0"),
-        ("_sizes", lambda part: {part.pieces[0].file.origin: 1}, r"different copy of .*0\.parquet"),
-        ("_sizes", lambda part: {part.pieces[0].file.origin.with_name("gone"): 1}, "cannot see"),
+        ("_sizes", lambda files: {files[0].origin: 1}, r"different copy of .*0\.parquet"),
+        ("_sizes", lambda files: {files[0].origin.with_name("gone"): 1}, "cannot see"),
     ],
 )
 def test_a_worker_that_differs_is_refused(client, shards, monkeypatch, name, ours, message):

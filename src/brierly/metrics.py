@@ -5,21 +5,19 @@ columns are the outcomes 0 to K - 1. Missing values are refused, since a bare nu
 what it left out; `brierly.score` accounts for them.
 """
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import Any
 
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.stats import rules
+from brierly.stats import isotonic, rules
 from brierly.stats.arrays import Floats
-from brierly.stats.blocks import dot, map_blocks, sum_blocks
+from brierly.stats.blocks import dot, sum_blocks
 from brierly.stats.numeric import ensemble_crps
 from brierly.stats.tally import Tally
 from brierly.validate import arrays
 from brierly.validate.arrays import Arrays
-
-if TYPE_CHECKING:
-    from brierly.stats.isotonic import Decomposition
 
 
 def brier(outcome: Any, prob: Any, *, weight: Any = None) -> float:
@@ -46,10 +44,8 @@ def auc(outcome: Any, prob: Any, *, weight: Any = None) -> float:
     return sum(known) / len(known)
 
 
-def decompose(outcome: Any, prob: Any, *, weight: Any = None) -> "Decomposition":
+def decompose(outcome: Any, prob: Any, *, weight: Any = None) -> isotonic.Decomposition:
     """The isotonic decomposition: Brier score = reliability - resolution + uncertainty."""
-    from brierly.stats import isotonic  # SciPy takes longer to load than most scores take.
-
     given = Arrays.of(outcome, prob, weight)
     fits = [isotonic.steps(tally) for tally in Tally.of_each(given.sample())]
     return isotonic.decompose(_mean(rules.brier, given), fits)
@@ -70,20 +66,20 @@ def crps(observed: Any, members: Any, *, weight: Any = None, fair: bool = False)
     observed = np.asarray(observed, np.float64)
     with np.errstate(invalid="ignore"):
         losses = ensemble_crps(members, observed, fair)
-    if not np.isfinite(losses.sum()):
+    if not math.isfinite(total := np.add.reduce(losses)):
         for name, values in (("observed", observed), ("members", members)):
             arrays.refuse_unless(np.isfinite(values), values, slice(0, None), name, "finite")
-    return float(
-        np.average(losses, weights=None if weight is None else arrays.weights(weight, observed))
-    )
+    if weight is None:
+        return float(total) / len(losses)
+    return float(np.average(losses, weights=arrays.weights(weight, observed)))
 
 
 def _mean(rule: rules.Rule, given: Arrays) -> float:
     weight, rows = given.weight, len(given.outcome)
     width = given.prob.size // rows
     if weight is None:
-        total = sum_blocks(lambda block: np.add.reduce(rule(*given.checked(block))), rows, width)
-        return float(total) / rows
+        total = sum_blocks(lambda block: rules.total(rule, *given.checked(block)), rows, width)
+        return total / rows
 
     def weighed(block: slice) -> Floats:
         loss, mass = rule(*given.checked(block)), weight[block]
@@ -91,5 +87,5 @@ def _mean(rule: rules.Rule, given: Arrays) -> float:
             loss = np.where(mass > 0, loss, 0)
         return np.array([dot(loss, mass), mass.sum()])
 
-    total, mass = np.sum(map_blocks(weighed, rows, width), axis=0)
+    total, mass = sum_blocks(weighed, rows, width)
     return float(total / mass)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, ClassVar, Self
 
 from brierly.errors import InputError, quoted
@@ -45,7 +46,8 @@ def option(
     return field(default=default, metadata={"option": Declared(help, section, parse, default)})
 
 
-def declared(options: type["OptionSet"]) -> dict[str, Declared]:
+@cache
+def declared(options: type) -> dict[str, Declared]:
     return {one.name: one.metadata["option"] for one in fields(options) if one.metadata}
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import gzip
+import hashlib
 import io
 import sys
 import zlib
@@ -54,6 +55,10 @@ class File:
     def unpacked(self) -> Iterator[BinaryIO]:
         with self.stored() as stream:
             yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if self.gzipped else stream
+
+    def digest(self) -> str:
+        with self.stored() as stream:
+            return str(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
 
     def whole(self) -> bytes:
         self.check_unpacked(self.unpacked_size())

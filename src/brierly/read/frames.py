@@ -92,12 +92,15 @@ class Frame:
             cells = _portable(self.load(position))
             digest.update(f"{len(name)}:{name}:{len(cells)}:".encode())
             if cells.dtype.is_float():
-                values = cells.cast(pl.Float64).fill_nan(None).fill_null(np.nan).to_numpy()
+                values = cells.cast(pl.Float64).to_numpy()
+                if (gaps := np.isnan(values)).any():
+                    values = np.where(gaps, np.nan, values)  # There are many NaNs.
                 digest.update(np.ascontiguousarray(values, "<f8").data)
                 continue
             digest.update(np.packbits(cells.is_null().to_numpy()).data)
             if cells.dtype.is_signed_integer() and cells.dtype != pl.Int128:
-                digest.update(np.ascontiguousarray(cells.fill_null(0).to_numpy(), "<i8").data)
+                filled = cells.fill_null(0) if cells.has_nulls() else cells
+                digest.update(np.ascontiguousarray(filled.to_numpy(), "<i8").data)
                 continue
             for start in range(0, len(cells), 2**18):
                 text = _as_text(cells.slice(start, 2**18)).fill_null("")

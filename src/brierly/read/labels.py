@@ -61,7 +61,7 @@ def to_labels(
     cells: pl.Series, missing: tuple[str, ...], decimal: str | None, markers: bool = True
 ) -> Labels:
     if cells.dtype == pl.Boolean:
-        codes: Integers = cells.cast(pl.Int8).fill_null(-1).to_numpy()
+        codes: Integers = _filled(cells.cast(pl.Int8))
         return _present(codes, ["false", "true"])
     if cells.dtype.is_numeric():
         return _small_integers(cells, missing) or _numbers(cells, missing)
@@ -142,12 +142,17 @@ def _small_integers(cells: pl.Series, missing: tuple[str, ...]) -> Labels | None
         return None
     low, span = int(low), int(high) - int(low) + 1
     narrow = pl.Int8 if -64 < low <= high < 64 else pl.Int32
-    whole = cells.cast(narrow, strict=False)
+    whole = cells.cast(narrow, strict=False, wrap_numerical=cells.dtype.is_integer())
     if cells.dtype.is_float() and not (whole == cells).all():
         return None
-    codes = (whole - low if low else whole).fill_null(-1).to_numpy()
+    codes = _filled(whole - low if low else whole)
     gaps = marker_values(missing)
     return _present(codes, [None if v in gaps else str(v) for v in range(low, low + span)])
+
+
+def _filled(codes: pl.Series) -> Integers:
+    """Filling gaps starts a query, which takes longer than the rest does on a small table."""
+    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
 def _present(codes: Integers, names: list[str | None]) -> Labels:

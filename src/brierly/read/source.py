@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import polars as pl
@@ -122,6 +122,9 @@ class Part:
 class Source:
     """One table, or several with the same columns. Only the headers are read on opening."""
 
+    # Where they are, a column that no option names may have been overlooked.
+    columns_are_the_users: ClassVar[bool] = True
+
     layout: Layout
     stores: tuple[Store, ...]
     files: tuple[File, ...]
@@ -197,18 +200,14 @@ class Source:
 
     def digest(self) -> str:
         """SHA-256 of one file's bytes, of several files' digests, or of a frame's values."""
-        digests = []
-        for file in self.files:
-            with file.stored() as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
-        if not digests:
-            digests = [store.digest() for store in self.stores if isinstance(store, Frame | Grid)]
-        return (
-            digests[0]
-            if len(digests) == 1
-            else hashlib.sha256("".join(digests).encode()).hexdigest()
-        )
+        tables = (store.digest() for store in self.stores if isinstance(store, Frame | Grid))
+        return joint_digest([file.digest() for file in self.files] or list(tables))
 
     def _pieces(self, rows: int | None) -> Iterator[Piece]:
         for store in self.stores:
             yield from store.pieces(rows)
+
+
+def joint_digest(digests: list[str]) -> str:
+    joined = "".join(digests)
+    return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()

@@ -6,12 +6,13 @@ from math import inf, sqrt
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.bins import bin_of
 from brierly.stats.blocks import dot, is_long_and_sorted
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import ONE_UNIT, critical, unit_variance, wilson
 from brierly.stats.isotonic import thinned
 from brierly.stats.sample import Sample
-from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally, order_of
+from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally, in_order
 from brierly.stats.units import Influence, Units
 
 ONE_CLASS = "undefined: it needs both events and non-events"
@@ -24,26 +25,30 @@ class Roc:
     hit_rate: tuple[float, ...]
 
 
+def errors_by_run(tally: Tally, value: float) -> Floats:
+    """A case's part in the error of the area, by its outcome and its run: DeLong's placements,
+    centred and scaled."""
+    errors = np.stack([1 - tally.share_below(EVENTS), tally.share_below(OTHERS)]) - value
+    errors /= tally.totals[[OTHERS, EVENTS], None]
+    return errors
+
+
 def influence(tally: Tally, value: float) -> Influence:
-    """Each case's part in the error of the area (DeLong's placements, centred and scaled)."""
-    by_outcome = np.stack([1 - tally.share_below(EVENTS), tally.share_below(OTHERS)]) - value
-    by_outcome /= tally.totals[[OTHERS, EVENTS], None]
-
-    def of_cases(sample: Sample) -> Floats:
-        return by_outcome[sample.outcome, run_of(tally, sample.prob)]
-
-    return of_cases
+    errors = errors_by_run(tally, value)
+    return lambda sample: errors.take(cell_of(tally, sample))
 
 
-def run_of(tally: Tally, prob: Floats) -> Ints:
-    """Which of the tally's runs holds each probability."""
-    if is_long_and_sorted(prob):
-        return np.maximum(np.searchsorted(tally.runs.prob, prob, side="right") - 1, 0)
-    # Looking up in sorted order keeps a long search within the cache.
-    order = order_of(prob)
-    run = np.empty(len(prob), np.intp)
-    run[order] = np.searchsorted(tally.runs.prob, prob[order], side="right") - 1
-    return np.maximum(run, 0, out=run)
+def cell_of(tally: Tally, sample: Sample) -> Ints:
+    """Each row's place in a table by outcome and by run of the tally."""
+    prob, starts = sample.prob, tally.runs.prob
+    if len(starts) < 100 or is_long_and_sorted(prob):
+        run = bin_of(starts, prob)
+    else:
+        # Looking up in sorted order keeps a long search within the cache.
+        (order, ordered), run = in_order(prob), np.empty(len(prob), np.intp)
+        run[order] = bin_of(starts, ordered)
+    run += sample.outcome * np.intp(len(starts))
+    return run
 
 
 def estimate(tally: Tally, level: float, units: Units | None = None) -> Estimate:

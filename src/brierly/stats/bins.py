@@ -12,7 +12,7 @@ from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import critical, wilson
 from brierly.stats.sample import Sample
 from brierly.stats.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
-from brierly.stats.units import RowUnits, Units
+from brierly.stats.units import Remembered, Units
 
 THIN = 30
 # A bin's own design effect is too noisy to use with fewer units than this.
@@ -84,6 +84,10 @@ class BinSums:
     def __add__(self, other: "BinSums") -> "BinSums":
         return BinSums(self.low, self.high, self.sums + other.sums)
 
+    def with_whole_counts(self) -> "BinSums":
+        """For unweighted cases that were split in two, and added up again with rounding."""
+        return replace(self, sums=np.vstack([np.rint(self.sums[:4]), self.sums[4:]]))
+
     def whole(self) -> "BinSums":
         """Everything in one bin."""
         return BinSums(self.low[:1], self.high[-1:], self.sums.sum(axis=1, keepdims=True))
@@ -94,10 +98,14 @@ class BinSums:
 
 def bin_of(low: Floats, prob: Floats) -> Ints:
     """The bin of each probability, given the bins' lower edges."""
-    if is_long_and_sorted(prob):
+    if not is_long_and_sorted(prob):
+        return np.searchsorted(low[1:], prob, side="right")
+    if len(low) * 16 < len(prob):
         starts = np.searchsorted(prob, low[1:])
         return np.repeat(np.arange(len(low)), np.diff(starts, prepend=0, append=len(prob)))
-    return np.maximum(np.searchsorted(low, prob, side="right") - 1, 0)
+    # A stable sort merges the two in one pass, which puts each probability after its edges.
+    merged = np.argsort(np.concatenate([low[1:], prob]), kind="stable")
+    return np.flatnonzero(merged >= len(low) - 1) - np.arange(len(prob))
 
 
 def table(bins: BinSums, level: float, units: Units | None = None) -> tuple[Bin, ...]:
@@ -165,17 +173,9 @@ def _design_effects(bins: BinSums, units: Units) -> Floats:
     """By how much dependence multiplies the variance of each bin's event rate; at least 1."""
     squares, weight, events = bins.sums[1:4]
     rate = np.divide(events, weight, out=np.zeros_like(weight), where=weight > 0)
-    if isinstance(units, RowUnits) and units.count == len(units.sample):
-        # Every row is a unit, so nothing needs adding up before it is squared.
-        place = bins.holding(units.sample.prob)
-        error = units.sample.weighed(units.sample.outcome - rate[place])
-    else:
-        errors = units.table(
-            lambda sample: sample.outcome - rate[bins.holding(sample.prob)],
-            lambda sample: bins.holding(sample.prob),
-            len(rate),
-        )
-        place, error = errors.indices, errors.data
+    holding = Remembered(lambda sample: bins.holding(sample.prob))
+    errors = units.table(lambda rows: rows.outcome - rate.take(holding(rows)), holding, len(rate))
+    place, error = errors.indices, errors.data
     present = np.bincount(place, error != 0, len(rate))
     dependent = np.bincount(place, error * error, len(rate))
     independent = squares * rate * (1 - rate)

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 from operator import add
 from typing import Any, TypeVar
@@ -17,10 +17,14 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 BLOCK = 1 << 16
-_PIECE = 1 << 13
+_LONGEST_PIECE = 1 << 13
 # Memory bandwidth and the interpreter lock leave nothing to gain from more threads than this.
 _MOST_THREADS = 8
+_ONES = np.ones(_LONGEST_PIECE)
 _worker = threading.local()
+# Once glibc has freed this much in one piece, it keeps smaller arrays' memory for the next block,
+# and no longer asks the system for it page by page (mallopt(3), M_MMAP_THRESHOLD).
+np.empty(1 << 24, np.uint8)
 
 
 def threads() -> int:
@@ -50,9 +54,19 @@ def map_threads(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         mine = items[len(items) * part // count : len(items) * (part + 1) // count]
         return alone(lambda: [work(item) for item in mine])
 
-    with ThreadPoolExecutor(count - 1) as pool:
-        others = pool.map(stretch, range(1, count))
-        return reduce(add, others, stretch(0))
+    others = _pool(os.getpid()).map(stretch, range(1, count))
+    return reduce(add, others, stretch(0))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Starting a thread takes as long as a block does. A forked process needs its own."""
+    return ThreadPoolExecutor(4 * _MOST_THREADS)
+
+
+def map_large(work: Callable[[Item], T], items: Sequence[Item], rows: int) -> list[T]:
+    """`work` for items of this many rows each. On few rows, threads only wait for each other."""
+    return map_threads(work, items) if rows > BLOCK // 2 else [work(item) for item in items]
 
 
 def side_by_side(works: Sequence[Callable[[], Any]], rows: int) -> list[Any]:
@@ -71,6 +85,7 @@ def map_blocks(work: Callable[[slice], T], rows: int, width: int = 1) -> list[T]
     size = max(BLOCK // width, 256)
     if rows <= size:
         return [work(slice(0, rows))]
+    size = -(-rows // -(-rows // size))  # As many blocks, but equally long.
     return map_threads(work, [slice(at, min(at + size, rows)) for at in range(0, rows, size)])
 
 
@@ -95,15 +110,27 @@ def is_long_and_sorted(values: Array) -> bool:
 
 
 def dot(left: Array, right: Array) -> float:
-    return float(dots(left, right))
+    """Long arrays are kept from BLAS, whose own threads would compete with ours."""
+    if len(left) < _LONGEST_PIECE:
+        return float(np.vecdot(left, right))
+    return float(np.einsum("n,n->", left, right))
 
 
 def dots(left: Array, right: Array) -> Array:
-    """Dot products along the last axis, in pieces too short for BLAS to start threads for."""
-    pieces = left.shape[-1] // _PIECE
-    whole = pieces * _PIECE
-    total: Array = np.vecdot(left[..., whole:], right[..., whole:])
-    if pieces:
-        cut = (one[..., :whole].reshape(*one.shape[:-1], pieces, _PIECE) for one in (left, right))
-        total = total + np.vecdot(*cut).sum(axis=-1)
-    return total
+    """Dot products along the last axis, in pieces: too short for BLAS to start threads for, and
+    many enough for NumPy to let go of the interpreter lock."""
+    length = left.shape[-1]
+    if length < _LONGEST_PIECE:
+        return np.asarray(np.vecdot(left, right))
+    piece = min(max(np.broadcast(left, right).size // 512, 64), _LONGEST_PIECE)
+    whole = length // piece * piece
+    cut = (one[..., :whole].reshape(*one.shape[:-1], -1, piece) for one in (left, right))
+    rest = np.vecdot(left[..., whole:], right[..., whole:])
+    return np.asarray(np.vecdot(*cut).sum(axis=-1) + rest)
+
+
+def row_sums(values: Array) -> Array:
+    """`sum` is slow along short rows, and `einsum` slow to start."""
+    is_small = values.size < _LONGEST_PIECE
+    sums: Array = values.dot(_ONES[: values.shape[1]]) if is_small else np.einsum("nk->n", values)
+    return sums

@@ -89,9 +89,7 @@ def resample(sample: Sample, tally: Tally | None, draws: int, seed: int) -> dict
     if tally is None:
         add_cells = resampler.adder(sample.outcome, scoring.outcomes)
     else:
-        runs = len(tally.runs)
-        cell = sample.outcome.astype(np.intp) * runs + auc.run_of(tally, sample.prob)
-        add_cells = resampler.adder(cell, 2 * runs)
+        add_cells = resampler.adder(auc.cell_of(tally, sample), 2 * len(tally.runs))
 
     def statistics(drawn: Floats) -> list[Floats]:
         weight, *sums = np.asarray(add_losses @ drawn)

@@ -12,6 +12,7 @@ from brierly.stats.auc import ONE_CLASS
 from brierly.stats.blocks import dot, map_blocks, side_by_side, sum_blocks
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import ONE_UNIT, critical, unit_variance
+from brierly.stats.isotonic import thinned
 from brierly.stats.sample import Sample
 from brierly.stats.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 from brierly.stats.units import Influence, Remembered, Units
@@ -19,7 +20,7 @@ from brierly.stats.units import Influence, Remembered, Units
 NOT_SIMULATED = "not simulated: there are many results or categories; ask with --simulations 499"
 FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
 _SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
-_LONG = 20_000
+_LONG = 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,11 +119,12 @@ def _intercept_and_slope(
     map_blocks(lambda part: np.copyto(log_odds[part], logistic.logit(prob[part])), len(prob))
 
     of_cases = Remembered(_log_odds)
+    pooled = _pooled(log_odds, sums) if len(prob) > 3 * _LONG else None
 
     def estimate(free_slope: bool) -> Estimate:
         start = np.array([0.0, 1.0] if free_slope else [0.0])
-        if len(prob) > 3 * _LONG:
-            start = _rough_fit(log_odds, sums, start)
+        if pooled is not None and (rough := _fit(*pooled, start)):
+            start = rough.coefficients
         fit = _fit(log_odds, sums, start)
         if fit is None:
             return Estimate.undefined(_SEPARATED)
@@ -151,12 +153,13 @@ def _fit(log_odds: Floats, sums: Floats, start: Floats) -> logistic.Fit | None:
     return logistic.fit(features, sums[EVENTS], sums[OTHERS], start, offset)
 
 
-def _rough_fit(log_odds: Floats, sums: Floats, start: Floats) -> Floats:
-    """A fit on pooled neighbours, which leaves a long tally about one step."""
-    starts = np.arange(0, len(log_odds), len(log_odds) // _LONG + 1)
-    pooled = np.add.reduceat(log_odds, starts) / np.diff(starts, append=len(log_odds))
-    fit = _fit(pooled, Tally(log_odds, sums[:2]).pooled(starts).sums, start)
-    return start if fit is None else fit.coefficients
+def _pooled(log_odds: Floats, sums: Floats) -> tuple[Floats, Floats]:
+    """Pooled neighbours, a fit on which leaves a long tally about one step."""
+    ends = np.linspace(log_odds[0], log_odds[-1], _LONG // 2)[:-1]
+    starts = np.union1d(thinned(len(log_odds), _LONG // 2), np.searchsorted(log_odds, ends))
+    cells = Tally(log_odds, sums[:2]).pooled(starts).sums
+    weighed = np.add.reduceat(log_odds * (sums[EVENTS] + sums[OTHERS]), starts)
+    return weighed / cells.sum(axis=0), cells
 
 
 def _chance_and_lever(fit: logistic.Fit, log_odds: Floats) -> tuple[Floats, Floats]:

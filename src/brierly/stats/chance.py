@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.bins import BinSums
+from brierly.stats.blocks import BLOCK, map_threads
 from brierly.stats.isotonic import fit_rows, thinned
 from brierly.stats.tally import EVENTS, OTHERS, Tally
 from brierly.stats.units import Units
 
 _CELLS = 1000
 _BAND_POINTS = 100
-_DRAWS_AT_ONCE = 250
 _MOST_FLIPPED = 200
 # With fewer units, too few patterns of signs exist for a test to reach 5%.
 FEWEST_UNITS = 6
@@ -60,24 +61,33 @@ def simulate(
     prob = np.clip(prob_sum / weight, 0, 1)
     size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)
     shown = _band_places(prob)
-    rng = np.random.default_rng(seed)
 
     def refit(rates: Floats) -> tuple[Floats, Floats]:
         fitted = fit_rows(rates, weight)
         gain = (prob - fitted) * (prob + fitted - 2 * rates)
         return np.einsum("dc,c->d", gain, weight / weight.sum()), fitted[:, shown]
 
-    ways: list[Callable[[int], Floats]]
-    ways = [lambda count: rng.binomial(size, prob, (count, len(prob))) / size]
+    def drawn(rng: np.random.Generator, count: int) -> Floats:
+        # A cell's draws follow each other, so that NumPy sets up its distribution once.
+        events = rng.binomial(size[:, None], prob[:, None], (len(prob), count))
+        return np.asarray(events.T / size)
+
+    ways: list[Callable[[np.random.Generator, int], Floats]] = [drawn]
     if units is not None:
         errors = _unit_errors(cells, units) / weight
-        ways.append(lambda count: prob + rng.choice([-1.0, 1.0], (count, len(errors))) @ errors)
+        ways.append(
+            lambda rng, count: prob + rng.choice([-1.0, 1.0], (count, len(errors))) @ errors
+        )
 
-    observed = refit((events / weight)[None])[0][0]
-    counts = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
+    def some(way: int, start: int) -> tuple[Floats, Floats]:
+        rng = np.random.default_rng([seed, way, start])
+        return refit(ways[way](rng, min(at_once, draws - start)))
+
+    observed, at_once = refit((events / weight)[None])[0][0], BLOCK // len(prob)
     reliability, as_large, limits = 0.0, 0, []
-    for way in ways:
-        terms, fits = map(np.concatenate, zip(*(refit(way(n)) for n in counts), strict=True))
+    for way in range(len(ways)):
+        found = map_threads(partial(some, way), range(0, draws, at_once))
+        terms, fits = map(np.concatenate, zip(*found, strict=True))
         reliability = max(reliability, float(terms.mean()))
         as_large = max(as_large, int((terms >= observed * (1 - 1e-7) - 1e-12).sum()))
         fits.sort(axis=0)

@@ -9,7 +9,7 @@ from math import log
 
 import numpy as np
 
-from brierly.stats import logistic
+from brierly.stats import isotonic, logistic
 from brierly.stats.arrays import Floats
 from brierly.stats.blocks import dot, map_blocks, sum_blocks
 from brierly.stats.logistic import expit, logit
@@ -161,8 +161,6 @@ def _placing_certainty(curve: Curve, cells: _Cells, above_0: float, below_1: flo
 
 def _isotonic(limits: Curve, cells: _Cells) -> Curve:
     """Lines between the steps' centres. Each step gets one more case, at its mean forecast."""
-    from brierly.stats import isotonic  # Applying a correction should not wait for SciPy.
-
     steps = isotonic.steps(Tally(cells.prob, np.stack([cells.events, cells.others])))
     cases = steps.sums.sum(axis=0)
     starts = np.searchsorted(cells.prob, steps.prob)

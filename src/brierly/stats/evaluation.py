@@ -14,7 +14,7 @@ from brierly.stats.censoring import FollowUp
 from brierly.stats.estimate import Estimate
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
-from brierly.stats.tally import Tally, order_of
+from brierly.stats.tally import Tally, in_order
 from brierly.stats.units import Influence, Units, units_of
 
 
@@ -139,10 +139,10 @@ def _event(
 
 def _in_order_of_forecast(sample: Sample, follow_up: FollowUp) -> Sample:
     """Each subject is looked up in bins and ranks many times, which is quick in this order."""
-    order = order_of(sample.prob)
+    order, prob = in_order(sample.prob)
     follow_up = follow_up.reordered(order)
-    ordered = replace(sample, weight=None).take(order)
-    return replace(ordered, weight=follow_up.weight, follow_up=follow_up)
+    ordered = replace(sample, prob=None, weight=None).take(order)  # type: ignore[arg-type]
+    return replace(ordered, prob=prob, weight=follow_up.weight, follow_up=follow_up)
 
 
 @dataclass(frozen=True, slots=True)

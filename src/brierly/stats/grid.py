@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from brierly.stats import isotonic
-from brierly.stats.arrays import Array, Floats
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import dot
 from brierly.stats.tally import EVENTS, OTHERS, Tally
 
-_UPPER_HALF = np.uint64(2**63 - 1)
+_UNSIGNED = 2**63 - 1
 _COARSEST = 62
 
 
@@ -23,12 +23,16 @@ def within(tally: Tally, cells: int) -> Tally:
     """The tally itself if it has at most `cells` probabilities, else on the finest such grid."""
     if len(tally) <= cells:
         return tally
-    codes = _codes(tally.prob)
-    gaps = codes[1:] ^ codes[:-1]
-    first_to_close = int(np.partition(gaps, len(gaps) - cells)[len(gaps) - cells])
-    return _pooled(
-        tally, codes, gaps, min(max(first_to_close.bit_length(), tally.shift), _COARSEST)
-    )
+    return _on_grid(tally, max(shift_for(tally.prob, cells), tally.shift))
+
+
+def shift_for(prob: Floats, cells: int) -> int:
+    """The finest grid on which these sorted probabilities fill at most `cells` cells."""
+    if len(prob) <= cells:
+        return 0
+    gaps = _gaps(prob)
+    gaps.partition(len(gaps) - cells)
+    return min(int(gaps[len(gaps) - cells]).bit_length(), _COARSEST)
 
 
 def merged(tallies: Sequence[Tally]) -> Tally:
@@ -53,25 +57,32 @@ def isotonic_error(tally: Tally) -> float:
     return max(finest.resolution - ours.resolution, 0.0)
 
 
+def distance_bits(prob: Floats) -> Ints:
+    """The distance from the nearer of 0 and 1, as integers in the same order."""
+    distance = 1 - prob
+    bits = np.minimum(distance, prob, out=distance).view(np.int64)
+    bits &= _UNSIGNED
+    return bits
+
+
+def middles(cell: Ints, shift: int) -> Floats:
+    """The distance that stands for each cell."""
+    middle = ((cell << shift) | (1 << shift >> 1)).view(np.float64)
+    return np.minimum(np.where(cell == 0, 0.0, middle), 0.5)
+
+
 def _on_grid(tally: Tally, shift: int) -> Tally:
-    if tally.shift == shift:
-        return tally
-    codes = _codes(tally.prob)
-    return _pooled(tally, codes, codes[1:] ^ codes[:-1], shift)
+    if tally.shift == shift or not len(tally):
+        return replace(tally, shift=shift)
+    pooled = tally.pooled(np.flatnonzero(np.append(True, _gaps(tally.prob) >= 1 << shift)))
+    distance = middles(distance_bits(pooled.prob) >> shift, shift)
+    return Tally(np.where(pooled.prob >= 0.5, 1 - distance, distance), pooled.sums, shift)
 
 
-def _codes(prob: Floats) -> Array:
-    """Rising integers: the bits of p below a half, and from there those of 1 - p, reversed."""
-    half = int(np.searchsorted(prob, 0.5))
-    codes = prob.view(np.uint64).copy()
-    codes[half:] = (1 - prob[half:]).view(np.uint64) ^ _UPPER_HALF
-    return codes
-
-
-def _pooled(tally: Tally, codes: Array, gaps: Array, shift: int) -> Tally:
-    starts = np.flatnonzero(np.append(True, gaps >= np.uint64(1 << shift)))
-    is_upper = tally.prob[starts] >= 0.5
-    cell = np.where(is_upper, codes[starts] ^ _UPPER_HALF, codes[starts]) >> np.uint64(shift)
-    middle = ((cell << np.uint64(shift)) | np.uint64(1 << shift >> 1)).view(np.float64)
-    distance = np.minimum(np.where(cell == 0, 0.0, middle), 0.5)
-    return Tally(np.where(is_upper, 1 - distance, distance), tally.pooled(starts).sums, shift)
+def _gaps(prob: Floats) -> Ints:
+    """The bits in which sorted neighbours differ. No cell reaches across a half."""
+    bits, half = distance_bits(prob), int(np.searchsorted(prob, 0.5))
+    gaps = bits[1:] ^ bits[:-1]
+    if 0 < half < len(prob):
+        gaps[half - 1] = _UNSIGNED
+    return gaps

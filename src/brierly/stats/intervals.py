@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf, sqrt
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
@@ -16,6 +17,9 @@ ONE_UNIT = "no interval: all rows are one cluster"
 _NEARLY_NORMAL = 1e-3
 # Powers of a loss that never varies leave about this much of its square after cancellation.
 _ROUNDING = 1e-13
+EVEN_ENOUGH = 1e-9
+# One mean's figures, or those of many windows at once.
+Number = TypeVar("Number", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +68,7 @@ class Spread:
         plain, squared, cubed, even = power_sums.tolist()
         weight, mean = plain[0], plain[1] / plain[0]
         size = weight * weight / squared[0]
-        squares = squared[2] - 2 * mean * squared[1] + mean * mean * squared[0]
-        cubes = cubed[3] - 3 * mean * cubed[2] + 3 * mean**2 * cubed[1] - mean**3 * cubed[0]
+        squares, cubes = about(mean, *squared)[1], about(mean, *cubed)[2]
         varies = squares > _ROUNDING * squared[2]
         variance, skew = (squares / weight**2, cubes / weight**3) if varies else (0.0, 0.0)
         pseudo = tuple(power / even[0] for power in even[1:]) if even[0] else None
@@ -78,9 +81,7 @@ class Spread:
         se = sqrt(variance * count / (count - 1)) if count > 1 else None
         if se is not None and freedom < inf:
             variance = se * se
-        # A few heavy weights leave the variance itself uncertain; equal ones cost nothing.
-        uneven = (cubed[0] / squared[0]) ** 2 / squared[0] - 1 / cases
-        if uneven > 1e-9:
+        if (uneven := unevenness(squared[0], cubed[0], cases)) > EVEN_ENOUGH:
             freedom = min(freedom, 1 / uneven)
         second, third = variance * size, skew * size * size
         return cls(mean, se, size, second, third, pseudo, freedom, name, 1.0 if pseudo else 2.0)
@@ -119,25 +120,44 @@ class Spread:
             # A sample that is this skewed has probably not yet seen its largest losses.
             unseen = 1 + 3 * skew * skew * (self.lean > 1)
             return [(self.mean, scale, 0.0), (self.mean, scale * unseen, self.lean * skew)]
-        one, two, three = self.even
-        mean = self.mean
-        gap = one - mean
-        gap2 = two - 2 * mean * one + mean * mean
-        gap3 = three - 3 * mean * two + 3 * mean * mean * one - mean**3
+        mean, gaps = self.mean, about(self.mean, 1.0, *self.even)
         curves = []
         for added in (1, 2):
-            total = self.size + added
-            shift = added * gap / total
-            about_mean = (self.size * self.second + added * gap2) / total
-            second = max(about_mean - shift * shift, 0.0)
-            third = (self.size * self.third + added * gap3) / total
-            third += 2 * shift**3 - 3 * shift * about_mean
-            scale = sqrt(second / (total + 1))
-            skew = 2 * third / ((total + 1) * (total + 2)) / scale**3 if scale > 1e-100 else 0.0
+            shift, scale, cube = smoothed(self.size, self.second, self.third, gaps, added)
+            skew = cube / scale**3 if scale > 1e-100 else 0.0
             curves.append((mean + shift, scale, skew))
             if self.lean != 1 and added == 1:
                 curves.append((mean + shift, scale, self.lean * skew))
         return curves
+
+
+def about(
+    mean: Number, weight: Number, one: Number, two: Number, three: Number
+) -> tuple[Number, Number, Number]:
+    """From the sums of a value's powers 0 to 3, those of the powers 1 to 3 of value - mean."""
+    return (
+        one - mean * weight,
+        two - mean * (2 * one - mean * weight),
+        three - mean * (3 * two - mean * (3 * one - mean * weight)),
+    )
+
+
+def unevenness(squares: Number, cubes: Number, cases: Number) -> Number:
+    """One over the degrees of freedom that a few heavy weights leave; 0 for equal ones."""
+    return (cubes / squares) ** 2 / squares - 1 / cases
+
+
+def smoothed(
+    size: Number, second: Number, third: Number, gaps: tuple[Number, Number, Number], added: int
+) -> tuple[Number, Number, Number]:
+    """The shift, deviation and third moment of the Dirichlet-weighted mean, with pseudo-cases
+    whose mean powers `about` the sample's mean are `gaps`."""
+    total = size + added
+    shift = added * gaps[0] / total
+    squares = (size * second + added * gaps[1]) / total
+    cubes = (size * third + added * gaps[2]) / total + shift * (2 * shift * shift - 3 * squares)
+    scale: Number = (abs(squares - shift * shift) / (total + 1)) ** 0.5
+    return shift, scale, 2 * cubes / ((total + 1) * (total + 2))
 
 
 def _quantile(tail: float, skew: float) -> float:

@@ -37,11 +37,7 @@ class Moments:
             weighings = (weighings[:, :, None] * _powers(rival)[:, None]).reshape(
                 len(losses), -1, losses.shape[1]
             )
-        loss = losses[:, None]
-        once = weighings * loss
-        sums = np.empty((*weighings.shape[:2], 4))
-        sums[..., 0], sums[..., 1] = weighings.sum(axis=2), once.sum(axis=2)
-        sums[..., 2], sums[..., 3] = dots(once, loss), dots(once, loss * loss)
+        sums = dots(weighings[:, :, None], _powers(losses)[:, None])
         sums = sums.reshape(len(losses), -1, 1 if rival is None else 4, 4).swapaxes(2, 3)
         if sums.shape[1] == 2:
             sums = sums.take([0, 0, 0, 1], axis=1)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from brierly.stats.arrays import Floats
-from brierly.stats.blocks import map_blocks
+from brierly.stats.blocks import map_blocks, row_sums
 
 Form = Literal["ensemble", "fair ensemble", "normal"]
 _NORMAL_RANKS = 10
@@ -60,14 +60,14 @@ def ensemble_crps(members: Floats, observed: Floats, fair: bool = False) -> Floa
     marked down for their size.
     """
     size = members.shape[1]
-    rank_weight = (2 * np.arange(size) - size + 1) / (size * (size - 1 if fair else size))
+    rank_weight = np.arange(1.0 - size, size, 2.0) / (size * (size - 1 if fair else size))
     loss = np.empty(len(observed))
 
     def of_block(rows: slice) -> None:
         errors = np.subtract(members[rows], observed[rows, None], order="C")
         errors.sort(axis=1)
         spread = np.einsum("nm,m->n", errors, rank_weight)
-        loss[rows] = np.einsum("nm->n", np.abs(errors, out=errors)) / size - spread
+        loss[rows] = row_sums(np.abs(errors, out=errors)) / size - spread
 
     map_blocks(of_block, len(observed), size)
     return np.maximum(loss, 0, out=loss)

@@ -11,9 +11,10 @@ from typing import Literal
 
 import numpy as np
 
-from brierly.stats import auc, isotonic
+from brierly.stats import auc, isotonic, rules
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import map_threads
+from brierly.stats.bins import bin_of
+from brierly.stats.blocks import map_large
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import critical
 from brierly.stats.paired_summary import PairedSummary, Panel, pair_powers
@@ -52,15 +53,18 @@ class Fit:
 
     @classmethod
     def of_each(cls, summary: PairedSummary) -> list["Fit"]:
-        factor, found = 0.5 if summary.scoring.halved else 1.0, []
-        for tallies, score in zip(summary.tallies, summary.scores.tolist(), strict=False):
+        factor = 0.5 if summary.scoring.halved else 1.0
+
+        def fit(at: int) -> Fit:
+            tallies = summary.tallies[at]
             steps = [isotonic.steps(tally) for tally in tallies]
-            terms = isotonic.decompose(score, steps, factor)
+            terms = isotonic.decompose(float(summary.scores[at]), steps, factor)
             areas = [tally.area for tally in tallies if tally.area is not None]
             area = sum(areas) / len(areas) if areas else np.nan
             values = area, terms.reliability, terms.resolution
-            found.append(cls(tallies, steps, factor, values, terms.uncertainty))
-        return found
+            return cls(tallies, steps, factor, values, terms.uncertainty)
+
+        return map_large(fit, range(len(summary.tallies)), int(summary.cases))
 
     @property
     def weight(self) -> float:
@@ -80,12 +84,15 @@ class Fit:
         ranked = sum(tally.area is not None for tally in self.tallies)
         for label, (tally, steps) in enumerate(zip(self.tallies, self.steps, strict=True)):
             event = rows if prob.ndim == 1 else rows.event(label)
+            cell = auc.cell_of(tally, event)
             if tally.area is not None:
                 # DeLong's variances divide by one less than the size of each class.
                 sizes = np.array(_sizes(tally)) if independent else np.full(2, np.inf)
                 scale = self.weight / ranked / np.sqrt(np.where(sizes > 1.001, 1 - 1 / sizes, 1))
-                found[AUC] += auc.influence(tally, tally.area)(event) * scale.take(event.outcome)
-            refitted = np.square(_residual(steps, event))
+                found[AUC] += (auc.errors_by_run(tally, tally.area) * scale[:, None]).take(cell)
+            refitted = rules.brier(_rates(steps).take(bin_of(steps.prob, tally.runs.prob))).take(
+                cell
+            )
             found[RELIABILITY] += np.square(event.prob - event.outcome) - refitted
             found[RESOLUTION] -= refitted
         found[1:] *= self.factor
@@ -117,13 +124,13 @@ class Scatter:
     @classmethod
     def of(cls, panel: Panel, fits: list[Fit]) -> "Scatter":
         """Of independent cases."""
-        errors = map_threads(lambda at: _errors(fits, at, True, panel), range(len(fits)))
+        errors = map_large(lambda at: _errors(fits, at, True, panel), range(len(fits)), len(panel))
 
         def of_block(events: slice) -> Floats:
             weighed = panel.weighings(events)
             squared = weighed[:1] if panel.weight is None else weighed[1:2]
             parts = np.stack([each[:, events] for each in errors], axis=1)
-            return np.stack([pair_powers(part, squared)[:, :, 0, 2] for part in parts])
+            return np.stack([pair_powers(part, squared, cubes=False)[:, :, 0, 2] for part in parts])
 
         return cls(panel.add_up(of_block) / fits[0].weight ** 2, np.ones(len(fits)))
 
@@ -138,7 +145,7 @@ class Scatter:
                 totals[part, at] = units.totals(partial(errors.line, part))
             inflation[at] = _inflation(units, fit, at)
         ones = np.ones((1, units.count))
-        squares = np.stack([pair_powers(part, ones)[:, :, 0, 2] for part in totals])
+        squares = np.stack([pair_powers(part, ones, cubes=False)[:, :, 0, 2] for part in totals])
         return cls(squares * units.count / max(units.count - 1, 1) / fits[0].weight ** 2, inflation)
 
     def __add__(self, other: "Scatter") -> "Scatter":
@@ -197,21 +204,16 @@ def _residual_and_step(steps: Tally, at: int, label: int, panel: Sample) -> Floa
     assert isinstance(panel, Panel)
     prob = panel.sides[at].per_event(lambda prob, _: prob if prob.ndim == 1 else prob[:, label])
     happened = panel.outcome == (label if panel.scoring.categories else 1)
-    event = Sample(prob, happened.view(np.int8))
-    return np.stack([_residual(steps, event), _step_of(steps, prob)])
+    step = bin_of(steps.prob, prob)
+    return np.stack([happened - _rates(steps).take(step), step])
 
 
 def _as_whole(value: partial[Floats], rows: Sample) -> Ints:
     return value(rows).astype(np.intp)
 
 
-def _step_of(steps: Tally, prob: Floats) -> Ints:
-    return np.searchsorted(steps.prob[1:], prob, side="right")
-
-
-def _residual(steps: Tally, event: Sample) -> Floats:
-    rate = steps.sums[EVENTS] / (steps.sums[EVENTS] + steps.sums[OTHERS])
-    return np.asarray(event.outcome - rate.take(_step_of(steps, event.prob)))
+def _rates(steps: Tally) -> Floats:
+    return np.asarray(steps.sums[EVENTS] / (steps.sums[EVENTS] + steps.sums[OTHERS]))
 
 
 def _sizes(tally: Tally) -> list[float]:

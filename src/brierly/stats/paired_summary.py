@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import BLOCK, map_threads
+from brierly.stats.blocks import BLOCK, dots, map_large, map_threads
 from brierly.stats.moments import WEIGHT, weighings
 from brierly.stats.sample import Sample, Scoring
 from brierly.stats.tally import Tally
@@ -80,7 +80,7 @@ class Panel(Sample):
 
     def add_up(self, work: Callable[[slice], T]) -> T:
         """The sum of `work` over blocks of events. Its parts are large, so few are kept at once."""
-        size = max(BLOCK // (len(self.sides) * self.scoring.outcomes), 1024)
+        size = max(BLOCK // (len(self.sides) * self.scoring.outcomes), 4096)
         blocks = [slice(at, at + size) for at in range(0, len(self), size)]
         stretches = [blocks[at::_STRETCHES] for at in range(min(_STRETCHES, len(blocks)))]
         total: T = reduce(add, map_threads(lambda mine: reduce(add, map(work, mine)), stretches))
@@ -129,7 +129,8 @@ class PairedSummary:
 
     @classmethod
     def of(cls, panel: Panel) -> "PairedSummary":
-        tallies = [Tally.of_each(side.sample) for side in panel.sides if side.crps is None]
+        samples = [side.sample for side in panel.sides if side.crps is None]
+        tallies = map_large(Tally.of_each, samples, len(panel))
         return cls(panel.scoring, panel.cases, differences_of(panel), tallies)
 
     @property
@@ -145,10 +146,11 @@ def differences_of(panel: Panel) -> dict[str, Differences]:
     return {rule: panel.add_up(partial(Differences.of, panel, rule)) for rule in panel.rules}
 
 
-def pair_powers(values: Floats, weights: Floats) -> Floats:
+def pair_powers(values: Floats, weights: Floats, cubes: bool = True) -> Floats:
     """`[a, b, j, k]` adds up weights[j] x (values[a] - values[b])^k where both are finite.
 
-    The powers are multiplied out, so that matrix products serve all pairs at once.
+    The powers are multiplied out, so that matrix products serve all pairs at once. Unlike
+    `@`, `np.dot` lets other threads run. Without `cubes`, the third powers are not to be used.
     """
     count, finite = len(values), np.isfinite(values)
     mask = None if finite.all() else finite.astype(np.float64)
@@ -156,17 +158,19 @@ def pair_powers(values: Floats, weights: Floats) -> Floats:
     centred = values - values[0] if mask is None else (values - values[0]) * mask
     sums = np.empty((count, count, len(weights), 4))
     for weight, out in zip(weights, sums.transpose(2, 3, 0, 1), strict=True):
-        once = centred * weight
+        # NumPy multiplies a matrix by its own transpose in half the time.
+        once = centred if (weight == 1).all() else centred * weight
         twice = once * centred
         own = np.empty((4, count, count))
         if mask is None:
             own[0] = weight.sum()
-            own[1:] = np.array([once.sum(1), twice.sum(1), np.vecdot(twice, centred)])[:, :, None]
+            own[1:] = np.array([once.sum(1), twice.sum(1), dots(twice, centred)])[:, :, None]
         else:
-            own[:] = [power @ mask.T for power in (mask * weight, once, twice, twice * centred)]
-        squares, lean = own[2] + own[2].T, twice @ centred.T
+            own[:] = [np.dot(x, mask.T) for x in (mask * weight, once, twice, twice * centred)]
+        squares, lean = own[2] + own[2].T, np.dot(twice, centred.T) if cubes else own[3]
         out[0], out[1] = own[0], own[1] - own[1].T
-        out[2], out[3] = squares - 2 * once @ centred.T, own[3] - own[3].T - 3 * (lean - lean.T)
+        out[2] = squares - 2 * np.dot(once, centred.T)
+        out[3] = own[3] - own[3].T - 3 * (lean - lean.T)
         varies = out[2] * out[0] - out[1] ** 2
         for a, b in np.argwhere(varies < _CANCELLED * squares * out[0]).tolist():
             if a < b:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
+from brierly.stats.intervals import EVEN_ENOUGH, about, smoothed, unevenness
 from brierly.stats.means import FEWEST_EVENTS
 from brierly.stats.rolling import Sums
 
@@ -56,10 +57,10 @@ def _freedom(sums: Sums) -> tuple[Floats, Floats]:
     """Degrees of freedom of the score, and of the skill, which rests on the rarer outcomes."""
     size, listed = _size(sums), sums.even[0] > 0
     freedom = np.where((sums.pooled > 0) | ~listed, size - 1, np.inf)
-    uneven = (sums.cubed[0] / sums.squared[0]) ** 2 / sums.squared[0] - 1 / sums.cases
+    uneven = unevenness(sums.squared[0], sums.cubed[0], sums.cases)
     # Pooled rows have paid for their weight already.
     freedom = np.minimum(
-        freedom, np.where((uneven > 1e-9) & (sums.pooled == 0), 1 / uneven, np.inf)
+        freedom, np.where((uneven > EVEN_ENOUGH) & (sums.pooled == 0), 1 / uneven, np.inf)
     )
     rare = np.maximum(size * (1 - sums.commonest / sums.plain[0]), FEWEST_EVENTS)
     return freedom, np.where(listed, np.minimum(freedom, rare - 1), freedom)
@@ -73,16 +74,12 @@ def _reach(freedom: Floats, level: float) -> Floats:
     return reach
 
 
-def _about(table: Floats, ratio: Floats, mean: Floats) -> list[Floats]:
-    """Sums of the powers 1 to 3 (or 2) of: loss - ratio x rival's loss - mean."""
+def _about(table: Floats, ratio: Floats, mean: Floats) -> tuple[Floats, Floats, Floats]:
+    """Sums of the powers 1 to 3 of: loss - ratio x rival's loss - mean."""
     weight, x, y, xx, xy, yy, *cubes = table
     one, two = x - ratio * y, xx - ratio * (2 * xy - ratio * yy)
-    found = [one - mean * weight, two - mean * (2 * one - mean * weight)]
-    if cubes:
-        xxx, xxy, xyy, yyy = cubes
-        three = xxx - ratio * (3 * xxy - ratio * (3 * xyy - ratio * yyy))
-        found.append(three - mean * (3 * two - mean * (3 * one - mean * weight)))
-    return found
+    xxx, xxy, xyy, yyy = cubes or [np.nan] * 4
+    return about(mean, weight, one, two, xxx - ratio * (3 * xxy - ratio * (3 * xyy - ratio * yyy)))
 
 
 def _errors(sums: Sums, ratio: Floats, reach: Floats, lean: bool) -> tuple[Floats, Floats, Floats]:
@@ -100,27 +97,17 @@ def _errors(sums: Sums, ratio: Floats, reach: Floats, lean: bool) -> tuple[Float
         curves = [(0 * se, se, 0 * se), (0 * se, se, skew)]
     else:
         second = size * np.where(sums.pooled > 0, se * se, variance)
-        gaps = [each / sums.even[0] for each in _about(sums.even, ratio, mean)]
-        curves = [_smoothed(size, second, third, gaps, added) for added in (1, 2)]
+        gaps = _about(sums.even / sums.even[0], ratio, mean)
+        curves = [
+            (shift, scale, np.where(scale > 1e-100, cube / (scale * scale * scale), 0))
+            for shift, scale, cube in (smoothed(size, second, third, gaps, n) for n in (1, 2))
+        ]
         if lean:
             shift, scale, skew = curves[0]
             curves.append((shift, scale, 2 * skew))
     below = [scale * _quantile(reach, -skew) - shift for shift, scale, skew in curves]
     above = [scale * _quantile(reach, skew) + shift for shift, scale, skew in curves]
     return np.max(below, axis=0, initial=0), np.max(above, axis=0, initial=0), se
-
-
-def _smoothed(
-    size: Floats, second: Floats, third: Floats, gaps: list[Floats], added: int
-) -> tuple[Floats, Floats, Floats]:
-    """Shift, deviation and skewness of the mean, with pseudo-cases spread over all outcomes."""
-    total = size + added
-    shift = added * gaps[0] / total
-    about_mean = (size * second + added * gaps[1]) / total
-    third = (size * third + added * gaps[2]) / total + shift * (2 * shift * shift - 3 * about_mean)
-    scale = np.sqrt(np.maximum(about_mean - shift * shift, 0) / (total + 1))
-    skew = 2 * third / ((total + 1) * (total + 2) * scale * scale * scale)
-    return shift, scale, np.where(scale > 1e-100, skew, 0)
 
 
 def _quantile(reach: Floats, skew: Floats) -> Floats:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import dot, is_long_and_sorted, map_blocks, map_threads, sort_in_place
+from brierly.stats.blocks import dot, is_long_and_sorted, map_blocks, map_large, sort_in_place
 from brierly.stats.sample import Sample
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
@@ -35,37 +35,41 @@ class Tally:
         """One for each category, or one for the event."""
         if sample.scoring.categories is None:
             return [cls.of(sample)]
-        return map_threads(
-            lambda label: cls.of(sample.event(label)), range(sample.scoring.outcomes)
-        )
+        labels = range(sample.scoring.outcomes)
+        return map_large(lambda label: cls.of(sample.event(label)), labels, len(sample))
 
     @classmethod
     def of(cls, sample: Sample) -> "Tally":
         mass = sample.mass
         if mass is None:
             return cls.of_rows(sample.prob, sample.outcome)
-        order: Array | slice
-        if is_long_and_sorted(sample.prob):
-            order = slice(None) if mass.all() else np.flatnonzero(mass)
-        else:
-            order = order_of(sample.prob)
-        mass, happened = mass[order], sample.outcome[order]
+        order, prob = (
+            (None, sample.prob + 0.0) if is_long_and_sorted(sample.prob) else in_order(sample.prob)
+        )
         sums = np.empty((2 if sample.weight is None else 5, len(mass)))
-        np.multiply(mass, happened, out=sums[EVENTS])
-        np.subtract(mass, sums[EVENTS], out=sums[OTHERS])
-        if sample.weight is not None:
-            weight = mass if sample.count is None else sample.weight[order]
-            np.multiply(sums[:2], weight, out=sums[2:4])
-            sums[CASES] = 1 if sample.count is None else sample.count[order]
-        prob = sample.prob[order] + 0.0
+
+        def fill(cells: slice) -> None:
+            rows, out = cells if order is None else order[cells], sums[:, cells]
+            own = mass[rows]
+            np.multiply(own, sample.outcome[rows], out=out[EVENTS])
+            np.subtract(own, out[EVENTS], out=out[OTHERS])
+            if sample.weight is not None:
+                np.multiply(
+                    out[:2], own if sample.count is None else sample.weight[rows], out=out[2:4]
+                )
+                out[CASES] = 1 if sample.count is None else sample.count[rows]
+
+        map_blocks(fill, len(mass))
         if not mass.all():
-            prob, sums = prob[mass > 0], sums[:, mass > 0]
+            counted = np.flatnonzero(sums[EVENTS] + sums[OTHERS])
+            prob, sums = prob.take(counted), sums.take(counted, axis=1)
         return cls._of_sorted(prob, sums)
 
     @classmethod
     def of_rows(cls, prob: Floats, outcome: Array) -> "Tally":
         """One case a row. Sorting the probability's bits with the outcome as the last bit is
-        several times faster than sorting one array by the other."""
+        several times faster than sorting one array by the other. The keys are still finite floats,
+        which sort faster than integers."""
         keys = np.empty(len(prob), np.uint64)
         sums = np.empty((2, len(prob)), np.uint8)
 
@@ -80,7 +84,7 @@ class Tally:
             keys[rows] >>= 1
 
         map_blocks(pack, len(keys))
-        sort_in_place(keys)
+        sort_in_place(keys.view(np.float64))
         map_blocks(unpack, len(keys))
         return cls._of_sorted(keys.view(np.float64), sums)
 
@@ -110,6 +114,12 @@ class Tally:
         """All five rows of sums over every probability, weighted or not."""
         totals = self.sums.sum(axis=1, dtype=np.float64)
         return totals if self.weighted else np.array([*totals, *totals, totals.sum()])
+
+    def as_sample(self) -> Sample:
+        """Count rows with the same cases, which must have no importance weights."""
+        row, place = self.sums.nonzero()
+        count = self.sums[row, place].astype(np.float64)
+        return Sample(self.prob[place], (row == EVENTS).view(np.int8), count=count)
 
     def pooled(self, starts: Ints) -> "Tally":
         """Neighbours added up, from each of `starts` to the next, under their first probability."""
@@ -165,27 +175,54 @@ class Tally:
 
 
 def _segment_sums(values: Array, starts: Ints) -> Array:
-    if values.dtype != np.uint8 or len(starts) * 16 < values.shape[1]:
+    """`reduceat` costs more for each segment than for each value, so short ones go other ways."""
+    length = values.shape[1]
+    if values.dtype == np.uint8 and len(starts) * 16 >= length:
+        # Single cases: differences of a running count are exact.
+        edges = np.append(starts, length)
+        running = np.zeros(length + 1, np.int32)
+        np.cumsum(values[EVENTS], out=running[1:])
+        events = np.diff(running[edges])
+        return np.stack([events, np.diff(edges) - events])
+    if len(starts) < max(length / 3, 500):
         return np.add.reduceat(values, starts, axis=1, dtype=np.float64)
-    # Many short segments of single cases: differences of a running count are exact, and faster.
-    edges = np.append(starts, values.shape[1])
-    running = np.zeros(values.shape[1] + 1, np.int32)
-    np.cumsum(values[EVENTS], out=running[1:])
-    events = np.diff(running[edges])
-    return np.stack([events, np.diff(edges) - events])
+    follows = np.ones(length, bool)
+    follows[starts] = False
+    rest = follows.nonzero()[0]
+    segment, sums = rest - np.arange(1, len(rest) + 1), values.take(starts, axis=1)
+    for total, row in zip(sums, values, strict=True):
+        np.add.at(total, segment, row.take(rest))
+    return sums
 
 
-def order_of(prob: Floats) -> Ints:
-    """The order that sorts probabilities, faster than `argsort`.
+def in_order(prob: Floats) -> tuple[Ints, Floats]:
+    """The order that sorts probabilities, faster than `argsort`, and them in that order.
 
     Each row's number replaces the last bits of its probability. One plain sort then leaves only
     near-equal neighbours out of order, which a stable sort mends in about one pass.
     """
     row_bits = len(prob).bit_length()
-    keys = (prob.view(np.uint64) << 2) >> row_bits << row_bits
-    keys |= np.arange(len(prob), dtype=np.uint64)
-    sort_in_place(keys)
-    keys &= (1 << row_bits) - 1
-    order = keys.view(np.int64)
-    nearly = prob[order]
-    return order if (nearly[1:] >= nearly[:-1]).all() else order[np.argsort(nearly, kind="stable")]
+    order, ordered, alike = (
+        np.empty(len(prob), np.int64),
+        np.empty(len(prob)),
+        np.zeros(len(prob) + 1, bool),
+    )
+
+    def pack(rows: slice) -> None:
+        keys = np.left_shift(prob[rows].view(np.int64), 1, out=order[rows])
+        keys &= -1 << row_bits
+        keys |= np.arange(rows.start, rows.stop)
+
+    def unpack(rows: slice) -> None:
+        order[rows] &= (1 << row_bits) - 1
+        np.add(prob.take(order[rows]), 0.0, out=ordered[rows])
+
+    map_blocks(pack, len(prob))
+    sort_in_place(order.view(np.float64))
+    np.less(order[1:] ^ order[:-1], 1 << row_bits, out=alike[1:-1])
+    map_blocks(unpack, len(prob))
+    if (ordered[1:] < ordered[:-1]).any():
+        near = np.flatnonzero(alike[1:] | alike[:-1])
+        mended = near[np.argsort(ordered[near], kind="stable")]
+        order[near], ordered[near] = order[mended], ordered[mended]
+    return order, ordered

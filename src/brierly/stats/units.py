@@ -11,7 +11,6 @@ from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.sample import Sample
 
 FEWEST_PERIODS = 10
-_SUBJECTS = "subjects"
 Influence = Callable[[Sample], Array]
 
 
@@ -68,12 +67,8 @@ class RowUnits:
         return len(self.codes)
 
     def totals(self, value: Influence) -> Floats:
-        weighed = self.sample.weighed(value(self.sample))
-        if self.sample.follow_up is not None:
-            weighed = self.sample.follow_up.allow_for_weights(weighed)
-        if self.name == _SUBJECTS:
-            return weighed
-        return np.bincount(self.codes, weighed, self.count).astype(np.float64, copy=False)
+        parts = self._parts(value)
+        return np.bincount(self.codes, parts, self.count).astype(np.float64, copy=False)
 
     def table(
         self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
@@ -86,6 +81,25 @@ class RowUnits:
         dense = np.bincount(codes * np.int64(cells) + places, weighed, rows * cells)
         return sparse.csr_array(dense.reshape(rows, cells))
 
+    def _parts(self, value: Influence) -> Floats:
+        weighed, follow_up = self.sample.weighed(value(self.sample)), self.sample.follow_up
+        return weighed if follow_up is None else follow_up.allow_for_weights(weighed)
+
+
+class Subjects(RowUnits):
+    """Each row is a unit of its own, so there is nothing to add up."""
+
+    def totals(self, value: Influence) -> Floats:
+        return self._parts(value)
+
+    def table(
+        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
+    ) -> sparse.csr_array:
+        if heaps:
+            return super().table(value, cell, cells, heaps)
+        entries = self.sample.weighed(value(self.sample)), cell(self.sample)
+        return sparse.csr_array((*entries, np.arange(self.count + 1)), shape=(self.count, cells))
+
 
 def units_of(sample: Sample) -> RowUnits | None:
     """The sample's units, or None where every case is one and its weight is known."""
@@ -95,7 +109,7 @@ def units_of(sample: Sample) -> RowUnits | None:
         if count < len(sample) or (sample.count is not None and (sample.count > 1).any()):
             return RowUnits(sample, codes, count, name)
     if sample.follow_up is not None:
-        return RowUnits(sample, np.arange(len(sample)), len(sample), _SUBJECTS)
+        return Subjects(sample, np.arange(len(sample)), len(sample), "subjects")
     return None
 
 

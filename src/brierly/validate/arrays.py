@@ -7,7 +7,7 @@ import numpy as np
 
 from brierly.errors import InputError, quoted
 from brierly.stats.arrays import Array, Bools, Floats
-from brierly.stats.blocks import map_blocks
+from brierly.stats.blocks import map_blocks, row_sums
 from brierly.stats.sample import Sample, Scoring
 
 # Category probabilities may miss 1 by this much, as rounded ones do, and are scored as written.
@@ -54,8 +54,9 @@ class Arrays(NamedTuple):
             refuse_unless(valid, outcome, rows, "outcome", what)
         if prob.ndim == 1:
             return prob, outcome
-        sums = np.einsum("nk->n", prob)
-        refuse_unless(np.abs(sums - 1) <= ROUNDING, sums, rows, "the sum of prob", "1")
+        sums = row_sums(prob)
+        if _largest(off := abs(sums - 1.0)) > ROUNDING:
+            refuse_unless(off <= ROUNDING, sums, rows, "the sum of prob", "1")
         return prob, outcome.astype(np.intp, copy=False)
 
     def sample(self) -> Sample:
@@ -125,6 +126,8 @@ def check_lengths(**arrays: Array) -> None:
 
 def check_same_index(**inputs: Any) -> None:
     """Labelled rows are never paired by position."""
+    if all(each is None or type(each) is np.ndarray for each in inputs.values()):
+        return
     indexes = [(name, each.index) for name, each in inputs.items() if hasattr(each, "iloc")]
     labelled = {name: each for name, each in inputs.items() if hasattr(each, "coords")}
     labelled = {name: each for name, each in labelled.items() if getattr(each, "ndim", 0)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from brierly.options.parse import MOST_BINS
 from brierly.results.score import Baseline, Category, Censoring, Dependence, Entry, Group
 from brierly.stats import bounds, means
 from brierly.stats.arrays import Floats
+from brierly.stats.blocks import map_large, threads
 from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import Evaluation, Settings, evaluate
 from brierly.stats.sample import Sample
@@ -109,14 +112,24 @@ class _Scorer:
         waiting = dict(pending.by_horizon()) if pending else {}
         for at, (horizon, part) in enumerate(used.by_horizon()):
             waiting_of = dict(waiting[horizon].by_forecaster()) if waiting else {}
-            for name, rows in part.by_forecaster():
-                role = self.columns[next(iter(rows.prob))]
-                if len(used.horizons) > 1 and not (role.is_named or used.forecaster):
-                    yield self._entry(role.columns[at], group, rows, waiting_of.get(name))
-                elif rows.numeric is None:
-                    yield self._entry(name, group, rows, waiting_of.get(name))
-                else:
-                    yield from self._numeric(name, group, rows, waiting_of.get(name))
+            work = partial(self._of_forecaster, group, at if len(used.horizons) > 1 else None)
+            each = ((name, rows, waiting_of.get(name)) for name, rows in part.by_forecaster())
+            # A few forecasters are served better by threads within each one's long arrays.
+            if len(used.prob) < 4 * threads():
+                yield from chain.from_iterable(map(work, each))
+            else:
+                yield from chain.from_iterable(map_large(work, list(each), len(part)))
+
+    def _of_forecaster(
+        self, group: Group, horizon: int | None, own: tuple[str, Forecasts, Forecasts | None]
+    ) -> list[Entry]:
+        name, rows, pending = own
+        role = self.columns[next(iter(rows.prob))]
+        if horizon is not None and not (role.is_named or rows.forecaster):
+            name = role.columns[horizon]
+        if rows.numeric is None:
+            return [self._entry(name, group, rows, pending)]
+        return list(self._numeric(name, group, rows, pending))
 
     def _numeric(
         self, name: str, group: Group, rows: Forecasts, pending: Forecasts | None

@@ -29,6 +29,8 @@ _FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
 class JournalSource(Source):
     """Its digest is that of the table: opening the file again would drop SQLite's locks."""
 
+    columns_are_the_users = False
+
     journal: Journal
 
     @property

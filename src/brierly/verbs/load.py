@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,8 +23,8 @@ from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.validate.totals import refuse_totals
 from brierly.verbs import findings
+from brierly.verbs.digest import Digest
 from brierly.verbs.findings import Marked
-from brierly.verbs.journal_source import JournalSource
 from brierly.verbs.ledger import Ledger
 from brierly.verbs.settings import Asked, asked
 from brierly.verbs.sources import SomeOptions, opened
@@ -42,12 +41,12 @@ class Job(Generic[SomeOptions]):
     roles: Roles
     asked: Asked
     typed: Mapping[str, Any]
-    digest: Future[str]
+    digest: Digest
 
     def provenance(self, ledger: Ledger, remarks: Iterable[str] = ()) -> Provenance:
         options = self.options
         said = [*self.source.notes, *reading(self.roles, ledger), *remarks]
-        if not isinstance(self.source, JournalSource):  # A journal tells its forecasters apart.
+        if self.source.columns_are_the_users:
             said += names.passed_over(self.source, options, self.roles.columns)
         if len(self.source.files) > 1 and ledger.excluded:
             said.append("Rows are numbered within each file; --table excluded names the files.")
@@ -111,11 +110,7 @@ def begin(
     wanted = asked(keywords, options_class)
     source, options = opened(source, wanted.keywords, options_class)
     roles = settle(source, options)
-    # Hashing runs beside the rest of the work.
-    background = ThreadPoolExecutor(1)
-    digest = background.submit(source.digest)
-    background.shutdown(wait=False)
-    return Job(verb, source, options, roles, wanted, keywords, digest)
+    return Job(verb, source, options, roles, wanted, keywords, Digest(source))
 
 
 @dataclass(frozen=True)
@@ -222,6 +217,7 @@ def load(
 ) -> Loaded[SomeOptions]:
     """Read every row. A `lenient` verb reports conflicts itself, and copes with no used rows."""
     progress.tell("Reading")
+    job.digest.start()
     table = job.source.read(job.roles.columns, job.roles.numeric)
     progress.tell("Checking")
     checked = check(table, job.roles, job.options, shared)

@@ -11,7 +11,10 @@ import polars as pl
 
 from brierly.errors import InputError, printable, quoted
 from brierly.extras import require
-from brierly.read import Part
+from brierly.read import Part, Source
+from brierly.read.files import File
+from brierly.read.source import joint_digest
+from brierly.verbs.digest import Digest
 from brierly.version import __version__
 
 _SECONDS_TO_ANSWER = 5
@@ -34,9 +37,23 @@ class Cluster:
         return max(sum(self.client.nthreads().values()), 1)
 
     def submit(self, task: Callable[[Part], Any], part: Part) -> "_Pending":
-        sent = self.client.submit(
-            _on_worker, partial(task, part), _releases(), _sizes(part), pure=False
-        )
+        files = [piece.file for piece in part.pieces if hasattr(piece, "file")]
+        return self._submit(partial(task, part), files)
+
+    @contextmanager
+    def hashing(self, source: Source, digest: Digest) -> Iterator[None]:
+        """Meanwhile the workers hash the files, so that this computer need not read them."""
+        hashes = [self._submit(file.digest, [file]) for file in source.files]
+        try:
+            yield
+            if hashes:
+                digest.settle(joint_digest([one.result() for one in hashes]))
+        finally:
+            for one in hashes:
+                one.cancel()
+
+    def _submit(self, task: Callable[[], Any], files: list[File]) -> "_Pending":
+        sent = self.client.submit(_on_worker, task, _releases(), _sizes(files), pure=False)
         return _Pending(self, sent)
 
 
@@ -60,8 +77,7 @@ def _releases() -> str:
     return f"brierly {__version__} with Polars {pl.__version__}"
 
 
-def _sizes(part: Part) -> dict[Path, int | None]:
-    files = (piece.file for piece in part.pieces if hasattr(piece, "file"))
+def _sizes(files: list[File]) -> dict[Path, int | None]:
     return {file.origin: _size(file.origin) for file in files if isinstance(file.origin, Path)}
 
 

@@ -25,7 +25,7 @@ Stamp = tuple[int, int] | None
 
 MOST_ROWS_AT_ONCE = 16_000_000
 MOST_CELLS_AT_ONCE = 100_000_000
-_CELLS_A_BATCH = 3_000_000
+_CELLS_A_BATCH = 6_000_000
 _NEED_ALL_ROWS = (
     "issued",
     "resolved",
@@ -112,10 +112,11 @@ def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
     source = job.source.with_date_order(dated)
     stamps = {path: _stamp(path) for path in source.paths}
     if here or options.scheduler is None:
+        job.digest.start()
         with ThreadPoolExecutor(threads()) as pool:
             yield Batches(job, source, rows, partial(_in_order, pool.submit, threads() + 1), stamps)
     else:
-        with connected(options.scheduler) as cluster:
+        with connected(options.scheduler) as cluster, cluster.hashing(source, job.digest):
             yield Batches(
                 job, source, rows, partial(_in_order, cluster.submit, 3 * cluster.threads), stamps
             )

@@ -15,6 +15,7 @@ from brierly.read import Reading, open_source
 from brierly.results.score import Approximation, Entry, Group
 from brierly.stats import bounds, grid, means
 from brierly.stats.arrays import Floats
+from brierly.stats.condensing import summary_within
 from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import evaluate_summary
 from brierly.stats.summary import Summary
@@ -66,11 +67,12 @@ class Sums:
     @classmethod
     def of(cls, checked: Checked, options: Options) -> "Sums":
         used, edges = checked.selection.used, edges_of(options)
+        assert edges is not None
         groups = np.count_nonzero(np.bincount(used.group.codes)) if used.group else 0
         refuse_too_many(int(groups), 0)
         summaries, margins = {}, {}
         for slot, rows in slots(used):
-            summaries[slot] = Summary.of(rows.sample(), edges).within(MOST_CELLS)
+            summaries[slot] = summary_within(rows.sample(), edges, MOST_CELLS)
             if (margin := checked.parsed.margins.get(next(iter(rows.prob)))) is not None:
                 margins[slot] = np.array([len(rows), margin[rows.positions()].sum()])
         unresolved = {

@@ -1,0 +1,96 @@
+"""Each quick way through long arrays, against the plain way or another library's."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from scipy.optimize import isotonic_regression
+from scipy.special import expit
+
+import brierly
+from brierly.stats import isotonic
+from brierly.stats.bins import bin_of
+from brierly.stats.condensing import summary_within
+from brierly.stats.sample import Sample
+from brierly.stats.summary import Summary
+from brierly.stats.tally import Tally, in_order
+
+ROWS = 100_000
+SHAPES = {
+    "uniform": lambda rng: rng.random(ROWS),
+    "sorted": lambda rng: np.sort(rng.random(ROWS)),
+    "rare": lambda rng: expit(rng.normal(-8, 0.3, ROWS)),
+    "too wide for a window": lambda rng: expit(rng.normal(-100, 100, ROWS)),
+    "at an edge": lambda rng: rng.normal(0.1, 1e-4, ROWS),
+    "at a half": lambda rng: rng.normal(0.5, 1e-7, ROWS),
+    "nearly certain": lambda rng: 1 - rng.uniform(0.5e-5, 2e-5, ROWS),
+    "tiny": lambda rng: rng.uniform(1e-310, 2e-310, ROWS),
+    "rounded": lambda rng: rng.random(ROWS).round(2),
+    "single precision": lambda rng: rng.uniform(0.2, 0.8, ROWS).astype("f4").astype(float),
+    "ties and outliers": lambda rng: np.where(
+        rng.random(ROWS) < 0.4,
+        rng.choice([0, -0.0, 1e-20, 0.3, 0.3333, 0.5, 1], ROWS),
+        rng.uniform(0.2, 0.8, ROWS),
+    ),
+}
+
+
+@pytest.mark.parametrize("cells", [8192, 5001])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_condensed_batch_has_the_plain_sums_and_grid(shape, cells):
+    rng, edges = np.random.default_rng(0), np.arange(11) / 10
+    prob = SHAPES[shape](rng)
+    sample = Sample(prob, (rng.random(ROWS) < 0.01 + 0.98 * prob).astype(np.int8))
+    quick, plain = summary_within(sample, edges, cells), Summary.of(sample, edges).within(cells)
+    (ours,), (theirs,) = quick.tallies, plain.tallies
+    assert ours.shift == theirs.shift
+    assert np.array_equal(ours.prob, theirs.prob) and np.array_equal(ours.sums, theirs.sums)
+    assert np.array_equal(quick.bins[0].sums[:4], plain.bins[0].sums[:4])
+    assert quick.bins[0].sums == approx(plain.bins[0].sums, rel=1e-13, abs=1e-300)
+    for rule, moments in plain.moments.items():
+        assert quick.moments[rule].infinite == moments.infinite
+        assert quick.moments[rule].sums == approx(moments.sums, rel=5e-13, abs=1e-300)
+
+
+@given(st.integers(0, 999), st.integers(1, 300), st.sampled_from([0, 1, 8]))
+def test_the_isotonic_fit_is_scipys(seed, cells, spread):
+    rng = np.random.default_rng(seed)
+    rates, weight = rng.random((3, cells)).round(1), rng.lognormal(0, spread / 4, cells)
+    wanted = [isotonic_regression(row, weights=weight).x for row in rates]
+    assert isotonic.fit_rows(rates, weight) == approx(np.array(wanted), abs=1e-12)
+
+
+def test_a_heavy_last_step_takes_in_a_long_rise():
+    rates, weight = np.linspace(0.1, 0.9, 200_000), np.ones(200_000)
+    rates[-1], weight[-1] = 0, 50_000
+    steps = isotonic.steps(Tally(np.arange(200_000.0), np.stack([rates, 1 - rates]) * weight))
+    assert np.array_equal(steps.prob, isotonic_regression(rates, weights=weight).blocks[:-1])
+
+
+@pytest.mark.parametrize("log_odds", [0, 30, -60])
+def test_log_loss_by_products_keeps_its_digits(log_odds):
+    rng = np.random.default_rng(0)
+    given = expit(rng.normal(log_odds, 2, 5003))
+    wanted = -math.fsum(map(math.log, given)) / len(given)
+    assert brierly.log_loss(np.ones(5003), given) == approx(wanted, rel=1e-13, abs=0)
+    given[77] = 0
+    assert brierly.log_loss(np.ones(5003), given) == math.inf
+
+
+@pytest.mark.parametrize("rows", [1, 50, 200_000])
+def test_near_ties_are_put_in_order(rows):
+    rng = np.random.default_rng(0)
+    prob = rng.choice([0, -0.0, 5e-324, 0.25, 1], rows) * (1 - rng.integers(0, 99, rows) * 1e-16)
+    order, ordered = in_order(prob)
+    assert np.array_equal(ordered, np.sort(prob)) and np.array_equal(prob[order], ordered)
+    assert np.array_equal(np.sort(order), np.arange(rows))
+
+
+@pytest.mark.parametrize("edges", [10, 50_000])
+def test_sorted_probabilities_find_their_bins(edges):
+    prob = np.sort(np.random.default_rng(0).integers(0, 70_001, 100_000)) / 70_000
+    low = np.arange(edges) / edges
+    assert np.array_equal(bin_of(low, prob), np.digitize(prob, low) - 1)
