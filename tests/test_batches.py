@@ -80,6 +80,7 @@ def test_batches_agree_with_memory(folder, name, options):
     for part in ("rows", "findings", "coverage", "results"):
         assert_alike(batched.to_dict()[part], whole.to_dict()[part], 1e-12)
     assert batched.table("excluded").equals(whole.table("excluded"))
+    assert [*batched.table("rows").columns, "contribution"] == whole.table("rows").columns
     assert batched.table("rows")["brier"].sum() == approx(whole.table("rows")["brier"].sum())
 
 

@@ -15,6 +15,7 @@ from brierly.verbs.batches import cluster
 from tests.alike import assert_alike
 from tests.commands import run
 from tests.test_batches import forecasts
+from tests.test_batches_numeric import MEMBERS, ensembles
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,13 @@ def test_by_address_from_the_command_line(client, shards, role):
     assert_alike(remote["results"], local["results"], 1e-12)
     assert remote["made"]["data_sha256"] == local["made"]["data_sha256"]
     assert client.scheduler.address not in str(remote)
+
+
+def test_ensembles_on_the_workers(client):
+    options = {"outcome": "mm", "threshold": 2, "time": "day", "simulations": 0, **MEMBERS}
+    remote = brierly.score(ensembles(1500), scheduler=client, batch_rows=400, **options).to_dict()
+    local = brierly.score(ensembles(1500), **options).to_dict()
+    assert_alike(remote["results"], local["results"], 1e-12)
 
 
 def test_a_bad_shard_fails_the_run(client, tmp_path):

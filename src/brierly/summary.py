@@ -13,10 +13,10 @@ from brierly.present.saving import writing
 from brierly.results.base import Provenance, plain
 from brierly.results.score import ScoreResult
 from brierly.validate.roles import Roles
-from brierly.verbs import load
+from brierly.verbs import caveats, load
 from brierly.verbs.batches import stored
 from brierly.verbs.batches.runner import batches, needs_all_rows
-from brierly.verbs.batches.score import FirstPass
+from brierly.verbs.batches.score import FirstPass, Scores
 from brierly.verbs.batches.sums import Sums
 from brierly.verbs.score import result_of
 from brierly.version import __version__
@@ -58,7 +58,9 @@ class Summary:
                 "Give it to score instead."
             )
         with batches(job) as parts:
-            found = sum(parts.each(partial(FirstPass.of, parts.options), "Adding"), FirstPass())
+            found = sum(
+                parts.each(partial(FirstPass.of, parts.options, None), "Adding"), FirstPass()
+            )
         found.check_totals(job)
         self._add(job.roles, found.sums, job.digest.result())
         return self
@@ -89,7 +91,9 @@ class Summary:
             load.reading(self._roles, ledger),
             "brierly.Summary.load(FILE).score()",
         )
-        return result_of(self._sums, self._sums.entries(options, self._roles, {}), made, (), {})
+        misses = tuple(caveats.of_certain_misses(self._sums.certain_misses))
+        scores = Scores(ledger, self._sums.entries(options, self._roles, {}), misses)
+        return result_of(scores, made, (), {})
 
     def save(self, path: str | PathLike[str]) -> None:
         contents = stored.Contents(
@@ -121,6 +125,8 @@ class Summary:
 
 
 def _obstacle(options: Options) -> str | None:
-    """Sums that forget which rows belong together would give too narrow intervals."""
-    together = (flag_name(key) for key in ("id", "cluster", "time") if getattr(options, key))
-    return needs_all_rows(options) or next(together, None)
+    """Sums that forget which rows belong together would give too narrow intervals, and
+    forecasts of a number need a first pass for their baseline."""
+    keys = ("id", "cluster", "time", "issued", "resolved", "members", "mean")
+    given = (flag_name(key) for key in keys if getattr(options, key))
+    return needs_all_rows(options) or next(given, None)

@@ -90,7 +90,8 @@ def test_near_ties_are_put_in_order(rows):
 
 
 @pytest.mark.parametrize("edges", [10, 50_000])
-def test_sorted_probabilities_find_their_bins(edges):
+def test_probabilities_find_their_bins(edges):
     prob = np.sort(np.random.default_rng(0).integers(0, 70_001, 100_000)) / 70_000
     low = np.arange(edges) / edges
-    assert np.array_equal(bin_of(low, prob), np.digitize(prob, low) - 1)
+    for given_order in (prob, prob[::-1]):
+        assert np.array_equal(bin_of(low, given_order), np.digitize(given_order, low) - 1)

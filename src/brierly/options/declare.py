@@ -1,9 +1,8 @@
 """How an option is declared, and how given values become checked ones."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache
 from typing import Any, ClassVar, Self
 
 from brierly.errors import InputError, quoted
@@ -46,9 +45,9 @@ def option(
     return field(default=default, metadata={"option": Declared(help, section, parse, default)})
 
 
-@cache
-def declared(options: type) -> dict[str, Declared]:
-    return {one.name: one.metadata["option"] for one in fields(options) if one.metadata}
+def declared(options: type["OptionSet"]) -> dict[str, Declared]:
+    known = options.__dataclass_fields__.values()
+    return {one.name: one.metadata["option"] for one in known if one.metadata}
 
 
 def flag_name(keyword: str) -> str:

@@ -1,12 +1,13 @@
 """Bins of probability: the reliability table and Murphy's binned decomposition."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, sqrt
 
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted, sum_blocks
+from brierly.stats.blocks import is_long_and_sorted, map_blocks, sum_blocks
 from brierly.stats.censoring import FollowUp
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import critical, wilson
@@ -99,13 +100,25 @@ class BinSums:
 def bin_of(low: Floats, prob: Floats) -> Ints:
     """The bin of each probability, given the bins' lower edges."""
     if not is_long_and_sorted(prob):
-        return np.searchsorted(low[1:], prob, side="right")
+        if len(low) > 64 or len(prob) < 2048:
+            return np.searchsorted(low[1:], prob, side="right")
+        # A search guesses wrong at every other turn, and a few comparisons never do.
+        return np.concatenate(
+            map_blocks(partial(_edges_below, low, prob), len(prob)), dtype=np.intp
+        )
     if len(low) * 16 < len(prob):
         starts = np.searchsorted(prob, low[1:])
         return np.repeat(np.arange(len(low)), np.diff(starts, prepend=0, append=len(prob)))
     # A stable sort merges the two in one pass, which puts each probability after its edges.
     merged = np.argsort(np.concatenate([low[1:], prob]), kind="stable")
     return np.flatnonzero(merged >= len(low) - 1) - np.arange(len(prob))
+
+
+def _edges_below(low: Floats, prob: Floats, rows: slice) -> Ints:
+    count = np.zeros(len(prob[rows]), np.int8)
+    for edge in low[1:]:
+        count += (prob[rows] >= edge).view(np.int8)
+    return count
 
 
 def table(bins: BinSums, level: float, units: Units | None = None) -> tuple[Bin, ...]:

@@ -24,7 +24,7 @@ _ONES = np.ones(_LONGEST_PIECE)
 _worker = threading.local()
 # Once glibc has freed this much in one piece, it keeps smaller arrays' memory for the next block,
 # and no longer asks the system for it page by page (mallopt(3), M_MMAP_THRESHOLD).
-np.empty(1 << 24, np.uint8)
+np.empty(30 << 20, np.uint8)
 
 
 def threads() -> int:

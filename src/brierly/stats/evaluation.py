@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
-
-from scipy import sparse
+from operator import methodcaller
 
 from brierly.stats import auc, bins, bootstrap, calibration, isotonic, means
 from brierly.stats.arrays import Floats
@@ -15,7 +13,7 @@ from brierly.stats.estimate import Estimate
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
 from brierly.stats.tally import Tally, in_order
-from brierly.stats.units import Influence, Units, units_of
+from brierly.stats.units import Seen, Units, units_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +93,7 @@ def evaluate_summary(summary: Summary, settings: Settings, units: Units | None) 
         }
 
     def event(label: int) -> tuple[Event, Tally]:
-        own = _Category(units, label) if units and scoring.categories else units
+        own = Seen(units, methodcaller("event", label)) if units and scoring.categories else units
         return _event(summary.tallies[label], binned[label], settings, own)
 
     def events() -> list[tuple[Event, Tally]]:
@@ -143,35 +141,3 @@ def _in_order_of_forecast(sample: Sample, follow_up: FollowUp) -> Sample:
     follow_up = follow_up.reordered(order)
     ordered = replace(sample, prob=None, weight=None).take(order)  # type: ignore[arg-type]
     return replace(ordered, prob=prob, weight=follow_up.weight, follow_up=follow_up)
-
-
-@dataclass(frozen=True, slots=True)
-class _Category:
-    """The same units, whose rows are seen as yes/no forecasts of one category."""
-
-    units: Units
-    label: int
-
-    @property
-    def count(self) -> int:
-        return self.units.count
-
-    @property
-    def name(self) -> str:
-        return self.units.name
-
-    @property
-    def rows(self) -> int:
-        return self.units.rows
-
-    def totals(self, value: Influence) -> Floats:
-        return self.units.totals(partial(self._of_event, value))
-
-    def table(
-        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
-    ) -> sparse.csr_array:
-        seen = partial(partial, self._of_event)
-        return self.units.table(seen(value), seen(cell), cells, heaps)
-
-    def _of_event(self, value: Influence, sample: Sample) -> Any:
-        return value(sample.event(self.label))

@@ -15,7 +15,6 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import dot
 from brierly.stats.tally import EVENTS, OTHERS, Tally
 
-_UNSIGNED = 2**63 - 1
 _COARSEST = 62
 
 
@@ -58,11 +57,9 @@ def isotonic_error(tally: Tally) -> float:
 
 
 def distance_bits(prob: Floats) -> Ints:
-    """The distance from the nearer of 0 and 1, as integers in the same order."""
+    """The distance from the nearer of 0 and 1, as integers in the same order; -0.0 is negative."""
     distance = 1 - prob
-    bits = np.minimum(distance, prob, out=distance).view(np.int64)
-    bits &= _UNSIGNED
-    return bits
+    return np.minimum(distance, prob, out=distance).view(np.int64)
 
 
 def middles(cell: Ints, shift: int) -> Floats:
@@ -84,5 +81,5 @@ def _gaps(prob: Floats) -> Ints:
     bits, half = distance_bits(prob), int(np.searchsorted(prob, 0.5))
     gaps = bits[1:] ^ bits[:-1]
     if 0 < half < len(prob):
-        gaps[half - 1] = _UNSIGNED
+        gaps[half - 1] = 1 << _COARSEST
     return gaps

@@ -38,7 +38,7 @@ class Losses:
         return float(np.average(loss, weights=self.sample.mass))
 
     def spread(self, loss: Floats) -> Spread:
-        sums = self._moments(loss).power_sums()
+        sums = loss_moments(self.sample, loss).power_sums()
         return Spread.of(sums, self.sample.cases, self.units, lambda _: loss)
 
     def mean(self, loss: Floats, floor: float = -inf) -> Estimate:
@@ -48,7 +48,7 @@ class Losses:
         return bootstrap.percentile(found, self.resampler.means([loss])[0], self.level, self.units)
 
     def skill(self, loss: Floats, rival: Floats) -> Estimate:
-        joint, cases = self._moments(loss, rival), self.sample.cases
+        joint, cases = loss_moments(self.sample, loss, rival), self.sample.cases
         found = means.skill(joint, cases, self.level, self.units, lambda _: loss, lambda _: rival)
         if self.resampler is None:
             return found
@@ -56,13 +56,13 @@ class Losses:
         drawn = 1 - ours / np.where(theirs > 0, theirs, np.nan)
         return bootstrap.percentile(found, drawn, self.level, self.units)
 
-    def _moments(self, loss: Floats, rival: Floats | None = None) -> Moments:
-        def of_block(rows: slice) -> Moments:
-            count, weight, theirs = (
-                None if values is None else values[rows]
-                for values in (self.sample.count, self.sample.weight, rival)
-            )
-            weighed = weighings(np.zeros(len(loss[rows]), np.int8), 1, count, weight)
-            return Moments.of(loss[None, rows], weighed, None if theirs is None else theirs[None])
 
-        return sum_blocks(of_block, len(loss), width=7)
+def loss_moments(rows: Sample, loss: Floats, rival: Floats | None = None) -> Moments:
+    def of_block(block: slice) -> Moments:
+        count, weight, theirs = (
+            None if values is None else values[block] for values in (rows.count, rows.weight, rival)
+        )
+        weighed = weighings(np.zeros(len(loss[block]), np.int8), 1, count, weight)
+        return Moments.of(loss[None, block], weighed, None if theirs is None else theirs[None])
+
+    return sum_blocks(of_block, len(loss), width=2)

@@ -85,18 +85,6 @@ def fair_brier(prob: Floats, loss: Floats, members: int) -> Floats:
     return loss - prob * (1 - prob) / (members - 1)
 
 
-def climatology_crps(observed: Floats, weight: Floats | None = None) -> Floats:
-    """Each outcome's CRPS under the distribution of all of them."""
-    order = np.argsort(observed)
-    value = observed[order] - observed[order[len(order) // 2]]
-    share = np.full(len(value), 1 / len(value)) if weight is None else weight[order] / weight.sum()
-    share_below, sum_below = np.cumsum(share), np.cumsum(share * value)
-    distance = value * (2 * share_below - 1) + sum_below[-1] - 2 * sum_below
-    loss = np.empty(len(value))
-    loss[order] = distance - (share * distance).sum() / 2
-    return loss
-
-
 def _normal_below(mean: Floats, deviation: Floats, value: Floats | float) -> Floats:
     from scipy.special import ndtr
 

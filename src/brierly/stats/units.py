@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -10,24 +10,25 @@ from scipy import sparse
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.sample import Sample
 
+T = TypeVar("T")
 FEWEST_PERIODS = 10
 Influence = Callable[[Sample], Array]
 
 
-class Remembered:
-    """An influence that is asked for the same rows twice in a row, and computed once."""
+class Remembered(Generic[T]):
+    """A function of rows that is asked for the same rows twice in a row, and computed once."""
 
-    def __init__(self, compute: Influence) -> None:
+    def __init__(self, compute: Callable[[Sample], T]) -> None:
         self.compute = compute
-        self.held: tuple[Sample, Array] | None = None
+        self.held: tuple[Sample, T] | None = None
 
-    def __call__(self, rows: Sample) -> Array:
+    def __call__(self, rows: Sample) -> T:
         held = self.held
         if held is None or held[0] is not rows:
             held = self.held = rows, self.compute(rows)
         return held[1]
 
-    def line(self, at: int, rows: Sample) -> Floats:
+    def line(self: "Remembered[Floats]", at: int, rows: Sample) -> Floats:
         """One of several influences that are computed together."""
         return np.asarray(self(rows)[at])
 
@@ -99,6 +100,37 @@ class Subjects(RowUnits):
             return super().table(value, cell, cells, heaps)
         entries = self.sample.weighed(value(self.sample)), cell(self.sample)
         return sparse.csr_array((*entries, np.arange(self.count + 1)), shape=(self.count, cells))
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """The same units, whose rows are seen through `view`: as one category's forecasts, say."""
+
+    units: Units
+    view: Callable[[Sample], Sample]
+
+    @property
+    def count(self) -> int:
+        return self.units.count
+
+    @property
+    def name(self) -> str:
+        return self.units.name
+
+    @property
+    def rows(self) -> int:
+        return self.units.rows
+
+    def totals(self, value: Influence) -> Floats:
+        return self.units.totals(lambda rows: value(self.view(rows)))
+
+    def table(
+        self, value: Influence, cell: Influence, cells: int, heaps: int | None = None
+    ) -> sparse.csr_array:
+        view = Remembered(self.view)
+        return self.units.table(
+            lambda rows: value(view(rows)), lambda rows: cell(view(rows)), cells, heaps
+        )
 
 
 def units_of(sample: Sample) -> RowUnits | None:

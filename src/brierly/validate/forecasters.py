@@ -33,15 +33,12 @@ def forecasters_of(
     """The forecasters in the order given, and the categories that they share."""
     if len(options.mean) != len(options.sd):
         raise InputError("A normal forecast needs one --sd for each --mean.")
-    kinds = sorted(("prob", "odds"), key=(*options.given, "prob", "odds").index)
+    kinds = ("prob", "odds", "members", "mean")
     given = [
         (kind, one)
-        for kind in (*kinds, "members")
-        for one in names.forecasters(source, getattr(options, kind), f"--{kind}")
+        for kind in sorted(kinds, key=(*options.given, *kinds).index)
+        for one in _named(source, options, kind)
     ]
-    for mean, sd in zip(options.mean, options.sd, strict=True):
-        centre = names.named(source, mean, "--mean")
-        given.append(("mean", Named(centre.title, (centre.columns[0], source.column(sd, "--sd")))))
     if len(given) > MOST_FORECASTERS:
         raise InputError(
             f"{len(given):,} forecasters were named; the limit is {MOST_FORECASTERS:,}."
@@ -70,6 +67,16 @@ def forecasters_of(
             f"The forecaster {quoted(twice)} is named twice. Drop one, or name each: --prob NAME:…"
         )
     return found, categories
+
+
+def _named(source: Source, options: Options, kind: str) -> list[Named]:
+    if kind != "mean":
+        return list(names.forecasters(source, getattr(options, kind), f"--{kind}"))
+    centres = [names.named(source, mean, "--mean") for mean in options.mean]
+    return [
+        Named(centre.title, (centre.columns[0], source.column(sd, "--sd")))
+        for centre, sd in zip(centres, options.sd, strict=True)
+    ]
 
 
 def _in_order(one: Named, categories: tuple[str, ...] | None, kind: str) -> Named:

@@ -10,7 +10,8 @@ from brierly.errors import InputError
 from brierly.read import Table
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.censoring import FollowUp
-from brierly.stats.numeric import Numeric, climatology_crps
+from brierly.stats.climatology import Climatology
+from brierly.stats.numeric import Numeric
 from brierly.stats.sample import Sample, Scoring
 from brierly.validate.clock import Clock
 from brierly.validate.keys import Key
@@ -36,7 +37,7 @@ class Forecasts:
     outcome: Ints
     scoring: Scoring
     categories: tuple[str, ...] | None = None
-    numeric: Numeric | None = None
+    numeric: dict[str, Numeric] | None = None
     observed: Floats | None = None
     events: Floats | None = None
     total: Floats | None = None
@@ -117,7 +118,8 @@ class Forecasts:
         """Numeric forecasts as probabilities of more than `threshold`."""
         assert self.numeric is not None and self.observed is not None
         prob = {
-            name: self.numeric.above(each, threshold, or_equal) for name, each in self.prob.items()
+            name: self.numeric[name].above(each, threshold, or_equal)
+            for name, each in self.prob.items()
         }
         above = self.observed >= threshold if or_equal else self.observed > threshold
         outcome = np.where(self.outcome < 0, self.outcome, above).astype(np.int8)
@@ -130,10 +132,18 @@ class Forecasts:
         (only,) = self.prob.values()
         return only
 
+    def numeric_form(self, name: str | None = None) -> Numeric:
+        assert self.numeric is not None
+        return self.numeric[next(iter(self.prob)) if name is None else name]
+
+    def climatology(self) -> Climatology:
+        assert self.observed is not None
+        return Climatology.of(self.observed, self.layout().mass)
+
     def losses(self, name: str | None = None, rule: str = "brier") -> Floats:
         """Each row's mean loss per case; for numeric forecasts, the CRPS."""
-        if self.numeric is not None and self.observed is not None:
-            return self.numeric.crps(self.forecast(name), self.observed)
+        if self.observed is not None:
+            return self.numeric_form(name).crps(self.forecast(name), self.observed)
         return self.losses_of(self.forecast(name), rule)
 
     def losses_of(self, prob: Floats, rule: str = "brier") -> Floats:
@@ -155,7 +165,7 @@ class Forecasts:
         """Each row's loss under the baseline; with none given, under these rows' own rates."""
         if self.observed is not None:
             if self.baseline is None:
-                return climatology_crps(self.observed, self.layout().mass)
+                return self.climatology().crps(self.observed)
             if self.baseline.ndim == 1:
                 return np.abs(self.baseline - self.observed)
             return Numeric("normal").crps(self.baseline, self.observed)

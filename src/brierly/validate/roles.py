@@ -31,7 +31,7 @@ _CLASHES = [
     ("bin_means", "weight"),
     ("follow_up", "odds members mean ordered"),
     ("members", "prob odds positive percent ordered"),
-    ("mean", "prob odds members positive percent ordered"),
+    ("mean", "prob odds positive percent ordered"),
     ("lead", "updates"),
 ]
 

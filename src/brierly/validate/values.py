@@ -127,33 +127,43 @@ def _happened(
                 "Mark a gap with --missing, or an event with --threshold."
             )
         observed = measurements(table, column)
-        form: Form = (
-            "fair ensemble" if options.fair else "ensemble" if options.members else "normal"
-        )
+        ensemble: Form = "fair ensemble" if options.fair else "ensemble"
+        forms = {
+            one.name: Numeric("normal" if one.holds == "mean" else ensemble)
+            for one in roles.forecasters
+        }
         outcome = np.isnan(observed) * np.int8(outcomes.MISSING)
-        return {"outcome": outcome, "observed": observed, "numeric": Numeric(form)}, {}
+        return {"outcome": outcome, "observed": observed, "numeric": forms}, {}
     if roles.categories:
         return {"outcome": outcomes.of_categories(table, column, roles.categories, options)}, {}
     outcome, labels = outcomes.of_event(table, column, options)
     return {"outcome": outcome}, labels
 
 
-def _threshold(roles: Roles, table: Table) -> tuple[str, float, str] | None:
-    """With a numeric forecast, an outcome such as `rain > 10` asks about that event."""
+def is_of_a_number(roles: Roles) -> bool:
+    """Whether the forecasts are scored by the CRPS."""
+    return roles.forecasters[0].holds in ("members", "mean") and _comparison(roles) is None
+
+
+def _comparison(roles: Roles) -> tuple[str, float, str] | None:
     is_column = not isinstance(roles.outcome, str) or roles.outcome in roles.columns
     found = None if is_column else _THRESHOLD.fullmatch(str(roles.outcome))
-    if found is None:
-        return None
     try:
-        value = parse.number(found[3])
+        return found and (found[1].strip('"'), parse.number(found[3]), found[2])
     except ValueError:
         return None
-    if (column := find(found[1].strip('"'), table.frame.columns)) is None:
+
+
+def _threshold(roles: Roles, table: Table) -> tuple[str, float, str] | None:
+    """With a numeric forecast, an outcome such as `rain > 10` asks about that event."""
+    if (found := _comparison(roles)) is None:
+        return None
+    if (column := find(found[0], table.frame.columns)) is None:
         raise InputError(
             f"--outcome {quoted(roles.outcome)} does not say what the forecasts are of. Compare "
             "one column with a number, or give what they forecast as --outcome, with --threshold."
         )
-    return column, value, found[2]
+    return column, *found[1:]
 
 
 def _as_event(forecasts: Forecasts, options: Options, value: float, sign: str) -> Forecasts:
@@ -165,7 +175,9 @@ def _as_event(forecasts: Forecasts, options: Options, value: float, sign: str) -
     if baseline is not None and ((baseline < 0) | (baseline > 1)).any():
         raise InputError("With an event as --outcome, --baseline is a probability from 0 to 1.")
     if sign.startswith("<"):
-        prob = {name: forecasts.numeric.mirrored(each) for name, each in forecasts.prob.items()}
+        prob = {
+            name: forecasts.numeric[name].mirrored(each) for name, each in forecasts.prob.items()
+        }
         forecasts, value = replace(forecasts, prob=prob, observed=-forecasts.observed), -value
     return replace(forecasts.exceeding(value, sign.endswith("=")), baseline=baseline)
 

@@ -83,9 +83,8 @@ def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
         e for e in entries if e.log_loss and (e.log_loss.reason or "").startswith("infinite")
     )
     for threshold in dict.fromkeys(entry.threshold for entry in infinite):
-        misses = certain_misses(used if threshold is None else used.exceeding(threshold))
-        above = "" if threshold is None else f" above {threshold:g}"
-        yield from of_certain_misses({name + above: rows for name, rows in misses.items()})
+        event = used if threshold is None else used.exceeding(threshold)
+        yield from of_certain_misses(certain_misses(event), threshold)
 
 
 def certain_misses(used: Forecasts) -> dict[str, Marked]:
@@ -98,10 +97,13 @@ def certain_misses(used: Forecasts) -> dict[str, Marked]:
     return {name: Marked.among(used, rows) for name, rows in wrong.items() if rows.any()}
 
 
-def of_certain_misses(misses: Mapping[str, Marked]) -> Iterator[Finding]:
+def of_certain_misses(
+    misses: Mapping[str, Marked], threshold: float | None = None
+) -> Iterator[Finding]:
+    above = "" if threshold is None else f" above {threshold:g}"
     for name, marked in misses.items():
         message = (
-            f"The log loss of {quoted(name)} is infinite: in {rows_phrase(marked.count)}, "
+            f"The log loss of {quoted(name + above)} is infinite: in {rows_phrase(marked.count)}, "
             "what happened was given a probability of 0."
         )
         yield Finding("infinite_log_loss", "warning", message, marked.count, marked.rows)

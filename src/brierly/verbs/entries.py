@@ -31,6 +31,7 @@ MOST_ENTRIES = 200_000
 MOST_BINS_IN_ALL = 5_000_000
 # Calibration is simulated unasked for at most this many events or categories in all.
 _SIMULATED = 60
+OWN_RATE = Baseline("sample", None)
 _BIN_MEANS = Estimate.undefined("undefined: bin means give only bounds")
 
 
@@ -139,21 +140,17 @@ class _Scorer:
             yield whole
         for threshold in self.thresholds:
             event = rows.exceeding(threshold)
-            yield replace(
-                self._entry(name, group, event, pending.exceeding(threshold) if pending else None),
-                threshold=threshold,
-                fair_brier=numeric.fair_brier(rows, event, self.recipe.overall),
-                crps=whole.crps,
-                crps_form=whole.crps_form,
-                crps_skill=whole.crps_skill,
-                rank_histogram=whole.rank_histogram,
+            found = self._entry(
+                name, group, event, pending.exceeding(threshold) if pending else None
             )
+            fair = numeric.fair_brier(rows, event, self.recipe.overall)
+            yield numeric.at_threshold(whole, threshold, found, fair)
 
     def _entry(self, name: str, group: Group, rows: Forecasts, pending: Forecasts | None) -> Entry:
         sample, settings = rows.sample(), self.recipe.per_group if group else self.recipe.overall
         found = evaluate(sample, settings)
         recipe = (
-            self.recipe if rows.baseline is not None else replace(self.recipe, baseline=_OWN_RATE)
+            self.recipe if rows.baseline is not None else replace(self.recipe, baseline=OWN_RATE)
         )
         entry = entry_of(name, group, found, recipe, sample.scoring.scale)
         extras: dict[str, Any] = {}
@@ -173,9 +170,6 @@ class _Scorer:
             extras["censoring"] = Censoring(*(int(np.count_nonzero(each)) for each in counted))
             extras["horizon"] = rows.horizons[0]
         return replace(entry, **extras) if extras else entry
-
-
-_OWN_RATE = Baseline("sample", None)
 
 
 def entry_of(name: str, group: Group, found: Evaluation, recipe: Recipe, scale: str) -> Entry:

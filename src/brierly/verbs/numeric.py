@@ -4,38 +4,77 @@ from dataclasses import replace
 
 from brierly.results.score import Baseline, Dependence, Entry, Group
 from brierly.stats import numeric
+from brierly.stats.arrays import Floats
+from brierly.stats.bins import tidy
 from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import Settings
 from brierly.stats.losses import Losses
+from brierly.stats.units import Units
 from brierly.validate.forecasts import Forecasts
 
 
 def entry(
     name: str, group: Group, rows: Forecasts, baseline: Baseline, settings: Settings
 ) -> Entry:
-    assert rows.numeric is not None and rows.observed is not None
+    assert rows.observed is not None
     losses = Losses.of(rows.layout(), settings.level, settings.resamples, settings.seed)
-    loss, rival = rows.losses(), rows.baseline_losses()
+    form, loss, rival = rows.numeric_form(), rows.losses(), rows.baseline_losses()
     crps, skill = losses.mean(loss, floor=0.0), losses.skill(loss, rival)
-    shares = rows.numeric.rank_histogram(rows.forecast(), rows.observed, losses.sample.mass)
-    return Entry(
-        forecaster=name,
-        group=group,
-        n=losses.cases,
-        crps=crps,
-        crps_form=rows.numeric.name,
-        crps_skill=skill,
-        skill=skill,
-        baseline=replace(baseline, crps=losses.value(rival)),
-        rank_histogram=tuple(shares.tolist()),
-        dependence=Dependence(losses.units.count, losses.units.name) if losses.units else None,
+    shares = form.rank_histogram(rows.forecast(), rows.observed, losses.sample.mass)
+    baseline = replace(baseline, crps=losses.value(rival))
+    return entry_of(
+        name, group, form.name, losses.cases, crps, skill, baseline, shares, losses.units
     )
 
 
-def fair_brier(rows: Forecasts, event: Forecasts, settings: Settings) -> Estimate | None:
-    """The Brier score that an endless ensemble of the same kind would be expected to get."""
+def entry_of(
+    name: str,
+    group: Group,
+    form: str,
+    cases: float,
+    crps: Estimate,
+    skill: Estimate,
+    baseline: Baseline,
+    ranks: Floats,
+    units: Units | None,
+) -> Entry:
+    return Entry(
+        forecaster=name,
+        group=group,
+        n=tidy(cases),
+        crps=crps,
+        crps_form=form,
+        crps_skill=skill,
+        skill=skill,
+        baseline=baseline,
+        rank_histogram=tuple(ranks.tolist()),
+        dependence=Dependence(units.count, units.name) if units else None,
+    )
+
+
+def at_threshold(whole: Entry, threshold: float, event: Entry, fair: Estimate | None) -> Entry:
+    """The entry of one event, with what holds for the `whole` forecast."""
+    return replace(
+        event,
+        threshold=threshold,
+        fair_brier=fair,
+        crps=whole.crps,
+        crps_form=whole.crps_form,
+        crps_skill=whole.crps_skill,
+        rank_histogram=whole.rank_histogram,
+    )
+
+
+def fair_losses(rows: Forecasts, event: Forecasts) -> Floats | None:
+    """The Brier losses that an endless ensemble of the same kind would be expected to get."""
     members = rows.forecast().shape[1]
-    if rows.numeric is None or rows.numeric.form == "normal" or members < 2:
+    if rows.numeric_form().form == "normal" or members < 2:
+        return None
+    return numeric.fair_brier(event.forecast(), event.losses(), members)
+
+
+def fair_brier(rows: Forecasts, event: Forecasts, settings: Settings) -> Estimate | None:
+    if (loss := fair_losses(rows, event)) is None:
         return None
     losses = Losses.of(event.layout(), settings.level, settings.resamples, settings.seed)
-    return losses.mean(numeric.fair_brier(event.forecast(), event.losses(), members), floor=0.0)
+    return losses.mean(loss, floor=0.0)

@@ -15,16 +15,20 @@ def row_scores(used: Forecasts, bin_means: bool = False) -> pl.DataFrame:
     """One line per row and forecaster: its score, and its `contribution` to the mean."""
     if bin_means:
         raise InputError("Bin means have no exact score per row. See the table of bins.")
-    return pl.concat(row_score_tables(used, whole=True))
+    several = len({run.name for run in used.table.origins.runs}) > 1
+    return pl.concat(row_score_tables(used, several, whole=True))
 
 
-def row_score_tables(used: Forecasts, whole: bool = False) -> Iterator[pl.DataFrame]:
+def row_score_tables(
+    used: Forecasts, name_files: bool, whole: bool = False
+) -> Iterator[pl.DataFrame]:
     """A batch that is not the `whole` input cannot tell a row's contribution."""
     origins = used.table.origins
-    several = whole and len({run.name for run in origins.runs}) > 1
     for horizon, at_horizon in used.by_horizon():
         for name, rows in at_horizon.by_forecaster():
-            columns: dict[str, Any] = {"file": origins.names(rows.positions())} if several else {}
+            columns: dict[str, Any] = (
+                {"file": origins.names(rows.positions())} if name_files else {}
+            )
             columns |= {"row": rows.row_numbers(), "forecaster": name}
             columns |= {"horizon": horizon} if horizon else {}
             scores = _scores(rows) | ({"contribution": _contributions(rows)} if whole else {})

@@ -10,13 +10,13 @@ from brierly.errors import InputError
 from brierly.options.score import ScoreOptions
 from brierly.results.base import Finding, Provenance
 from brierly.results.score import Entry, ScoreResult
+from brierly.validate.values import is_of_a_number
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as batched
 from brierly.verbs.batches.runner import goes_in_batches
-from brierly.verbs.batches.sums import Sums
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
-from brierly.verbs.load import Job, begin, load
+from brierly.verbs.load import begin, load
 from brierly.verbs.row_scores import row_scores
 
 
@@ -34,12 +34,14 @@ def score(source: Any, **options: Any) -> ScoreResult:
         one.holds in ("members", "mean") for one in job.roles.forecasters
     ):
         raise InputError("--threshold needs a numeric forecast: --members, or --mean and --sd.")
+    if job.options.threshold and not is_of_a_number(job.roles):
+        raise InputError("--threshold needs a number as --outcome, not an event.")
     if goes_in_batches(job):
-        return _in_batches(job)
+        scores = batched.scored(job)
+        made = job.provenance(scores.ledger)
+        return result_of(scores, made, job.asked.findings, batched.row_tables(job))
     loaded = load(job)
     used, bin_means = loaded.used, job.options.bin_means
-    if job.options.threshold and used.numeric is None:
-        raise InputError("--threshold needs a number as --outcome, not an event.")
     results = entries(loaded, thresholds=job.options.threshold)
     found = [*_caveats(results, job.options.forecaster), *caveats.of_rows(used, results)]
     return ScoreResult(
@@ -50,30 +52,18 @@ def score(source: Any, **options: Any) -> ScoreResult:
     )
 
 
-def _in_batches(job: Job[ScoreOptions]) -> ScoreResult:
-    sums, results = batched.scored(job)
-    tables = batched.row_tables(job)
-    return result_of(sums, results, job.provenance(sums.ledger), job.asked.findings, tables)
-
-
 def result_of(
-    sums: Sums,
-    results: tuple[Entry, ...],
+    scores: batched.Scores,
     made: Provenance,
     found: Iterable[Finding],
     row_tables: Mapping[str, Callable[[], pl.DataFrame]],
 ) -> ScoreResult:
-    found = [
-        *found,
-        *_caveats(results, made.options.get("forecaster")),
-        *caveats.of_certain_misses(sums.certain_misses),
-        *sums.ledger.findings(),
-    ]
+    caveated = _caveats(scores.entries, made.options.get("forecaster"))
     return ScoreResult(
-        results=results,
-        coverage=sums.ledger.coverages,
-        rows=sums.ledger.rows,
-        findings=findings.ordered(found),
+        results=scores.entries,
+        coverage=scores.ledger.coverages,
+        rows=scores.ledger.rows,
+        findings=findings.ordered([*found, *caveated, *scores.findings, *scores.ledger.findings()]),
         made=made,
         row_tables=row_tables,
     )

@@ -39,7 +39,8 @@ class Design:
         matrix, overlap = by_forecaster(weight, answers.forecaster, question), None
         # Small crowds link people only through long chains, which take the solver many steps.
         if crowds @ crowds <= _SMALL_CROWD * len(question):
-            overlap = sparse.csr_array(matrix @ sparse.diags_array(1 / question_weight) @ matrix.T)
+            shares = by_forecaster(weight / question_weight[question], answers.forecaster, question)
+            overlap = sparse.csr_array(shares @ matrix.T)
         return cls(
             matrix,
             sums(answers.forecaster, weight),

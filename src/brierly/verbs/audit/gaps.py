@@ -86,7 +86,7 @@ def _columns(rows: Forecasts, name: str) -> Floats:
     """One line for each category or horizon; of a numeric forecast, its mean."""
     values = rows.prob[name]
     if rows.numeric is not None:
-        values = values[:, 0] if rows.numeric.form == "normal" else values.mean(axis=1)
+        values = values[:, 0] if rows.numeric[name].form == "normal" else values.mean(axis=1)
     return values.reshape(len(rows), -1).T
 
 

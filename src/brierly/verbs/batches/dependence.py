@@ -64,7 +64,8 @@ def outcomes_by_id(rows: Forecasts) -> Largest | None:
     known = rows.take((rows.outcome >= 0) & ~rows.id.blank)
     assert known.id is not None
     numbers = known.row_numbers()
-    values = np.column_stack([known.outcome, -known.outcome, -numbers, numbers]).astype(float)
+    outcome = known.outcome if known.observed is None else known.observed
+    values = np.column_stack([outcome, -outcome, -numbers, numbers]).astype(float)
     return Largest.of(_hashes(known.id), values) if len(known) else None
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,19 +23,10 @@ T = TypeVar("T")
 Mapper = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]
 Stamp = tuple[int, int] | None
 
-MOST_ROWS_AT_ONCE = 16_000_000
+MOST_ROWS_AT_ONCE = 18_000_000
 MOST_CELLS_AT_ONCE = 100_000_000
-_CELLS_A_BATCH = 6_000_000
-_NEED_ALL_ROWS = (
-    "issued",
-    "resolved",
-    "lead",
-    "follow_up",
-    "members",
-    "mean",
-    "bin_means",
-    "bootstrap",
-)
+_CELLS_A_BATCH = 8_000_000
+_NEED_ALL_ROWS = ("lead", "follow_up", "bin_means", "bootstrap")
 
 
 def needs_all_rows(options: Options) -> str | None:
@@ -43,6 +34,8 @@ def needs_all_rows(options: Options) -> str | None:
     for keyword in _NEED_ALL_ROWS:
         if getattr(options, keyword):
             return flag_name(keyword)
+    if options.issued and options.id:
+        return "--issued with --id"
     settings = {"updates": ("first", "last"), "baseline": ("past",), "bins": ("exact",)}
     for keyword, values in settings.items():
         if getattr(options, keyword) in values:
@@ -74,6 +67,7 @@ class Batches:
     rows: int
     mapper: Mapper
     stamps: dict[Path, Stamp]
+    passes: list[str] = field(default_factory=list)
 
     @property
     def options(self) -> Options:
@@ -85,10 +79,17 @@ class Batches:
         """`work` on each checked batch, in the file's order. The first fault ends the run."""
         task = partial(_on_part, self.job.roles, self.options, work)
         parts = -(-self.source.estimated_rows() // self.rows)
-        return progress.tracked(doing, self.mapper(task, self.source.parts(self.rows)), parts)
+        self.passes.append(doing)
+        try:
+            yield from progress.tracked(
+                doing, self.mapper(task, self.source.parts(self.rows)), parts
+            )
+        finally:
+            # Rows that the first pass never saw may also be why this one failed.
+            if len(self.passes) > 1:
+                self._refuse_changes()
 
-    def refuse_changes(self) -> None:
-        """Two passes must have seen the same rows."""
+    def _refuse_changes(self) -> None:
         for path, before in self.stamps.items():
             if _stamp(path) != before:
                 raise InputError(
@@ -108,7 +109,9 @@ def _stamp(path: Path) -> Stamp:
 def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
     options: LargeOptions = job.options
     rows = options.batch_rows or max(_CELLS_A_BATCH // len(job.roles.columns), 1000)
-    dated = [job.roles.single["time"]] if options.time else []
+    dated = [
+        job.roles.single[role] for role in ("time", "issued", "resolved") if getattr(options, role)
+    ]
     source = job.source.with_date_order(dated)
     stamps = {path: _stamp(path) for path in source.paths}
     if here or options.scheduler is None:

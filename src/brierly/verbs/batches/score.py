@@ -1,36 +1,43 @@
 """`score`, batch by batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from brierly.options import Options
+from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.validate.selection import refuse_conflicts
+from brierly.verbs import caveats, findings
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches.dependence import Answers, Deferred, Largest, Roster
+from brierly.verbs.batches.numeric import NumericSums, Scorer
 from brierly.verbs.batches.runner import Batches, batches
 from brierly.verbs.batches.sums import Slot, Sums, slots
 from brierly.verbs.batches.totals import Ends
-from brierly.verbs.ledger import added
+from brierly.verbs.findings import Marked
+from brierly.verbs.ledger import Ledger, added
 from brierly.verbs.load import Checked, Job, load, refuse_unscorable
 from brierly.verbs.row_scores import row_score_tables
 
 
 @dataclass(frozen=True, slots=True)
 class FirstPass:
-    """`outcomes` has one entry where rows have ids, and `ends` one for count rows."""
+    """`outcomes` has one entry where rows have ids, and `ends` one for count rows. Of numeric
+    forecasts, `sums` has only the ledger."""
 
     sums: Sums = field(default_factory=Sums)
+    numeric: NumericSums = field(default_factory=NumericSums)
     rosters: dict[Slot, Roster] = field(default_factory=dict)
     outcomes: dict[str, Largest] = field(default_factory=dict)
     ends: dict[str, Ends] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, options: Options, checked: Checked) -> "FirstPass":
+    def of(cls, options: Options, scorer: Scorer | None, checked: Checked) -> "FirstPass":
         refuse_conflicts(checked.everything)
         used, rosters = dependence.with_lasting_clusters(checked.selection.used), {}
         if used.cluster is not None or used.time is not None:
@@ -38,15 +45,25 @@ class FirstPass:
         outcomes = dependence.outcomes_by_id(checked.everything)
         ends = Ends.of(checked.everything)
         return cls(
-            Sums.of(checked, options),
+            Sums(checked.ledger) if scorer else Sums.of(checked, options),
+            NumericSums.of(checked, options, scorer) if scorer else NumericSums(),
             rosters,
             {"id": outcomes} if outcomes else {},
             {"counts": ends} if ends else {},
         )
 
     def __add__(self, other: "FirstPass") -> "FirstPass":
-        rosters, outcomes = added(self.rosters, other.rosters), added(self.outcomes, other.outcomes)
-        return FirstPass(self.sums + other.sums, rosters, outcomes, added(self.ends, other.ends))
+        return FirstPass(
+            self.sums + other.sums,
+            self.numeric + other.numeric,
+            added(self.rosters, other.rosters),
+            added(self.outcomes, other.outcomes),
+            added(self.ends, other.ends),
+        )
+
+    def entries(self, job: Job[Any], units: dict[Slot, Deferred]) -> tuple[Entry, ...]:
+        sums = self.numeric if self.numeric.losses else self.sums
+        return tuple(sums.entries(job.options, job.roles, units))
 
     def check(self, job: Job[Any]) -> None:
         """The refusals that only all batches together can give."""
@@ -65,35 +82,75 @@ class FirstPass:
         return {slot: found for slot, roster in self.rosters.items() if (found := roster.units())}
 
 
-def scored(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...]]:
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """What all batches gave. `findings` are those that batches must tell in their own way."""
+
+    ledger: Ledger
+    entries: tuple[Entry, ...]
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(
+        cls, parts: Batches, first: FirstPass, scorer: Scorer | None, units: dict[Slot, Deferred]
+    ) -> "Scores":
+        """`units` must have their answers."""
+        job, found = parts.job, list(scorer.findings() if scorer else ())
+        for threshold, sums in [(None, first.sums), *first.numeric.above.items()]:
+            found += caveats.of_certain_misses(sums.certain_misses, threshold)
+        if job.options.issued and (job.options.time or job.options.resolved):
+            message = "There are no scores by lead time: the rows were read in batches."
+            found.append(Finding("no_leads", "note", message))
+        return cls(_with_early_rows(parts, first.sums.ledger), first.entries(job, units), (*found,))
+
+
+def _with_early_rows(parts: Batches, ledger: Ledger) -> Ledger:
+    """Which rows resolved before being due depends on the last day of all batches."""
+    options = parts.options
+    if not (options.resolved and options.time) or options.as_of or ledger.today is None:
+        return ledger
+    flagged = parts.each(partial(_flagged, ledger.today[0]), "Checking the dates")
+    return replace(ledger, flagged=reduce(added, flagged))
+
+
+def _flagged(today: float, checked: Checked) -> dict[str, Marked]:
+    if checked.today is None:
+        return checked.ledger.flagged
+    return findings.flagged(checked.selection.used, replace(checked.today, days=np.array([today])))
+
+
+def scored(job: Job[Any]) -> Scores:
     with batches(job) as parts:
-        first = sum(parts.each(partial(FirstPass.of, parts.options), "Scoring"), FirstPass())
+        scorer = Scorer.of(parts)
+        work = partial(FirstPass.of, parts.options, scorer)
+        first = sum(parts.each(work, "Scoring"), FirstPass())
         first.check(job)
         if units := first.units():
-            first.sums.entries(job.options, job.roles, units)
-            second_pass(parts, units, partial(answers, units))
-    return first.sums, first.sums.entries(job.options, job.roles, units)
+            first.entries(job, units)
+            second_pass(parts, units, partial(answers, units, scorer))
+        return Scores.of(parts, first, scorer, units)
 
 
 def second_pass(
     parts: Batches, units: dict[Slot, Deferred], work: Callable[[Checked], dict[Slot, Any]]
 ) -> dict[Slot, Any]:
     """Add up `work`, hand the units their answers, and give back whatever else it found."""
-    try:
-        summed: dict[Slot, Any] = reduce(added, parts.each(work, "Finding the intervals"))
-    finally:
-        # Rows that the first pass never saw may also be why this one failed.
-        parts.refuse_changes()
+    summed: dict[Slot, Any] = reduce(added, parts.each(work, "Finding the intervals"))
     for slot, deferred in units.items():
         deferred.replay(summed.pop(slot))
     return summed
 
 
-def answers(units: dict[Slot, Deferred], checked: Checked) -> dict[Slot, Answers]:
+def answers(
+    units: dict[Slot, Deferred], scorer: Scorer | None, checked: Checked
+) -> dict[Slot, Answers]:
     if not units:
         return {}
-    used = dependence.with_lasting_clusters(checked.selection.used)
-    return {slot: units[slot].answers(rows.sample()) for slot, rows in slots(used) if slot in units}
+    return {
+        slot: units[slot].answers(scorer.scored(slot, rows) if scorer else rows.sample())
+        for slot, rows in slots(dependence.with_lasting_clusters(checked.selection.used))
+        if slot in units
+    }
 
 
 def row_tables(job: Job[Any]) -> dict[str, Callable[[], pl.DataFrame]]:
@@ -106,5 +163,7 @@ def row_tables(job: Job[Any]) -> dict[str, Callable[[], pl.DataFrame]]:
 
     return {
         "excluded": partial(read, lambda checked: [checked.excluded_table(several)]),
-        "rows": partial(read, lambda checked: list(row_score_tables(checked.selection.used))),
+        "rows": partial(
+            read, lambda checked: list(row_score_tables(checked.selection.used, several))
+        ),
     }

@@ -1,12 +1,12 @@
 """A batch of rows as sums per group and forecaster, and such sums as result entries."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
 from operator import add
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from brierly.read import Reading, open_source
 from brierly.results.score import Approximation, Entry, Group
 from brierly.stats import bounds, grid, means
 from brierly.stats.arrays import Floats
+from brierly.stats.climatology import Climatology
 from brierly.stats.condensing import summary_within
 from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import evaluate_summary
@@ -29,6 +30,7 @@ from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger, added
 from brierly.verbs.load import Checked
 
+Gridded = TypeVar("Gridded", Summary, Climatology)
 MOST_CELLS = 1 << 17
 _FEWEST_CELLS = 1 << 10
 _CELLS_IN_ALL = 1 << 23
@@ -65,8 +67,11 @@ class Sums:
     certain_misses: dict[str, Marked] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, checked: Checked, options: Options) -> "Sums":
-        used, edges = checked.selection.used, edges_of(options)
+    def of(cls, checked: Checked, options: Options, threshold: float | None = None) -> "Sums":
+        """Numeric forecasts are summed as those of more than `threshold`."""
+        used, pending, edges = checked.selection.used, checked.selection.pending, edges_of(options)
+        if threshold is not None:
+            used, pending = used.exceeding(threshold), pending.exceeding(threshold)
         assert edges is not None
         groups = np.count_nonzero(np.bincount(used.group.codes)) if used.group else 0
         refuse_too_many(int(groups), 0)
@@ -76,8 +81,7 @@ class Sums:
             if (margin := checked.parsed.margins.get(next(iter(rows.prob)))) is not None:
                 margins[slot] = np.array([len(rows), margin[rows.positions()].sum()])
         unresolved = {
-            slot: bounds.unresolved_sums(unresolved_sample(rows))
-            for slot, rows in slots(checked.selection.pending)
+            slot: bounds.unresolved_sums(unresolved_sample(rows)) for slot, rows in slots(pending)
         }
         infinite = any(one.moments["log_loss"].infinite for one in summaries.values())
         misses = caveats.certain_misses(used) if infinite else {}
@@ -87,52 +91,25 @@ class Sums:
         summaries = added(self.summaries, other.summaries)
         for one in islice(summaries.values(), 1):
             refuse_too_many(len(summaries), sum(len(bins.low) for bins in one.bins or ()))
-        # The overall results keep their fine grid, however many groups must share the rest.
-        tallies = Counter(bool(slot.group) for slot, one in summaries.items() for _ in one.tallies)
-        cells = {
-            grouped: min(max(_CELLS_IN_ALL // count, _FEWEST_CELLS), MOST_CELLS)
-            for grouped, count in tallies.items()
-        }
+            summaries = within_budget(summaries, len(one.tallies))
         return Sums(
             self.ledger + other.ledger,
-            {slot: summary.within(cells[bool(slot.group)]) for slot, summary in summaries.items()},
+            summaries,
             added(self.unresolved, other.unresolved),
             added(self.margins, other.margins),
             added(self.certain_misses, other.certain_misses),
         )
 
-    def in_order(self, roles: Roles) -> list[tuple[Slot, Group]]:
-        """The slots as a table in memory would order them: overall first, then by group."""
-        found = list(self.summaries)
-        columns = roles.keys.get("by", ())
-        places = [
-            _places([slot.group[at] if slot.group else None for slot in found])
-            for at in range(len(columns))
-        ]
-        names = [one.name for one in roles.forecasters]
-        if "forecaster" in roles.keys:
-            places.append(_places([slot.forecaster for slot in found]))
-        else:
-            places.append([names.index(slot.forecaster) for slot in found])
-        ranked = sorted(
-            zip((bool(s.group) for s in found), *places, range(len(found)), strict=True)
-        )
-        ordered = (found[row[-1]] for row in ranked)
-        return [(slot, dict(zip(columns, slot.group, strict=False))) for slot in ordered]
-
     def entries(
         self, options: Options, roles: Roles, units: Mapping[Slot, Units | None]
     ) -> tuple[Entry, ...]:
-        overall = sum(not slot.group for slot in self.summaries)
-        recipe = Recipe.of(
-            options, roles, overall, len({slot.key[1:] for slot in self.summaries}) - 1
-        )
+        recipe = recipe_for(self.summaries, options, roles)
         return tuple(
-            self._entry(slot, group, recipe, units.get(slot))
-            for slot, group in self.in_order(roles)
+            self.entry(slot, group, recipe, units.get(slot))
+            for slot, group in in_order(self.summaries, roles)
         )
 
-    def _entry(self, slot: Slot, group: Group, recipe: Recipe, units: Units | None) -> Entry:
+    def entry(self, slot: Slot, group: Group, recipe: Recipe, units: Units | None) -> Entry:
         summary, settings = self.summaries[slot], recipe.per_group if group else recipe.overall
         found = evaluate_summary(summary, settings, units)
         entry = entry_of(slot.forecaster, group, found, recipe, summary.scoring.scale)
@@ -166,6 +143,39 @@ class Sums:
         if units is None:
             return found
         return Estimate(found.value, reason="no interval: dependent rows were read in batches")
+
+
+def in_order(slots: Iterable[Slot], roles: Roles) -> list[tuple[Slot, Group]]:
+    """The slots as a table in memory would order them: overall first, then by group."""
+    found = list(slots)
+    columns = roles.keys.get("by", ())
+    places = [
+        _places([slot.group[at] if slot.group else None for slot in found])
+        for at in range(len(columns))
+    ]
+    names = [one.name for one in roles.forecasters]
+    if "forecaster" in roles.keys:
+        places.append(_places([slot.forecaster for slot in found]))
+    else:
+        places.append([names.index(slot.forecaster) for slot in found])
+    ranked = sorted(zip((bool(s.group) for s in found), *places, range(len(found)), strict=True))
+    ordered = (found[row[-1]] for row in ranked)
+    return [(slot, dict(zip(columns, slot.group, strict=False))) for slot in ordered]
+
+
+def recipe_for(slots: Collection[Slot], options: Options, roles: Roles, copies: int = 1) -> Recipe:
+    """Each slot gives this many `copies` of an entry."""
+    forecasters, groups = sum(not slot.group for slot in slots), {slot.key[1:] for slot in slots}
+    return Recipe.of(options, roles, forecasters * copies, len(groups) - 1)
+
+
+def within_budget(held: dict[Slot, Gridded], grids_each: int) -> dict[Slot, Gridded]:
+    """The overall results keep their fine grid, however many groups must share the rest."""
+    cells = {
+        grouped: min(max(_CELLS_IN_ALL // (count * grids_each), _FEWEST_CELLS), MOST_CELLS)
+        for grouped, count in Counter(bool(slot.group) for slot in held).items()
+    }
+    return {slot: one.within(cells[bool(slot.group)]) for slot, one in held.items()}
 
 
 def _approximation(summary: Summary) -> Approximation | None:

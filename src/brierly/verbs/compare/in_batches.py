@@ -6,16 +6,18 @@ from functools import partial
 from typing import Any
 
 from brierly.options import Options
-from brierly.results.score import Entry, Group
+from brierly.results.score import Group
 from brierly.stats.paired import Comparison, compare_summary
 from brierly.stats.paired_parts import Fit, Scatter
-from brierly.stats.paired_summary import Differences, PairedSummary, Panel, differences_of
+from brierly.stats.paired_summary import CRPS, Differences, PairedSummary, Panel, differences_of
+from brierly.stats.sample import Scoring
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches import score as scoring
 from brierly.verbs.batches.dependence import Deferred
+from brierly.verbs.batches.numeric import Scorer
 from brierly.verbs.batches.runner import batches
-from brierly.verbs.batches.sums import Slot, Sums
+from brierly.verbs.batches.sums import Slot, in_order
 from brierly.verbs.compare.events import panel_of
 from brierly.verbs.ledger import added
 from brierly.verbs.load import Checked, Job
@@ -30,32 +32,39 @@ class _FirstPass:
     differences: dict[tuple[Slot, str], Differences] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, options: Options, checked: Checked) -> "_FirstPass":
+    def of(cls, options: Options, scorer: Scorer | None, checked: Checked) -> "_FirstPass":
         differences = {
             (slot, rule): found
             for slot, panel in _panels(checked.selection.used)
             for rule, found in differences_of(panel).items()
         }
-        return cls(scoring.FirstPass.of(options, checked), differences)
+        return cls(scoring.FirstPass.of(options, scorer, checked), differences)
 
     def __add__(self, other: "_FirstPass") -> "_FirstPass":
         return _FirstPass(self.scores + other.scores, added(self.differences, other.differences))
 
     def paired(self, slot: Slot, names: list[str]) -> PairedSummary:
+        if (slot, CRPS) in self.differences:
+            cases = self.scores.numeric.losses[Slot.of(slot.group, names[0], False)].cases
+            return PairedSummary(Scoring(), cases, {CRPS: self.differences[slot, CRPS]}, [])
         each = [self.scores.sums.summaries[Slot.of(slot.group, name, False)] for name in names]
         rules = {rule: self.differences[slot, rule] for rule in each[0].scoring.rules}
         return PairedSummary(each[0].scoring, each[0].cases, rules, [one.tallies for one in each])
 
 
-def compared(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...], list[tuple[Group, Comparison]]]:
-    """The sums, the entries, and the comparison of all rows followed by each group's."""
+def compared(job: Job[Any]) -> tuple[scoring.Scores, list[tuple[Group, Comparison]]]:
+    """The scores, and the comparison of all rows followed by each group's."""
     options, names = job.options, [one.name for one in job.roles.forecasters]
     with batches(job) as parts:
-        first = sum(parts.each(partial(_FirstPass.of, parts.options), "Comparing"), _FirstPass())
+        scorer = Scorer.of(parts)
+        work = partial(_FirstPass.of, parts.options, scorer)
+        first = sum(parts.each(work, "Comparing"), _FirstPass())
         first.scores.check(job)
-        sums, units = first.scores.sums, first.scores.units()
+        units = first.scores.units()
         groups: dict[Slot, Group] = {}
-        for own, group in sums.in_order(job.roles):
+        for own, group in in_order(
+            first.scores.numeric.losses or first.scores.sums.summaries, job.roles
+        ):
             if own.forecaster == names[0]:
                 groups[slot := Slot.of(own.group, _ALL, False)] = group
                 units |= {slot: units[own].twin()} if own in units else {}
@@ -63,7 +72,7 @@ def compared(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...], list[tuple[Group, 
         fits = {slot: Fit.of_each(summary) for slot, summary in summaries.items()}
 
         def comparison(slot: Slot, scatter: Scatter | None = None) -> Comparison:
-            if slot in units:
+            if slot in units and fits[slot]:
                 scatter = Scatter.over(units[slot], fits[slot])
             level, seed = options.level, options.seed
             return compare_summary(
@@ -71,20 +80,29 @@ def compared(job: Job[Any]) -> tuple[Sums, tuple[Entry, ...], list[tuple[Group, 
             )
 
         if units:
-            sums.entries(options, job.roles, units)
+            first.scores.entries(job, units)
             for slot in groups.keys() & units.keys():
                 comparison(slot)
-        scatters = scoring.second_pass(parts, units, partial(_second_pass, units, fits))
+        scatters = {}
+        if units or scorer is None:
+            scatters = scoring.second_pass(parts, units, partial(_second_pass, units, scorer, fits))
+        scores = scoring.Scores.of(parts, first.scores, scorer, units)
     found = [(group, comparison(slot, scatters.get(slot))) for slot, group in groups.items()]
-    return sums, sums.entries(options, job.roles, units), found
+    return scores, found
 
 
 def _second_pass(
-    units: dict[Slot, Deferred], fits: dict[Slot, list[Fit]], checked: Checked
+    units: dict[Slot, Deferred],
+    scorer: Scorer | None,
+    fits: dict[Slot, list[Fit]],
+    checked: Checked,
 ) -> dict[Slot, Any]:
-    found: dict[Slot, Any] = scoring.answers(units, checked)
+    found: dict[Slot, Any] = scoring.answers(units, scorer, checked)
     for slot, panel in _panels(dependence.with_lasting_clusters(checked.selection.used)):
-        found[slot] = units[slot].answers(panel) if slot in units else Scatter.of(panel, fits[slot])
+        if slot in units:
+            found[slot] = units[slot].answers(panel)
+        elif fits[slot]:
+            found[slot] = Scatter.of(panel, fits[slot])
     return found
 
 

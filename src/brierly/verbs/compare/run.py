@@ -12,6 +12,7 @@ from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
 from brierly.stats.paired import compare_panel
 from brierly.validate.forecasts import Forecasts
+from brierly.validate.values import is_of_a_number
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as scoring
 from brierly.verbs.batches.runner import goes_in_batches
@@ -43,7 +44,8 @@ def compare(source: Any, **options: Any) -> CompareResult:
 
 
 def _compare_in_batches(job: Job[CompareOptions]) -> CompareResult:
-    sums, results, comparisons = in_batches.compared(job)
+    scores, comparisons = in_batches.compared(job)
+    ledger, results = scores.ledger, scores.entries
     names, level = tuple(one.name for one in job.roles.forecasters), job.options.level
     refuse_too_many_pairs(len(names), len(comparisons) - 1, 1)
     overall, *grouped = (Compared.of(group, None, found) for group, found in comparisons)
@@ -54,22 +56,22 @@ def _compare_in_batches(job: Job[CompareOptions]) -> CompareResult:
     found = [
         *job.asked.findings,
         *caveats.of_entries(results),
-        *caveats.of_certain_misses(sums.certain_misses),
-        *of_pairs(pairs, in_groups, sums.ledger.coverages),
+        *scores.findings,
+        *of_pairs(pairs, in_groups, ledger.coverages),
         _no_sequence("the rows were read in batches"),
-        *sums.ledger.findings(),
+        *ledger.findings(),
     ]
     return CompareResult(
-        measure="brier",
+        measure="crps" if is_of_a_number(job.roles) else "brier",
         forecasters=names,
         pairs=(*pairs, *in_groups),
         confidence_set=candidates_of([overall, *grouped], names, level),
         results=results,
-        coverage=sums.ledger.coverages,
+        coverage=ledger.coverages,
         thresholds=tuple(thresholds_of(comparisons[0][1].summary, job.roles.categories, None)),
-        rows=sums.ledger.rows,
+        rows=ledger.rows,
         findings=findings.ordered(found),
-        made=job.provenance(sums.ledger),
+        made=job.provenance(ledger),
         row_tables=scoring.row_tables(job),
     )
 

@@ -88,7 +88,8 @@ def _long(wide: Forecasts) -> Forecasts:
     if wide.numeric is not None:
         # Ensembles of different sizes do not stack. One member at its CRPS from 0 scores the same.
         alike = {name: wide.losses(name)[:, None] for name in names}
-        wide = replace(wide, prob=alike, observed=np.zeros(len(wide)), numeric=Numeric("ensemble"))
+        form = {"prob": Numeric("ensemble")}
+        wide = replace(wide, prob=alike, observed=np.zeros(len(wide)), numeric=form)
     answered = [np.flatnonzero(wide.has_forecast(name)) for name in names]
     prob = np.concatenate([wide.prob[name][at] for name, at in zip(names, answered, strict=True)])
     codes = np.repeat(np.arange(len(names)), [len(at) for at in answered])
