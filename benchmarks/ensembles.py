@@ -20,7 +20,8 @@ def losses(kind, random, n):
         draws = random.normal(random.normal(size=(n, 1)), 1, (n, MEMBERS + 1))
     else:
         draws = random.gamma(0.6, random.gamma(3, 1, (n, 1)), (n, MEMBERS + 1))
-    return ensemble_crps(draws[:, 1:], draws[:, 0]), climatology_crps(draws[:, 0])
+    observed = draws[:, 0].copy()
+    return ensemble_crps(draws[:, 1:], observed), Climatology.of(observed, None).crps(observed)
 
 
 @cache
