@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from brierly.stats.losses import Losses
 from brierly.stats.climatology import Climatology
+from brierly.stats.losses import Losses
 from brierly.stats.numeric import ensemble_crps
 from brierly.stats.sample import Sample
 

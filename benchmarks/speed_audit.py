@@ -38,16 +38,18 @@ def cases():
     n = scaled(1_000_000)
     path, leakage = forecasts(n)
     score, audit = (partial(verb, path, **ROLES) for verb in (brierly.score, brierly.audit))
-    yield Case(f"audit, {n:,} rows", "our score", audit, score, 0.5)
-    yield Case(
-        f"audit with training data, {n:,} rows", "our score", partial(audit, **leakage), score, 0.5
-    )
+    yield Case("`audit`, 1 M", "`score`", audit, score, 0.5)
+    yield Case("`audit`, 1 M, with training data", "`score`", partial(audit, **leakage), score, 0.5)
     small, its_leakage = forecasts(n // 4)
     quarter = partial(brierly.audit, small, **ROLES, **its_leakage)
     yield Case(
-        f"audit, {n:,} rows", "our audit of a quarter", partial(audit, **leakage), quarter, 0.2
+        "`audit`, 1 M", "the same on a quarter of the rows", partial(audit, **leakage), quarter, 0.2
     )
+    for size, rows in (("100", 100), ("100,000", 100_000), ("1 M", n)):
+        yield from censored(size, rows)
 
+
+def censored(size, n):
     rng = np.random.default_rng(1)
     hazard = 0.0003 * np.exp(rng.normal(0, 0.8, n))
     event, lost = rng.exponential(1 / hazard), rng.uniform(0, 5000, n)
@@ -57,10 +59,9 @@ def cases():
         "t": np.ceil(np.minimum(event, lost)),
     }
     seen = Surv.from_arrays(rows["y"], rows["t"])
-    yield Case(
-        f"censored evaluation, {n:,} patients",
-        "scikit-survival, Brier score alone",
-        partial(brierly.score, rows, follow_up="t", horizon=1825),
-        partial(brier_score, seen, seen, 1 - rows["p"], 1825),
-        2,
-    )
+    ours = partial(brierly.score, rows, follow_up="t", horizon=1825)
+    theirs = partial(brier_score, seen, seen, 1 - rows["p"], 1825)
+    peer = "scikit-survival, Brier score alone"
+    yield Case(f"`score`, {size}, censored, no test", peer, partial(ours, simulations=0), theirs, 2)
+    if n > 100_000:
+        yield Case(f"`score`, {size}, censored, with band and test", peer, ours, theirs, 2)

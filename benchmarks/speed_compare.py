@@ -53,7 +53,7 @@ def _rapidstats(table):
 def cases():
     table = forecasts(scaled(100_000))
     yield Case(
-        f"score --bootstrap 1000, {len(table['y']):,} forecasts",
+        "`score`, 100,000, 1,000 resamples",
         "rapidstats, Brier and AUC",
         partial(brierly.score, table, prob="p0", bootstrap=1000),
         partial(_rapidstats, table),
@@ -62,16 +62,22 @@ def cases():
 
     table = tournament(scaled(1_000_000), 2000, 5000)
     ranked = partial(brierly.rank, table, **ROLES)
-    work = f"rank, {len(table):,} forecasts by 2,000 people"
+    work = "`rank`, 1 M by 2,000 people"
     yield Case(work, "lsqr, estimates only", ranked, partial(fixed_effects, table), 1 / 15)
+    due = pl.col("question") // 10
+    dated = table.with_columns(
+        due=due, issued=due - np.random.default_rng(1).uniform(0, 99, len(table))
+    )
+    timed = partial(brierly.rank, dated, **ROLES, time="due", issued="issued")
+    yield Case(f"{work}, with times of issue", "the same without", timed, ranked, None)
     table.write_parquet(path := scratch("tournament.parquet"))
     whole = command("rank", path, "--forecaster", "who", "--id", "question")
     yield Case(f"{work}, whole process", "lsqr script", whole, script(LSQR_SCRIPT, path), None)
 
     larger = tournament(scaled(10_000_000), 6000, 17_000)
-    work, more = f"rank, {len(larger):,} forecasts", partial(brierly.rank, larger, **ROLES)
+    work, more = "`rank`, 10 M by 6,000 people", partial(brierly.rank, larger, **ROLES)
     yield Case(work, "lsqr, estimates only", more, partial(fixed_effects, larger), 1 / 15)
-    yield Case(work, "rank on a tenth of the rows", more, ranked, 1 / 15)
+    yield Case(work, "the same on a tenth of the rows", more, ranked, 1 / 15)
     larger.write_parquet(path := scratch("larger.parquet"))
     more = command("rank", path, "--forecaster", "who", "--id", "question")
     yield Case(f"{work}, whole process", "the same on a tenth of the rows", more, whole, None)
@@ -79,8 +85,8 @@ def cases():
     table = forecasts(scaled(20_000), 200)
     names = [name for name in table if name != "y"]
     yield Case(
-        f"compare, 200 forecasters on {len(table['y']):,} events",
-        "score, which tests no pair",
+        "`compare`, 20,000 by 200 forecasters",
+        "`score`, which tests no pair",
         partial(brierly.compare, table, prob=names),
         partial(brierly.score, table, prob=names),
         None,

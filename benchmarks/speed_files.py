@@ -10,7 +10,7 @@ import polars as pl
 import brierly
 from benchmarks import inputs
 from benchmarks.speed_score import PEER_SCRIPT
-from benchmarks.timing import Case, command, scaled, scratch, script
+from benchmarks.timing import SIZES, Case, command, scaled, scratch, script
 
 READERS = {
     "csv": ("read_csv", ""),
@@ -22,7 +22,7 @@ READERS = {
 
 
 def cases():
-    for size, rows in (("100", 100), ("100,000", 100_000), ("10 M", scaled(10_000_000))):
+    for size, rows in SIZES.items():
         frame = inputs.table(rows, seed=5)
         for suffix, (reader, how) in READERS.items():
             if rows <= 1_000_000 or suffix == "parquet":

@@ -33,7 +33,7 @@ def _grid():
         "scores": lambda: brier_score(prob, outcome, reduce_dims=["time"]),
         "xskillscore": lambda: xskillscore.brier_score(outcome, prob, dim="time"),
     }
-    work = f"Brier score per grid point, {' x '.join(map(str, prob.shape))}"
+    work = "`grids.brier` per grid point, 365 x 180 x 360"
     for peer, theirs in peers.items():
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
         yield Case(work, peer, ours, theirs, goal=2)
@@ -51,5 +51,5 @@ def _ensembles():
         return properscoring.crps_ensemble(observed, members).mean()
 
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
-    work = f"CRPS, {len(observed):,} ensembles of 50"
+    work = "`crps`, 200,000 of 50"
     yield Case(work, "properscoring with Numba", ours, theirs, goal=2)

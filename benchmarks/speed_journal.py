@@ -1,17 +1,15 @@
-"""The journal's speed goals, on simulated forecasts."""
+"""The journal."""
 
 import sqlite3
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import Case
+from benchmarks.timing import Case, Process, command, scaled, scratch, script
 from brierly.journal import Journal
 from brierly.journal.store import INSERT, SCHEMA
 
@@ -29,14 +27,8 @@ def forecasts(rows: int) -> pl.DataFrame:
     )
 
 
-def python(*arguments: str) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-
-
-def add(path: Path) -> None:
-    command = "import sys; from brierly.cli import main; sys.exit(main())"
-    arguments = ["journal", "add", "Ships?", "70%", "--due", "2030-03-01", "--journal", str(path)]
-    python("-c", command, *arguments)
+def add(path: Path) -> Process:
+    return command("journal", "add", "Ships?", "70%", "--due", "2030-03-01", "--journal", path)
 
 
 def bare_insertion(filled: Path, fresh: Path) -> Callable[[], None]:
@@ -53,37 +45,19 @@ def bare_insertion(filled: Path, fresh: Path) -> Callable[[], None]:
     return insert
 
 
-def cases(rows: int = 1_000_000) -> Iterator[Case]:
-    table = forecasts(rows)
-    with tempfile.TemporaryDirectory() as name:
-        large, fresh = Path(name) / "large.db", Path(name) / "fresh.db"
-        Journal(large).record(table)
-        bare_insert = bare_insertion(large, fresh)
-
-        def clear() -> None:
-            fresh.unlink(missing_ok=True)
-
-        yield Case(
-            work=f"Import {rows:,} forecasts into a journal",
-            peer="a bare executemany of the same rows",
-            ours=lambda: Journal(fresh).record(table),
-            theirs=bare_insert,
-            goal=1 / 3,
-            before=clear,
-        )
-        del bare_insert  # It holds every row.
-        yield Case(
-            work=f"`journal add` on {rows:,} entries",
-            peer="the same on an empty journal",
-            ours=lambda: add(large),
-            theirs=lambda: add(fresh),
-            goal=1 / 1.5,
-            before=clear,
-        )
-        yield Case(
-            work=f"`journal add` on {rows:,} entries",
-            peer="importing pandas and scikit-learn",
-            ours=lambda: add(large),
-            theirs=lambda: python("-c", "import pandas, sklearn.metrics"),
-            goal=4,
-        )
+def cases() -> Iterator[Case]:
+    table, large, fresh = forecasts(scaled(1_000_000)), scratch("large.db"), scratch("fresh.db")
+    Journal(large).record(table)
+    clear = partial(fresh.unlink, missing_ok=True)
+    yield Case(
+        "`Journal.record`, 1 M",
+        "a bare executemany of the same rows",
+        lambda: Journal(fresh).record(table),
+        bare_insertion(large, fresh),
+        1 / 3,
+        clear,
+    )
+    work = "`brierly journal add`, on 1 M entries"
+    yield Case(work, "the same on an empty journal", add(large), add(fresh), 1 / 1.5, clear)
+    imports = script("import pandas, sklearn.metrics")
+    yield Case(work, "importing pandas and scikit-learn", add(large), imports, 4)

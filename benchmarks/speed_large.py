@@ -32,3 +32,22 @@ def cases():
     with local_cluster(2) as two, local_cluster(1) as one:
         ours, theirs = (partial(brierly.score, path, scheduler=client) for client in (two, one))
         yield Case("`score`, 100 M on two Dask workers", "one worker", ours, theirs, 1.6)
+    yield from other_shapes(pl.scan_parquet(shards[:3]))
+
+
+def other_shapes(rows):
+    p, place = pl.col("p"), pl.int_range(pl.len())
+    table = rows.with_columns(q=p**1.1, r=p.round(3), w=1 + p, g=place % 100, day=place // 20_000)
+    table.sink_parquet(path := scratch("shapes.parquet"))
+    shapes = {
+        "rounded": ["score", "--prob=r"],
+        "weights": ["score", "--weight=w"],
+        "100 groups": ["score", "--by=g"],
+        "1,500 days": ["score", "--time=day"],
+        "ensembles of 3": ["score", "--members=p,q,w", "--outcome=r"],
+        "two forecasters": ["compare", "--prob=p", "--prob=q"],
+    }
+    for shape, (verb, *words) in shapes.items():
+        work = f"`brierly {verb}`, whole process, Parquet of 30 M, {shape}"
+        ours = command(verb, path, *words)
+        yield Case(work, "Polars, the mean only", ours, script(MEAN_ONLY, path), None)

@@ -1,4 +1,4 @@
-"""The speed goals of `monitor` and of `journal import`, on simulated forecasts."""
+"""Monitoring, and importing a file into a journal."""
 
 from collections.abc import Iterator
 
@@ -36,8 +36,7 @@ def cases() -> Iterator[Case]:
     resolved, unresolved, journal = map(scratch, ("monitor.csv", "import.csv", "import.db"))
     table.write_csv(resolved)
     yield Case(
-        work=f"`monitor --json` on {table.height:,} forecasts in "
-        f"{table['league'].n_unique()} groups over a year",
+        work="`brierly monitor --json`, 1 M in 200 groups over a year",
         peer="pandas with scikit-learn's Brier score per group and day",
         ours=command("monitor", resolved, "--by", "league", "--json"),
         theirs=script(PER_GROUP_AND_DAY, resolved),
@@ -49,7 +48,7 @@ def cases() -> Iterator[Case]:
     ).write_csv(unresolved)
     Journal(journal).import_table(unresolved, tag="league")
     yield Case(
-        work=f"`journal import` of a CSV file of {table.height:,} forecasts",
+        work="`brierly journal import`, CSV of 1 M",
         peer="a bare executemany of the same rows",
         ours=command("journal", "import", unresolved, "--tag", "league", "--journal", journal),
         theirs=bare_insertion(journal, journal),

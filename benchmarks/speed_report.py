@@ -32,10 +32,10 @@ def cases() -> Iterator[Case]:
     long, grouped = forecasts(rows, 1, 2), forecasts(100 * groups, groups, 2)
     ten = ",".join(f"{at}=p{at}" for at in range(10))
     runs = {
-        f"score, {rows:,} rows": ["score", long, "--prob", "p1"],
-        f"compare, {rows:,} rows": ["compare", long, "--prob", "p1", "--prob", "q"],
-        f"score, {groups:,} groups": ["score", grouped, "--prob", "p1", "--by", "g"],
-        f"monitor, {groups:,} groups": [
+        "`brierly score --html`, 10 M": ["score", long, "--prob", "p1"],
+        "`brierly compare --html`, 10 M": ["compare", long, "--prob", "p1", "--prob", "q"],
+        "`brierly score --html`, 2,000 groups": ["score", grouped, "--prob", "p1", "--by", "g"],
+        "`brierly monitor --html`, 2,000 groups": [
             "monitor",
             grouped,
             "--prob",
@@ -45,12 +45,17 @@ def cases() -> Iterator[Case]:
             "--time",
             "day",
         ],
-        "score, 10 categories": ["score", forecasts(scaled(100_000), 1, 10), "--prob", ten],
+        "`brierly score --html`, 10 categories": [
+            "score",
+            forecasts(scaled(100_000), 1, 10),
+            "--prob",
+            ten,
+        ],
     }
     for work, arguments in runs.items():
         run = [*arguments, "--outcome", "y"]
         report = command(*run, "--html", scratch("report.html"))
-        yield Case(f"Report: {work}", "--json", report, command(*run, "--json"), None)
+        yield Case(work, "`--json`", report, command(*run, "--json"), None)
 
 
 def main() -> int:

@@ -13,9 +13,8 @@ from sklearn import metrics
 import brierly
 from benchmarks import inputs
 from benchmarks.speed_score import PEER_SCRIPT, beside
-from benchmarks.timing import Case, scaled
+from benchmarks.timing import SIZES, Case, scaled
 
-SIZES = {"100": 100, "100,000": 100_000, "10 M": scaled(10_000_000)}
 decompose = partial(decompose, scoring_function=SquaredError())
 
 
@@ -35,11 +34,12 @@ def cases():
     yield from weights_and_labels(happened, prob)
     for size, rows, count in (
         ("100", 100, 3),
-        ("1 M", scaled(1_000_000), 3),
+        ("100,000", 100_000, 3),
+        ("10 M", scaled(10_000_000), 3),
         ("10,000", scaled(10_000), 1000),
     ):
         yield from categories(f"{size} of {count:,} categories", *inputs.categorical(rows, count))
-    for size, rows in (("100", 100), ("100,000", 100_000)):
+    for size, rows in (("100", 100), ("100,000", 100_000), ("1 M", scaled(1_000_000))):
         members = np.random.default_rng(0).normal(size=(rows, 21))
         theirs = partial(scoringrules.crps_ensemble, estimator="qd")
         arrays = members[:, 0].copy(), members[:, 1:].copy()
@@ -70,6 +70,7 @@ def weights_and_labels(happened, prob):
     weight = np.random.default_rng(1).lognormal(size=len(prob))
     peers = {
         "brier": ("scikit-learn", metrics.brier_score_loss),
+        "log_loss": ("scikit-learn", metrics.log_loss),
         "auc": ("rapidstats", rapid.roc_auc),
     }
     for name, (peer, theirs) in peers.items():
@@ -78,6 +79,8 @@ def weights_and_labels(happened, prob):
             partial(theirs, sample_weight=weight),
         )
         yield beside(f"`{name}`, 1 M, weights", ours, peer, theirs, 2, happened, prob)
+    ours, theirs = partial(brierly.decompose, weight=weight), partial(decompose, weights=weight)
+    yield beside("`decompose`, 1 M, weights", ours, "model-diagnostics", theirs, 2, happened, prob)
     yield Case(
         "`score`, 1 M, weights",
         "scikit-learn",

@@ -9,7 +9,7 @@ import polars as pl
 
 import brierly
 from benchmarks import inputs
-from benchmarks.timing import Case, command, scaled, script
+from benchmarks.timing import SIZES, Case, command, script
 
 READ = "import sys, polars; polars.read_csv(sys.argv[1], try_parse_dates=True)"
 VERBS = {
@@ -42,7 +42,7 @@ def panel(rows):
 
 
 def cases():
-    for size, rows in (("100", 100), ("100,000", 100_000), ("10 M", scaled(10_000_000))):
+    for size, rows in SIZES.items():
         path = inputs.saved(panel(rows), "panel.csv")
         read = partial(pl.read_csv, path, try_parse_dates=True)
         for verb, options in VERBS.items():

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 import brierly
-from benchmarks.timing import Case, scaled, scratch
+from benchmarks.timing import SIZES, Case, scaled, scratch
 
 PEER = "the same call in Python"
 OPTIONS = {
@@ -33,7 +33,7 @@ def forecasts(rows):
     truth = random.beta(2, 2, question[-1] + 1)
     happened = (random.random(len(truth)) < truth).astype(int)
     p, q = (truth[question] + random.normal(0, 0.1, (2, rows))).clip(0.01, 0.99).round(3)
-    keys = {"question": question, "who": np.arange(rows) % 20, "day": question // 50}
+    keys = {"question": question, "who": np.arange(rows) % 20, "day": question * 1000 // len(truth)}
     return pl.DataFrame({**keys, "p": p, "q": q, "y": happened[question]})
 
 
@@ -50,8 +50,7 @@ def served(journal):
 
 
 def cases():
-    rows, file = scaled(1_000_000), scratch("web.csv")
-    forecasts(rows).write_csv(file)
+    file = scratch("web.parquet")
     ours, theirs = scratch("served.db"), scratch("direct.db")
 
     def start_afresh():
@@ -66,15 +65,17 @@ def cases():
         def post(path, content, **request):
             return client.post(path, content=content, **request).raise_for_status().json()
 
-        for verb, options in OPTIONS.items():
-            over_http = partial(post, f"/api/{verb}", file.read_bytes(), params=options)
-            work = f"{verb} over HTTP, {rows:,} rows of CSV"
-            yield Case(work, PEER, over_http, partial(directly, verb), None)
+        for size, rows in SIZES.items():
+            forecasts(rows).write_parquet(file)
+            for verb, options in OPTIONS.items():
+                over_http = partial(post, f"/api/{verb}", file.read_bytes(), params=options)
+                work = f"`POST /api/{verb}`, {size}"
+                yield Case(work, PEER, over_http, partial(directly, verb), None)
 
         batch = forecasts(scaled(50_000)).select(id=pl.row_index().cast(pl.String), prob="p")
         body, kind = json.dumps({"forecasts": batch.to_dicts()}), "application/json"
         yield Case(
-            f"record a batch over HTTP, {batch.height:,} forecasts",
+            "`POST /api/batch`, 50,000",
             PEER,
             partial(post, "/api/batch", body, headers={"Content-Type": kind}),
             partial(brierly.Journal(theirs).record, batch),

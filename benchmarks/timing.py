@@ -68,6 +68,9 @@ def scaled(rows: int) -> int:
     return max(round(rows * float(os.environ.get("BRIERLY_BENCHMARK_SCALE", "1"))), min(rows, 100))
 
 
+SIZES = {"100": 100, "100,000": 100_000, "10 M": scaled(10_000_000)}
+
+
 @cache
 def _folder() -> tempfile.TemporaryDirectory:
     return tempfile.TemporaryDirectory(prefix="brierly-benchmark-")
