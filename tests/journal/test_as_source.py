@@ -104,3 +104,24 @@ def test_refusals(journal, tmp_path):
         brierly.score(tmp_path / "backup.csv")
     with pytest.raises(InputError, match="read on its own"):
         brierly.score([tmp_path / "backup.csv", journal.path])
+
+
+def test_ordered_categories_keep_the_order_of_the_questions_that_are_scored(journal):
+    journal.resolve(journal.add("Other", "high=0.5,low=0.5").id, "low")
+    journal.resolve(journal.add("Level?", "low=0.6,mid=0.3,high=0.1", id="b").id, "high")
+    entry = brierly.score(journal, where="id = 'b'", ordered=True).results[0]
+    assert entry.rps.value == pytest.approx(0.6**2 + 0.9**2)
+
+
+def test_a_slash_in_a_label_does_not_change_the_even_odds(journal):
+    journal.resolve(journal.add("Double chance", "H/D=0.5,A=0.5").id, "A")
+    journal.resolve(journal.add("Who?", "H=0.5,D=0.3,A=0.2").id, "H")
+    assert brierly.score(journal).results[0].baseline.brier == pytest.approx((1 / 2 + 2 / 3) / 2)
+
+
+def test_an_update_in_another_order_is_of_the_same_kind(journal):
+    journal.add("Ships?", "yes=0.7,no=0.3", id="a")
+    journal.update("a", "no=0.6,yes=0.4")
+    journal.resolve("a", "yes")
+    assert journal.frame()["categories"].to_list() == ["yes/no", "yes/no"]
+    assert brier(journal, updates="last") == pytest.approx(0.36)

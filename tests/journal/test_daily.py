@@ -152,3 +152,16 @@ def test_threads_share_one_journal(journal):
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(work, range(24)))
     assert (journal.verify().ok, len(journal.list())) == (True, 24)
+
+
+def test_history_has_every_forecast_on_one_question(filled, tmp_path):
+    assert [(one.prob, one.note, one.outcome) for one in filled.history("ship")] == [
+        (0.7, "'quoted", "no"),
+        (1e-7, "NA", "no"),
+    ]
+    assert filled.history("unknown") == Journal(tmp_path / "absent.db").history("ship") == []
+
+
+def test_other_types_are_refused_with_a_remedy(journal, refused, tmp_path):
+    refused("takes a plan's text", journal.seal, tmp_path / "plan.toml")
+    refused("use import_table", journal.record, {"id": ["a"], "prob": [0.5]})

@@ -83,3 +83,22 @@ def test_escaping_loses_nothing(tmp_path_factory, cells):
     file = tmp_path_factory.getbasetemp() / "cells.csv"
     write_csv(pl.DataFrame({"n": 1, "text": pl.Series(cells, dtype=pl.String)}), file)
     assert read_csv(file)["text"].to_list() == cells
+
+
+def test_a_backup_is_not_lost_to_a_journal_that_lacks_its_entries(filled, refused, tmp_path):
+    backup, older, new = tmp_path / "backup.csv", *(Journal(tmp_path / name) for name in "ab")
+    filled.export(backup)
+    older.restore(backup)
+    new.add("Q?", 0.5)
+    filled.add("Later?", 0.5)
+    filled.export(backup)
+    kept = backup.read_bytes()
+    for journal in (older, new):
+        refused("not an earlier export of this journal", journal.export, backup)
+    assert backup.read_bytes() == kept
+
+
+def test_an_export_that_was_saved_again_says_so(filled, refused, tmp_path):
+    filled.export(file := tmp_path / "backup.csv")
+    pl.read_csv(file, infer_schema=False).write_csv(file)
+    refused("saved again", filled.import_table, file)

@@ -166,6 +166,8 @@ class Journal:
 
     def seal(self, text: str, *, name: str | None = None) -> Plan:
         """Record a plan's exact text. Sealing it again returns the first seal."""
+        if not isinstance(text, str):
+            raise InputError("seal takes a plan's text, such as Path(FILE).read_text().")
         if not values.verbatim(text, "The plan", values.LONGEST_PLAN).strip():
             raise InputError("The plan is empty. Write it first, then seal it.")
         entry = Entry(PLAN, recorded="", question=values.name(name, "--name"), note=text)
@@ -190,6 +192,14 @@ class Journal:
             questions = gather(store.entries(f"kind != '{PLAN}' AND {_IN_STATE[state]}"))
             found = [each for question in questions.values() for each in question.standing()]
         return [each for each in found if state != "overdue" or each.state == state]
+
+    def history(self, id: str) -> builtins.list[Forecast]:
+        """Every forecast on a question, in the order of issue. An unknown id has none."""
+        if not os.path.lexists(self.path):
+            return []
+        with opened(self.path, "read") as store, store.decoding():
+            question = find(store, values.name(id, "The id"))
+            return question.history() if question else []
 
     def verify(self, head: str | None = None) -> Verification:
         """Check every entry and, given a `head` published earlier, that the journal extends it."""
@@ -228,12 +238,9 @@ class Journal:
 
     def frame(self) -> pl.DataFrame:
         """One row per forecast, updates included, with its standing outcome."""
-        from brierly.journal.frame import forecast_frame
-        from brierly.journal.tables import load
+        from brierly.journal.frame import OFFERED, forecast_frame
 
-        with opened(self.path, "read") as store:
-            entries = load(store)
-        return forecast_frame(entries, store)
+        return forecast_frame(self.path).drop(OFFERED)
 
     def export(self, to: str | os.PathLike[str] | IO[bytes]) -> int:
         """Write every entry as CSV, which `restore` reads back. Returns how many there are."""

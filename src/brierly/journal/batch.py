@@ -61,8 +61,6 @@ def forecast_rows(given: pl.DataFrame | None, origin: Origin) -> pl.DataFrame:
 def outcome_rows(given: pl.DataFrame | None, origin: Origin) -> pl.DataFrame:
     batch = _Batch(given, origin, _OUTCOME_COLUMNS, ())
     outcome = batch.text("outcome")
-    if batch.dtype("outcome").is_float():
-        outcome = outcome.str.strip_suffix(".0")
     batch.check(outcome.is_null(), "outcome", "is empty. Leave out the questions that are open")
     return batch.table(
         id=batch.ids(batch.text("question", LONGEST_TEXT), batch.time("due")),
@@ -83,6 +81,8 @@ class _Batch:
         prefixes: tuple[str, ...],
     ) -> None:
         self.given = pl.DataFrame() if given is None else given
+        if not isinstance(self.given, pl.DataFrame):
+            raise InputError("record takes Polars frames. For any other table, use import_table.")
         self.origin = origin
         for name, dtype in self.given.schema.items():
             if name not in known and not name.startswith(prefixes):
@@ -99,9 +99,6 @@ class _Batch:
 
     def column(self, name: str) -> pl.Series:
         return self.given.get_column(name, default=self.nulls)
-
-    def dtype(self, name: str) -> pl.DataType:
-        return self.column(name).dtype
 
     def table(self, **columns: pl.Series) -> pl.DataFrame:
         return pl.DataFrame({"row": self.rows, **columns})

@@ -23,7 +23,7 @@ def record(
     forecasts: pl.DataFrame | None,
     outcomes: pl.DataFrame | None,
     source: str | None,
-    timed_updates: bool = False,
+    timed_updates: bool,
 ) -> Recorded:
     said, happened = Origin(source or "forecasts"), Origin(source or "outcomes")
     forecasts, outcomes = forecast_rows(forecasts, said), outcome_rows(outcomes, happened)

@@ -2,28 +2,34 @@
 
 import json
 from datetime import timedelta
+from pathlib import Path
 
 import polars as pl
 
 from brierly.errors import InputError
 from brierly.journal import values
 from brierly.journal.entry import CORRECTION, FORECAST, NO, PLAN, RESOLUTION, YES
-from brierly.journal.store import Store
-from brierly.journal.tables import distinct
+from brierly.journal.store import opened
+from brierly.journal.tables import distinct, load
 from brierly.journal.times import DATE_LENGTH
 from brierly.journal.values import CATEGORY_PREFIX, FRAME_COLUMNS
 
 MOST_CELLS = 500_000_000
+# A question's categories as stored. Unlike "H/D/A", they can be told apart whatever they hold.
+OFFERED = "categories:stored"
 _TICK = timedelta(microseconds=1)
 
 
-def forecast_frame(entries: pl.DataFrame, store: Store) -> pl.DataFrame:
+def forecast_frame(path: Path) -> pl.DataFrame:
+    """The columns of `Journal.frame`, and `OFFERED`."""
+    with opened(path, "read") as store:
+        entries = load(store)
     with store.decoding(pl.exceptions.PolarsError, AttributeError):
         entries = entries.filter(pl.col("kind") != PLAN)
         is_forecast = entries["kind"] == FORECAST
         frame, categories = _with_probabilities(_with_times(_with_outcomes(entries)))
         frame = frame.with_columns(pl.col("question").fill_null(pl.col("id")))
-        columns = frame.select(*FRAME_COLUMNS, *categories)
+        columns = frame.select(*FRAME_COLUMNS, *categories, OFFERED)
         return columns.with_columns(tag.filter(is_forecast) for tag in _tags(entries))
 
 
@@ -114,7 +120,11 @@ def _with_probabilities(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     frame = frame.with_columns(offered.fill_null(""), prob=yes_no, numbers=prob)
     sets = {categories: values.answers(categories) for categories in distinct(frame["categories"])}
     shown = {categories: "/".join(labels) for categories, labels in sets.items()}
-    described = offered.replace_strict(shown, default=None, return_dtype=pl.String)
+    # An update may give the categories in another order or letter case, and is the same question.
+    as_first_given = offered.first().over("id") if len(sets) > 1 else offered
+    frame = frame.with_columns(as_first_given.alias(OFFERED))
+    described = pl.col(OFFERED).replace_strict(shown, default=None, return_dtype=pl.String)
+    described = described.alias("categories")
     if not any(sets):
         return frame.with_columns(described), []
     # Labels that differ only in letter case are one category, under its first spelling.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from brierly.errors import InputError, quoted
 from brierly.journal import times
@@ -51,7 +52,15 @@ class Question:
         return max(max(made)[0] for made in self.forecasts.values())
 
     def latest(self, forecaster: str) -> Forecast:
-        issued, number, entry = max(self.forecasts[forecaster])
+        return self._forecast(*max(self.forecasts[forecaster]))
+
+    def standing(self) -> list[Forecast]:
+        return [self.latest(forecaster) for forecaster in self.forecasts]
+
+    def history(self) -> list[Forecast]:
+        return [self._forecast(*one) for one in sorted(chain(*self.forecasts.values()))]
+
+    def _forecast(self, issued: str, number: int, entry: Entry) -> Forecast:
         numbers = [float(part) for part in entry.prob.split(",")]
         labels = json.loads(entry.categories) if entry.categories else None
         resolution = self.resolution
@@ -62,11 +71,11 @@ class Question:
             issued=issued,
             due=self.due or None,
             outcome=self.outcome or None,
-            forecaster=forecaster,
+            forecaster=entry.forecaster,
             state=self.state(),
             resolved=(resolution.time or resolution.recorded) if resolution else None,
             first_outcome=resolution.outcome if resolution else None,
-            updates=len(self.forecasts[forecaster]) - 1,
+            updates=len(self.forecasts[entry.forecaster]) - 1,
             claimed=bool(entry.claimed),
             tags=self.tags_by_entry[number],
             model=entry.model or None,
@@ -74,9 +83,6 @@ class Question:
             note=entry.note or None,
             entry=number,
         )
-
-    def standing(self) -> list[Forecast]:
-        return [self.latest(forecaster) for forecaster in self.forecasts]
 
 
 def gather(entries: Iterable[tuple[int, Entry]]) -> dict[str, Question]:

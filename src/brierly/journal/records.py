@@ -15,7 +15,7 @@ class _Record:
 
 @dataclass(frozen=True)
 class Forecast(_Record):
-    """One forecaster's latest word on one question. Times are ISO 8601, in UTC."""
+    """One forecaster's word on one question, and its state now. Times are ISO 8601, in UTC."""
 
     id: str
     question: str

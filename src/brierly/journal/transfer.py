@@ -17,6 +17,8 @@ from brierly.journal.store import Head, check_format, is_journal, opened
 from brierly.journal.tables import load, stored_rows
 from brierly.journal.verify import BrokenChainError, walk
 
+_UNREADABLE = (pl.exceptions.PolarsError, ValueError, TypeError, KeyError)
+
 
 def is_export(path: Path) -> bool:
     """Whether a file is a journal's export, as CSV or JSON: its first name is the marker."""
@@ -59,9 +61,10 @@ def _save(table: pl.DataFrame, target: Path) -> None:
     """As private as the journal; and an earlier export survives until this one is whole."""
     try:
         empty = target.is_file() and not target.stat().st_size
-        if target.exists() and not empty and not is_export(target):
+        if target.exists() and not empty and not _is_earlier_export(target, table["digest"]):
             raise InputError(
-                f"{printable(target)} exists and is not an earlier export. Choose another name."
+                f"{printable(target)} exists and is not an earlier export of this journal. "
+                "Choose another name, or remove that file."
             )
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder) / target.name
@@ -73,6 +76,17 @@ def _save(table: pl.DataFrame, target: Path) -> None:
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {printable(target)}: {error.strerror or error}.") from error
+
+
+def _is_earlier_export(file: Path, digests: pl.Series) -> bool:
+    """An export with entries that this journal lacks may be the only copy of them."""
+    if not is_export(file):
+        return False
+    try:
+        last = _parse(file)[0]["digest"].last()
+    except _UNREADABLE:
+        return False
+    return last is None or last in digests
 
 
 def restore(path: Path, source: Path) -> Restored:
@@ -108,7 +122,7 @@ def _read(source: Path) -> pl.DataFrame:
             raise BrokenChainError(f"It has {entries.height:,} entries of {total:,}.")
     except InputError:
         raise
-    except (BrokenChainError, pl.exceptions.PolarsError, ValueError, TypeError, KeyError) as error:
+    except (BrokenChainError, *_UNREADABLE) as error:
         problem = error if isinstance(error, BrokenChainError) else "It cannot be read."
         raise InputError(
             f"{printable(source)} has changed since it was exported. {problem} Nothing was "

@@ -116,7 +116,9 @@ def answers(categories: str) -> list[str]:
 def outcome_spellings(categories: str) -> dict[str, str]:
     """Each way to write an outcome, in lower case, and the outcome that it means."""
     known = {label.lower(): label for label in answers(categories)} if categories else _YES_NO
-    return known | {VOID: VOID}
+    # A data frame's column of whole numbers often holds floats.
+    floats = {f"{typed}.0": known[typed] for typed in known if re.fullmatch(r"-?\d+", typed)}
+    return floats | known | {VOID: VOID}
 
 
 def outcome(value: object, categories: str) -> str:
@@ -156,7 +158,7 @@ def tags(given: Tags) -> str:
         pairs = list(given.items())
     else:
         items = [given] if isinstance(given, str) else given or []
-        parts = [item.partition("=") for item in items]
+        parts = [str(item).partition("=") for item in items]
         pairs = [(tag, value if equals else YES) for tag, equals, value in parts]
     names = tag_names([tag for tag, _ in pairs])
     cells = [name(value, f"The tag {quoted(tag)}") for tag, value in pairs]

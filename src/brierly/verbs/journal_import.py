@@ -44,7 +44,10 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
     options = given.shared()
     opened = open_source(source, reading_of(options))
     if MARKER in opened.columns:
-        raise InputError(f"{opened.name} is a journal's export. Import it alone, as a plain file.")
+        raise InputError(
+            f"{opened.name} is a journal's export, but not as brierly wrote it. Name that file "
+            "alone: not piped, compressed or saved again by another program."
+        )
     columns = settle(opened, given)
     whole = opened.read(columns.used, columns.numeric)
     table = whole.filter(kept_by(whole, options.where)) if options.where else whole

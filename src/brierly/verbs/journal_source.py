@@ -11,7 +11,8 @@ import polars as pl
 
 from brierly.errors import InputError, printable
 from brierly.journal import Journal, times
-from brierly.journal.values import CATEGORY_PREFIX
+from brierly.journal.frame import OFFERED, forecast_frame
+from brierly.journal.values import CATEGORY_PREFIX, answers
 from brierly.options import Options
 from brierly.read import Reading, Source
 from brierly.read.frames import from_polars
@@ -44,7 +45,7 @@ def open_journal(
     """The source, and the options to add. A `where` among them includes the one given."""
     path, here = journal.path, Path.cwd()
     name = printable(path.relative_to(here) if path.is_relative_to(here) else path)
-    frame = journal.frame()
+    frame = forecast_frame(journal.path)
     if frame.is_empty():
         raise InputError(f"{name} has no forecasts yet. Add one with `brierly journal add`.")
     if (written_out := CATEGORY_PREFIX + "yes") in frame:
@@ -84,7 +85,7 @@ def _source(
     frame: pl.DataFrame, name: str, journal: Journal, reading: Reading, notes: Sequence[str] = ()
 ) -> JournalSource:
     numbers = frame["entry"].to_numpy().astype(np.int64)
-    store = replace(from_polars(frame, name), numbers=numbers, notes=tuple(notes))
+    store = replace(from_polars(frame.drop(OFFERED), name), numbers=numbers, notes=tuple(notes))
     layout = Layout(name, store.columns, frozenset(), reading, None)
     return JournalSource(layout, (store,), (), journal)
 
@@ -146,23 +147,24 @@ def _without_the_other_kind(chosen: pl.DataFrame, others: int) -> tuple[str, str
 def _forecast_columns(
     frame: pl.DataFrame, chosen: pl.DataFrame, options: Options, notes: list[str]
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    sets = chosen["categories"].unique(maintain_order=True).to_list()
-    if sets in ([], [YES_NO]):
+    if chosen.select(_IS_YES_NO.all()).item():
         return frame, {"prob": "prob"}
-    labels = [
-        c.removeprefix(CATEGORY_PREFIX) for c in frame.columns if c.startswith(CATEGORY_PREFIX)
-    ]
+    headers = (name for name in frame.columns if name.startswith(CATEGORY_PREFIX))
+    spelled = [name.removeprefix(CATEGORY_PREFIX) for name in headers]
+    spelling = {label.lower(): label for label in spelled}
+    # In the order of the chosen questions, on which --ordered depends, not that of the columns.
     offered = {
-        one: [label for label in labels if f"/{label}/".lower() in f"/{one}/".lower()]
-        for one in sets
+        one: [spelling[label.lower()] for label in answers(one)]
+        for one in chosen[OFFERED].unique(maintain_order=True)
     }
-    labels = list(dict.fromkeys(label for each in offered.values() for label in each))
+    fullest_first = sorted(offered.values(), key=len, reverse=True)
+    labels = list(dict.fromkeys(label for each in fullest_first for label in each))
     implied: dict[str, Any] = {"prob": {label: CATEGORY_PREFIX + label for label in labels}}
     if "baseline" in options.given or all(len(each) == len(labels) for each in offered.values()):
         return frame, implied
     # Rates pooled over questions with different categories would be too easy to beat.
     even = {
-        _EVEN + label: pl.col("categories").replace_strict(
+        _EVEN + label: pl.col(OFFERED).replace_strict(
             {one: (label in each) / len(each) for one, each in offered.items()}, default=None
         )
         for label in labels

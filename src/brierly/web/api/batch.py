@@ -78,8 +78,7 @@ def _forecasts(rows: Sequence[NewForecast]) -> pl.DataFrame | None:
 def _outcomes(rows: Sequence[NewOutcome]) -> pl.DataFrame | None:
     if not rows:
         return None
-    # A data frame's 1 and 0 are often written as 1.0 and 0.0.
-    said = [{"1.0": "1", "0.0": "0"}.get(str(row.outcome), str(row.outcome)) for row in rows]
+    said = [str(row.outcome) for row in rows]
     others = _texts(rows, NewOutcome.model_fields.keys() - {"outcome"})
     return pl.DataFrame([*others, pl.Series("outcome", said)])
 

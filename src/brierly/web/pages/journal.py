@@ -5,12 +5,11 @@ import secrets
 from collections import Counter
 from typing import Annotated, Literal
 
-import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from brierly.errors import InputError, quoted
 from brierly.journal import Forecast, Journal
-from brierly.journal.values import CATEGORY_PREFIX
+from brierly.journal.entry import NO, YES
 from brierly.present import journal as words
 from brierly.web.answers import download, page, see
 from brierly.web.asking import FieldError
@@ -85,20 +84,20 @@ def _notice(done: str, forecasts: list[Forecast]) -> str | None:
         return None
     last = max(forecasts, key=lambda one: one.entry)
     if last.outcome:
-        return f"{quoted(last.question or last.id)} is resolved: {words.outcome(last)}."
-    return f"Recorded {words.chance(last.prob)} on {quoted(last.question or last.id)}."
+        return f"{quoted(last.question)} is resolved: {words.outcome(last)}."
+    return f"Recorded {words.chance(last.prob)} on {quoted(last.question)}."
 
 
 @router.post("/journal")
 def add(site: Here, sent: Sent) -> Response:
     journal, form = site.settings.journal, Form(sent.values).add(*_ADDING)
-    question, id = form.text("question").strip(), form.text("id") or None
+    question, id = form.text("question").strip(), form.text("id")
     details = form.keywords(["due", "tags", "forecaster", "note"])
     try:
         id = journal.add(question, form.text("prob"), id=id, **details).id
     except InputError as error:
         # The form carries its own id, so a second click on the button adds nothing.
-        if not any(one.id == id and one.question == question for one in journal.list()):
+        if not any(one.question == question for one in journal.history(id)):
             about = "question" if "question" in str(error)[:20].lower() else "prob"
             about = "tags" if " tag" in str(error)[:40].lower() else about
             return _listing(journal, form.refuse(error, otherwise=about))
@@ -130,27 +129,19 @@ def change(site: Here, sent: Sent, id: str) -> Response:
 
 
 def _question(journal: Journal, id: str, form: Form) -> Response:
-    standing = [one for one in journal.list() if one.id == id]
-    if not standing:
+    history = journal.history(id)
+    if not history:
         raise HTTPException(404, f"The journal has no question with the id {quoted(id)}.")
-    first = standing[0]
-    labels = list(first.prob) if isinstance(first.prob, dict) else []
+    first = history[0]
     if first.outcome and form.fault in _SHOWN["update"]:
         form.fault = None  # It was resolved meanwhile, so those fields are gone.
-    rows = journal.frame().filter(pl.col("id") == id)
-    history = []
-    for row in rows.tail(_PER_PAGE).reverse().iter_rows(named=True):
-        cells = {name.casefold(): cell for name, cell in row.items()}
-        chances = {label: cells[(CATEGORY_PREFIX + label).casefold()] for label in labels}
-        issued = (row["issued"] or row["recorded"]).isoformat()
-        history.append((issued, row["forecaster"], chances or row["prob"], row["note"]))
     return page(
         "question",
         form=form,
         question=first,
-        outcomes=labels or ["yes", "no"],
-        history=history,
-        total=rows.height,
+        outcomes=list(first.prob) if isinstance(first.prob, dict) else [YES, NO],
+        history=history[::-1][:_PER_PAGE],
+        total=len(history),
     )
 
 
