@@ -132,3 +132,22 @@ def test_the_report_is_the_librarys(client):
 def test_an_unknown_download_is_refused(client):
     answer = client.post("/api/score?download=pdf", content=b"p,y\n0.7,1\n0.4,0")
     assert answer.status_code == 422 and "report or json" in answer.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("prob", "sent", "stored"),
+    [(0.5, 1.0, "yes"), ({"1": 0.5, "2": 0.5}, 2.0, "2"), ({"1.0": 0.5, "2.0": 0.5}, "1.0", "1.0")],
+)
+def test_an_outcome_may_come_as_a_float(client, journal, prob, sent, stored):
+    batch = {"forecasts": [{"id": "a", "prob": prob}], "outcomes": [{"id": "a", "outcome": sent}]}
+    assert client.post("/api/batch", json=batch).status_code == 200
+    assert journal.list()[0].outcome == stored
+
+
+def test_the_reference_leaves_out_an_option_that_is_refused(client):
+    paths = client.get("/api/openapi.json").json()["paths"]
+    score, rank = (
+        {one["name"] for one in paths[f"/api/{verb}"]["get"]["parameters"]}
+        for verb in ("score", "rank")
+    )
+    assert "bootstrap" in score - rank

@@ -253,3 +253,10 @@ def test_undecoded_letters_point_to_the_encoding(client):
     assert "#encoding" in Page(first).links
     again = submit(client, first, encoding="cp1252", refresh="")
     assert "größer" in again.text and "#encoding" not in Page(again).links
+
+
+def test_the_calculator_has_the_remedy_that_it_names_for_a_gap(client):
+    rows = "70% 7 10\n20% tbd 5"
+    assert "#missing" in Page(calculate(client, rows)).links
+    (found,) = calculate(client, rows, missing="tbd").json()["results"]
+    assert (found["n"], found["brier"]["value"]) == (10, pytest.approx(0.21))

@@ -56,6 +56,7 @@ def _parameters(verb: str, further: dict[str, tuple[str, str]]) -> dict[str, Any
     kinds = {
         name: ("array" if one.repeats else "boolean" if one.is_flag else "string", one.help)
         for name, one in VERBS[verb].options.items()
+        if name not in VERBS[verb].options_class.cannot_apply
     }
     return {
         "parameters": [

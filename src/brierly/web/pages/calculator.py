@@ -26,6 +26,7 @@ MOST_ROWS = 1_000
 _COLUMNS = {"prob": "probability", "events": "events", "total": "total"}
 _EXAMPLE = "10%   4  50\n30%  11  40\n50%  14  30\n70%  24  40\n90%  37  45"
 _HELP = "One row a line, typed or pasted from a spreadsheet. 70% 24 40 means that 40 cases were "
+_OPTIONS = ("percent", "decimal", "missing")
 _FIELDS = (
     Field("rows", "Probability, events, total", _HELP + "given 70%, and 24 happened.", "prose"),
     Field("bins", "Bins", "A count, or edges such as 0,0.1,0.5,1.", flag="--bins"),
@@ -35,7 +36,7 @@ _FIELDS = (
         "A probability to beat. If empty, the rate in these rows.",
         flag="--baseline",
     ),
-    *(field_of(name, VERBS["score"].options[name]) for name in ("percent", "decimal")),
+    *(field_of(name, VERBS["score"].options[name]) for name in _OPTIONS),
 )
 
 
@@ -53,7 +54,7 @@ def calculate(request: Request, sent: Sent) -> Response:
 
 def _calculate(values: Values, query: dict[str, str]) -> Response:
     form = Form(values).add(*_FIELDS)
-    keywords = form.keywords(["baseline", "percent", "decimal"])
+    keywords = form.keywords(["baseline", *_OPTIONS])
     if form.text("meaning") == "bin_means":
         keywords |= form.keywords(["bins"]) | {"bin_means": True}
     else:
@@ -83,9 +84,8 @@ def _source(text: str) -> tuple[Any, dict[str, str]]:
         raise FieldError("rows", f"The limit is {MOST_ROWS:,} rows. Upload more as a file.")
     rows = [_cells(line, number) for number, line in enumerate(lines, 1)]
     if any(re.match(r"[\d.,-]", cell) for cell in rows[0]):
-        return dict(
-            zip(_COLUMNS.values(), map(list, zip(*rows, strict=True)), strict=True)
-        ), _COLUMNS
+        columns = map(list, zip(*rows, strict=True))
+        return dict(zip(_COLUMNS.values(), columns, strict=True)), _COLUMNS
     file = Upload("typed rows", "\n".join(map(";".join, rows)).encode())
     header = opened(file, Options())
     named = {role: recognised(header, f"--{role}")[:1] for role in _COLUMNS}

@@ -1,5 +1,6 @@
 """The journal's own calibration, its leaderboard and its monitor."""
 
+from dataclasses import replace
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -12,6 +13,7 @@ from brierly.web.pages.results import shown
 from brierly.web.site import Here, Site, Values, long_job
 
 router = APIRouter()
+_BY = Field("by", "Group by", "One of the forecasts' tags.", "menu", blank="Nothing", flag="--by")
 _KIND = Field(
     "where",
     "Questions",
@@ -42,17 +44,7 @@ def _result(request: Request, site: Site, verb: str) -> Response:
     tags = sorted({tag for one in forecasts for tag in one.tags})
     groups = [*tags, *["model"] * any(one.model for one in forecasts)]
     form = Form(Values(request.query_params.multi_items()))
-    form.add(
-        Field(
-            "by",
-            "Group by",
-            "One of the forecasts' tags.",
-            "menu",
-            menu_of(groups),
-            "Nothing",
-            "--by",
-        )
-    )
+    form.add(replace(_BY, choices=menu_of(groups)))
     form.add(*(field_of(name, options[name]) for name in _OFFERED.get(verb, ("where",))))
     if len({isinstance(one.prob, dict) for one in forecasts}) > 1:
         form.add(_KIND)

@@ -45,7 +45,7 @@ def shown(
     around |= {"result": result, "name": name, "path": path, "title_of": _title_of}
     around |= {"part": None, "board": {}, "rest": ""}
     if chart := query.get("chart"):
-        charts.draw(result, chart)
+        charts.draw(result, chart)  # It refuses a chart that this result does not have.
         blocks: list[Block] = [Text(_title_of(chart), "verdict"), Figure(chart)]
         around |= {"body": body_of(result, blocks), "part": _title_of(chart)}
     elif key := query.get("group"):
