@@ -104,6 +104,9 @@ def test_bad_new_forecasts(write, text, options, message):
     ("old", "new", "message"),
     [
         ('"format": 1', '"format": 2', "Upgrade"),
+        ('"format": 1', '"format": "1"', "damaged: its format is not the number 1"),
+        ('"format": 1,', '"format": 1,,', r"stops being JSON at line \d"),
+        ('"floor": 0.01', '"floor": null', '"floor" is no number'),
         ("brierly correction", "other", "not a saved correction"),
         ("}", "", "not a saved correction"),
         ('"slope": 0.5', '"slope": NaN', "no number"),

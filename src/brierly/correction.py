@@ -70,14 +70,17 @@ class Correction:
                 stored = json.loads(stream.read(LARGEST_FILE))
         except OSError as error:
             raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+        except json.JSONDecodeError as error:
+            problem = f"it stops being JSON at line {error.lineno:,}"
+            raise InputError(f"{name} is not a saved correction: {problem}. {remedy}") from None
         except (ValueError, RecursionError):
             stored = None
         if not isinstance(stored, dict) or stored.get("kind") != KIND:
             raise InputError(f"{name} is not a saved correction. {remedy}")
-        if stored.get("format") != FORMAT:
+        if isinstance(version := stored.get("format"), int) and version > FORMAT:
             raise InputError(
-                f"{name} has format {quoted(stored.get('format'))}, and this release reads "
-                f"format {FORMAT}. Upgrade brierly."
+                f"{name} has format {version}, and this release reads format {FORMAT}. "
+                "Upgrade brierly."
             )
         try:
             return replace(_of_stored(stored), inputs=(Path(path).absolute(),))
@@ -193,6 +196,7 @@ def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
 
 
 def _of_stored(stored: Mapping[str, Any]) -> Correction:
+    _expect(stored["format"] == FORMAT, f"its format is not the number {FORMAT}")
     curve, labels = _curve_of(stored["curve"]), stored["categories"]
     categories = None if labels is None else tuple(map(str, labels))
     columns = tuple(map(str, stored["columns"]))
@@ -209,15 +213,15 @@ def _of_stored(stored: Mapping[str, Any]) -> Correction:
         columns=columns,
         percent=stored["percent"],
         categories=categories,
-        horizon=None if stored["horizon"] is None else float(stored["horizon"]),
-        cases=float(stored["cases"]),
+        horizon=None if stored["horizon"] is None else _number(stored, "horizon"),
+        cases=_number(stored, "cases"),
         **words,
     )
 
 
 def _curve_of(stored: Mapping[str, Any]) -> Curve:
-    method, floor, ceiling = stored["method"], float(stored["floor"]), float(stored["ceiling"])
-    parameters = {name: float(value) for name, value in stored["parameters"].items()}
+    method, floor, ceiling = stored["method"], _number(stored, "floor"), _number(stored, "ceiling")
+    parameters = {name: _number(stored["parameters"], name) for name in stored["parameters"]}
     knots = tuple((float(said), float(corrected)) for said, corrected in stored["knots"])
     _expect(method in IDENTITY, "its method is unknown")
     _expect(parameters.keys() == IDENTITY[method].keys(), "its parameters are not its method's")
@@ -232,6 +236,13 @@ def _curve_of(stored: Mapping[str, Any]) -> Curve:
     rising = all(a <= c and b <= d for (a, b), (c, d) in pairwise([(0.0, 0.0), *knots, (1.0, 1.0)]))
     _expect(rising, "its knots do not rise from 0 to 1")
     return Curve(method, floor, ceiling, parameters, knots)
+
+
+def _number(stored: Mapping[str, Any], key: str) -> float:
+    try:
+        return float(stored[key])
+    except (TypeError, ValueError):
+        raise ValueError(f"{quoted(key)} is no number") from None
 
 
 def _expect(holds: bool, otherwise: str) -> None:
