@@ -137,3 +137,9 @@ def test_long_work_tells_its_progress():
     with progress.reported_to(lambda *step: told.append(step)):
         brierly.score(EXAMPLES / "rain.csv", outcome="rained", batch_rows=800)
     assert [done for _, done, _ in told] == list(range(len(told))) and len(told) > 1
+
+
+def test_clashing_outputs_are_refused_before_anything_is_written(tmp_path):
+    fit = ["recalibrate", EXAMPLES / "rain.csv", "--outcome", "rained"]
+    ran = run(*fit, "--save", tmp_path / "fix.json", "--json", "--table", "gains")
+    assert "Choose one" in ran.err and not (tmp_path / "fix.json").exists()

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 from brierly.errors import InputError, printable
 
+JOURNAL_HELP = "The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."
+
 
 def run() -> NoReturn:
     """The program. Loading libraries makes many objects and no garbage, and searching them for

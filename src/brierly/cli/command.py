@@ -42,6 +42,10 @@ class Output(OptionSet):
     table: str | None = option(OUTPUT, "Print this table as CSV, such as scores, bins or excluded.")
     html: str | None = option(OUTPUT, "Also write a report to this file.")
 
+    def __post_init__(self) -> None:
+        if self.json and self.table:
+            raise InputError("--json and --table both print to standard output. Choose one.")
+
 
 def command(
     name: str, help: str, options: Sequence[type[OptionSet]], run: Callable[..., int]
@@ -109,8 +113,9 @@ def _typed_at(keyword: str) -> int:
 
 
 def verb_command(name: str, help: str, options: type[OptionSet]) -> App:
-    def run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
-        return put_out(run_verb(name, source, keywords), Output.of(output))
+    def run(source: Any, keywords: dict[str, Any], shown: dict[str, Any]) -> int:
+        output = Output.of(shown)
+        return put_out(run_verb(name, source, keywords), output)
 
     return command(name, help, [options, Output], run)
 
@@ -127,8 +132,6 @@ def put_out(result: "Result", output: Output) -> int:
     from brierly import export
     from brierly.present import saving
 
-    if output.json and output.table:
-        raise InputError("--json and --table both print to standard output. Choose one.")
     table = result.table(output.table) if output.table else None
     if output.html:
         saving.save(result, Path(output.html), "html")

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from brierly.cli import JOURNAL_HELP
 from brierly.errors import InputError, printable
 from brierly.journal import Forecast, Journal
 from brierly.journal.records import State
@@ -26,10 +27,7 @@ app = App(
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Common:
-    journal: Annotated[
-        Path | None,
-        Parameter(help="The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."),
-    ] = None
+    journal: Annotated[Path | None, Parameter(help=JOURNAL_HELP)] = None
     json: Annotated[bool, Parameter(help="Print JSON.")] = False
 
     def open(self) -> Journal:
@@ -160,7 +158,7 @@ def list_(
     )
     journal = common.open()
     forecasts = journal.list(state)
-    if common.json:
+    if common.json:  # Only one of the two is made, since a journal may be long.
         return common.show(_forecasts(forecasts), "")
     return common.show({}, words.listing(forecasts, state, journal.path))
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from brierly.cli import JOURNAL_HELP
 from brierly.cli.command import OUTPUT, command
 from brierly.journal import Journal, Restored
 from brierly.options import option
@@ -14,9 +15,7 @@ from brierly.present import journal as words
 
 @dataclass(frozen=True, kw_only=True)
 class Target(OptionSet):
-    journal: str | None = option(
-        OUTPUT, "The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."
-    )
+    journal: str | None = option(OUTPUT, JOURNAL_HELP)
     json: bool = option(OUTPUT, "Print JSON.", default=False)
 
 

@@ -8,15 +8,16 @@ from brierly.cli.command import Output, command, put_out
 from brierly.options.monitor import MonitorOptions
 
 
-def _run(source: Any, keywords: dict[str, Any], output: dict[str, Any]) -> int:
+def _run(source: Any, keywords: dict[str, Any], shown: dict[str, Any]) -> int:
     from brierly.cli.progress import progress_bar
     from brierly.verbs.monitor import monitoring
 
+    output = Output.of(shown)
     # An alert counts as seen only once it has been put out.
     with ExitStack() as until_put_out:
         with progress_bar():
             result = until_put_out.enter_context(monitoring(source, **keywords))
-        status = put_out(result, Output.of(output))
+        status = put_out(result, output)
         sys.stdout.flush()
     return status
 

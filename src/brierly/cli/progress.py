@@ -23,7 +23,7 @@ def progress_bar() -> Iterator[None]:
     task = bar.add_task("Starting", total=None)
 
     def update(doing: str, done: int, total: int | None) -> None:
-        bar.tasks[0].total = total
+        bar.tasks[0].total = total  # To `update`, a total of None means unchanged.
         bar.update(task, description=doing, completed=done)
 
     appears = threading.Timer(_QUIET_SECONDS, bar.start)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from brierly.cli import JOURNAL_HELP
 from brierly.extras import require
 from brierly.journal import Journal
 from brierly.web.settings import Settings
@@ -26,10 +27,7 @@ Example: `brierly serve --journal forecasts.db`
 @app.default
 def serve(
     *,
-    journal: Annotated[
-        Path | None,
-        Parameter(help="The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."),
-    ] = None,
+    journal: Annotated[Path | None, Parameter(help=JOURNAL_HELP)] = None,
     host: Annotated[
         str, Parameter(help="The address to listen on. Any but loopback needs a token.")
     ] = Settings.host,
