@@ -124,3 +124,10 @@ def test_parts_travel_and_add_up_to_the_whole(weather, tmp_path):
     tables = [pickle.loads(pickle.dumps(part)).read(["p", "time"]) for part in source.parts(40)]
     assert pl.concat(table.frame for table in tables).equals(source.read(["p", "time"]).frame)
     assert tables[1].row_numbers(np.array([0])) == tables[0].height + 1
+
+
+def test_a_label_left_by_sel_does_not_hide_the_dimension(weather):
+    source = {"w": weather.rain.isel(time=0), "p": weather.p, "y": weather.y}
+    (entry,) = score(source, weight="w").results
+    assert (entry.dependence.units, entry.dependence.kind) == (10, "blocks of time")
+    assert len(score(source, weight="w", by="time").results) == 1 + 30

@@ -39,7 +39,10 @@ class Grid:
         arrays = dict(variables)
         for array in variables.values():
             for label in (*array.dims, *array.coords):
-                arrays.setdefault(str(label), array[label])
+                known = arrays.setdefault(str(label), array[label])
+                # One array's single label, as `sel` leaves it, must not hide another's many.
+                if label not in variables and known.ndim < array[label].ndim:
+                    arrays[str(label)] = array[label]
         if (area := area_of(variables)) is not None and AREA not in map(str.lower, arrays):
             arrays[AREA] = area
         check_header(name, tuple(arrays))
