@@ -254,3 +254,21 @@ def test_a_third_label_in_a_batch_of_its_own_is_refused():
     table = {"p": [0.2] * 8, "y": ["no", "yes"] * 2 + ["maybe", "yes"] * 2}
     with pytest.raises(brierly.InputError, match='"maybe" is neither'):
         brierly.score(table, positive="yes", batch_rows=4)
+
+
+def test_subtotal_rows_are_refused_in_batches():
+    rows = [(0.2, 2, 10), (0.4, 5, 10), (0.3, 7, 20), (0.6, 9, 15), (0.8, 12, 15), (0.7, 21, 30)]
+    table = pl.DataFrame(rows, ["p", "events", "total"], orient="row")
+    with pytest.raises(brierly.InputError, match="row 3 looks like a totals row"):
+        brierly.score(table, batch_rows=2)
+    with pytest.raises(brierly.InputError, match="row 3 looks like a totals row"):
+        brierly.Summary().update(table)
+
+
+@pytest.mark.parametrize(("days", "noted"), [(9, True), (10, False)])
+@pytest.mark.parametrize("verb", [brierly.score, brierly.compare])
+def test_batches_say_when_times_are_too_few_to_allow_for(verb, days, noted):
+    table = forecasts(500).with_columns(pl.col("day") % days)
+    for how in ({}, {"batch_rows": 100}):
+        result = verb(table, prob=["p", "q"], time="day", simulations=0, **how)
+        assert ("few_periods" in [one.code for one in result.findings]) == noted

@@ -10,13 +10,14 @@ from brierly.errors import InputError
 from brierly.options import Options, flag_name
 from brierly.options.large import LargeOptions
 from brierly.present.saving import writing
-from brierly.results.base import Provenance, plain
+from brierly.results.base import Provenance, Rows, plain
 from brierly.results.score import ScoreResult
 from brierly.validate.roles import Roles
 from brierly.verbs import caveats, load
 from brierly.verbs.batches import stored
+from brierly.verbs.batches.first_pass import FirstPass
 from brierly.verbs.batches.runner import batches, needs_all_rows
-from brierly.verbs.batches.score import FirstPass, Scores
+from brierly.verbs.batches.score import Scores
 from brierly.verbs.batches.sums import Sums
 from brierly.verbs.score import result_of
 from brierly.version import __version__
@@ -45,7 +46,7 @@ class Summary:
         self._digest = ""
 
     @property
-    def rows(self) -> Any:
+    def rows(self) -> Rows:
         """How many rows were read, used and excluded so far."""
         return self._sums.ledger.rows
 
@@ -61,7 +62,7 @@ class Summary:
             found = sum(
                 parts.each(partial(FirstPass.of, parts.options, None), "Adding"), FirstPass()
             )
-        found.check_totals(job)
+            found.check_totals(parts)
         self._add(job.roles, found.sums, job.digest.result())
         return self
 

@@ -12,6 +12,7 @@ from brierly.stats.sample import Sample
 
 T = TypeVar("T")
 FEWEST_PERIODS = 10
+BLOCKS = "blocks of time"
 Influence = Callable[[Sample], Array]
 
 
@@ -160,7 +161,7 @@ def unit_codes(cluster: Ints | None, time: Floats | None) -> tuple[Ints, int, st
         period, periods = ranks(time)
         if periods >= FEWEST_PERIODS:
             blocks = block_count(periods)
-            return period * blocks // periods, blocks, "blocks of time"
+            return period * blocks // periods, blocks, BLOCKS
     return None if clusters is None else (*clusters, "clusters")
 
 

@@ -94,13 +94,19 @@ def flagged(used: Forecasts, today: Clock | None) -> dict[str, Marked]:
     return {code: Marked.among(used, rows) for code, rows in masks.items() if rows.any()}
 
 
-def timing(used: Forecasts) -> Iterator[Finding]:
-    dated = used.time is not None and not used.time.missing.any()
-    if used.time and dated and len(used) > 100 and ranks(used.time.dates)[1] < FEWEST_PERIODS:
+def few_periods(rows: int) -> Iterator[Finding]:
+    """For rows with too few distinct times. In a short table that goes without saying."""
+    if rows > 100:
         message = (
             f"With under {FEWEST_PERIODS} distinct times, serial dependence is not allowed for."
         )
         yield Finding("few_periods", "note", message)
+
+
+def timing(used: Forecasts) -> Iterator[Finding]:
+    dated = used.time is not None and not used.time.missing.any()
+    if used.time and dated and ranks(used.time.dates)[1] < FEWEST_PERIODS:
+        yield from few_periods(len(used))
     if used.share is not None and not dated:
         message = (
             "Some questions have no due date, so their time average ends at their resolution or "

@@ -1,10 +1,8 @@
 """The first steps of every verb: open the source, check the values, choose the rows."""
 
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, Generic
 
 import numpy as np
@@ -12,7 +10,7 @@ import polars as pl
 
 from brierly import progress
 from brierly.errors import InputError, listed, printable
-from brierly.options import Options, flag_name
+from brierly.options import Options
 from brierly.read import Source, Table
 from brierly.results.base import Finding, Provenance, Rows
 from brierly.stats.arrays import Ints
@@ -23,6 +21,7 @@ from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.validate.totals import refuse_totals
 from brierly.verbs import findings
+from brierly.verbs.command_line import command_line, recordable
 from brierly.verbs.digest import Digest
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger
@@ -58,50 +57,16 @@ class Job(Generic[SomeOptions]):
             options.seed,
             options.level,
             ledger.today[1] if ledger.today else None,
-            _recordable(options),
+            recordable(options),
             tuple(dict.fromkeys(said)),
-            self._command(),
+            command_line(self.verb, self.source, type(options).of(self.typed)),
             (*self.source.paths, *([plan.path] if (plan := self.asked.plan) and plan.path else [])),
         )
-
-    def _command(self) -> str:
-        uploads = [file.name for file in self.source.files if file.uploaded]
-        words = [
-            "brierly",
-            self.verb,
-            *([*map(_as_typed, self.source.paths)] or uploads or ["FILE"]),
-        ]
-        for keyword, value in _recordable(type(self.options).of(self.typed)).items():
-            if keyword == "bins" and isinstance(value, tuple):
-                value = ",".join(f"{edge:.15g}" for edge in value)
-            for one in value if isinstance(value, tuple) else [value]:
-                words += _typed_option(flag_name(keyword), one)
-        return printable(shlex.join(words))
 
 
 def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
     """Sentences on how the columns were read."""
     return (values.described(roles, ledger.labels), *ledger.notes)
-
-
-def _recordable(options: Options) -> dict[str, Any]:
-    """Where a job ran changes nothing in its result, and an address is nobody else's business."""
-    return {key: value for key, value in options.as_keywords().items() if key != "scheduler"}
-
-
-def _as_typed(path: Path) -> str:
-    """From the working folder, so that a report does not spell out its author's home folder."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _typed_option(flag: str, value: Any) -> list[str]:
-    if isinstance(value, bool):
-        return [flag] if value else []
-    if isinstance(value, dict) and all(isinstance(inner, dict) for inner in value.values()):
-        return [word for item in value.items() for word in (flag, names.as_text(dict([item])))]
-    text = names.as_text(value) if isinstance(value, dict) else str(value)
-    text = text.removesuffix(".0") if isinstance(value, float) else text
-    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
 def begin(

@@ -1,85 +1,27 @@
 """`score`, batch by batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from brierly.options import Options
 from brierly.results.base import Finding
 from brierly.results.score import Entry
-from brierly.validate.selection import refuse_conflicts
+from brierly.stats.units import BLOCKS
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import dependence
-from brierly.verbs.batches.dependence import Answers, Deferred, Largest, Roster
-from brierly.verbs.batches.numeric import NumericSums, Scorer
+from brierly.verbs.batches.dependence import Answers, Deferred
+from brierly.verbs.batches.first_pass import FirstPass
+from brierly.verbs.batches.numeric import Scorer
 from brierly.verbs.batches.runner import Batches, batches
-from brierly.verbs.batches.sums import Slot, Sums, slots
-from brierly.verbs.batches.totals import Ends
+from brierly.verbs.batches.sums import Slot, slots
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger, added
-from brierly.verbs.load import Checked, Job, load, refuse_unscorable
+from brierly.verbs.load import Checked, Job
 from brierly.verbs.row_scores import row_score_tables
-
-
-@dataclass(frozen=True, slots=True)
-class FirstPass:
-    """`outcomes` has one entry where rows have ids, and `ends` one for count rows. Of numeric
-    forecasts, `sums` has only the ledger."""
-
-    sums: Sums = field(default_factory=Sums)
-    numeric: NumericSums = field(default_factory=NumericSums)
-    rosters: dict[Slot, Roster] = field(default_factory=dict)
-    outcomes: dict[str, Largest] = field(default_factory=dict)
-    ends: dict[str, Ends] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, options: Options, scorer: Scorer | None, checked: Checked) -> "FirstPass":
-        refuse_conflicts(checked.everything)
-        used, rosters = dependence.with_lasting_clusters(checked.selection.used), {}
-        if used.cluster is not None or used.time is not None:
-            rosters = {slot: Roster.of(rows.sample()) for slot, rows in slots(used)}
-        outcomes = dependence.outcomes_by_id(checked.everything)
-        ends = Ends.of(checked.everything)
-        return cls(
-            Sums(checked.ledger) if scorer else Sums.of(checked, options),
-            NumericSums.of(checked, options, scorer) if scorer else NumericSums(),
-            rosters,
-            {"id": outcomes} if outcomes else {},
-            {"counts": ends} if ends else {},
-        )
-
-    def __add__(self, other: "FirstPass") -> "FirstPass":
-        return FirstPass(
-            self.sums + other.sums,
-            self.numeric + other.numeric,
-            added(self.rosters, other.rosters),
-            added(self.outcomes, other.outcomes),
-            added(self.ends, other.ends),
-        )
-
-    def entries(self, job: Job[Any], units: dict[Slot, Deferred]) -> tuple[Entry, ...]:
-        sums = self.numeric if self.numeric.losses else self.sums
-        return tuple(sums.entries(job.options, job.roles, units))
-
-    def check(self, job: Job[Any]) -> None:
-        """The refusals that only all batches together can give."""
-        self.check_totals(job)
-        refuse_unscorable(job.source.name, self.sums.ledger, job.options)
-        for outcomes in self.outcomes.values():
-            dependence.refuse_conflicts_between_batches(outcomes, job.source.name)
-
-    def check_totals(self, job: Job[Any]) -> None:
-        # Only a totals row or a tiny table comes this far, so reading it whole costs no good run.
-        if any(ends.hold_half for ends in self.ends.values()):
-            load(job, lenient=True)
-
-    def units(self) -> dict[Slot, Deferred]:
-        """Of the slots whose rows are dependent."""
-        return {slot: found for slot, roster in self.rosters.items() if (found := roster.units())}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,10 +40,14 @@ class Scores:
         job, found = parts.job, list(scorer.findings() if scorer else ())
         for threshold, sums in [(None, first.sums), *first.numeric.above.items()]:
             found += caveats.of_certain_misses(sums.certain_misses, threshold)
+        ledger = _with_early_rows(parts, first.sums.ledger)
+        is_dated = job.options.time and "undated" not in ledger.flagged
+        if is_dated and not any(one.name == BLOCKS for one in units.values()):
+            found += findings.few_periods(ledger.used)
         if job.options.issued and (job.options.time or job.options.resolved):
             message = "There are no scores by lead time: the rows were read in batches."
             found.append(Finding("no_leads", "note", message))
-        return cls(_with_early_rows(parts, first.sums.ledger), first.entries(job, units), (*found,))
+        return cls(ledger, first.entries(job, units), tuple(found))
 
 
 def _with_early_rows(parts: Batches, ledger: Ledger) -> Ledger:
@@ -124,7 +70,7 @@ def scored(job: Job[Any]) -> Scores:
         scorer = Scorer.of(parts)
         work = partial(FirstPass.of, parts.options, scorer)
         first = sum(parts.each(work, "Scoring"), FirstPass())
-        first.check(job)
+        first.check(parts)
         if units := first.units():
             first.entries(job, units)
             second_pass(parts, units, partial(answers, units, scorer))

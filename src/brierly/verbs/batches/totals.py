@@ -1,4 +1,4 @@
-"""A totals row at either end of count rows, which no single batch can tell from data."""
+"""Totals among count rows, which no single batch can tell from data."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,11 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.validate.forecasts import Forecasts
+from brierly.validate.totals import refuse_totals
+from brierly.verbs.batches.runner import Batches
+from brierly.verbs.load import check, load
+
+_HEAD_ROWS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +37,13 @@ class Ends:
         return bool(self.whole.any()) and any(
             np.array_equal(2 * end, self.whole) for end in (self.first, self.last)
         )
+
+
+def refuse_totals_in(parts: Batches, ends: Ends) -> None:
+    """Subtotals show in the first rows, and a total of all rows at one of the `ends`."""
+    roles = parts.job.roles
+    head = next(parts.source.parts(_HEAD_ROWS)).read(roles.columns, roles.numeric)
+    refuse_totals(check(head, roles, parts.options).everything)
+    # Only a totals row or a tiny table comes this far, so reading it whole costs no good run.
+    if ends.hold_half:
+        load(parts.job, lenient=True)

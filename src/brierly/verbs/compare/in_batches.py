@@ -15,6 +15,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches import score as scoring
 from brierly.verbs.batches.dependence import Deferred
+from brierly.verbs.batches.first_pass import FirstPass
 from brierly.verbs.batches.numeric import Scorer
 from brierly.verbs.batches.runner import batches
 from brierly.verbs.batches.sums import Slot, in_order
@@ -27,21 +28,21 @@ _ALL = ""
 
 
 @dataclass(frozen=True, slots=True)
-class _FirstPass:
-    scores: scoring.FirstPass = field(default_factory=scoring.FirstPass)
+class _PairedPass:
+    scores: FirstPass = field(default_factory=FirstPass)
     differences: dict[tuple[Slot, str], Differences] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, options: Options, scorer: Scorer | None, checked: Checked) -> "_FirstPass":
+    def of(cls, options: Options, scorer: Scorer | None, checked: Checked) -> "_PairedPass":
         differences = {
             (slot, rule): found
             for slot, panel in _panels(checked.selection.used)
             for rule, found in differences_of(panel).items()
         }
-        return cls(scoring.FirstPass.of(options, scorer, checked), differences)
+        return cls(FirstPass.of(options, scorer, checked), differences)
 
-    def __add__(self, other: "_FirstPass") -> "_FirstPass":
-        return _FirstPass(self.scores + other.scores, added(self.differences, other.differences))
+    def __add__(self, other: "_PairedPass") -> "_PairedPass":
+        return _PairedPass(self.scores + other.scores, added(self.differences, other.differences))
 
     def paired(self, slot: Slot, names: list[str]) -> PairedSummary:
         if (slot, CRPS) in self.differences:
@@ -57,9 +58,9 @@ def compared(job: Job[Any]) -> tuple[scoring.Scores, list[tuple[Group, Compariso
     options, names = job.options, [one.name for one in job.roles.forecasters]
     with batches(job) as parts:
         scorer = Scorer.of(parts)
-        work = partial(_FirstPass.of, parts.options, scorer)
-        first = sum(parts.each(work, "Comparing"), _FirstPass())
-        first.scores.check(job)
+        work = partial(_PairedPass.of, parts.options, scorer)
+        first = sum(parts.each(work, "Comparing"), _PairedPass())
+        first.scores.check(parts)
         units = first.scores.units()
         groups: dict[Slot, Group] = {}
         for own, group in in_order(
