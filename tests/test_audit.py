@@ -148,6 +148,8 @@ def test_errors_that_leave_too_little_follow_up_are_reported(write):
     assert "cannot be trusted" in str(result)
     with pytest.raises(brierly.InputError, match="beyond follow-up"):
         brierly.audit(path, id="id", follow_up="t", horizon=7)
+    overlapping = brierly.audit(path, id="id", follow_up="t", horizon=3, training={"id": ["b"]})
+    assert "training_overlap" in codes(overlapping) and overlapping.without_errors == ()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """What every check is given, and what it hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 
 from brierly.errors import InputError
 from brierly.options.audit import AuditOptions
-from brierly.results.audit import NOTHING_TO_MEND, Check, Gap
+from brierly.results.audit import NOTHING_TO_MEND, Check, Gap, Status
 from brierly.results.base import Finding
+from brierly.results.score import Entry
 from brierly.stats.arrays import Bools, Ints
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.outcomes import MISSING, VOID
@@ -82,6 +83,12 @@ class Evidence:
         return unknown & self.live
 
 
+def with_rows(overall: Sequence[Entry], used: Forecasts) -> Iterator[tuple[Entry, Forecasts]]:
+    """Each overall entry with the rows that it scores."""
+    parts = (rows for _, part in used.by_horizon() for _, rows in part.by_forecaster())
+    return zip(overall, parts, strict=True)
+
+
 @dataclass(frozen=True, slots=True)
 class Fault:
     """A finding, with all of its rows as places in the table."""
@@ -123,7 +130,7 @@ class Checkup:
     def check(self) -> Check:
         found = [one.finding for one in self.faults]
         grave = any(finding.severity == "error" for finding in found)
-        status: Any = "error" if grave else "warning" if found else "passed"
+        status: Status = "error" if grave else "warning" if found else "passed"
         codes = tuple(dict.fromkeys(finding.code for finding in found))
         return Check(self.name, TITLES[self.name], status, self.detail, codes)
 

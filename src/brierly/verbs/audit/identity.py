@@ -52,7 +52,8 @@ def repeats_of(rows: Forecasts, options: AuditOptions) -> Repeats:
         timed = ~some.issued.missing
         # Two forecasts can be made on one day, but not at one instant.
         instant = timed & (some.issued.days != some.issued.dates)
-        same |= instant & _after_first(case) if instant.any() else False
+        if instant.any():
+            same |= instant & _after_first(case)
     # Where most ids are updated, an equal value with no time may be an update that kept it.
     updated = np.count_nonzero(np.bincount(series[at[again & ~same]]))
     if options.updates or updated > count / 2:

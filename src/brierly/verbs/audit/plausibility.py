@@ -11,7 +11,7 @@ from brierly.stats.bins import THIN, Bin, bin_of
 from brierly.stats.means import FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs import caveats
-from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark
+from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark, with_rows
 
 NEARLY_PERFECT = 0.99
 
@@ -52,8 +52,7 @@ def _thin_bins(used: Forecasts, overall: Sequence[Entry]) -> Report:
     if not thin:
         return Checkup("thin_bins", detail, [])
     marked = np.zeros(used.table.height, bool)
-    parts = (rows for _, part in used.by_horizon() for _, rows in part.by_forecaster())
-    for entry, rows in zip(overall, parts, strict=True):
+    for entry, rows in with_rows(overall, used):
         columns = rows.forecast().reshape(len(rows), -1).T
         for event, prob in zip(_events(entry), columns, strict=True):
             marked[rows.positions(_in_thin(event.bins or (), prob))] = True

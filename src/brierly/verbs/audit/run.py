@@ -27,7 +27,7 @@ from brierly.verbs.audit import (
     training,
 )
 from brierly.verbs.audit.catalogue import TITLES
-from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, begin_audit
+from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, begin_audit, with_rows
 from brierly.verbs.entries import entries
 from brierly.verbs.load import load, refuse_unscorable
 
@@ -141,10 +141,9 @@ def _sound(
     for one in faults:
         if one.finding.severity == "error":
             named[one.places] = True
-    if not named[used.positions()].any():
+    if not overall or not named[used.positions()].any():
         return
-    parts = (rows for _, part in used.by_horizon() for _, rows in part.by_forecaster())
-    for entry, rows in zip(overall, parts, strict=True):
+    for entry, rows in with_rows(overall, used):
         rows = rows.take(~named[rows.positions()])
         if not len(rows) or (
             rows.follow_up is not None and rows.follow_up.max() < rows.horizons[0]
