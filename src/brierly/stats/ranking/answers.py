@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.units import renumbered
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,8 @@ class Answers:
     def among(self, kept: Bools) -> "Answers":
         """Some of the answers, with forecasters and questions numbered anew, in the same order."""
         return Answers(
-            renumbered(self.forecaster[kept]),
-            renumbered(self.question[kept]),
+            renumbered(self.forecaster[kept])[0],
+            renumbered(self.question[kept])[0],
             self.weight[kept],
             self.loss[kept],
             None if self.flipped is None else self.flipped[kept],
@@ -55,12 +56,6 @@ def runs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:
     key = major.astype(np.int64) * (int(minor.max(initial=0)) + 1) + minor
     order = np.argsort(key)
     return order, np.flatnonzero(np.diff(key[order], prepend=-1))
-
-
-def renumbered(codes: Ints) -> Ints:
-    """Codes with no gaps."""
-    present = np.bincount(codes) > 0
-    return codes if present.all() else (np.cumsum(present) - 1)[codes]
 
 
 def by_forecaster(values: Floats, forecaster: Ints, column: Ints) -> sparse.csr_array:

@@ -10,18 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from brierly.errors import InputError
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.estimate import Estimate
-from brierly.stats.ranking.answers import (
-    Answers,
-    by_forecaster,
-    collect,
-    renumbered,
-    runs,
-    sums,
-)
+from brierly.stats.ranking.answers import Answers, by_forecaster, collect, runs, sums
 from brierly.stats.ranking.effects import Design, fit
 from brierly.stats.ranking.inference import could_be_first, margins
 from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import sampling_errors
+from brierly.stats.units import renumbered
 from brierly.stats.updates import spans
 
 METHOD = "forecaster and question effects, clustered t"
@@ -60,7 +54,6 @@ class Ranking:
     min_questions: int
     questions: int
     clusters: int
-    time_adjusted: bool
 
 
 def rank_forecasters(
@@ -92,9 +85,9 @@ def rank_forecasters(
     rows = slice(None) if weight.all() else weight > 0
     loss, forecaster, question, weight = loss[rows], forecaster[rows], question[rows], weight[rows]
     if not len(loss):
-        return Ranking((), (), min_questions or 2, 0, 0, False)
+        return Ranking((), (), min_questions or 2, 0, 0)
 
-    question = renumbered(question)
+    question, questions = renumbered(question)
     if issued is None:
         raw = adjusted = collect(loss, forecaster, question, weight, worst)
         timing = np.zeros((int(forecaster.max()) + 1, 0))
@@ -124,13 +117,13 @@ def rank_forecasters(
         for code in np.flatnonzero((answered > 0) & ~(enough & linked)).tolist()
     )
     if not enough.any():
-        return Ranking((), unranked, min_questions, 0, 0, False)
+        return Ranking((), unranked, min_questions, 0, 0)
 
     # Those with too few questions stay in the fit: their answers still link the others.
     kept = is_shared & linked[raw.forecaster]
-    used = np.bincount(raw.question[kept], minlength=int(question.max()) + 1) > 0
+    used = np.bincount(raw.question[kept], minlength=questions) > 0
     cluster, block = (
-        None if codes is None else renumbered(codes[used]) for codes in (cluster, block)
+        None if codes is None else renumbered(codes[used])[0] for codes in (cluster, block)
     )
     unit = cluster if block is None else block
     count = int(used.sum() if unit is None else unit.max() + 1)
@@ -143,7 +136,7 @@ def rank_forecasters(
         Ranked(codes[index], rank, *record(codes[index]), estimate, hopeful)
         for index, rank, estimate, hopeful in places
     )
-    return Ranking(ranked, unranked, min_questions, int(used.sum()), count, issued is not None)
+    return Ranking(ranked, unranked, min_questions, int(used.sum()), count)
 
 
 def _fewest_questions(answers: Answers, cluster: Ints | None, shared: Ints) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brierly.errors import InputError, quoted
+from brierly.errors import InputError
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.numeric import Numeric
@@ -124,7 +124,7 @@ def losses_of(rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
         row = int(np.isinf(loss).argmax())
         raise InputError(
             f"{rows.place(row)}: {rows.forecaster.described(row)} gave a probability of 0 to what "
-            f"happened, so the log loss is infinite. Rank by {quoted('brier')}, the default --rule."
+            'happened, so the log loss is infinite. Rank by "brier", the default --rule.'
         )
     return loss
 

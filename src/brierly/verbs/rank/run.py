@@ -96,7 +96,7 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     if options.rule and (options.members or options.mean):
         raise InputError("--rule is for probabilities. Numeric forecasts are ranked by the CRPS.")
     if options.rule == "rps" and not options.ordered:
-        raise InputError(f"--rule {quoted('rps')} needs categories on a scale. Add --ordered.")
+        raise InputError('--rule "rps" needs categories on a scale. Add --ordered.')
     keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
     is_open = options.updates is None and options.lead is None
     if is_open and options.issued and options.id and "total" not in job.roles.single:
