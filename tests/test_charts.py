@@ -254,3 +254,9 @@ def test_a_vast_interval_runs_off_the_axis_but_a_clear_outlier_does_not():
     low, high = panel["layer"][1]["encoding"]["x"]["scale"]["domain"]
     assert -0.1 < low < -0.01 and 0.51 < high < 0.6
     assert [column(arrows, "y") for arrows in layers(panel, "point")] == [[4], [4]]
+
+
+def test_a_leaderboard_names_its_rule_in_words():
+    table = {"a": [0.6, 0.4, 0.7], "b": [0.9, 0.1, 0.8], "y": [1, 0, 1]}
+    drawn = charts.draw(brierly.rank(table, prob=["a", "b"], rule="log_loss"))
+    assert "Adjusted log loss" in str(drawn.panels)

@@ -100,6 +100,29 @@ def test_a_command_in_a_sentence_is_set_as_code_and_stays_text():
     assert "Run <code>brierly plan &lt;b&gt;</code>, not `this`." in body
 
 
+def test_a_skill_that_rounds_to_nothing_is_shown_as_nothing():
+    text = str(brierly.score({"y": [1] * 3 + [0] * 7, "p": [0.3 + 1e-8] * 10}))
+    (line,) = (line for line in text.splitlines() if line.startswith("Skill "))
+    assert line.split() == ["Skill", "0%", "0%", "to", "0%", "0%"] and "the same" in text
+
+
+@pytest.mark.parametrize("verb", ["score", "audit", "compare", "rank", "recalibrate"])
+def test_tables_tell_a_blank_group_from_all_rows(verb):
+    rng = np.random.default_rng(0)
+    rows = {"y": rng.random(90) < 0.5, "a": rng.random(90), "b": rng.random(90)}
+    result = getattr(brierly, verb)(rows | {"g": ["x", None] * 45}, prob=["a", "b"], by="g")
+    table = result.table("scores" if verb == "audit" else None)
+    counts = table["g"].value_counts()
+    assert set(counts["g"]) == {None, "(empty)", "x"} and counts["count"].n_unique() == 1
+
+
+def test_a_group_column_is_not_overwritten_by_a_statistic_of_its_name():
+    rows = {"y": [0, 1, 1, 0] * 5, "p": [0.2, 0.4, 0.7, 0.6] * 5, "slope": ["up", "down"] * 10}
+    result = brierly.score(rows, by="slope")
+    assert result.table("calibration")["group_slope"].to_list() == [None, "down", "up"]
+    assert result.table()["slope"].to_list() == [None, "down", "up"]
+
+
 def test_axe_finds_a_serious_fault(page):  # noqa: F811
     page.set_content("<button></button>")
     assert ["button-name", "<button></button>"] in serious_violations(page)

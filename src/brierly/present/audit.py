@@ -120,14 +120,7 @@ def _scores(result: AuditResult, most: int) -> Iterator[Block]:
         ]
         note = "The score of the rows that no error names."
         yield Table(["Without errors", "Rows", "Score"], rows, note)
-    if any(one.forecasts < one.of for one in result.coverage):
-        rows = [
-            [one.forecaster, f"{one.forecasts:,}", words.percent(one.forecasts / one.of)]
-            for one in result.coverage[:most]
-        ]
-        note = f"Of {result.coverage[0].of:,} with an outcome."
-        note += words.more(len(rows), len(result.coverage), "forecasters")
-        yield Table(["Coverage", "Forecasts", "Share"], rows, note)
+    yield from entries.coverage(result.coverage, most, shared=False)
     for entry in overall if len(overall) <= _MOST_DIAGRAMS else ():
         if entry.binned is not None:
             horizon = {} if entry.horizon is None else {"horizon": entry.horizon}
@@ -138,11 +131,10 @@ def _missing_outcomes(result: AuditResult, most: int) -> Iterator[Block]:
     if not result.missingness:
         return
     yield Heading("Missing outcomes")
-    overall = result.overall
     rows = [
-        [entries.title(e, overall[:1000]), *map(words.number, (ends.low, e.score.value, ends.high))]
-        for e in overall[:most]
-        if (ends := e.missing_bounds)
+        [title, *map(words.number, (ends.low, entry.score.value, ends.high))]
+        for title, entry in entries.titled(result.overall, most)
+        if (ends := entry.missing_bounds)
     ]
     if rows:
         note = "The whole set's Brier score, however the missing outcomes fall."

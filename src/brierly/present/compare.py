@@ -21,7 +21,9 @@ def page(result: CompareResult, most: int) -> Iterator[Block]:
         [one for one in result.confidence_set if not one.group and one.horizon == horizon]
         for horizon in horizons
     ]
-    leading = [min((p for p in overall if p.horizon == at), key=_standing) for at in horizons]
+    leading = [
+        min((p for p in overall if p.horizon == at), key=verdicts.standing) for at in horizons
+    ]
     starts = [f"By {at:g}: " if len(horizons) > 1 else "" for at in horizons]
     said = (
         start + (verdicts.on_field(field) if field else verdicts.on_pair(pair))
@@ -52,14 +54,9 @@ def page(result: CompareResult, most: int) -> Iterator[Block]:
     yield from words.how_made(result, *([f"Paired intervals: {method}."] if method else []))
 
 
-def _standing(pair: Pair) -> list[float]:
-    """The pair of the best two comes first."""
-    return sorted([pair.score_a, pair.score_b])
-
-
 def _measures(result: CompareResult, pair: Pair) -> Table:
     contrasts = {
-        verdicts.measure(result): Contrast(pair.difference, pair.p_value),
+        words.rule(result.measure): Contrast(pair.difference, pair.p_value),
         "  Reliability": pair.split and Contrast(pair.split.reliability, None),
         "  Resolution": pair.split and Contrast(pair.split.resolution, None),
         "Log loss": pair.log_loss,
@@ -104,7 +101,7 @@ def _field(
                 words.p_value(pair.adjusted_p_value),
             ]
         rows.append([one.forecaster, number(one.score), *behind, "yes" * one.could_be_best or "no"])
-    header = ["Forecaster", verdicts.measure(result), "Behind", words.range_title(result), "p"]
+    header = ["Forecaster", words.rule(result.measure), "Behind", words.range_title(result), "p"]
     note = (
         f"Each against {quoted(best)}; p allows for all {len(pairs):,} pairs (Holm). Best?: in the "
         f"model confidence set, which holds the true best {words.percent(result.made.level)} of "
@@ -129,14 +126,14 @@ def _forecasters(result: CompareResult, most: int) -> Iterator[Block]:
         return
     rows = [
         [
-            entries.title(entry, overall),
+            title,
             number(terms.reliability),
             number(entry.chance_reliability),
             number(terms.resolution),
             words.value(entry.log_loss),
             words.value(entry.rps or entry.auc),
         ]
-        for entry in overall[:most]
+        for title, entry in entries.titled(overall, most)
         if (terms := entry.decomposition)
     ]
     header = ["Forecaster", "Reliability", "By chance", "Resolution", "Log loss"]
@@ -205,8 +202,8 @@ def _groups(result: CompareResult, most: int) -> Iterator[Block]:
         for pair in pairs[:most]
     ]
     note = (
-        f"{verdicts.measure(result)} of {quoted(pairs[0].a)} minus {quoted(pairs[0].b)}. The "
-        f"verdict and p allow for all {len(pairs):,} tests (Holm); the ranges do not."
+        f"{words.rule(result.measure)} of {quoted(pairs[0].a)} minus {quoted(pairs[0].b)}. "
+        f"The verdict and p allow for all {len(pairs):,} tests (Holm); the ranges do not."
     )
     header = [heading, "Better", "n", "Difference", words.range_title(result), "p"]
     yield Table(header, rows, note + words.more(len(rows), len(pairs), "groups"), labels=2)

@@ -13,9 +13,7 @@ _TAKEN = {*Pair.__slots__, *Candidate.__slots__}
 
 
 def _keys(result: CompareResult, record: Pair | Candidate) -> Line:
-    """The group's columns, empty for all rows, and the horizon where there is one."""
-    group = dict.fromkeys(result.pairs[-1].group) | dict(record.group)
-    return tables.group_columns(group, _TAKEN) | _horizon(record)
+    return tables.GroupColumns.of(result.pairs, _TAKEN).cells(record.group) | _horizon(record)
 
 
 def _horizon(record: Pair | Candidate | Thresholds) -> Line:
@@ -24,7 +22,7 @@ def _horizon(record: Pair | Candidate | Thresholds) -> Line:
 
 def _differences(result: CompareResult) -> pl.DataFrame:
     def line(pair: Pair) -> Line:
-        own = tables.flat(replace(pair, group={}, confidence_sequence=None))
+        own = tables.flat(replace(pair, confidence_sequence=None))
         if pair.log_loss and own["log_loss_difference"] == float("inf"):
             own["log_loss_difference"] = None
         first = {"a": pair.a, "b": pair.b} | _keys(result, pair)
@@ -37,7 +35,7 @@ def _differences(result: CompareResult) -> pl.DataFrame:
 
 def _confidence_set(result: CompareResult) -> pl.DataFrame:
     return tables.of_lines(
-        {"forecaster": one.forecaster} | _keys(result, one) | tables.flat(replace(one, group={}))
+        {"forecaster": one.forecaster} | _keys(result, one) | tables.flat(one)
         for one in result.confidence_set
     )
 

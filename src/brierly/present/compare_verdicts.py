@@ -10,8 +10,9 @@ from brierly.results.compare import Candidate, CompareResult, Pair, Running, Thr
 _MOST_STRETCHES = 4
 
 
-def measure(result: CompareResult) -> str:
-    return "Brier" if result.measure == "brier" else "CRPS"
+def standing(pair: Pair) -> list[float]:
+    """Sorts the best forecaster's pairs first, and of those the nearest rival's."""
+    return sorted([pair.score_a, pair.score_b])
 
 
 def winner(pair: Pair) -> str | None:
@@ -49,11 +50,11 @@ def on_field(field: Sequence[Candidate]) -> str:
 
 def on_gap(result: CompareResult, pair: Pair) -> str:
     (ahead, behind), gap = in_order(pair), pair.difference
-    least, most = sorted([pair.score_a, pair.score_b])
+    least, most = standing(pair)
     digits = next((at for at in range(3, 7) if number(least, at) != number(most, at)), 3)
     said = (
-        f"{measure(result)} {number(least, digits)} for {ahead} against {number(most, digits)} "
-        f"for {behind} (lower is better)"
+        f"{words.rule(result.measure)} {number(least, digits)} for {ahead} against "
+        f"{number(most, digits)} for {behind} (lower is better)"
     )
     if pair.adjusted_p_value is None or gap.value is None or gap.low is None or gap.high is None:
         return said + "."

@@ -1,74 +1,71 @@
 """Blocks that show entries of results: scores, reliability, decomposition and groups."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from brierly.present import verdicts, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
+from brierly.results.recalibrate import Gain
 from brierly.results.score import Entry, Lead
 from brierly.stats.bins import THIN, Bin
 
+Titled = TypeVar("Titled", Entry, Gain)
 _SKETCH_WIDTH = 21
 _MOST_PANELS = 12
 
 
-def title(entry: Entry, among: Sequence[Entry]) -> str:
-    """What tells an entry from the others."""
-    parts = [words.group_name(entry.group)] if entry.group else []
-    if not parts or len({one.forecaster for one in among}) > 1:
-        parts.append(entry.forecaster)
-    if entry.horizon is not None and len({one.horizon for one in among}) > 1:
-        parts.append(f"by {entry.horizon:g}")
-    if entry.threshold is not None:
-        parts.append(f"over {entry.threshold:g}")
-    return ", ".join(parts)
+def titled(records: Sequence[Titled], most: int) -> Iterator[tuple[str, Titled]]:
+    """The first few, each with what tells it from all the others."""
+    forecasters = len({one.forecaster for one in records}) > 1
+    horizons = len({one.horizon for one in records}) > 1
+    for one in records[:most]:
+        parts = [words.group_name(one.group)] if one.group else []
+        if forecasters or not parts:
+            parts.append(one.forecaster)
+        if horizons and one.horizon is not None:
+            parts.append(f"by {one.horizon:g}")
+        if isinstance(one, Entry) and one.threshold is not None:
+            parts.append(f"over {one.threshold:g}")
+        yield ", ".join(parts), one
 
 
 def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, note: str) -> Table:
     """One line an entry. A Brier score never stands without n, the event rate and skill."""
     first, shown = entries[0], entries[:most]
-    header = [
-        heading,
-        "n",
-        "Rate",
-        "Brier" if first.brier else "CRPS",
-        "Skill",
-        words.range_title(result),
-    ]
+    header = [heading, "n", "Rate", "Brier" if first.brier else "CRPS", "Skill"]
     rows = [
-        [
-            title(entry, entries[:1000]),
-            words.count(entry.n),
-            percent(entry.base_rate),
-            f"{number(bounds.low)} to {number(bounds.high)}"
-            if bounds
-            else words.value(entry.score),
-            words.value(entry.skill, precise_percent) + "*" * (entry.skill.reason is not None),
-            words.span(entry.skill, percent),
-        ]
-        for entry in shown
-        for bounds in [entry.brier_bounds]
+        [title, words.count(entry.n), percent(entry.base_rate), *_score_and_skill(entry)]
+        for title, entry in titled(entries, most)
     ]
-    if first.brier_bounds:
-        header[4:] = ["Skill"]
-        for row, entry in zip(rows, shown, strict=True):
-            ends = entry.skill_bounds
-            row[4:] = [f"{percent(ends.low)} to {percent(ends.high)}" if ends else words.NONE]
-    elif any(entry.skill.reason for entry in shown):
-        note += " * Too few events or clusters to judge."
+    if not first.brier_bounds:
+        header.append(words.range_title(result))
+        note += " * Too few events or clusters to judge." * any(one.skill.reason for one in shown)
     if first.base_rate is None:
         header, rows = header[:2] + header[3:], [row[:2] + row[3:] for row in rows]
     return Table(header, rows, (note + words.more(len(shown), len(entries), "results")).strip())
 
 
-def coverage(counts: Sequence[Coverage], most: int) -> Iterator[Block]:
+def _score_and_skill(entry: Entry) -> list[str]:
+    skill, ends = entry.skill, entry.skill_bounds
+    if bounds := entry.brier_bounds:
+        between = f"{percent(ends.low)} to {percent(ends.high)}" if ends else words.NONE
+        return [f"{number(bounds.low)} to {number(bounds.high)}", between]
+    marked = words.value(skill, words.skill) + "*" * (skill.reason is not None)
+    return [words.value(entry.score), marked, words.span(skill, words.rough_skill)]
+
+
+def coverage(counts: Sequence[Coverage], most: int, *, shared: bool = True) -> Iterator[Block]:
     if any(one.forecasts < one.of for one in counts):
         rows = [
-            [c.forecaster, words.count(c.forecasts), percent(c.forecasts / c.of)] for c in counts
+            [one.forecaster, words.count(one.forecasts), percent(one.forecasts / one.of)]
+            for one in counts[:most]
         ]
-        note = f"Of {counts[0].of:,} with an outcome. Only those that everyone forecast are scored."
-        yield Table(["Coverage", "Forecasts", "Share"], rows[:most], note)
+        note = f"Of {counts[0].of:,} with an outcome."
+        note += " Only those that everyone forecast are scored." * shared
+        note += words.more(len(rows), len(counts), "forecasters")
+        yield Table(["Coverage", "Forecasts", "Share"], rows, note)
 
 
 def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
@@ -102,7 +99,7 @@ def _bin_name(one: Bin) -> str:
 def _sketch(bins: Sequence[Bin]) -> list[str]:
     """Each bin on a line from 0 up: `|` was said, `o` happened, dashes are its range."""
     top = max(max(one.observed.value or 0, one.mean_prob or 0) for one in bins)
-    top = next(end for end in (0.001, 0.01, 0.05, 0.2, 0.5, 1) if top <= end)
+    top = next((end for end in (0.001, 0.01, 0.05, 0.2, 0.5) if top <= end), 1)
 
     def at(value: float | None) -> int:
         return min(round((value or 0) / top * (_SKETCH_WIDTH - 1)), _SKETCH_WIDTH - 1)
@@ -143,10 +140,10 @@ def _scores(result: Result, entry: Entry) -> Table:
     measures = [
         (f"Brier ({entry.scale})", entry.brier, number),
         ("Brier, fair", entry.fair_brier, number),
-        ("Skill", entry.skill if entry.brier else None, precise_percent),
-        ("Skill within groups", entry.skill_within_groups, precise_percent),
+        ("Skill", entry.skill if entry.brier else None, words.skill),
+        ("Skill within groups", entry.skill_within_groups, words.skill),
         (f"CRPS ({entry.crps_form})", entry.crps, number),
-        ("CRPS skill", entry.crps_skill, precise_percent),
+        ("CRPS skill", entry.crps_skill, words.skill),
         ("Log loss", entry.log_loss, number),
         ("RPS", entry.rps, number),
         ("AUC", entry.auc, number),
@@ -275,8 +272,8 @@ def leads(result: Result, bands: Sequence[Lead], most: int) -> Iterator[Block]:
             words.count(band.n),
             percent(band.base_rate),
             words.value(band.score),
-            words.value(band.skill, precise_percent),
-            words.span(band.skill, percent),
+            words.value(band.skill, words.skill),
+            words.span(band.skill, words.rough_skill),
         ]
         for band in bands[:most]
     ]

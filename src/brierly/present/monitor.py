@@ -1,5 +1,6 @@
 """The page of `monitor`."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -8,11 +9,12 @@ from brierly.errors import listed, quoted
 from brierly.present import entries, words
 from brierly.present.monitor_tables import TABLES
 from brierly.present.page import Block, Figure, Heading, Problem, Table, Text
+from brierly.present.words import whole_percent
 from brierly.results.monitor import Alert, Kind, MonitorResult, Period, Status
 
-__all__ = ["KINDS", "TABLES", "group_page", "page", "state", "verdict", "whole_percent"]
+__all__ = ["TABLES", "group_page", "page", "state"]
 
-KINDS: dict[Kind, str] = {
+_KINDS: dict[Kind, str] = {
     "calibration_drift": "drift",
     "standing_fault": "fault",
     "skill_drop": "skill drop",
@@ -30,7 +32,7 @@ _INTERVALS = "Ranges allow for clusters; unlike those of score, not for serial d
 
 
 def page(result: MonitorResult, most: int) -> Iterator[Block]:
-    yield Text(verdict(result), "verdict")
+    yield Text(_verdict(result), "verdict")
     yield from _alerts(result, result.alerts, most)
     if still := [alert for alert in result.earlier_alerts if alert.ended is None]:
         yield Text(f"Reported earlier, and still going on: {words.counted(len(still), 'alert')}.")
@@ -58,19 +60,13 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
 def group_page(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
     """One forecaster in one group: its alerts, rolling scores and calibration."""
     yield Text(f"{_name(result, status)}: {state(status)}.", "verdict")
-    own = [
-        alert
-        for alert in (*result.earlier_alerts, *result.alerts)
-        if alert.forecaster in (None, status.forecaster)
-        and (alert.group == status.group or status.group in alert.groups)
-    ]
-    yield from _alerts(result, own, most)
+    yield from _alerts(result, result.alerts_of(status.forecaster, status.group), most)
     yield from _standing(result, status)
     yield Text(f"A total failure {_how_soon(result, status)}.")
     yield from _details(result, status, most)
 
 
-def verdict(result: MonitorResult) -> str:
+def _verdict(result: MonitorResult) -> str:
     alerts, new = result.alerts, "new " * result.only_new
     ongoing = [alert for alert in alerts if alert.ended is None]
     if ongoing:
@@ -114,7 +110,7 @@ def _is_worse(status: Status) -> bool:
 
 def state(status: Status) -> str:
     if status.ongoing:
-        return ", ".join(KINDS[kind].upper() for kind in status.ongoing)
+        return ", ".join(_KINDS[kind].upper() for kind in status.ongoing)
     if status.state == "fine":
         return "worse" if _is_worse(status) else "unproven" if _is_unproven(status) else "fine"
     return "too few"
@@ -152,10 +148,6 @@ def _alerts(result: MonitorResult, alerts: Sequence[Alert], most: int) -> Iterat
         yield Text(words.more(len(shown), len(alerts), "alerts").strip(), "aside")
 
 
-def _rule(result: MonitorResult) -> str:
-    return "Brier" if result.rule == "brier" else "CRPS"
-
-
 def _rival(result: MonitorResult) -> str:
     if result.baseline != "past":
         return f"the baseline {quoted(result.baseline)}"
@@ -163,25 +155,19 @@ def _rival(result: MonitorResult) -> str:
     return f"{whose} past {'rates' if result.rule == 'brier' else 'outcomes'}"
 
 
-def _last(window: int | str) -> str:
-    if isinstance(window, int):
-        return f"last {words.counted(window, 'forecast')}"
-    return f"last {words.counted(float(window.removesuffix('d')), 'day')}"
-
-
 def _standing(result: MonitorResult, status: Status) -> Iterator[Block]:
     def said(period: Period) -> str:
         skill, rate = period.skill, period.base_rate
         text = f"{words.counted(period.n, 'forecast')}"
         text += "" if rate is None else f" ({words.percent(rate)} happened)"
-        text += f", {_rule(result)} {words.value(period.score)}"
+        text += f", {words.rule(result.rule)} {words.value(period.score)}"
         if skill.value is None:
             return text + "."
         span = "" if skill.low is None else f" ({words.span(skill, words.percent)})"
         return f"{text}, skill {words.percent(skill.value)}{span}."
 
     if status.whole:
-        scale = f" {_rule(result)} runs from 0 to {result.scale[-1]}." if result.scale else ""
+        scale = f" Brier runs from 0 to {result.scale[-1]}." if result.scale else ""
         yield Text(
             f"Since {_when(result, status.whole.start)}: {said(status.whole)} Skill is the gain "
             f"over {_rival(result)}.{scale}"
@@ -199,7 +185,7 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
     shown = sorted(listing, key=urgency)[:most]
     title = " / ".join(result.groups[-1].group) or "Forecaster"
     binary = any(s.whole and s.whole.base_rate is not None for s in shown)
-    header = [title, "State", "Cases", *["Rate"] * binary, _rule(result), "Skill"]
+    header = [title, "State", "Cases", *["Rate"] * binary, words.rule(result.rule), "Skill"]
     rows = []
     for status in shown:
         recent, cells = status.recent, [words.NONE] * (4 + binary)
@@ -209,7 +195,8 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
             cells.append(words.span(recent.skill, whole_percent).replace("% to", " to"))
         usual = words.value(status.whole.skill if status.whole else None, whole_percent)
         rows.append([_name(result, status), state(status), *cells, usual])
-    yield Heading(f"Each {'group' if _grouped(result) else 'forecaster'}'s {_last(result.window)}")
+    whose = "group's" if _grouped(result) else "forecaster's"
+    yield Heading(f"Each {whose} {words.last(result.window)}")
     note = (
         f"The worst come first. Skill is the gain over {_rival(result)}, and "
         '"Ever" is that since the start. Low skill with no alert can be chance, or hard questions.'
@@ -227,12 +214,8 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Text(f"Overdue outcomes: {listed((f'{k} {n:,}' for k, n in counts.items()), 5)}.")
 
 
-def whole_percent(value: float | None) -> str:
-    return words.percent(value and round(value, 2))
-
-
 def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
-    series = result.rolling[[id(one) for one in result.groups].index(id(status))]
+    series = result.rolling[result.groups.index(status)]
     if points := len(series.time):
         step = -(-points // _POINTS)
         shown = range((points - 1) % step, points, step)
@@ -240,15 +223,16 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
         rows = []
         for at in shown:
             n, score, baseline, skill, low, high = (
-                None if column[at] != column[at] else float(column[at])
+                None if math.isnan(column[at]) else float(column[at])
                 for column in (*columns, series.skill_low, series.skill_high)
             )
             span = words.NONE if low is None else f"{whole_percent(low)} to {whole_percent(high)}"
             cells = words.count(n), words.number(score), words.number(baseline)
             rows.append([series.time[at], *cells, words.percent(skill), span])
-        yield Heading(f"The {_last(result.window)}, over time")
-        header = ["Until", "Cases", _rule(result), "Baseline", "Skill", words.range_title(result)]
-        yield Table(header, rows, words.more(len(rows), points, "points").strip() or None)
+        yield Heading(f"The {words.last(result.window)}, over time")
+        header = ["Until", "Cases", words.rule(result.rule), "Baseline", "Skill"]
+        note = words.more(len(rows), points, "points").strip() or None
+        yield Table([*header, words.range_title(result)], rows, note)
         group = {"group": status.group} if status.group else {}
         yield Figure("rolling", {**group, "forecaster": status.forecaster})
     for one in status.calibration[:4]:

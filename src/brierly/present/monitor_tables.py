@@ -1,7 +1,7 @@
 """The tables of `monitor`. In the overall lines, the columns of the group are null."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,7 @@ _SIZES = ("expected", "observed", "skill_before", "skill_since")
 
 
 def _keys(result: MonitorResult, forecaster: str | None, group: Group) -> Line:
-    blank = dict.fromkeys(result.groups[-1].group) if result.groups else {}
-    named = {column: value or "(empty)" for column, value in group.items()}
-    return {"forecaster": forecaster} | tables.group_columns(blank | named, _TAKEN)
+    return {"forecaster": forecaster} | tables.GroupColumns.of(result.groups, _TAKEN).cells(group)
 
 
 def _of_lines(result: MonitorResult, lines: Iterable[Line], **types: type) -> pl.DataFrame:
@@ -36,7 +34,7 @@ def _groups(result: MonitorResult) -> pl.DataFrame:
     lines = (
         _keys(result, status.forecaster, status.group)
         | {"ongoing": " ".join(status.ongoing)}
-        | tables.flat(replace(status, group={}))
+        | tables.flat(status)
         for status in result.groups
     )
     return _of_lines(result, lines, state=str, ongoing=str)
@@ -44,9 +42,7 @@ def _groups(result: MonitorResult) -> pl.DataFrame:
 
 def _alerts(result: MonitorResult) -> pl.DataFrame:
     lines = (
-        _keys(result, alert.forecaster, alert.group)
-        | tables.flat(replace(alert, group={}))
-        | {"new": new}
+        _keys(result, alert.forecaster, alert.group) | tables.flat(alert) | {"new": new}
         for new, alerts in ((False, result.earlier_alerts), (True, result.alerts))
         for alert in alerts
     )
@@ -61,8 +57,8 @@ def _rolling(result: MonitorResult) -> pl.DataFrame:
     which = np.repeat(np.arange(len(series)), [len(one.time) for one in series])
     time = pl.Series("time", [time for one in series for time in one.time], pl.String)
     numbers = (
-        pl.Series(name, np.concatenate([[], *(getattr(one, name) for one in series)])).fill_nan(
-            None
+        pl.Series(
+            name, np.concatenate([[], *(getattr(one, name) for one in series)]), nan_to_null=True
         )
         for name in _NUMBERS
     )

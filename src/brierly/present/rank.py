@@ -10,20 +10,17 @@ from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number
 from brierly.results.rank import Apart, Place, RankResult
 
-_MEASURES = {"brier": "Brier score", "log_loss": "log loss", "rps": "RPS", "crps": "CRPS"}
 _REASONS = {"too_few_questions": "too few shared questions", "not_linked": "no link to the rest"}
 _TAKEN = {*Place.__slots__, *Apart.__slots__}
 
 
 def _of_each(result: RankResult, part: str) -> pl.DataFrame:
-    """The overall lines, with empty group columns, and then each group's."""
-    blank = dict.fromkeys(result.groups[0].group) if result.groups else {}
-    parts = [(blank, result), *((dict(one.group), one) for one in result.groups)]
+    """The overall lines, and then each group's."""
+    by = tables.GroupColumns.of(result.groups, _TAKEN)
+    parts = [(by.cells({}), result), *((by.cells(one.group), one) for one in result.groups)]
     return tables.of_lines(
-        {"forecaster": record.forecaster}
-        | tables.group_columns(group, _TAKEN)
-        | tables.flat(record)
-        for group, standings in parts
+        {"forecaster": record.forecaster} | cells | tables.flat(record)
+        for cells, standings in parts
         for record in getattr(standings, part)
     )
 
@@ -98,9 +95,9 @@ def _leaderboard(result: RankResult, most: int) -> Table:
         for place in result.ranking[:most]
     ]
     header = ["#", "Forecaster", "Adjusted", words.range_title(result), "Raw", "Questions"]
-    scale = f"0 is perfect, {result.scale[-1]} is worst" if result.scale else "0 is perfect"
+    measure, scale = words.MEASURES[result.measure], words.ends_of(result.scale)
     note = (
-        f"Adjusted: the {_MEASURES[result.measure]} to expect on the average question ({scale}). "
+        f"Adjusted: the {measure} to expect on the average question ({scale}). "
         "Raw: the mean on their own questions. First?: could still be first, since no one is "
         "clearly better; the ranges can overlap even where someone is."
     )

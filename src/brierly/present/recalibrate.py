@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from brierly.present import tables, words
+from brierly.present import entries, tables, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.recalibrate import Design, Gain, Mapped, RecalibrateResult
@@ -16,9 +16,11 @@ _VERDICTS = {"helps": "helps", "unclear": "unclear", "no_help": "no help"}
 
 
 def _gains(result: RecalibrateResult) -> pl.DataFrame:
-    blank = tables.group_columns(dict.fromkeys(result.gains[-1].group), Gain.__slots__)
-    lines = map(tables.flat, result.gains)
-    return tables.of_lines({"forecaster": None} | blank | line for line in lines)
+    by = tables.GroupColumns.of(result.gains, Gain.__slots__)
+    return tables.of_lines(
+        {"forecaster": one.forecaster} | by.cells(one.group) | tables.flat(one)
+        for one in result.gains
+    )
 
 
 def _correction(result: RecalibrateResult) -> pl.DataFrame:
@@ -45,10 +47,10 @@ def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
         yield _scores(result)
     else:
         yield _overview(result, overall, most, "Forecaster")
-    for at in range(len(overall) if len(overall) <= _MOST_IN_DETAIL else 0):
-        whose = f" of {_title(overall[at], overall)}" * (len(overall) > 1)
-        yield Heading(f"The correction{whose}")
-        yield _examples(result.mapped[at], overall[at], _formula(result, at))
+    if len(overall) <= _MOST_IN_DETAIL:
+        for at, (title, gain) in enumerate(entries.titled(overall, _MOST_IN_DETAIL)):
+            yield Heading("The correction" + f" of {title}" * (len(overall) > 1))
+            yield _examples(result.mapped[at], gain, _formula(result, at))
     yield Figure("correction")
     if len(overall) == 1:
         yield Figure("reliability")
@@ -111,7 +113,7 @@ def _scores(result: RecalibrateResult) -> Table:
         )
     ]
     plain = {
-        "Skill": [words.value(entry.skill, precise_percent) for entry in pair],
+        "Skill": [words.value(entry.skill, words.skill) for entry in pair],
         "Reliability": [number(e.decomposition.reliability) for e in pair if e.decomposition],
     }
     if pair[0].calibration:
@@ -122,25 +124,17 @@ def _scores(result: RecalibrateResult) -> Table:
     return Table(["Judged", "As given", "Corrected", "Gain", words.range_title(result)], rows, note)
 
 
-def _title(one: Gain, among: tuple[Gain, ...]) -> str:
-    parts = [words.group_name(one.group)] if one.group else []
-    parts += [one.forecaster] * (not parts or len({each.forecaster for each in among}) > 1)
-    if len({each.horizon for each in among}) > 1:
-        parts.append(f"by {one.horizon:g}")
-    return ", ".join(parts)
-
-
 def _overview(result: RecalibrateResult, gains: tuple[Gain, ...], most: int, title: str) -> Table:
     rows = [
         [
-            _title(one, result.overall),
+            name,
             _VERDICTS[one.verdict],
             words.count(one.n),
-            f"{percent(one.skill_before)} to {percent(one.skill_after)}",
+            f"{words.rough_skill(one.skill_before)} to {words.rough_skill(one.skill_after)}",
             words.value(one.gain),
             words.span(one.gain),
         ]
-        for one in gains[:most]
+        for name, one in entries.titled(gains, most)
     ]
     note = "Skill as given and corrected, and the gain in Brier score. Each line is tested alone."
     header = [title, "Verdict", "n", "Skill", "Gain", words.range_title(result)]

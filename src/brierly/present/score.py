@@ -68,8 +68,8 @@ def _several(result: ScoreResult, most: int) -> Iterator[Block]:
     if len(overall) > 2 and overall[0].decomposition:
         yield Figure("reliability_resolution")
     if len(overall) <= _MOST_IN_DETAIL:
-        for entry in overall:
-            yield Heading(entries.title(entry, overall))
+        for title, entry in entries.titled(overall, _MOST_IN_DETAIL):
+            yield Heading(title)
             yield Text(verdicts.on_skill(entry, f"the forecasts of {quoted(entry.forecaster)}"))
             yield from _sentences(entry, result.made.level)
             yield from entries.details(result, entry, most)

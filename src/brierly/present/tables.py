@@ -1,17 +1,22 @@
 """Results as tidy tables: one line a record, and plain columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from importlib import import_module
 from typing import Any
 
 import polars as pl
 
 from brierly.errors import InputError, quoted
+from brierly.present import words
 from brierly.results.base import Result
-from brierly.results.score import Entry
+from brierly.results.score import Entry, Group
+from brierly.stats.auc import Roc
 from brierly.stats.bins import Bin
+from brierly.stats.calibration import Calibration
+from brierly.stats.chance import Band
 from brierly.stats.estimate import Estimate
+from brierly.stats.isotonic import Curve
 
 Line = dict[str, Any]
 Maker = Callable[[Any], pl.DataFrame]
@@ -43,62 +48,70 @@ def of_lines(lines: Iterable[Line]) -> pl.DataFrame:
 
 
 def flat(record: Any, prefix: str = "") -> Line:
-    """A record's single values. An estimate gives four columns, and a group one per key."""
+    """A record's single values, without its group. An estimate gives four columns."""
     line: Line = {}
-    names = [one.name for one in fields(record)]
-    for name in names:
-        value, column = getattr(record, name), prefix + name
+    for field in fields(record):
+        value, column = getattr(record, field.name), prefix + field.name
         if isinstance(value, Estimate):
-            infinite = (value.reason or "").startswith("infinite")
-            line[column] = float("inf") if infinite else value.value
+            line[column] = float("inf") if words.is_infinite(value) else value.value
             line |= {f"{column}_{end}": getattr(value, end) for end in ("low", "high", "se")}
-        elif isinstance(value, Mapping):
-            line |= group_columns(value, names)
         elif is_dataclass(value):
             line |= flat(value, f"{column}_")
-        elif not isinstance(value, tuple) and (value is not None or name in _ALWAYS):
+        elif value is None:
+            line |= {column: None} if field.name in _ALWAYS else {}
+        elif not isinstance(value, tuple | Mapping):
             line[column] = value
     return line
 
 
-def group_columns(group: Mapping[str, Any], taken: Iterable[str] = _TAKEN) -> Line:
-    """A user's column keeps its name, unless one of ours has it."""
-    return {(f"group_{key}" if key in taken else key): value for key, value in group.items()}
+@dataclass(frozen=True, slots=True)
+class GroupColumns:
+    """The users' `by` columns in a table. Each keeps its name, unless one of ours has it."""
+
+    names: dict[str, str]
+
+    @classmethod
+    def of(cls, records: Sequence[Any], taken: Collection[str]) -> "GroupColumns":
+        """For records that list the overall ones first."""
+        columns = records[-1].group if records else ()
+        return cls({key: f"group_{key}" if key in taken else key for key in columns})
+
+    def cells(self, group: Group) -> Line:
+        """Only the overall lines are null."""
+        if not group:
+            return dict.fromkeys(self.names.values())
+        return {name: group[key] or words.EMPTY for key, name in self.names.items()}
 
 
-def _keys(entry: Entry, blank: Line) -> Line:
-    keys = {"forecaster": entry.forecaster} | blank | group_columns(entry.group)
-    optional = {"horizon": entry.horizon, "threshold": entry.threshold}
-    return keys | {name: value for name, value in optional.items() if value is not None}
-
-
-def _blank_group(result: Any) -> Line:
-    return group_columns(dict.fromkeys(result.results[-1].group)) if result.results else {}
-
-
-def _events(result: Any) -> Iterator[tuple[Line, Any]]:
-    """Each entry's event, or each of its categories, with the columns that tell them apart."""
-    blank = _blank_group(result)
+def _entries(result: Any, own: Collection[str] = ()) -> Iterator[tuple[Line, Entry]]:
+    """Each entry with the columns that tell it apart, in a table that has these of its `own`."""
+    by = GroupColumns.of(result.results, {*_TAKEN, *own})
     for entry in result.results:
-        if entry.categories is None:
-            yield _keys(entry, blank), entry
-        for one in entry.categories or ():
-            yield _keys(entry, blank) | {"category": one.label}, one
+        optional = {"horizon": entry.horizon, "threshold": entry.threshold}
+        given = {name: value for name, value in optional.items() if value is not None}
+        yield {"forecaster": entry.forecaster} | by.cells(entry.group) | given, entry
 
 
 def _scores(result: Any) -> pl.DataFrame:
-    blank = _blank_group(result)
-    return of_lines(_keys(e, blank) | flat(replace(e, group={})) for e in result.results)
+    return of_lines(keys | flat(entry) for keys, entry in _entries(result))
 
 
-def _per_event(lines: Callable[[Any], Iterable[Line]]) -> Maker:
-    def make(result: Any) -> pl.DataFrame:
-        return of_lines(keys | line for keys, event in _events(result) for line in lines(event))
+def _per_event(record: Any, lines: Callable[[Any], Iterable[Line]]) -> Maker:
+    """A table with the fields of `record`, for each entry's event or each of its categories."""
 
-    return make
+    def events(result: Any) -> Iterator[tuple[Line, Any]]:
+        for keys, entry in _entries(result, record.__slots__):
+            if entry.categories is None:
+                yield keys, entry
+            for one in entry.categories or ():
+                yield keys | {"category": one.label}, one
+
+    return lambda result: of_lines(
+        keys | line for keys, event in events(result) for line in lines(event)
+    )
 
 
-def points(record: Any) -> list[Line]:
+def _points(record: Any) -> list[Line]:
     """A record of parallel tuples, one line a point."""
     if record is None:
         return []
@@ -108,20 +121,21 @@ def points(record: Any) -> list[Line]:
 
 
 def _ranks(result: Any) -> pl.DataFrame:
-    blank = _blank_group(result)
     return of_lines(
-        _keys(entry, blank) | {"rank": rank, "share": share}
-        for entry in result.results
+        keys | {"rank": rank, "share": share}
+        for keys, entry in _entries(result)
         for rank, share in enumerate(entry.rank_histogram or (), 1)
     )
 
 
 ENTRY_TABLES: dict[str, Maker] = {
     "scores": _scores,
-    "bins": _per_event(lambda event: map(flat, event.bins or ())),
-    "calibration": _per_event(lambda event: [flat(event.calibration)] if event.calibration else []),
-    "curve": _per_event(lambda event: points(event.curve)),
-    "band": _per_event(lambda event: points(event.calibration and event.calibration.band)),
-    "roc": _per_event(lambda event: points(event.roc)),
+    "bins": _per_event(Bin, lambda event: map(flat, event.bins or ())),
+    "calibration": _per_event(
+        Calibration, lambda event: [flat(event.calibration)] if event.calibration else []
+    ),
+    "curve": _per_event(Curve, lambda event: _points(event.curve)),
+    "band": _per_event(Band, lambda event: _points(event.calibration and event.calibration.band)),
+    "roc": _per_event(Roc, lambda event: _points(event.roc)),
     "rank_histogram": _ranks,
 }

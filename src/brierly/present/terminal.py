@@ -1,14 +1,13 @@
 """A page as text for a terminal."""
 
 import io
-from collections.abc import Iterable
 
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text as Styled
 
 from brierly.errors import printable
-from brierly.present.page import Block, Heading, Problem, Table, Text, page_of
+from brierly.present.page import Block, Figure, Heading, Problem, Table, Text, page_of
 from brierly.results.base import Result
 
 WIDTH = 80
@@ -24,13 +23,9 @@ def text_of(result: Result) -> str:
 
 
 def show(result: Result, console: Console) -> None:
-    draw(page_of(result, _MOST_LINES), console)
-
-
-def draw(blocks: Iterable[Block], console: Console) -> None:
     previous: Block | None = None
-    for block in blocks:
-        if not isinstance(block, Text | Heading | Problem | Table):
+    for block in page_of(result, _MOST_LINES):
+        if isinstance(block, Figure):
             continue
         apart = isinstance(block, Heading | Table) or isinstance(previous, Table)
         if previous and apart and not isinstance(previous, Heading):

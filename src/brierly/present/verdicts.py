@@ -59,7 +59,7 @@ def on_skill(entry: Entry, subject: str = "these forecasts") -> str:
 
 def on_score(entry: Entry) -> str:
     rival = words.number(entry.baseline.brier if entry.brier else entry.baseline.crps)
-    scale = f"0 is perfect, {entry.scale[-1]} is worst" if entry.scale else "0 is perfect"
+    scale = words.ends_of(entry.scale)
     if bounds := entry.brier_bounds:
         between = f"{words.number(bounds.low)} and {words.number(bounds.high)}"
         return f"Brier between {between}, against {rival} ({scale})."
@@ -67,7 +67,7 @@ def on_score(entry: Entry) -> str:
     skill = entry.skill
     if skill.value is None:
         return f"{name} {words.value(entry.score)} ({scale})."
-    if max(abs(end or 0) for end in (skill.value, skill.low, skill.high)) < 1e-9:
+    if not any(round(end or 0, words.SKILL_DIGITS) for end in (skill.value, skill.low, skill.high)):
         return f"{name} {words.value(entry.score)} against {rival} ({scale}): the same."
     said = (
         f"{name} {words.value(entry.score)} against {rival} ({scale}): {words.better(skill.value)}"
@@ -76,12 +76,12 @@ def on_score(entry: Entry) -> str:
         return said + "."
     if standing(entry) in ("better", "worse"):
         least, most = sorted([abs(skill.low), abs(skill.high)])
-        write = words.percent if most - least > 0.02 else words.precise_percent
+        write = words.rough_skill if most - least > 0.02 else words.skill
         return f"{said}, likely by {write(least)} to {write(most)}."
     return f"{said}, but anywhere from {words.better(skill.low)} to {words.better(skill.high)}."
 
 
-def is_miscalibrated(entry: Entry, level: float) -> bool:
+def _is_miscalibrated(entry: Entry, level: float) -> bool:
     return entry.calibration_p_value is not None and entry.calibration_p_value <= 1 - level + 1e-12
 
 
@@ -93,7 +93,7 @@ def on_calibration(entry: Entry, level: float) -> str | None:
     if entry.calibration_p_value is None:
         return f"Calibration was {events[0].calibration.reason}."
     test = words.p_is(entry.calibration_p_value)
-    if not is_miscalibrated(entry, level):
+    if not _is_miscalibrated(entry, level):
         if entry.n < THIN:
             return f"{words.counted(entry.n, 'forecast')} cannot tell much about calibration."
         example = "" if entry.bins is None or entry.horizon else _example(_fullest(entry.bins))

@@ -9,8 +9,10 @@ from brierly.results.base import Finding, Result
 from brierly.results.reasons import REASONS
 from brierly.stats.estimate import Estimate
 
-NONE = "-"
+NONE, EMPTY = "-", "(empty)"
+MEASURES = {"brier": "Brier score", "log_loss": "log loss", "rps": "RPS", "crps": "CRPS"}
 Format = Callable[[float | None], str]
+SKILL_DIGITS = 6
 _ROWS_SHOWN = 5
 
 
@@ -47,6 +49,19 @@ def precise_percent(value: float | None) -> str:
     return percent(value) if value is None or not 0.001 <= abs(value) <= 0.999 else f"{value:.1%}"
 
 
+def whole_percent(value: float | None) -> str:
+    return percent(value and round(value, 2))
+
+
+def skill(value: float | None) -> str:
+    """A tiny probability keeps its digits, but a skill that rounds to nothing is nothing."""
+    return precise_percent(value and round(value, SKILL_DIGITS))
+
+
+def rough_skill(value: float | None) -> str:
+    return percent(value and round(value, SKILL_DIGITS))
+
+
 def count(value: float | None) -> str:
     return NONE if value is None else f"{value:,.1f}".removesuffix(".0")
 
@@ -65,8 +80,12 @@ def p_is(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
+def is_infinite(estimate: Estimate) -> bool:
+    return (estimate.reason or "").startswith("infinite")
+
+
 def value(estimate: Estimate | None, write: Format = number) -> str:
-    if estimate is not None and (estimate.reason or "").startswith("infinite"):
+    if estimate and is_infinite(estimate):
         return "infinite"
     return write(estimate.value) if estimate else NONE
 
@@ -81,19 +100,33 @@ def range_title(result: Result) -> str:
     return f"{100 * result.made.level:g}% range"
 
 
-def better(skill: float) -> str:
-    return f"{percent(abs(skill))} {'better' if skill >= 0 else 'worse'}"
+def better(gain: float) -> str:
+    return f"{rough_skill(abs(gain))} {'better' if gain >= 0 else 'worse'}"
+
+
+def rule(name: str) -> str:
+    return "Brier" if name == "brier" else MEASURES[name]
+
+
+def ends_of(scale: str | None) -> str:
+    return f"0 is perfect, {scale[-1]} is worst" if scale else "0 is perfect"
+
+
+def last(window: int | str) -> str:
+    """A number of forecasts, or a span such as "90d"."""
+    if isinstance(window, int):
+        return f"last {counted(window, 'forecast')}"
+    return f"last {counted(float(window.removesuffix('d')), 'day')}"
 
 
 def group_name(group: Mapping[str, str | None]) -> str:
-    return " / ".join(value or "(empty)" for value in group.values()) or "All"
+    return " / ".join(value or EMPTY for value in group.values()) or "All"
 
 
 def more(shown: int, total: int, what: str) -> str:
     """The end of a note under a list that was cut short."""
-    return f" Showing {shown:,} of {total:,} {what}; the tables and JSON have all." * (
-        shown < total
-    )
+    said = f" Showing {shown:,} of {total:,} {what}; the tables and JSON have all."
+    return said if shown < total else ""
 
 
 def rows_named(finding: Finding) -> str:

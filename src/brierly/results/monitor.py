@@ -154,3 +154,12 @@ class MonitorResult(Result):
     @property
     def overall(self) -> tuple[Status, ...]:
         return tuple(status for status in self.groups if not status.group)
+
+    def alerts_of(self, forecaster: str, group: Group) -> list[Alert]:
+        """Every alert, earlier or new, that concerns this forecaster in this group."""
+        return [
+            alert
+            for alert in (*self.earlier_alerts, *self.alerts)
+            if alert.forecaster in (None, forecaster)
+            and (alert.group == group or group in alert.groups)
+        ]

@@ -47,11 +47,9 @@ def _splits(chosen: Sequence[Entry]) -> list[Split]:
     """The greatest net gain first."""
     chosen = [entry for entry in chosen if entry.decomposition]
     found = [
-        Split(
-            name or entry.forecaster, entry.decomposition, entry.chance_reliability, entry.n < THIN
-        )
+        Split(name or entry.forecaster, terms, entry.chance_reliability, entry.n < THIN)
         for name, entry in zip(choosing.names(chosen), chosen, strict=True)
-        if entry.decomposition
+        if (terms := entry.decomposition)
     ]
     return sorted(found, key=lambda split: split.terms.reliability - split.terms.resolution)
 

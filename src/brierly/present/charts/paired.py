@@ -1,6 +1,5 @@
 """Gaps between forecasters: paired differences, their confidence sequence, and the leaderboard."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from brierly.errors import quoted
@@ -22,21 +21,13 @@ from brierly.present.charts.drawing import (
     marks,
     panel,
 )
+from brierly.present.compare_verdicts import standing
 from brierly.results.base import Result
 from brierly.results.compare import CompareResult, Pair, Running
 from brierly.results.rank import RankResult
 from brierly.stats.estimate import Estimate
 
 _COLOURS = {"a_better": BLUE, "b_better": RED}
-
-
-def _measure(result: CompareResult | RankResult) -> str:
-    return {"brier": "Brier score", "crps": "CRPS"}.get(result.measure.lower(), result.measure)
-
-
-def _by_standing(pairs: Sequence[Pair]) -> list[Pair]:
-    """The best forecaster's pairs first, the nearest rival first."""
-    return sorted(pairs, key=lambda pair: sorted([pair.score_a, pair.score_b]))
 
 
 def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Drawing | None:
@@ -71,7 +62,7 @@ def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Dr
         keys += [Key(f"{a} is better", "dot", BLUE), Key(f"{b} is better", "dot", RED)]
         caption = f"{a} minus {b} on the same events. Left of zero favours {a}."
     else:
-        shown = [row(pair) for pair in _by_standing(pairs)[: rows.MOST_ROWS // 2]]
+        shown = [row(pair) for pair in sorted(pairs, key=standing)[: rows.MOST_ROWS // 2]]
         note = words.more(len(shown), len(pairs), "pairs")
         keys += [Key("The first is better", "dot", BLUE)]
         caption = "Each pair on the same events, the lower score first."
@@ -81,7 +72,7 @@ def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Dr
         "Paired differences",
         caption + note,
         rows.summary(shown, words.number),
-        [rows.intervals(shown, f"Difference in {_measure(result)}", words.number)],
+        [rows.intervals(shown, f"Difference in {words.MEASURES[result.measure]}", words.number)],
         rows.used(keys, shown),
     )
 
@@ -97,7 +88,7 @@ def confidence_sequence(result: Result, *, a: Any = None, b: Any = None) -> Draw
     pairs = choosing.matching((pair for pair in result.pairs if pair.confidence_sequence), a=a, b=b)
     if not pairs:
         return None
-    pair = _by_standing(pairs)[0]
+    pair = min(pairs, key=standing)
     running = pair.confidence_sequence
     assert running is not None
     limits = zip(running.n, running.low, running.high, strict=True)
@@ -107,7 +98,7 @@ def confidence_sequence(result: Result, *, a: Any = None, b: Any = None) -> Draw
         line(zip(running.n, running.difference, strict=True), BLUE),
     ]
     x = axis(f"{running.step.capitalize()}s so far", 0, running.n[-1], ",d", tickMinStep=1)
-    y = axis(f"Mean difference in {_measure(result)}", *_late_extent(running))
+    y = axis(f"Mean difference in {words.MEASURES[result.measure]}", *_late_extent(running))
     first, second = (label(quoted(name, 30)) for name in (pair.a, pair.b))
     last = Estimate(running.difference[-1], running.low[-1], running.high[-1])
     return Drawing(
@@ -145,7 +136,7 @@ def leaderboard(result: Result, *, group: Any = None) -> Drawing | None:
     ]
     if not shown:
         return None
-    title = f"Adjusted {_measure(result)} (lower is better)"
+    title = f"Adjusted {words.MEASURES[result.measure]} (lower is better)"
     keys = [Key("Could be first", "dot", BLUE), Key("Clearly behind someone", "dot", GREY)]
     return Drawing(
         "Leaderboard",

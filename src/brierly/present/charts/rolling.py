@@ -45,8 +45,8 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
     urgency |= {words.group_name(alert.group): 0 for alert in result.alerts}
     found.sort(key=lambda one: urgency.get(words.group_name(one.group), 2))
     shown, size = found[:_MOST_PANELS], WIDE if len(found) == 1 else SMALL
-    alerts = [_alerts_of(result, one) for one in shown]
-    x, y = _time_axis(result, shown, size), _skill_axis(shown)
+    alerts = [result.alerts_of(one.forecaster, one.group) for one in shown]
+    x, y = _time_axis(result, shown, alerts, size), _skill_axis(shown)
     end = x["scale"]["domain"][1]
     several = len({one.forecaster for one in result.rolling}) > 1
     names = [
@@ -57,18 +57,15 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
         panel(_layers(result, one, own, size, end), x, y, size, 240 if size == WIDE else 130, name)
         for one, own, name in zip(shown, alerts, names, strict=True)
     ]
-    window = result.window
-    span = f"{window:,} forecasts" if isinstance(window, int) else f"{window[:-1]} days"
     pooled = not shown[0].group and any(one.group for one in result.rolling)
     kinds = ", ".join(sorted({alert.kind.replace("_", " ") for own in alerts for alert in own}))
     keys = [Key("Skill", "line", BLUE), Key(words.range_title(result), "area", TINT)]
-    keys += [Key(f"Alert: {kinds}", "tick", RED), Key("Period it covers", "area", _EPISODE)] * any(
-        alerts
-    )
+    if any(alerts):
+        keys += [Key(f"Alert: {kinds}", "tick", RED), Key("Period it covers", "area", _EPISODE)]
     return Drawing(
         "Skill over time" + ", all groups together" * pooled,
-        f"The gain over the baseline on the last {span} at each point. Dips happen by chance; "
-        "an alert needs more than a dip."
+        f"The gain over the baseline on the {words.last(result.window)} at each point. Dips happen "
+        "by chance; an alert needs more than a dip."
         + " Groups with alerts come first."
         * (len(shown) > 1 and any(alerts) and bool(shown[0].group)),
         " ".join(map(_summary, names[:6], shown, alerts)),
@@ -78,15 +75,6 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
     )
 
 
-def _alerts_of(result: MonitorResult, series: Series) -> list[Alert]:
-    return [
-        alert
-        for alert in (*result.earlier_alerts, *result.alerts)
-        if alert.forecaster in (None, series.forecaster)
-        and (alert.group == series.group or series.group in alert.groups)
-    ]
-
-
 def _at(result: MonitorResult, time: str) -> float:
     """A time's place on the axis: dates are milliseconds, read and shown as UTC."""
     if not result.dated:
@@ -94,9 +82,11 @@ def _at(result: MonitorResult, time: str) -> float:
     return datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp() * 1000
 
 
-def _time_axis(result: MonitorResult, shown: Sequence[Series], size: int) -> Spec:
+def _time_axis(
+    result: MonitorResult, shown: Sequence[Series], alerts: Sequence[list[Alert]], size: int
+) -> Spec:
     times = [one.time[end] for one in shown for end in (0, -1)]
-    times += [alert.time for one in shown for alert in _alerts_of(result, one)]
+    times += [alert.time for own in alerts for alert in own]
     places = [_at(result, time) for time in times]
     x = axis("Time", min(places), max(places), "~f", tickCount=6 if size == WIDE else 3)
     if result.dated:

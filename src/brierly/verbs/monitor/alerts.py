@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from brierly.errors import quoted
 from brierly.options.monitor import MonitorOptions
 from brierly.present import words
-from brierly.present.monitor import whole_percent
 from brierly.results.monitor import Alert
 from brierly.results.score import Group
 from brierly.stats import drift
@@ -120,7 +119,7 @@ def _message(found: drift.Alert, where: str, start: str, category: str | None) -
         "skill_drop": f"Skill has dropped{where} since about {start}",
     }[found.kind]
     over = f"over {words.counted(found.rows, 'forecast')}"
-    before, since = map(whole_percent, (found.skill_before, found.skill_since))
+    before, since = map(words.whole_percent, (found.skill_before, found.skill_since))
     skill = f"from {before} to {since}"
     if found.direction == "worse":
         return f"{what}: the gain over the baseline went {skill}, {over}."
