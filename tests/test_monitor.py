@@ -64,6 +64,52 @@ def test_each_window_agrees_with_score_on_its_rows(window, weights):
             assert line[f"{name}_high"] == pytest.approx(estimate.high, abs=close)
 
 
+def kinds(n):
+    rng = np.random.default_rng(n)
+    p, shares = rng.random(n), rng.dirichlet([1, 1, 1], n).T
+    binary = {"p": p, "y": rng.random(n) < p, "c": np.arange(n) // 3}
+    labels = {"y": rng.choice(list("abc"), n), **dict(zip("abc", shares, strict=True))}
+    normal = {"y": rng.standard_t(3, n), "mu": rng.normal(0, 0.3, n), "sd": np.ones(n)}
+    counts = {"p": p, "events": rng.binomial(4, p), "n": np.full(n, 4), "c": binary["c"]}
+    return {
+        "clusters": (binary, {"cluster": "c"}),
+        "weighted clusters": (
+            binary | {"w": np.arange(n) % 3 + 1},
+            {"cluster": "c", "weight": "w"},
+        ),
+        "clustered counts": (counts, {"cluster": "c"}),
+        "categories": (labels, {"prob": {c: c for c in "abc"}, "baseline": "a=0.3,b=0.3,c=0.4"}),
+        "numeric": (normal, {"mean": "mu", "sd": "sd", "outcome": "y"}),
+    }
+
+
+@pytest.mark.parametrize("n", [24, 150])
+@pytest.mark.parametrize("kind", kinds(3))
+def test_every_kind_of_window_has_the_intervals_of_score(kind, n):
+    rows, options = kinds(2 * n)[kind]
+    rows, options = pl.DataFrame(rows), {"baseline": 0.5} | options
+    timed = rows.with_columns(time=pl.int_range(2 * n) // n)
+    window = brierly.monitor(timed, window=2, **options).groups[0].recent
+    entry = brierly.score(rows[n:], simulations=0, **options).results[0]
+    for ours, theirs in ((window.score, entry.score), (window.skill, entry.skill)):
+        assert (ours.value, ours.se) == pytest.approx((theirs.value, theirs.se))
+        close = 0.01 * (theirs.high - theirs.low)
+        assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high), abs=close)
+
+
+@pytest.mark.parametrize("mean", [-0.2, -3.0])
+@pytest.mark.parametrize("shared", [True, False])
+def test_rolling_intervals_cover_with_clusters(mean, shared):
+    rng = np.random.default_rng(2)
+    cluster = np.arange(1500 * 30).repeat(rng.integers(1, 6, 1500 * 30))
+    p, luck = expit(rng.normal(mean, 0.9, 1500 * 30))[cluster], rng.random(len(cluster))
+    y = (luck[cluster] if shared else luck) < p
+    table = {"time": cluster // 30, "p": p, "y": y, "c": cluster}
+    (series,) = brierly.monitor(table, window=30, cluster="c").rolling
+    truth = np.mean(p * (1 - p))
+    assert np.mean((series.score_low <= truth) & (truth <= series.score_high)) >= 0.93
+
+
 @pytest.mark.parametrize(("mean", "rows", "least"), [(-0.2, 30, 0.93), (-5.0, 100, 0.93)])
 def test_rolling_intervals_cover_with_few_rows_and_rare_events(mean, rows, least):
     rng = np.random.default_rng(1)
@@ -254,6 +300,13 @@ def test_cron_hears_of_each_alert_once(tmp_path, capsys):
     assert main([*command[:2], "--since", printed["earlier_alerts"][0]["time"]]) == 0
     before = path.read_bytes()
     assert main([*command[:3], str(path)]) == 2 and path.read_bytes() == before
+
+
+def test_a_private_file_of_seen_alerts_stays_private(tmp_path):
+    seen = tmp_path / "seen.json"
+    seen.touch(0o600)
+    assert brierly.monitor(stream(shift_from=700), seen=seen).alerts
+    assert seen.stat().st_size and seen.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_file_of_seen_alerts_in_format_1_is_read(write):

@@ -90,7 +90,7 @@ def test_false_alerts_on_real_fixtures_are_rare(data):
 def test_a_change_is_one_prompt_alert_of_its_kind(fault, delay, kind, direction):
     results = sim.simulate(partial(sim.binary, fault=fault), 30)
     assert sim.median_delay(results) <= delay
-    right = [[(a.kind, a.direction, a.ongoing) for a in run] for run in results]
+    right = [[(a.kind, a.direction, a.ended is None) for a in run] for run in results]
     assert right.count([(kind, direction, True)]) >= 27
     assert np.median([abs(run[0].start - sim.CHANGE) for run in results]) < 60
 
@@ -110,7 +110,7 @@ def test_sizes_are_those_of_the_rows_named(rng):
 def test_a_standing_fault_does_not_hide_a_later_failure(rng):
     prob, outcome, time = sim.binary(rng, partial(sim.shifted, by=0.6), start=0)
     (standing,) = watch_forecasts(prob, outcome, time).alerts
-    assert (standing.kind, standing.start, standing.ongoing) == ("standing_fault", 0, True)
+    assert (standing.kind, standing.start, standing.ended) == ("standing_fault", 0, None)
     outcome[2000:] = rng.random(2000) < expit(0.6 - logit(prob[2000:]))
     first, second = watch_forecasts(prob, outcome, time).alerts
     assert (first.time, second.kind) == (standing.time, "calibration_drift")
@@ -123,7 +123,7 @@ def test_two_episodes_are_two_alerts(rng, fault):
     prob, outcome, _ = map(np.concatenate, zip(first, second, strict=True))
     over, going = watch_forecasts(prob, outcome, np.arange(8000.0)).alerts
     assert 1000 < over.time < 1500 < over.ended < 2500
-    assert going.time > 6000 and going.ongoing
+    assert going.time > 6000 and going.ended is None
 
 
 def test_the_wrong_category_is_named(rng):
@@ -173,7 +173,7 @@ def test_nothing_depends_on_later_rows(troubled):
     assert len(whole) >= 4
     for date in {alert.time + off for alert in whole for off in (-1, 0)} | {500, 700}:
         then = [
-            alert if alert.ongoing or alert.ended <= date else replace(alert, ended=None)
+            alert if alert.ended is None or alert.ended <= date else replace(alert, ended=None)
             for alert in whole
             if alert.time <= date
         ]

@@ -22,7 +22,7 @@ def test_ordinary_gaps_rarely_alert():
 
 def test_a_stoppage_among_ordinary_gaps_is_one_alert():
     for (stop,) in sim.simulate(partial(sim.arrivals, stop_from=500), 10, find_stoppages):
-        assert (stop.group, stop.groups, stop.ongoing) == (None, (0, 1, 2, 3, 4), True)
+        assert (stop.group, stop.groups, stop.ended) == (None, (0, 1, 2, 3, 4), None)
         assert 498 <= stop.start <= 500 < stop.time < 520
 
 
@@ -42,7 +42,7 @@ def test_outcomes_that_never_began_have_not_stopped():
 @pytest.mark.parametrize(("groups", "named"), [((4,), 4), ((1, 2), None), (tuple(range(6)), None)])
 def test_the_groups_are_named(groups, named):
     (stop,) = find_stoppages(DUE, without((DUE >= 200) & np.isin(GROUP, groups)), 399, GROUP)
-    assert (stop.group, stop.groups, stop.start, stop.ongoing) == (named, groups, 200, True)
+    assert (stop.group, stop.groups, stop.start, stop.ended) == (named, groups, 200, None)
     # The third silent day, then 7 days of grace and 3 times the lag.
     assert (stop.time, stop.missing) == (202 + 7 + 3, 12 * len(groups))
 
@@ -50,14 +50,14 @@ def test_the_groups_are_named(groups, named):
 def test_separate_stoppages_are_separate_alerts():
     lost = ((DUE >= 100) & (GROUP == 0)) | ((DUE >= 200) & (DUE < 230))
     own, general = find_stoppages(DUE, without(lost), 399, GROUP)
-    assert (own.group, own.start, own.ongoing) == (0, 100, True)
+    assert (own.group, own.start, own.ended) == (0, 100, None)
     assert (general.group, general.start, general.ended) == (None, 200, 232 + 10)
 
 
 def test_a_group_that_does_not_resume_keeps_the_stoppage_open():
     lost = (DUE >= 200) & ((DUE < 230) | (GROUP == 3))
     (stop,) = find_stoppages(DUE, without(lost), 399, GROUP)
-    assert stop.ongoing
+    assert stop.ended is None
 
 
 def test_clearing_the_backlog_ends_it():
@@ -90,4 +90,4 @@ def test_the_football_file_stops_once_when_it_was_saved(data):
     saved = np.datetime64("2019-04-05").astype(float)
     assert find_stoppages(due, known, saved, league) == ()
     (stop,) = find_stoppages(due, known, saved + 1000, league)
-    assert (stop.group, stop.start, stop.ongoing) == (None, saved, True)
+    assert (stop.group, stop.start, stop.ended) == (None, saved, None)

@@ -22,7 +22,8 @@ class Sums:
     They are weighed by each case's weight (`plain`), its square and its cube, where a cluster
     counts as one case. `even` is as `plain`, if every outcome were equally likely; it is 0 where
     outcomes cannot be listed. `pooled` counts rows that share a cluster with an earlier one.
-    `commonest` is the weight of the commonest outcome.
+    `apart` is as `squared`, if no row shared a cluster. `commonest` is the weight of the commonest
+    outcome.
     """
 
     cases: Floats
@@ -31,6 +32,7 @@ class Sums:
     plain: Floats
     squared: Floats
     cubed: Floats
+    apart: Floats
     even: Floats
 
     @classmethod
@@ -123,10 +125,13 @@ class Windows:
             for outcome in range(sample.scoring.outcomes):
                 happened = sample.weighed((sample.outcome == outcome).astype(np.float64))
                 np.maximum(commonest, total(happened), out=commonest)
-        pooled = (
-            np.zeros(len(stop)) if self.pooled is None else total(self.pooled.astype(np.float64))
-        )
-        return Sums(total(sample.count), pooled, commonest, plain[:3], squared[:6], cubed, even)
+        pooled, apart = np.zeros(len(stop)), squared[:6]
+        if self.pooled is not None:
+            pooled = total(self.pooled.astype(np.float64))
+            own = mass if sample.weight is None else sample.weighed(sample.weight)
+            apart = table(own, _powers(self.stream.loss, self.stream.rival), 5)
+        cases = total(sample.count)
+        return Sums(cases, pooled, commonest, plain[:3], squared[:6], cubed, apart, even)
 
 
 def _powers(x: Floats, y: Floats) -> Iterator[Floats]:

@@ -1,6 +1,7 @@
 """Scores and skill of many windows at once, with the intervals of `intervals.Spread`.
 
-The one difference is Wilson and Hilferty's closed form for the quantiles of the skewed curve.
+There are two differences. The quantiles of the skewed curve have Wilson and Hilferty's closed form,
+and clusters of unequal size give the degrees of freedom of as many equal ones as they are worth.
 """
 
 from dataclasses import dataclass
@@ -32,8 +33,7 @@ def estimates(sums: Sums, level: float, worst: float) -> tuple[Estimates, Floats
     """Each window's score, the baseline's score, and the skill against it."""
     with np.errstate(all="ignore"):
         score, baseline = np.maximum(sums.plain[1:] / sums.plain[0], 0)
-        reach, skill_reach = (_reach(freedom, level) for freedom in _freedom(sums))
-        below, above, se = _errors(sums, np.zeros_like(score), reach, lean=False)
+        below, above, se = _errors(sums, np.zeros_like(score), level, of_skill=False)
         scores = Estimates(
             score,
             np.maximum(score - below, 0),
@@ -41,29 +41,17 @@ def estimates(sums: Sums, level: float, worst: float) -> tuple[Estimates, Floats
             se,
         )
         ratio = np.where(baseline > 1e-100, score / baseline, np.nan)
-        below, above, se = (
-            each / baseline for each in _errors(sums, ratio, skill_reach, lean=True)
-        )
+        below, above, se = (each / baseline for each in _errors(sums, ratio, level, of_skill=True))
         skill = 1 - ratio
         return scores, baseline, Estimates(skill, skill - above, np.minimum(skill + below, 1), se)
 
 
-def _size(sums: Sums) -> Floats:
-    size: Floats = sums.plain[0] ** 2 / sums.squared[0]
-    return size
-
-
-def _freedom(sums: Sums) -> tuple[Floats, Floats]:
-    """Degrees of freedom of the score, and of the skill, which rests on the rarer outcomes."""
-    size, listed = _size(sums), sums.even[0] > 0
-    freedom = np.where((sums.pooled > 0) | ~listed, size - 1, np.inf)
+def _freedom(sums: Sums, units: Floats) -> Floats:
+    freedom = np.where((sums.pooled > 0) | (sums.even[0] == 0), units - 1, np.inf)
     uneven = unevenness(sums.squared[0], sums.cubed[0], sums.cases)
     # Pooled rows have paid for their weight already.
-    freedom = np.minimum(
-        freedom, np.where((uneven > EVEN_ENOUGH) & (sums.pooled == 0), 1 / uneven, np.inf)
-    )
-    rare = np.maximum(size * (1 - sums.commonest / sums.plain[0]), FEWEST_EVENTS)
-    return freedom, np.where(listed, np.minimum(freedom, rare - 1), freedom)
+    is_uneven = (uneven > EVEN_ENOUGH) & (sums.pooled == 0)
+    return np.minimum(freedom, np.where(is_uneven, 1 / uneven, np.inf))
 
 
 def _reach(freedom: Floats, level: float) -> Floats:
@@ -82,29 +70,41 @@ def _about(table: Floats, ratio: Floats, mean: Floats) -> tuple[Floats, Floats, 
     return about(mean, weight, one, two, xxx - ratio * (3 * xxy - ratio * (3 * xyy - ratio * yyy)))
 
 
-def _errors(sums: Sums, ratio: Floats, reach: Floats, lean: bool) -> tuple[Floats, Floats, Floats]:
+def _errors(
+    sums: Sums, ratio: Floats, level: float, of_skill: bool
+) -> tuple[Floats, Floats, Floats]:
     """How far the interval reaches below and above the mean, and the standard error."""
-    weight, size = sums.plain[0], _size(sums)
+    weight = sums.plain[0]
     mean = (sums.plain[1] - ratio * sums.plain[2]) / weight
     squares = _about(sums.squared, ratio, mean)[1]
     varies = squares > _ROUNDING * sums.squared[3]
     variance = np.where(varies, squares, 0) / weight**2
-    third = np.where(varies, _about(sums.cubed, ratio, mean)[2], 0) / weight**3 * size**2
-    count = np.where(sums.pooled > 0, size, sums.cases)
+    cube = np.where(varies, _about(sums.cubed, ratio, mean)[2], 0) / weight**3
+    size = units = weight**2 / sums.squared[0]
+    if sums.pooled.any():
+        # As many independent cases as would give this variance, and no more than there are.
+        kept = np.minimum(_about(sums.apart, ratio, mean)[1] / squares, 1)
+        size = np.where((sums.pooled > 0) & varies, weight**2 / sums.apart[0] * kept, units)
+    count = np.where(sums.pooled > 0, units, sums.cases)
     se = np.sqrt(variance * count / np.where(count > 1 + 1e-6, count - 1, np.nan))
+    freedom = _freedom(sums, units)
     if not sums.even[0].any():
-        skew = np.where(varies, 2 * third / size**2 / se**3, 0)
-        curves = [(0 * se, se, 0 * se), (0 * se, se, skew)]
+        skew = np.where(varies, cube / se**3, 0)
+        curves = [(0 * se, se, 0 * se), (0 * se, se * (1 + 3 * skew * skew), 2 * skew)]
     else:
-        second = size * np.where(sums.pooled > 0, se * se, variance)
+        second, third = size * np.where(sums.pooled > 0, se * se, variance), cube * size**2
         gaps = _about(sums.even / sums.even[0], ratio, mean)
         curves = [
-            (shift, scale, np.where(scale > 1e-100, cube / (scale * scale * scale), 0))
-            for shift, scale, cube in (smoothed(size, second, third, gaps, n) for n in (1, 2))
+            (shift, scale, np.where(scale > 1e-100, moment / (scale * scale * scale), 0))
+            for shift, scale, moment in (smoothed(size, second, third, gaps, n) for n in (1, 2))
         ]
-        if lean:
+        if of_skill:
+            # Skill rests on the few cases of the rarer outcomes.
+            rare = np.maximum(size * (1 - sums.commonest / weight), FEWEST_EVENTS)
+            freedom = np.minimum(freedom, rare - 1)
             shift, scale, skew = curves[0]
             curves.append((shift, scale, 2 * skew))
+    reach = _reach(freedom, level)
     below = [scale * _quantile(reach, -skew) - shift for shift, scale, skew in curves]
     above = [scale * _quantile(reach, skew) + shift for shift, scale, skew in curves]
     return np.max(below, axis=0, initial=0), np.max(above, axis=0, initial=0), se

@@ -36,10 +36,6 @@ class Alert:
     line: int  # The line of evidence that crossed: those of calibration, then those of skill.
     parts: tuple["Alert", ...] = ()
 
-    @property
-    def ongoing(self) -> bool:
-        return self.ended is None
-
 
 @dataclass(frozen=True, slots=True)
 class Stoppage:
@@ -56,10 +52,6 @@ class Stoppage:
     ended: float | None
     missing: int
     kind: Literal["outcomes_stopped"] = "outcomes_stopped"
-
-    @property
-    def ongoing(self) -> bool:
-        return self.ended is None
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,6 +60,11 @@ def split(order: Ints, group: Ints | None) -> dict[int | None, Ints]:
     return {int(at): rows[ends[at] - sizes[at] : ends[at]] for at in np.flatnonzero(sizes)}
 
 
+def with_overall(order: Ints, group: Ints | None) -> dict[int | None, Ints]:
+    """All rows under None, and then each group's."""
+    return {None: order} | split(order, group)
+
+
 def dot(left: Floats, right: Floats) -> Floats:
     """Each row's sum of products over the categories."""
     product: Floats = np.einsum("kn,kn->n", left, right)

@@ -103,10 +103,8 @@ def watch_losses(
         return Watch((), ())
 
     def gather(rows: Ints, steps: Steps, count: Floats) -> Evidence:
-        signs = skill.gain_evidence(steps, loss[rows], baseline_loss[rows], count, has_units=True)[
-            None
-        ]
-        size = steps.rows.astype(np.float64)
+        gain = skill.gain_evidence(steps, loss[rows], baseline_loss[rows], count, has_units=True)
+        signs, size = gain[None], steps.rows.astype(np.float64)
         growth = skill.growth(signs, size)
         none = np.empty((0, 0, len(size)))
         return Evidence(steps.time, size, steps.sum(count), signs, none, (growth, growth))

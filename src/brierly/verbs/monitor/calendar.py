@@ -9,7 +9,7 @@ from brierly.errors import InputError
 from brierly.options.monitor import MonitorOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.drift.settling import Settling
-from brierly.stats.drift.steps import split
+from brierly.stats.drift.steps import with_overall
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -135,7 +135,7 @@ class Arrivals:
             order = np.argsort(due)
             settling = {
                 code: Settling.of(due[rows], known[rows], loaded.options.grace)
-                for code, rows in ({None: order} | split(order, group)).items()
+                for code, rows in with_overall(order, group).items()
             }
         return cls(due, known, group, settling)
 

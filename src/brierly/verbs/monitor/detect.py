@@ -7,7 +7,7 @@ import numpy as np
 from brierly.options.monitor import MonitorOptions
 from brierly.stats import drift
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.drift.steps import split
+from brierly.stats.drift.steps import with_overall
 from brierly.stats.drift.units import discounts, one_per_unit
 from brierly.stats.drift.watch import LATEST
 from brierly.validate.forecasts import Forecasts
@@ -23,12 +23,17 @@ class Watched:
     pace: dict[int | None, float]
 
 
-def rates(first_times: list[float], options: MonitorOptions, closed: bool) -> list[float]:
-    """Each forecaster's part of the false-alarm rate. Unless the field is `closed`, some is
-    held back for those to come, so that a newcomer changes no earlier alert."""
-    count, rate = len(first_times), options.false_alarm_rate
-    if options.per_group or closed:
-        return [rate / (1 if options.per_group else count) for _ in first_times]
+def rates(first_times: list[float], options: MonitorOptions, columns: int | None) -> list[float]:
+    """Each forecaster's part of the false-alarm rate.
+
+    A wide table's `columns` share it evenly. In a long one, some is held back for those to come,
+    so that a newcomer changes no earlier alert.
+    """
+    rate = options.false_alarm_rate
+    if options.per_group:
+        return [rate] * len(first_times)
+    if columns:
+        return [rate / columns] * len(first_times)
     _, cohort, added = np.unique(first_times, return_inverse=True, return_counts=True)
     found: list[float] = (rate * (drift.released(added) / added)[cohort]).tolist()
     return found
@@ -70,9 +75,7 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
             too_little=all(one.too_little for one in found.reach[1:]),
         )
     order = np.argsort(due)
-    latest = {
-        code: due[own[-LATEST:]] for code, own in ({None: order} | split(order, group)).items()
-    }
+    latest = {code: due[own[-LATEST:]] for code, own in with_overall(order, group).items()}
     pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
     return Watched(alerts, reach, pace)
 

@@ -62,13 +62,10 @@ def _result(loaded: Loaded[MonitorOptions], seen: Seen | None) -> MonitorResult:
 
     progress.tell("Watching")
     first_times = [float(calendar.due(rows).min()) for rows in own.values()]
-    if used.forecaster is None:
-        rates = detect.rates([0.0] * len(used.prob), options, closed=True)
-    else:
-        rates = detect.rates(first_times, options, closed=False)
+    rates = detect.rates(first_times, options, len(used.prob) if used.forecaster is None else None)
     watched = {
         name: detect.watch(rows, calendar.due(rows), options, rate)
-        for (name, rows), rate in zip(own.items(), rates, strict=False)
+        for (name, rows), rate in zip(own.items(), rates, strict=True)
     }
     raised = list(reporter.stoppages(options))
     for name, found in watched.items():

@@ -11,7 +11,7 @@ from brierly.results.monitor import Period, Reliability, Series
 from brierly.results.score import Group
 from brierly.stats import bins
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.drift.steps import split
+from brierly.stats.drift.steps import with_overall
 from brierly.stats.estimate import Estimate
 from brierly.stats.intervals import ONE_UNIT
 from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
@@ -49,7 +49,7 @@ def streams(rows: Forecasts, due: Floats) -> Iterator[tuple[int | None, Stream]]
         group = None if group is None else group[source]
     whole = replace(whole, sample=replace(whole.sample, time=None))
     order = np.argsort(whole.time, kind="stable")
-    for code, own in ({None: order} | split(order, group)).items():
+    for code, own in with_overall(order, group).items():
         yield code, whole.take(own)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,6 +65,8 @@ class Seen:
         with writing(self.path, inputs), tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder) / target.name
             draft.write_text(json.dumps(whole, indent=1) + "\n", encoding="utf-8")
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
 
 
