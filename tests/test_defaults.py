@@ -28,6 +28,9 @@ PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.
         ("p,q,y / .8,.5,1", ["--baseline", "q", "--where", "y = 0"], ["No row"]),
         ("h,a,y / 60,40,h", ["--odds", "h,a"], ["row 2", "--percent"]),
         ("p,y,t / .8,1,1 / .3,0,1e30", ["--time", "t"], ["row 3", "too large"]),
+        ("p,y,t / .8,1,45296", ["--time", "t", "--as-of", "20240101"], ["format them as dates"]),
+        ("a,b,s,y / 1,2,1,3", ["--mean", "a,b", "--sd", "s"], ["--mean takes one column"]),
+        ("m,q,y" + " / 1,a,2" * 4 + " / 1,a,5", ["--members", "m", "--id", "q"], ["4, 6)"]),
         (".8,1 / .3,0", [], ["no header"]),
     ],
 )
@@ -145,3 +148,25 @@ def test_a_past_baseline_with_no_past_says_so():
 def test_compact_dates_are_dates(write, last, as_of):
     path = write(f"p,y,day / 0.2,1,20240229 / 0.3,0, / 0.4,1,{last}")
     assert brierly.score(path, time="day").made.as_of == as_of
+
+
+@pytest.mark.parametrize(("header", "is_noted"), [("Due date", True), ("step", False)])
+def test_a_spreadsheets_day_numbers_are_pointed_out(write, header, is_noted):
+    ran = run("score", write(f"p,y,{header} / 0.2,1,45296 / 0.3,0,45297"), "--time", header)
+    assert ran.status == 0
+    assert ("format them as dates" in " ".join(ran.out.split())) == is_noted
+
+
+def test_a_row_with_another_weight_is_no_copy(write):
+    path = write("p,y,q,at,w / .5,1,a,1,1 / .5,1,a,1,3 / .5,1,a,1,3 / .2,0,b,1,1")
+    result = brierly.score(path, id="q", issued="at", weight="w")
+    assert result.rows.excluded == {"duplicate": 1}
+    assert result.results[0].brier.value == approx((4 * 0.25 + 0.04) / 5)
+
+
+@pytest.mark.parametrize("verb", ["rank", "compare", "recalibrate"])
+def test_bin_means_are_not_offered_where_they_are_refused(write, verb):
+    assert "--bin-means" not in run(verb, "--help").out
+    path = write("p,q,events,total / .2,.3,10,50 / .8,.7,40,50")
+    ran = run(verb, path, "--prob", "p", "--prob", "q", "--bin-means", "--bins", 2)
+    assert ran.status == 2 and "--bin-means cannot be" in ran.err

@@ -1,6 +1,8 @@
 """Options of `compare` alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from brierly.options.declare import option
 from brierly.options.large import LargeOptions
@@ -9,6 +11,10 @@ from brierly.options.shared import ROWS
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(LargeOptions):
+    cannot_apply: ClassVar[Mapping[str, str]] = {
+        "bin_means": "bins do not pair forecasts. Use score"
+    }
+
     only: tuple[str, ...] = option(
         ROWS, "Long tables: compare just these forecasters, in this order. Repeats.", default=()
     )

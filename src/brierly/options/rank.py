@@ -15,6 +15,7 @@ _NO_CALIBRATION = "it does not look at calibration; score does"
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
+        "bin_means": "bins are not questions. Use score",
         "baseline": _NO_BASELINE,
         "lookback": _NO_BASELINE,
         "prior": _NO_BASELINE,

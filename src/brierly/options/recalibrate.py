@@ -1,6 +1,8 @@
 """Options of `recalibrate` alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from brierly.options import parse
 from brierly.options.declare import option
@@ -13,6 +15,10 @@ MOST_FOLDS = 50
 
 @dataclass(frozen=True, kw_only=True)
 class RecalibrateOptions(Options):
+    cannot_apply: ClassVar[Mapping[str, str]] = {
+        "bin_means": "a correction acts on single forecasts"
+    }
+
     method: str | None = option(
         CORRECTION,
         "logistic (intercept and slope; the default), intercept, beta, isotonic, or temperature "

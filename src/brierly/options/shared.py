@@ -1,6 +1,7 @@
 """The options that mean the same in every verb."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from brierly.options import parse
 from brierly.options.declare import OptionSet, option
@@ -18,6 +19,9 @@ def _resamples(value: object) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(OptionSet):
+    # Whether a column of times is looked for, where none is named.
+    needs_time: ClassVar[bool] = False
+
     prob: tuple[parse.Columns, ...] = option(
         FORECASTS,
         "The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in "
@@ -159,3 +163,12 @@ class Options(OptionSet):
     date_order: str | None = option(
         FILE, "Whether 01/02/2026 is dmy or mdy.", parse.one_of("dmy", "mdy")
     )
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the forecasts are ensembles or normal distributions."""
+        return bool(self.members or self.mean)
+
+    @property
+    def names_forecasts(self) -> bool:
+        return bool(self.prob or self.odds) or self.is_numeric

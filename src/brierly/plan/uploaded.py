@@ -6,7 +6,6 @@ from typing import Any
 
 from brierly.errors import InputError, quoted
 
-_MAP = re.compile(r"[^=,'(]+=[^,']+(,[^=,']+=[^,']+)+")
 _OPERATOR = re.compile(r"[-+*/%<>=(),]")
 
 
@@ -29,8 +28,9 @@ def _is_plain(value: str, key: str, columns: Sequence[str]) -> bool:
     # The reader loads Polars, which a plan without expressions does not need.
     from brierly.read.expression import KEYWORDS, is_simple_expression
     from brierly.read.names import find
+    from brierly.validate.names import is_typed_map
 
-    if find(value, columns) or (key == "outcome" and _MAP.fullmatch(value)):
+    if find(value, columns) or (key == "outcome" and is_typed_map(value)):
         return True
     is_name = not _OPERATOR.search(value) and not KEYWORDS & {*re.findall(r"\w+", value.lower())}
     return is_name or is_simple_expression(value)

@@ -70,7 +70,7 @@ class File:
         return b"".join(blocks)
 
     def unpacked_size(self) -> int:
-        """Exact for a plain file. Gzip states its size modulo 4 GiB, so that is an estimate."""
+        """Exact for a plain file. Gzip states its size only modulo 4 GiB, so it is estimated."""
         if not self.gzipped:
             return self.size
         with self.stored() as stream:

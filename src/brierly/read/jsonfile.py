@@ -38,6 +38,11 @@ def read_json(file: File, reading: Reading) -> Frame:
             document = tables[0]
         elif lists and len(lists) == len(document):
             return from_mapping(document, file.name)
+        elif document and all(isinstance(value, dict) for value in document.values()):
+            raise InputError(
+                f"{file.name} is an object of objects, which could be rows or columns. Write a "
+                'list of records, as pandas does with to_json(orient="records").'
+            )
         else:
             document = [document]
     if not isinstance(document, list):

@@ -38,11 +38,10 @@ def open_source(source: object, reading: Reading | None = None) -> Source:
     for store in stores[1:]:
         _match_columns(store, first, columns)
     repeated = {name for store in stores for name, n in Counter(store.columns).items() if n > 1}
-    name = first.name if len(stores) == 1 else f"{first.name} and {len(stores) - 1:,} more"
     hints = {store.decimal for store in stores} - {None}
     hints = hints - {"?"} or hints
     decimal = reading.decimal or ("?" if len(hints) > 1 else next(iter(hints), None))
-    layout = Layout(name, columns, frozenset(repeated), reading, decimal)
+    layout = Layout(_joint_name(stores), columns, frozenset(repeated), reading, decimal)
     return Source(layout, tuple(stores), tuple(files))
 
 
@@ -78,8 +77,11 @@ def _grid(source: object, files: list[File]) -> Store:
     for file in files:
         if not _is_netcdf(file):
             raise InputError(f"{file.name} is not NetCDF, as the other files are. Give one kind.")
-    name = files[0].name if len(files) == 1 else f"{files[0].name} and {len(files) - 1:,} more"
-    return Grid.of(name, read_netcdf(files))
+    return Grid.of(_joint_name(files), read_netcdf(files))
+
+
+def _joint_name(parts: Sequence[File | Store]) -> str:
+    return listed((part.name for part in parts), 1)
 
 
 def _store(file: File, reading: Reading, one_of_many: bool) -> Store:

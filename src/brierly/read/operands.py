@@ -1,19 +1,24 @@
 """Typing an expression's columns by the ordinary cell rules, and working out its value."""
 
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, quoted
 from brierly.read.cells import MARKERS
 from brierly.read.expression import COMPARISONS, Expression, Token
 from brierly.read.labels import label_key, label_keys
-from brierly.read.times import Times, UnknownOrder, parse_time
+from brierly.read.times import SERIAL_REMEDY, Times, UnknownOrder, parse_time
 
 if TYPE_CHECKING:
     from brierly.read.table import Table
 
 _LINKS = COMPARISONS | {"(", ",", "not", "in", "between", "and", "like", "ilike"}
+_ORDERINGS = frozenset({"<", "<=", ">", ">=", "between"})
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def evaluate(expression: Expression, table: "Table") -> pl.Series:
@@ -27,7 +32,8 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
     zones = set()
     for number, column in enumerate(expression.columns):
         texts = _compared_texts(tokens, column)
-        typed = _typed(table, column, list(texts.values()), complaints)
+        is_ordered = any(_is_ordered(tokens, position) for position in texts)
+        typed = _typed(table, column, list(texts.values()), is_ordered, complaints)
         if isinstance(typed, Times):
             _check_date_use(expression, column)
             zones |= {typed.zoned} if typed.date_only is not True else set()
@@ -44,6 +50,8 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
         elif typed.dtype == pl.String:
             for position, text in texts.items():
                 constants[position] = "'" + label_key(text).replace("'", "''") + "'"
+        else:
+            constants |= {position: label_key(text) for position, text in texts.items()}
         operands[f"c{number}"] = typed
     if len(zones) > 1:
         raise expression.refuse("mixes times with and without a zone. Give all a zone, or none.")
@@ -110,8 +118,13 @@ def _compared_texts(tokens: tuple[Token, ...], column: str) -> dict[int, str]:
     return texts
 
 
+def _is_ordered(tokens: tuple[Token, ...], position: int) -> bool:
+    beside = (*tokens[:position][-1:], *tokens[position + 1 : position + 2])
+    return any(token.value in _ORDERINGS for token in beside)
+
+
 def _typed(
-    table: "Table", column: str, texts: list[str], complaints: list[InputError]
+    table: "Table", column: str, texts: list[str], is_ordered: bool, complaints: list[InputError]
 ) -> pl.Series | Times:
     """Numbers if the cells are numbers, or else dates, or else text."""
     cells = table.frame[column]
@@ -122,15 +135,23 @@ def _typed(
             return _numbers(table, column)
         except InputError as complaint:
             complaints.append(complaint)
+    against_numbers = all(_NUMBER.fullmatch(label_key(text)) for text in texts)
     if all(map(_is_date, texts)):
         try:
             times = table.times(column)
             if not times.numeric:
                 return times
+            if not against_numbers and not (gaps := np.isnan(times.values)).all():
+                problem = f"is a plain number, and {quoted(texts[0])} a date. {SERIAL_REMEDY}"
+                raise table.refuse(column, int(gaps.argmin()), problem)
         except InputError as complaint:
             first = cells.drop_nulls().head(1).cast(pl.String).to_list()
             if texts or isinstance(complaint.__cause__, UnknownOrder) or _is_date(first[0]):
                 raise
+    if is_ordered and against_numbers:
+        # As text, 10 would come before '5'.
+        with suppress(InputError):
+            return _numbers(table, column)
     labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts})
     keys = label_keys(pl.Series(labels.names, dtype=pl.String))
     if complaints and keys.cast(pl.Float64, strict=False).count() > len(keys) / 2:

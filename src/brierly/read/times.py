@@ -34,6 +34,7 @@ _NOT_A_DATE = (
     "is not a date. Write it as 2024-01-31 or 2024-01-31 14:30+01:00 or, "
     "if it marks a gap, name it with --missing."
 )
+SERIAL_REMEDY = "If these are a spreadsheet's dates, format them as dates and save again."
 _ORDER_REMEDY = "Say which with --date-order dmy or --date-order mdy."
 
 
@@ -83,11 +84,12 @@ def to_times(
 
 
 def _from_numbers(values: NDArray[np.float64]) -> Times:
-    """Periods, unless every number is a date written as 20240131."""
+    """Periods, unless the numbers are dates written as 20240131."""
     known = pl.Series(values, nan_to_null=True)
     if known.count() and known.is_between(19_000_101, 21_001_231).all() and (known % 1 == 0).all():
         dates = known.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
-        if dates.count() == known.count():
+        if 2 * dates.count() > known.count():
+            refuse_first(known.is_not_null() & dates.is_null(), _NOT_A_DATE)
             return _typed(dates)
     return Times(values, numeric=True)
 

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import fastexcel
@@ -53,6 +53,17 @@ def read_workbook(file: File, reading: Reading) -> Frame:
         ) from None
 
 
+class _Sheet(NamedTuple):
+    """Every row as `text`, and the first ones as `rows`, of which `header` is one's position."""
+
+    name: str
+    text: pl.DataFrame
+    columns: list[int]
+    percents: pl.DataFrame
+    rows: list[Row]
+    header: int
+
+
 class _Workbook:
     def __init__(self, file: File) -> None:
         self.name, content = file.name, file.whole()
@@ -78,31 +89,25 @@ class _Workbook:
         return ElementTree.fromstring(self.archive.read(member))
 
     def table(self, reading: Reading) -> Frame:
-        found = {}
+        found = []
         for sheet in self._candidates(reading.sheet):
             percents = self._percent_cells(sheet)
             text, columns = self._load(sheet, "string")
             rows = _rows(text.head(SAMPLE_ROWS))
             if (at := find_header(rows, reading.expected)) is not None:
-                found[sheet] = (
-                    count_expected(rows[at], reading.expected),
-                    text,
-                    columns,
-                    at,
-                    percents,
-                )
+                found.append(_Sheet(sheet, text, columns, percents, rows, at))
         if not found:
             raise InputError(
                 f"{self.name} is empty. It needs a header, and a row for each forecast."
             )
-        most = max(entry[0] for entry in found.values())
-        best = [sheet for sheet, entry in found.items() if entry[0] == most]
+        hits = [count_expected(one.rows[one.header], reading.expected) for one in found]
+        best = [one for one, count in zip(found, hits, strict=True) if count == max(hits)]
         if len(best) > 1:
             raise InputError(
                 f"{self.name} has several sheets that could hold the forecasts: "
-                f"{listed(map(quoted, best))}. Choose one with --sheet."
+                f"{listed(quoted(one.name) for one in best)}. Choose one with --sheet."
             )
-        return self._frame(best[0], *found[best[0]][1:])
+        return self._frame(best[0])
 
     def _candidates(self, wanted: str | None) -> list[str]:
         if wanted is None:
@@ -123,10 +128,8 @@ class _Workbook:
         columns = [column.absolute_index for column in loaded.selected_columns]
         return (pl.DataFrame(loaded) if columns else pl.DataFrame()), columns
 
-    def _frame(
-        self, sheet: str, text: pl.DataFrame, columns: list[int], at: int, percents: pl.DataFrame
-    ) -> Frame:
-        rows = _rows(text.head(SAMPLE_ROWS))
+    def _frame(self, chosen: _Sheet) -> Frame:
+        sheet, text, columns, percents, rows, at = chosen
         body = text.slice(at + 1)
         last = _rows(body.tail(50))
         numbers = range(text.height - len(last) + 1, text.height + 1)

@@ -27,7 +27,7 @@ class Baseline:
 
     def values(self, table: Table, options: Options, categories: bool) -> Floats | None:
         """One forecast a row, or None where it depends on the outcomes."""
-        if self.rival and (options.members or options.mean):
+        if self.rival and options.is_numeric:
             return measurements(table, self.rival.columns[0])
         if self.rival:
             return values_of(table, self.rival, options.percent, categories)[0]
@@ -56,11 +56,10 @@ def baseline_role(
         return Baseline(str(given))
     if len(options.horizon) > 1:
         raise InputError("One --baseline cannot serve several horizons. Score each on its own.")
-    is_numeric = bool(options.members or options.mean)
     if (numbers := _numbers(given)) is not None:
-        return Baseline("number", _checked(numbers, categories, is_numeric, options.percent))
+        return Baseline("number", _checked(numbers, categories, options))
     for one in forecasters:
-        if given == one.name and not is_numeric:
+        if given == one.name and not options.is_numeric:
             return Baseline("column", rival=one)
     rival = names.named(source, given, "--baseline")
     column = dict(zip(map(label_key, rival.labels or [""]), rival.columns, strict=True))
@@ -89,13 +88,13 @@ def _keys(given: set[str], categories: tuple[str, ...] | None) -> list[str]:
 
 
 def _checked(
-    typed: dict[str, str], categories: tuple[str, ...] | None, is_numeric: bool, percent: bool
+    typed: dict[str, str], categories: tuple[str, ...] | None, options: Options
 ) -> tuple[float, ...]:
     numbers = tuple(parse.number(typed[key]) for key in _keys(set(typed), categories))
-    if is_numeric:
+    if options.is_numeric:
         return numbers
     if not all(0 <= number <= 1 for number in numbers):
-        hint = ", also with --percent" if percent else ""
+        hint = ", also with --percent" if options.percent else ""
         raise InputError(f"--baseline is a probability, written as 0.3 or 30%{hint}.")
     if categories and abs(sum(numbers) - 1) > ROUNDING:
         raise InputError(f"The probabilities of --baseline add up to {sum(numbers):.6g}, not 1.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brierly.stats.arrays import Bools, Ints
+from brierly.stats.arrays import Array, Bools, Ints
 from brierly.stats.units import ranks
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
@@ -48,13 +48,18 @@ def conflicting(forecasts: Forecasts) -> Bools:
     known = (forecasts.outcome >= 0) & ~forecasts.id.blank
     codes = forecasts.id.codes
     torn = np.zeros(len(forecasts.id), bool)
-    for values in (forecasts.outcome, forecasts.observed, forecasts.follow_up):
-        if values is not None:
-            given = known & (values == values)
-            one = np.zeros(len(torn), values.dtype)
-            one[codes[given]] = values[given]
-            torn[codes[given & (values != one[codes])]] = True
+    for values in outcome_parts(forecasts):
+        given = known & (values == values)
+        one = np.zeros(len(torn), values.dtype)
+        one[codes[given]] = values[given]
+        torn[codes[given & (values != one[codes])]] = True
     return np.asarray(torn[codes] & known)
+
+
+def outcome_parts(forecasts: Forecasts) -> list[Array]:
+    """All that says what happened in a row."""
+    parts = (forecasts.outcome, forecasts.observed, forecasts.follow_up)
+    return [part for part in parts if part is not None]
 
 
 def repeated(forecasts: Forecasts, among: Bools | None = None) -> Bools:

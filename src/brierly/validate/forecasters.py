@@ -46,7 +46,7 @@ def forecasters_of(
     categories = None
     if options.follow_up:
         given = [("prob", one) for one in _by_horizon([one for _, one in given], options.horizon)]
-    elif not (options.members or options.mean):
+    elif not options.is_numeric:
         categories = given[0][1].labels
         given = [(kind, _in_order(one, categories, kind)) for kind, one in given]
     elif options.fair and any(len(one.columns) < 2 for _, one in given):
@@ -73,6 +73,11 @@ def _named(source: Source, options: Options, kind: str) -> list[Named]:
     if kind != "mean":
         return list(names.forecasters(source, getattr(options, kind), f"--{kind}"))
     centres = [names.named(source, mean, "--mean") for mean in options.mean]
+    if any(len(centre.columns) > 1 for centre in centres):
+        raise InputError(
+            "--mean takes one column. Repeat --mean and --sd for each forecaster or, for an "
+            "ensemble, use --members."
+        )
     return [
         Named(centre.title, (centre.columns[0], source.column(sd, "--sd")))
         for centre, sd in zip(centres, options.sd, strict=True)

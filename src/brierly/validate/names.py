@@ -13,7 +13,7 @@ from brierly.read import Source, label_key
 
 MOST_CATEGORIES = 5_000
 
-PLAIN_HEADERS = {
+_PLAIN_HEADERS = {
     "--prob": "p prob probs probability proba chance forecast forecastprob forecastprobability "
     "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
     "howsure howlikely certainty phat pd risk confidence credence likelihood",
@@ -21,7 +21,9 @@ PLAIN_HEADERS = {
     "truth resolution cametrue didithappen",
     "--events": "events successes defaults positives hits nevents",
     "--total": "total n trials obligors count ntotal",
+    "--time": "date time due duedate datetime timestamp day",
 }
+_MAP_ENTRY = re.compile(r"[^=']+=[^']+")
 _IF_UNUSED = {
     "weight": "No weights were applied; to apply them",
     "forecaster": "All forecasters were pooled; to tell them apart",
@@ -48,7 +50,7 @@ class Named:
 
 def recognised(source: Source, option: str) -> list[str]:
     """The columns whose header plainly says that they have this role."""
-    plain = PLAIN_HEADERS[option].split()
+    plain = _PLAIN_HEADERS[option].split()
     return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
 
 
@@ -67,7 +69,9 @@ def expected_headers(options: Options) -> tuple[str, ...]:
         given = getattr(options, keyword) or ()
         for one in given if isinstance(given, tuple) else [given]:
             words += [as_text(one), *re.split("[,=:]", as_text(one))]
-    return (*words, *" ".join(PLAIN_HEADERS.values()).split())
+    # "Date" is as likely to stand among the details of an export.
+    plain = [headers for option, headers in _PLAIN_HEADERS.items() if option != "--time"]
+    return (*words, *" ".join(plain).split())
 
 
 def typed(column: str) -> str:
@@ -118,19 +122,17 @@ def named(source: Source, given: Columns, option: str, name: str | None = None) 
 
 
 def is_map(source: Source, given: Columns) -> bool:
+    return isinstance(given, dict) or (is_typed_map(given) and not source.find(given))
+
+
+def is_typed_map(text: str) -> bool:
     """Tells `H=home_won,A=away_won` from an expression such as `result = 'H'`."""
-    if isinstance(given, dict):
-        return True
-    parts = given.split(",")
+    parts = text.split(",")
     return (
         len(parts) > 1
-        and not source.find(given)
         and all(map(_MAP_ENTRY.fullmatch, parts))
-        and ("(" not in parts[0].partition("=")[0])
+        and "(" not in parts[0].partition("=")[0]
     )
-
-
-_MAP_ENTRY = re.compile(r"[^=']+=[^']+")
 
 
 def _label_and_column(source: Source, entry: str) -> tuple[str, str]:

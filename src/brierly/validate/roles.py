@@ -11,6 +11,7 @@ from brierly.validate import names
 from brierly.validate.baselines import Baseline, baseline_role
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
+from brierly.validate.threshold import Threshold
 
 # An option, the options of which it needs one, and why.
 _NEEDS = [
@@ -34,6 +35,10 @@ _CLASHES = [
     ("mean", "prob odds positive percent ordered"),
     ("lead", "updates"),
 ]
+_OTHER_FORMS = {
+    "--prob": ", or for categories --prob A=COLUMN,B=COLUMN",
+    "--time": ", with dates or period numbers",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +49,7 @@ class Roles:
     categories: tuple[str, ...] | None
     outcome: str | Named | None
     counts: tuple[str, str] | None
+    threshold: Threshold | None
     baseline: Baseline
     single: dict[str, str]
     keys: dict[str, tuple[str, ...]]
@@ -70,6 +76,11 @@ def settle(source: Source, options: Options) -> Roles:
     counts = (single["events"], single["total"]) if options.events else None
     _check_kind(options, len(forecasters), categories)
     outcome, outcome_columns = outcome_role(source, options, categories)
+    threshold = None
+    if options.is_numeric and isinstance(outcome, str):
+        threshold = Threshold.of(source, outcome)
+    if threshold and options.fair:
+        raise InputError("For the fair Brier score, give a number as --outcome, with --threshold.")
     baseline = baseline_role(source, options, forecasters, categories)
 
     forecast_columns = [column for one in forecasters for column in one.columns]
@@ -83,7 +94,9 @@ def settle(source: Source, options: Options) -> Roles:
     if options.where:
         columns += source.expression_columns(options.where, "--where")
     unique = (tuple(dict.fromkeys(found)) for found in (columns, numeric))
-    return Roles(forecasters, categories, outcome, counts, baseline, single, keys, *unique)
+    return Roles(
+        forecasters, categories, outcome, counts, threshold, baseline, single, keys, *unique
+    )
 
 
 def _check_combination(options: Options) -> None:
@@ -124,7 +137,7 @@ def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] 
 
 def _with_plain_headers(source: Source, options: Options) -> Options:
     """Fill in the roles that were not given and that one header alone can mean."""
-    if not (options.prob or options.odds or options.members or options.mean):
+    if not options.names_forecasts:
         options = replace(options, prob=(plain_header(source, "--prob", "probabilities"),))
     if options.outcome or options.events:
         return options
@@ -152,7 +165,7 @@ def plain_header(source: Source, option: str, what: str) -> str:
             f"{source.name} seems to have no header. Add a first row that names the columns, "
             "such as: probability,outcome"
         )
-    example = "" if option == "--outcome" else ", or for categories --prob A=COLUMN,B=COLUMN"
+    example = _OTHER_FORMS.get(option, "")
     raise InputError(
         f"Cannot tell which column of {source.name} holds the {what}. "
         f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}."

@@ -79,7 +79,7 @@ def refuse_conflicts(forecasts: Forecasts) -> None:
         return
     first = int(torn.argmax())
     rows = np.flatnonzero(torn & (forecasts.id.codes == forecasts.id.codes[first]))
-    differs = forecasts.outcome[rows] != forecasts.outcome[first]
+    differs = np.any([part[rows] != part[first] for part in faults.outcome_parts(forecasts)], 0)
     shown = np.unique([*rows[:3], *rows[differs][:3]])
     raise InputError(
         f"{forecasts.place(first)}: the id {forecasts.id.described(first)} has conflicting "
@@ -114,7 +114,7 @@ def _unusable(
 
 
 def _copies(forecasts: Forecasts, among: Bools) -> Bools:
-    """Rows that repeat another's id, forecaster, issue time and forecast.
+    """Rows that repeat another's id, forecaster, issue time, forecast and weight.
 
     Without issue times, a repeat may be an update that kept its value, and stays.
     """
@@ -128,6 +128,7 @@ def _copies(forecasts: Forecasts, among: Bools) -> Bools:
     suspect[forecasts.id.codes[repeats]] = True
     rows = np.flatnonzero(among & suspect[forecasts.id.codes])
     values = [forecasts.issued.days, *forecasts.prob.values(), forecasts.outcome]
+    values += [] if forecasts.weight is None else [forecasts.weight]
     columns = np.column_stack([np.nan_to_num(each[rows], nan=-1.0) for each in values])
     keys = [key.codes[rows] for key in (forecasts.id, forecasts.forecaster, forecasts.group) if key]
     parts = [*keys, *(ranks(column)[0] for column in columns.T)]

@@ -2,39 +2,26 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from brierly.errors import InputError, listed, quoted
+from brierly.errors import InputError
 from brierly.options import Options, parse
 from brierly.read import Source, parse_time
+from brierly.read.times import SERIAL_REMEDY
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.past import PRIOR, past_normal, past_rates
 from brierly.validate import faults, names
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 
-_PLAIN_TIMES = {"date", "time", "due", "duedate", "datetime", "timestamp", "day"}
+_COMPACT_DATE = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]")
 
 
 def plain_times(source: Source) -> list[str]:
-    """The columns whose header plainly says that they hold the time."""
-    return [c for c in source.columns if re.sub(r"[\W_]", "", c.casefold()) in _PLAIN_TIMES]
-
-
-def plain_time(source: Source) -> str:
-    found = plain_times(source)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        choices = " or ".join(f"--time {names.typed(column)}" for column in found)
-        raise InputError(f"Several columns of {source.name} could hold the time. Add {choices}.")
-    raise InputError(
-        f"Cannot tell which column of {source.name} says when each event took place. Add --time "
-        f"COLUMN, with dates or period numbers. Its columns are "
-        f"{listed(map(quoted, source.columns), 20)}."
-    )
+    return names.recognised(source, "--time")
 
 
 def today_of(forecasts: Forecasts, options: Options) -> Clock | None:
@@ -67,11 +54,14 @@ def typed_time(text: str, option: str, options: Options, numeric: bool) -> Clock
         is_today = text.strip().lower() in ("today", "now")
         text = time.strftime("%Y-%m-%d", time.gmtime()) if is_today else text
         return Clock.of(parse_time(text, option, options.date_order))
-    try:
-        return Clock(np.array([parse.number(text)]), np.array([False]), False, True)
-    except ValueError:
-        message = f"The times are plain numbers, so {option} must be a number too."
-        raise InputError(message) from None
+    # As a period, 20240131 would lie after every day that a spreadsheet has numbered.
+    if not _COMPACT_DATE.fullmatch(text.strip()):
+        with suppress(ValueError):
+            return Clock(np.array([parse.number(text)]), np.array([False]), False, True)
+    raise InputError(
+        f"The times are plain numbers, so {option} must be a number too, and no date. "
+        f"{SERIAL_REMEDY}"
+    )
 
 
 def _asked(forecasts: Forecasts) -> Floats:

@@ -8,7 +8,7 @@ from brierly.options import declared
 from brierly.options.audit import AuditOptions
 from brierly.plan import Plan, Worksheet
 from brierly.present.plan import save
-from brierly.validate import values
+from brierly.validate.description import described
 from brierly.verbs.audit import timing
 from brierly.verbs.audit.evidence import Evidence, begin_audit
 from brierly.verbs.audit.training import Training
@@ -50,7 +50,7 @@ def draft_plan(
         str(path),
         folder=path.parent,
         hints=_hints(loaded),
-        remarks=[values.described(job.roles, loaded.checked.parsed.labels)],
+        remarks=[described(job.roles, loaded.checked.parsed.labels)],
     )
     if to is not None:
         save(plan, path, [*job.provenance(loaded.checked.ledger).inputs, *training], force)
@@ -68,7 +68,7 @@ def _roles(job: Job[AuditOptions]) -> dict[str, Any]:
     """The columns that were recognised by their headers, so that later files are read alike."""
     options, roles = job.options, job.roles
     found: dict[str, Any] = {}
-    if not (options.prob or options.odds or options.members or options.mean):
+    if not options.names_forecasts:
         found["prob"] = roles.forecasters[0].columns
     if roles.counts:
         found["events"], found["total"] = roles.counts

@@ -9,7 +9,6 @@ from brierly.errors import quoted
 from brierly.options import flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
-from brierly.options.monitor import MonitorOptions
 from brierly.plan import Plan
 from brierly.plan.tables import TABLES
 from brierly.results.base import Finding
@@ -48,7 +47,7 @@ def _overrides(planned: OptionSet, direct: Mapping[str, Any]) -> Iterator[Findin
     for keyword, value in direct.items():
         fixed = getattr(planned, keyword)
         if keyword == "baseline" and fixed in (None, "sample"):
-            fixed = "past" if isinstance(planned, MonitorOptions) else "sample"
+            fixed = getattr(type(planned), keyword) or "sample"  # The verb's own default.
         if _meaning(keyword, value) != _meaning(keyword, fixed):
             yield Finding(
                 "plan_override",

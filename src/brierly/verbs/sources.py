@@ -10,7 +10,7 @@ from brierly.journal.entry import MARKER
 from brierly.options import Options
 from brierly.read import Reading, Source, open_source
 from brierly.validate.names import expected_headers
-from brierly.validate.timeline import plain_time
+from brierly.validate.roles import plain_header
 from brierly.verbs.grid_source import with_grid
 from brierly.verbs.journal_source import open_journal
 
@@ -32,10 +32,8 @@ def opened(
                 f"{table.name} is a journal's export. Restore it first, with "
                 "`brierly journal import FILE --journal NEW`, and name that journal."
             )
-        if getattr(options, "needs_time", False) and not (
-            options.time or options.resolved or "time" in implied
-        ):
-            implied["time"] = plain_time(table)
+        if options.needs_time and not (options.time or options.resolved or "time" in implied):
+            implied["time"] = plain_header(table, "--time", "time")
     if not implied:
         return table, options
     return table, options_class.of({**keywords, **implied})

@@ -1,0 +1,29 @@
+"""Which columns were read as what, in words."""
+
+from brierly.errors import listed, quoted
+from brierly.validate import outcomes
+from brierly.validate.names import Named
+from brierly.validate.roles import Roles
+
+
+def described(roles: Roles, labels: dict[str, int]) -> str:
+    what = {
+        "prob": "probability",
+        "odds": "odds",
+        "members": "ensemble",
+        "mean": "mean and deviation",
+    }
+    read = []
+    for kind in dict.fromkeys(one.holds for one in roles.forecasters):
+        columns = [c for one in roles.forecasters if one.holds == kind for c in one.columns]
+        role = "probabilities" if kind == "prob" and len(columns) > 1 else what[kind]
+        read.append(f"{listed(map(quoted, columns), 6)} as the {role}")
+    if roles.counts:
+        read.append(
+            f"{quoted(roles.counts[0])} as the events among {quoted(roles.counts[1])} cases"
+        )
+    else:
+        outcome = roles.outcome.columns if isinstance(roles.outcome, Named) else [roles.outcome]
+        words = f" ({outcomes.in_words(labels)})" if labels else ""
+        read.append(f"{listed(map(quoted, outcome), 6)} as the outcome{words}")
+    return f"Read {', '.join(read[:-1])} and {read[-1]}."

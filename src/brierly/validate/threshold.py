@@ -1,0 +1,46 @@
+"""A numeric forecast with an outcome such as `rain > 10`, which asks about that event."""
+
+import re
+from dataclasses import dataclass, replace
+
+from brierly.errors import InputError, quoted
+from brierly.options import parse
+from brierly.read import Source
+from brierly.validate.forecasts import Forecasts
+
+_COMPARISON = re.compile(r"\s*(.+?)\s*([<>]=?)\s*([-+.\deE]+)\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    column: str
+    sign: str
+    value: float
+
+    @classmethod
+    def of(cls, source: Source, outcome: str) -> "Threshold | None":
+        """None where the outcome is a column, or no comparison with a number."""
+        if source.find(outcome) or not (found := _COMPARISON.fullmatch(outcome)):
+            return None
+        try:
+            value = parse.number(found[3])
+        except ValueError:
+            return None
+        if (column := source.find(found[1].strip('"'))) is None:
+            raise InputError(
+                f"--outcome {quoted(outcome)} does not say what the forecasts are of. Compare one "
+                "column with a number, or give what they forecast as --outcome, with --threshold."
+            )
+        return cls(column, found[2], value)
+
+    def as_event(self, forecasts: Forecasts) -> Forecasts:
+        """A baseline is now the probability of that event."""
+        assert forecasts.numeric is not None and forecasts.observed is not None
+        baseline, value = forecasts.baseline, self.value
+        if baseline is not None and ((baseline < 0) | (baseline > 1)).any():
+            raise InputError("With an event as --outcome, --baseline is a probability from 0 to 1.")
+        if self.sign.startswith("<"):
+            forms = forecasts.numeric
+            prob = {name: forms[name].mirrored(each) for name, each in forecasts.prob.items()}
+            forecasts, value = replace(forecasts, prob=prob, observed=-forecasts.observed), -value
+        return replace(forecasts.exceeding(value, self.sign.endswith("=")), baseline=baseline)
