@@ -187,6 +187,12 @@ def test_the_first_format_still_opens():
     assert summary.update(table).score().results[0].n == 8
 
 
+def test_a_new_summary_has_the_first_formats_header(tmp_path):
+    brierly.Summary.load(FIXTURE).save(tmp_path / "again.npz")
+    again, first = (np.load(path)["header"].tobytes() for path in (tmp_path / "again.npz", FIXTURE))
+    assert json.loads(again) == json.loads(first)
+
+
 def test_summaries_refuse_what_does_not_add_up(tmp_path, write):
     summary = brierly.Summary().update({"p": [0.5], "y": [1]})
     np.savez(

@@ -143,3 +143,14 @@ def test_clashing_outputs_are_refused_before_anything_is_written(tmp_path):
     fit = ["recalibrate", EXAMPLES / "rain.csv", "--outcome", "rained"]
     ran = run(*fit, "--save", tmp_path / "fix.json", "--json", "--table", "gains")
     assert "Choose one" in ran.err and not (tmp_path / "fix.json").exists()
+
+
+def test_no_output_overwrites_a_journal(tmp_path, write):
+    journal = brierly.Journal(tmp_path / "mine.db")
+    journal.add("Ships?", 0.7, id="ships")
+    before = journal.path.read_bytes()
+    ran = run("score", write("p,y / 0.2,0 / 0.7,1"), "--html", journal.path)
+    assert ran.status == 2 and "is a journal" in ran.err
+    with pytest.raises(brierly.InputError, match="is a journal"):
+        brierly.Summary().update({"p": [0.5], "y": [1]}).save(journal.path)
+    assert journal.path.read_bytes() == before

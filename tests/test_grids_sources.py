@@ -131,3 +131,9 @@ def test_a_label_left_by_sel_does_not_hide_the_dimension(weather):
     (entry,) = score(source, weight="w").results
     assert (entry.dependence.units, entry.dependence.kind) == (10, "blocks of time")
     assert len(score(source, weight="w", by="time").results) == 1 + 30
+
+
+def test_numeric_groups_keep_their_type_beside_a_blank_one():
+    table = {"p": [0.2, 0.4, 0.9], "y": [0, 0, 1], "lat": [30, 60, None]}
+    scores = brierly.score(table, by="lat").to_xarray()
+    assert scores["brier"].sel(lat=30).item() == pytest.approx(0.04)

@@ -62,10 +62,11 @@ def _typed(labels: pl.Series) -> pl.Series:
     """Groups are named in text. Numbers and dates get their type back, so that `sel` finds them."""
     if labels.dtype != pl.String or labels.str.contains(r"^0\d+$").any():
         return labels
+    named, labels = labels, labels.replace("(empty)", None)
     ways = [labels.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64)]
     ways += [labels.str.to_datetime(form, strict=False) for form in ("%F", "%F %T%.f", "%FT%T%.f")]
     alike = (labels.null_count(), labels.n_unique())
-    return next((one for one in ways if (one.null_count(), one.n_unique()) == alike), labels)
+    return next((one for one in ways if (one.null_count(), one.n_unique()) == alike), named)
 
 
 def _filled(cells: pl.Series, shape: tuple[int, ...], places: tuple[Any, ...]) -> Any:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import tempfile
 from collections import deque
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
+from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.export import read_csv, write_csv
 from brierly.journal.entry import COLUMNS, FORMAT, GENESIS, MARKER
@@ -66,14 +66,8 @@ def _save(table: pl.DataFrame, target: Path) -> None:
                 f"{printable(target)} exists and is not an earlier export of this journal. "
                 "Choose another name, or remove that file."
             )
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder) / target.name
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                write_csv(table, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+        with replacing(target, 0o600) as file:
+            write_csv(table, file)
     except OSError as error:
         raise InputError(f"Cannot write {printable(target)}: {error.strerror or error}.") from error
 

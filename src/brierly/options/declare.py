@@ -75,6 +75,11 @@ class OptionSet:
                 values[keyword] = checked
         return cls(given=tuple(values), **values)
 
+    @classmethod
+    def refusal(cls, keyword: str, verb: str) -> InputError:
+        why = cls.cannot_apply[keyword]
+        return InputError(f"{flag_name(keyword)} cannot be used with {verb}: {why}.")
+
     def as_keywords(self) -> dict[str, Any]:
         return {keyword: getattr(self, keyword) for keyword in self.given}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from brierly.errors import InputError, printable, quoted
 from brierly.export import write_csv
+from brierly.journal import is_journal
 from brierly.results.base import Result
 
 
@@ -35,12 +36,16 @@ def save(result: Result, path: Path, form: str | None = None) -> None:
 
 @contextmanager
 def writing(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
-    """Around any write of a user's file: never over an input, and a clear message on failure."""
+    """Around any write of a user's file: never over an input or a journal, and failing clearly."""
     try:
         is_named = path.exists() and any(one.exists() and path.samefile(one) for one in inputs)
         if is_named or _is_standard_input(path):
             raise InputError(
                 f"{printable(path)} is an input, and is never overwritten. Choose another name."
+            )
+        if is_journal(path):
+            raise InputError(
+                f"{printable(path)} is a journal, and is never overwritten. Choose another name."
             )
         yield
     except OSError as error:

@@ -53,7 +53,7 @@ def flat(record: Any, prefix: str = "") -> Line:
     for field in fields(record):
         value, column = getattr(record, field.name), prefix + field.name
         if isinstance(value, Estimate):
-            line[column] = float("inf") if words.is_infinite(value) else value.value
+            line[column] = float("inf") if value.is_infinite else value.value
             line |= {f"{column}_{end}": getattr(value, end) for end in ("low", "high", "se")}
         elif is_dataclass(value):
             line |= flat(value, f"{column}_")

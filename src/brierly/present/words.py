@@ -80,12 +80,8 @@ def p_is(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
-def is_infinite(estimate: Estimate) -> bool:
-    return (estimate.reason or "").startswith("infinite")
-
-
 def value(estimate: Estimate | None, write: Format = number) -> str:
-    if estimate and is_infinite(estimate):
+    if estimate and estimate.is_infinite:
         return "infinite"
     return write(estimate.value) if estimate else NONE
 

@@ -17,6 +17,10 @@ class Estimate:
     method: str | None = None
     reason: str | None = None
 
+    @property
+    def is_infinite(self) -> bool:
+        return (self.reason or "").startswith("infinite")
+
     @classmethod
     def undefined(cls, reason: str) -> "Estimate":
         return cls(None, reason=reason)

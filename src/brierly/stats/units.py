@@ -178,9 +178,11 @@ def renumbered(codes: Ints) -> tuple[Ints, int]:
     if int(codes.max()) - low > 8 * len(codes):
         distinct, dense = np.unique(codes, return_inverse=True)
         return dense, len(distinct)
-    shifted = codes.astype(np.intp) - low
+    shifted = np.subtract(codes, low, dtype=np.intp)
     seen = np.zeros(int(shifted.max()) + 1, bool)
     seen[shifted] = True
+    if seen.all():
+        return shifted, len(seen)
     number = np.cumsum(seen) - 1
     return number[shifted], int(number[-1]) + 1
 

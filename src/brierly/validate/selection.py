@@ -1,8 +1,9 @@
 """Which rows count. Every other row is excluded for exactly one reason, the first that applies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,18 @@ class Selection:
     coverage: dict[str, int]
     eligible: int
 
+    def leaving_out(self, places: Mapping[str, Ints], **changes: Any) -> "Selection":
+        """With more places in the table excluded, by reason, and other fields changed to match."""
+        return replace(self, excluded=_with(self.excluded, places), **changes)
+
+
+def _with(excluded: Mapping[str, Ints], more: Mapping[str, Ints]) -> dict[str, Ints]:
+    return dict(excluded) | {
+        reason: np.sort(np.append(excluded.get(reason, places[:0]), places), kind="stable")
+        for reason, places in more.items()
+        if len(places)
+    }
+
 
 def select(
     forecasts: Forecasts, options: Options, today: Clock | None, shared: bool = True
@@ -40,8 +53,7 @@ def select(
 
     def exclude(reason: str, rows: Bools) -> None:
         if rows.any() and (hit := rows & left).any():
-            places = [excluded.get(reason, np.empty(0, np.intp)), forecasts.positions(hit)]
-            excluded[reason] = np.sort(np.concatenate(places), kind="stable")
+            excluded.update(_with(excluded, {reason: forecasts.positions(hit)}))
             left[hit] = False
 
     unknown = forecasts.outcome == outcomes.MISSING

@@ -9,19 +9,15 @@ import numpy as np
 
 from brierly.errors import InputError
 from brierly.options import Options, parse
-from brierly.read import Source, parse_time
+from brierly.read import parse_time
 from brierly.read.times import SERIAL_REMEDY
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.past import PRIOR, past_normal, past_rates
-from brierly.validate import faults, names
+from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 
 _COMPACT_DATE = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]")
-
-
-def plain_times(source: Source) -> list[str]:
-    return names.recognised(source, "--time")
 
 
 def today_of(forecasts: Forecasts, options: Options) -> Clock | None:

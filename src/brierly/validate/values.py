@@ -15,7 +15,6 @@ from brierly.stats.numeric import Form, Numeric
 from brierly.stats.sample import Scoring
 from brierly.validate import outcomes
 from brierly.validate.clock import Clock, check_comparable
-from brierly.validate.description import described as described
 from brierly.validate.forecasters import measurements, refuse_any, refuse_doubtful_scale, values_of
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key

@@ -79,9 +79,7 @@ def has_few_events(entry: Entry) -> bool:
 
 def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
     """The rows that make a log loss infinite."""
-    infinite = (
-        e for e in entries if e.log_loss and (e.log_loss.reason or "").startswith("infinite")
-    )
+    infinite = (e for e in entries if e.log_loss and e.log_loss.is_infinite)
     for threshold in dict.fromkeys(entry.threshold for entry in infinite):
         event = used if threshold is None else used.exceeding(threshold)
         yield from of_certain_misses(certain_misses(event), threshold)

@@ -129,7 +129,8 @@ def without_past(used: Forecasts, everything: Forecasts) -> Iterator[Finding]:
 def updates_rule(used: Forecasts, options: Options) -> Iterator[str]:
     """Words for which of several forecasts of one id were scored."""
     if options.lead is not None:
-        yield f"Scored the forecast of each id that stood {options.lead:g} before it was due."
+        unit = "" if used.time and used.time.numeric else " day" + "s" * (options.lead != 1)
+        yield f"Scored the forecast of each id that stood {options.lead:g}{unit} before it was due."
     elif used.share is not None:
         yield "Scored updated forecasts by their average over each question's scheduled window."
     elif options.updates in ("first", "last"):

@@ -13,7 +13,6 @@ from brierly.validate import names
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
 from brierly.validate.roles import outcome_role, plain_header
-from brierly.validate.timeline import plain_times
 
 TEXTS, TIMES = (
     ("question", "forecaster", "model", "note"),
@@ -110,7 +109,11 @@ def _single(source: Source, given: ImportOptions, taken: set[str]) -> dict[str, 
     for role in _BY_NAME:
         if role not in found and (column := source.find(role)) and column not in taken:
             found[role] = column
-    plain = [column for column in plain_times(source) if column not in {*taken, *found.values()}]
+    plain = [
+        column
+        for column in names.recognised(source, "--time")
+        if column not in {*taken, *found.values()}
+    ]
     if "due" not in found and len(plain) == 1:
         found["due"] = plain[0]
     return found

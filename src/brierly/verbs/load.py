@@ -1,7 +1,7 @@
 """The first steps of every verb: open the source, check the values, choose the rows."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Generic
 
@@ -16,6 +16,7 @@ from brierly.results.base import Finding, Provenance, Rows
 from brierly.stats.arrays import Ints
 from brierly.validate import names, outcomes, timeline, values
 from brierly.validate.clock import Clock
+from brierly.validate.description import described
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
@@ -66,7 +67,7 @@ class Job(Generic[SomeOptions]):
 
 def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
     """Sentences on how the columns were read."""
-    return (values.described(roles, ledger.labels), *ledger.notes)
+    return (described(roles, ledger.labels), *ledger.notes)
 
 
 def begin(
@@ -155,6 +156,9 @@ class Loaded(Generic[SomeOptions]):
     @property
     def used(self) -> Forecasts:
         return self.checked.selection.used
+
+    def choosing(self, selection: Selection) -> "Loaded[SomeOptions]":
+        return replace(self, checked=replace(self.checked, selection=selection))
 
     def common(
         self,

@@ -16,7 +16,7 @@ from brierly.verbs.audit.timing import SAME_LEAD, lead_times, span_words
 from brierly.verbs.findings import rows_phrase
 
 _DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
-_SPAN = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)[ -]?(?:(hour|day|week|month|year)s?|([hdwy]))\b")
+_SPAN = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)[\s-]?(?:(hour|day|week|month|year)s?|([hdwy]))\b")
 
 
 def _worksheet(evidence: Evidence) -> Worksheet:

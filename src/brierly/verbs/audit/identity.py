@@ -1,7 +1,7 @@
 """Checks that each case counts once: copies, and ids with more than one outcome."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -78,14 +78,9 @@ def without(loaded: Loaded[AuditOptions], repeats: Repeats) -> Loaded[AuditOptio
         return loaded
     rows = checked.everything
     selection = select(rows.take(~unsound), loaded.options, checked.today)
-    excluded = dict(selection.excluded)
     reasons = {"duplicate": repeats.copies, "conflicting_outcome": repeats.torn & ~repeats.copies}
-    for reason, marked in reasons.items():
-        if marked.any():
-            earlier = excluded.get(reason, np.empty(0, np.intp))
-            excluded[reason] = np.union1d(earlier, rows.positions(marked))
-    selection = replace(selection, excluded=excluded)
-    return replace(loaded, checked=replace(checked, selection=selection))
+    places = {reason: rows.positions(marked) for reason, marked in reasons.items()}
+    return loaded.choosing(selection.leaving_out(places))
 
 
 def checks(evidence: Evidence, repeats: Repeats) -> Iterator[Report]:

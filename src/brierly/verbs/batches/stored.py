@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.results.base import plain
 from brierly.stats.bins import BinSums
@@ -53,7 +54,7 @@ def write(contents: Contents, path: Path) -> None:
         "kind": _KIND,
         "format": FORMAT,
         "options": contents.keywords,
-        "roles": contents.roles,
+        "roles": contents.roles and _stored_roles(contents.roles),
         "digest": contents.digest,
         "ledger": sums.ledger,
         "slots": slots,
@@ -62,11 +63,8 @@ def write(contents: Contents, path: Path) -> None:
         "certain_misses": sums.certain_misses,
     }
     arrays["header"] = np.frombuffer(json.dumps(plain(header)).encode(), np.uint8)
-    # A crash halfway must not cost the summary that was there.
-    unfinished = path.with_name(f"{path.name}.part")
-    with unfinished.open("wb") as file:
+    with replacing(path) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
-    unfinished.replace(path)
 
 
 def read(path: Path) -> Contents:
@@ -111,6 +109,11 @@ def _contents(header: dict[str, Any], archive: Any) -> Contents:
     )
 
 
+def _stored_roles(roles: Roles) -> dict[str, Any]:
+    """A summary holds no forecasts of a number, and so no threshold."""
+    return {name: value for name, value in plain(roles).items() if name != "threshold"}
+
+
 def _roles(stored: dict[str, Any]) -> Roles:
     baseline, outcome = stored["baseline"], stored["outcome"]
     rival = baseline["rival"] and _record(Forecaster, baseline["rival"])
@@ -119,6 +122,7 @@ def _roles(stored: dict[str, Any]) -> Roles:
         "outcome": _record(Named, outcome) if isinstance(outcome, dict) else outcome,
         "baseline": _record(Baseline, baseline | {"rival": rival}),
         "keys": {role: tuple(columns) for role, columns in stored["keys"].items()},
+        "threshold": None,
     }
     roles: Roles = _record(Roles, stored | nested)
     return roles

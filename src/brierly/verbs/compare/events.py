@@ -57,9 +57,7 @@ def shared(loaded: Loaded[CompareOptions]) -> tuple[Loaded[CompareOptions], tupl
     if len(pending):
         event, events = _events(pending, options)
         pending = pending.take(_answered(pending, event, events).sum(axis=0)[event] == len(chosen))
-    excluded = selection.excluded | {why: at for why, at in left_out.items() if len(at)}
-    selection = replace(selection, used=rows, pending=pending, excluded=excluded)
-    return replace(loaded, checked=replace(loaded.checked, selection=selection)), coverage
+    return loaded.choosing(selection.leaving_out(left_out, used=rows, pending=pending)), coverage
 
 
 def events_of(rows: Forecasts) -> Forecasts:

@@ -124,7 +124,7 @@ def refuse_unsuitable(job: Job[CompareOptions]) -> None:
     """What the options alone rule out."""
     options, given = job.options, job.roles.forecasters
     if options.bin_means:
-        raise InputError("--bin-means cannot be compared: bins do not pair forecasts. Use score.")
+        raise options.refusal("bin_means", "compare")
     if "forecaster" in job.roles.keys:
         if "id" not in job.roles.keys:
             raise InputError(

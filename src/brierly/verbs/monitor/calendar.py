@@ -93,15 +93,11 @@ class Calendar:
 
 def due_by_now(loaded: Loaded[MonitorOptions], calendar: Calendar) -> Loaded[MonitorOptions]:
     """Without the rows that have no place in time, or whose place is still to come."""
-    selection = loaded.checked.selection
-    used, excluded = selection.used, dict(selection.excluded)
-    due = calendar.due(used)
-    for reason, rows in (("missing_time", np.isnan(due)), ("not_due", due > calendar.now)):
-        if rows.any():
-            places = [excluded.get(reason, np.empty(0, np.intp)), used.positions(rows)]
-            excluded[reason] = np.sort(np.concatenate(places))
-    selection = replace(selection, used=used.take(due <= calendar.now), excluded=excluded)
-    return replace(loaded, checked=replace(loaded.checked, selection=selection))
+    used, due = loaded.used, calendar.due(loaded.used)
+    reasons = {"missing_time": np.isnan(due), "not_due": due > calendar.now}
+    places = {reason: used.positions(rows) for reason, rows in reasons.items()}
+    kept = used.take(due <= calendar.now)
+    return loaded.choosing(loaded.checked.selection.leaving_out(places, used=kept))
 
 
 @dataclass(frozen=True, slots=True)

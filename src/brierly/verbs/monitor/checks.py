@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from brierly.errors import InputError, quoted
-from brierly.options import flag_name
 from brierly.options.monitor import MonitorOptions
 from brierly.results.base import Finding
 from brierly.validate.baselines import Baseline
@@ -45,8 +44,7 @@ def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
 def _refuse(options: MonitorOptions, keywords: Iterable[str]) -> None:
     for keyword in keywords:
         if getattr(options, keyword):
-            why = options.cannot_apply[keyword]
-            raise InputError(f"{flag_name(keyword)} cannot be used with monitor: {why}.")
+            raise options.refusal(keyword, "monitor")
 
 
 def size(used: Forecasts, options: MonitorOptions) -> None:

@@ -1,15 +1,13 @@
 """The file of alerts that were reported already. docs/formats/seen.md gives its format."""
 
 import json
-import os
-import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.journal import is_journal
 from brierly.present.saving import writing
@@ -61,13 +59,8 @@ class Seen:
     def add(self, alerts: Iterable[Alert], inputs: Iterable[Path]) -> None:
         """The earlier file stands until the new one is whole."""
         whole = {MARKER: FORMAT, "alerts": [*self.entries, *map(_entry, alerts)]}
-        target = Path(os.path.realpath(self.path))
-        with writing(self.path, inputs), tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder) / target.name
-            draft.write_text(json.dumps(whole, indent=1) + "\n", encoding="utf-8")
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        with writing(self.path, inputs), replacing(self.path) as file:
+            file.write(json.dumps(whole, indent=1).encode() + b"\n")
 
 
 def _entry(alert: Alert) -> dict[str, Any]:

@@ -42,8 +42,7 @@ class Field:
             if len(mine := np.unique(places[open_rows[places]])):
                 excluded[reason] = np.union1d(excluded.get(reason, mine), mine)
                 open_rows[mine] = False
-        selection = replace(selection, used=used, excluded=excluded)
-        loaded = replace(loaded, checked=replace(checked, selection=selection))
+        loaded = loaded.choosing(replace(selection, used=used, excluded=excluded))
         return cls(loaded, cells.used, long.take(replaced))
 
     @property
@@ -63,10 +62,8 @@ class Field:
         counts = np.zeros(len(checked.everything), bool)
         counts[self.rows.positions(~np.isin(self.rows.forecaster.codes, forecasters))] = True
         kept = counts[selection.used.positions()]
-        left_out = {} if kept.all() else {"unranked": selection.used.positions(~kept)}
-        used, excluded = selection.used.take(kept), selection.excluded | left_out
-        selection = replace(selection, used=used, excluded=excluded)
-        return replace(self.loaded, checked=replace(checked, selection=selection))
+        left_out = {"unranked": selection.used.positions(~kept)}
+        return self.loaded.choosing(selection.leaving_out(left_out, used=selection.used.take(kept)))
 
     def due(self, rows: Forecasts) -> Floats:
         """When each row's window closes; with no date for that, at its question's last forecast."""

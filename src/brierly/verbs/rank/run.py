@@ -8,12 +8,12 @@ import numpy as np
 
 from brierly import progress
 from brierly.errors import InputError, quoted
-from brierly.options import flag_name
 from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
 from brierly.results.rank import Apart, Place, RankResult, Standings
 from brierly.results.score import Dependence, Group
 from brierly.stats.ranking import rank_forecasters
+from brierly.stats.units import BLOCKS
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle
@@ -79,11 +79,11 @@ def rank(source: Any, **options: Any) -> RankResult:
 def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     """Refuse what cannot apply, pass over what only a plan gave, and average over time."""
     options, keys = job.options, job.roles.keys
-    for keyword, why in options.cannot_apply.items():
+    for keyword in options.cannot_apply:
         if job.typed.get(keyword) not in (None, 0, "0"):
-            raise InputError(f"{flag_name(keyword)} cannot be used with rank: {why}.")
+            raise options.refusal(keyword, "rank")
     if options.bin_means:
-        raise InputError("--bin-means cannot be ranked: bins are not questions. Use score.")
+        raise options.refusal("bin_means", "rank")
     if "forecaster" in keys and "id" not in keys:
         raise InputError("rank needs to know who answered what. Add --id with the question column.")
     if len(options.horizon) > 1:
@@ -126,7 +126,7 @@ class _Ranked:
         assert who is not None
         rule = options.rule or "brier"
         weight, (cluster, block) = rank_rows.weights_of(rows), rank_rows.units_of(rows)
-        kind = "clusters" if block is None else "blocks of time"
+        kind = "clusters" if block is None else BLOCKS
         issued = rows.issued.days if rows.issued and _is_averaged(options) else None
         found = rank_forecasters(
             rank_rows.losses_of(rows, rule, weight),
@@ -186,7 +186,7 @@ def _of_leader(ranking: tuple[Place, ...]) -> Iterator[Finding]:
 def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
     standings, units = overall.standings, overall.dependence
     count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
-    if standings.ranking and count < FEWEST_CLUSTERS and kind != "blocks of time":
+    if standings.ranking and count < FEWEST_CLUSTERS and kind != BLOCKS:
         kind = kind.removesuffix("s" * (count == 1))
         message = f"Only {count} {kind}: with under {FEWEST_CLUSTERS}, intervals are rough."
         yield Finding("few_clusters", "warning", message)

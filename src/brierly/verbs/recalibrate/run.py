@@ -82,10 +82,7 @@ def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
     if len(chosen := [flag_name(way) for way, given in ways.items() if given]) > 1:
         raise InputError(f"{' and '.join(chosen)} each say how to judge the correction. Give one.")
     if options.bin_means:
-        raise InputError(
-            "--bin-means cannot be recalibrated: a correction acts on single forecasts, and their "
-            "bins' means do not tell what it would gain."
-        )
+        raise options.refusal("bin_means", "recalibrate")
     if options.forecaster and not (options.id or options.cluster):
         raise InputError(
             "--forecaster needs --id here, so that the forecasts of one event stay on one side."
@@ -143,19 +140,13 @@ def _cross_fitted(split: Split, method: str, sample: Sample, prob: Floats) -> Fl
 
 def _only_judged(loaded: _Loaded, split: Split) -> _Loaded:
     """Rows that are not judged count as left out, each with its reason."""
-    selection = loaded.checked.selection
-    used, excluded = selection.used, dict(selection.excluded)
-    for reason, rows in split.left_out.items():
-        if rows.any():
-            earlier = excluded.get(reason, np.empty(0, np.intp))
-            excluded[reason] = np.sort(np.append(earlier, used.positions(rows)))
-    selection = replace(
-        selection,
+    selection, used = loaded.checked.selection, loaded.used
+    selection = selection.leaving_out(
+        {reason: used.positions(rows) for reason, rows in split.left_out.items()},
         used=split.judged if split.left_out else used,
         pending=selection.pending.take(np.empty(0, np.intp)),
-        excluded=excluded,
     )
-    return replace(loaded, checked=replace(loaded.checked, selection=selection))
+    return loaded.choosing(selection)
 
 
 def _correction(job: Job[Any], at: int, curve: Curve, sample: Sample, gain: Gain) -> Correction:

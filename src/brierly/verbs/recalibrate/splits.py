@@ -10,7 +10,7 @@ from brierly.errors import InputError, quoted
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.units import ranks, renumbered, unit_codes
+from brierly.stats.units import BLOCKS, ranks, renumbered, unit_codes
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -154,7 +154,7 @@ def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) ->
         raise InputError(f"--folds {folds} is more than the {units} {kind}. Choose fewer.")
     if kind == "cases":
         used, fold = _cases_dealt(used, folds, random)
-    elif kind == "blocks of time":
+    elif kind == BLOCKS:
         fold = unit * folds // units
     else:
         fold = (random.permutation(units) % folds)[unit]
