@@ -19,7 +19,7 @@ from brierly.stats.summary import Summary, moments_of
 from brierly.stats.tally import Tally
 
 # In bits of a probability: the widest stretch, and how much finer the cells of the grid are.
-_WIDEST, _FINER = 42, 4
+_WIDEST, _FINER = 42, 5
 
 
 def summary_within(sample: Sample, edges: Floats, cells: int) -> Summary:
@@ -28,7 +28,7 @@ def summary_within(sample: Sample, edges: Floats, cells: int) -> Summary:
     if not is_plain or len(sample) < 4 * cells:
         return Summary.of(sample, edges).within(cells)
     # The grid that some of the rows need is no coarser than the one that all of them need.
-    some = np.sort(sample.prob[:: len(sample) // (3 * cells // 2)])
+    some = np.sort(sample.prob[:: len(sample) // (2 * cells)])
     shift = grid.shift_for(some, cells)
     if 0 < shift <= _WIDEST:
         tally, rows = _Window.around(some, shift, 2 * cells).condensed(sample, edges)
