@@ -4,7 +4,6 @@ import io
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from unittest.mock import patch
 
 from brierly.cli import main
 
@@ -28,6 +27,6 @@ class Ran:
 def run(*arguments):
     words = [str(argument) for argument in arguments]
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
-    with redirect_stdout(out), redirect_stderr(err), patch("sys.argv", ["brierly", *words]):
+    with redirect_stdout(out), redirect_stderr(err):
         status = main(words)
     return Ran(status, *(stream.buffer.getvalue().decode() for stream in (out, err)))

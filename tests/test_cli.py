@@ -93,7 +93,14 @@ def test_usage_errors(write, arguments, cause):
     assert path.read_text() == "p,y\n0.2,1\n"
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+def test_forecasters_keep_the_order_of_the_arguments_given_to_main(tmp_path):
+    (path := tmp_path / "a.csv").write_text("h,a,oh,oa,y\n.6,.4,1.5,2.5,H\n.3,.7,3,1.4,A\n")
+    prob, odds = ["--prob", "us:H=h,A=a"], ["--odds", "book:H=oh,A=oa"]
+    for words, first in ((prob + odds, "us"), (odds + prob, "book")):
+        assert run("score", path, *words, "--json").json["results"][0]["forecaster"] == first
+
+
+@pytest.mark.parametrize("command", dict.fromkeys([*COMMANDS, "journal"]))
 def test_each_help_has_an_example(command):
     ran = run(command, "--help")
     assert ran.status == 0 and f"Example: brierly {command}" in " ".join(ran.out.split())

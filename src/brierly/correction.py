@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.drafts import replacing
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.plan import Plan
-from brierly.present.saving import writing
+from brierly.present.saving import refuse_other_kind, writing
 from brierly.read import Reading, Source, label_key, open_source
+from brierly.read.frames import flattened
 from brierly.results.base import plain, unlisted
 from brierly.stats.arrays import Floats
 from brierly.stats.corrections import COLDEST, HOTTEST, IDENTITY, Curve
@@ -95,7 +97,9 @@ class Correction:
 
     def save(self, path: str | PathLike[str]) -> None:
         with writing(Path(path), self.inputs):
-            Path(path).write_text(json.dumps(self.to_dict(), indent=1) + "\n", encoding="utf-8")
+            refuse_other_kind(Path(path), "correction", f'"{KIND}"'.encode())
+            with replacing(Path(path)) as file:
+                file.write(json.dumps(self.to_dict(), indent=1).encode() + b"\n")
 
     def apply(self, prob: Any) -> Floats:
         """Corrected probabilities, from 0 to 1 and in the shape given. Gaps stay NaN.
@@ -169,7 +173,7 @@ class Correction:
         if others or {*map(label_key, categories or ())} != {*map(label_key, fitted)}:
             what = f"the categories {listed(map(quoted, fitted))}" if fitted else "one event"
             raise InputError(f"This correction is for one forecaster of {what}. Name just that.")
-        table = source.read(source.columns)
+        table = source.read(source.columns, carried={*source.columns} - {*one.columns})
         prob, _ = values_of(table, one, options.percent, bool(fitted))
         in_percent = options.percent and one.holds == "prob"
         corrected = self.curve(prob).reshape(len(prob), len(one.columns))
@@ -190,7 +194,7 @@ def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
             )
         with path.open("wb") as stream:
             if path.suffix.lower() == ".csv":
-                write_csv(frame, stream)
+                write_csv(flattened(frame), stream)
             else:
                 frame.write_parquet(stream)
 

@@ -4,11 +4,14 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import NoReturn
 
 from brierly.errors import InputError, printable
 
 JOURNAL_HELP = "The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."
+# The words of the running command. The parser does not say in which order options came.
+ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 
 def run() -> NoReturn:
@@ -29,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from brierly.cli.app import app_for
 
     arguments = sys.argv[1:] if arguments is None else arguments
+    ARGUMENTS.set(arguments)
     app = app_for(next((word for word in arguments if not word.startswith("-")), None))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -1,6 +1,5 @@
 """`brierly audit`."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,26 +17,26 @@ class AuditOutput(Output):
 
 def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
     from brierly.export import write_csv
-    from brierly.present.saving import writing
+    from brierly.present.saving import refuse_other_kind, writing
 
     output = AuditOutput.of(typed)
     if output.export:
-        _check_export(Path(output.export), output.html)
+        _check_export(Path(output.export))
+    output.refuse_clash("--export", output.export)
     result = run_verb("audit", source, options)
     if output.export:
         path = Path(output.export)
         with writing(path, result.made.inputs):
+            refuse_other_kind(path, "export of faults", rb'^("file",)?"row","code","severity"')
             write_csv(result.table("faults"), path)
     return put_out(result, output)
 
 
-def _check_export(path: Path, html: str | None) -> None:
+def _check_export(path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(
             f"--export writes CSV, so end {quoted(path)} in .csv. To print it, use --table faults."
         )
-    if html and os.path.realpath(path) == os.path.realpath(html):
-        raise InputError("--export and --html name the same file. Give each its own.")
 
 
 app = command(

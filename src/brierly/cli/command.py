@@ -1,5 +1,6 @@
 """A command made from declared options, and how a verb's result is put out."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Group, Parameter
 
 import brierly
+from brierly.cli import ARGUMENTS
 from brierly.errors import InputError, printable
 from brierly.options import declared, flag_name, option
 from brierly.options.declare import Declared, OptionSet
@@ -45,6 +47,11 @@ class Output(OptionSet):
     def __post_init__(self) -> None:
         if self.json and self.table:
             raise InputError("--json and --table both print to standard output. Choose one.")
+
+    def refuse_clash(self, flag: str, file: str | None) -> None:
+        """Of the report with another file that the verb writes."""
+        if file and self.html and os.path.realpath(file) == os.path.realpath(self.html):
+            raise InputError(f"{flag} and --html name the same file. Give each its own.")
 
 
 def command(
@@ -108,7 +115,7 @@ def _refuse_options_as_values(given: dict[str, Any], flags: set[str]) -> None:
 
 def _typed_at(keyword: str) -> int:
     """Where an option stood on the command line: forecasters keep the order in which they came."""
-    flags = [word.partition("=")[0] for word in sys.argv]
+    flags = [word.partition("=")[0] for word in ARGUMENTS.get()]
     return flags.index(flag_name(keyword)) if flag_name(keyword) in flags else len(flags)
 
 

@@ -18,7 +18,8 @@ from brierly.present import journal as words
 
 app = App(
     name="journal",
-    help="Record forecasts before the outcome, and resolve them later.",
+    help="Record forecasts before the outcome, and resolve them later.\n\n"
+    'Example: `brierly journal add "Ships by March?" 70% --due 2030-03-01`',
     help_format="markdown",
     default_parameter=Parameter(negative=(), show_default=False),
 )

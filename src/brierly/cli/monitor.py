@@ -13,6 +13,7 @@ def _run(source: Any, keywords: dict[str, Any], shown: dict[str, Any]) -> int:
     from brierly.verbs.monitor import monitoring
 
     output = Output.of(shown)
+    output.refuse_clash("--seen", keywords.get("seen"))
     # An alert counts as seen only once it has been put out.
     with ExitStack() as until_put_out:
         with progress_bar():

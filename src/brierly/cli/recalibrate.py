@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import brierly
@@ -33,8 +32,7 @@ def _run(source: Any, keywords: dict[str, Any], own: dict[str, Any], shown: dict
         return _apply(files.apply, source, files.output, keywords)
     if files.output:
         raise InputError("--output needs --apply: the saved correction to apply.")
-    if files.save and output.html and Path(files.save).resolve() == Path(output.html).resolve():
-        raise InputError("--save and --html name the same file. Give each its own.")
+    output.refuse_clash("--save", files.save)
     result = run_verb("recalibrate", source, keywords)
     if files.save:
         result.correction.save(files.save)
@@ -43,11 +41,12 @@ def _run(source: Any, keywords: dict[str, Any], own: dict[str, Any], shown: dict
 
 def _apply(saved: str, source: Any, output: str | None, keywords: dict[str, Any]) -> int:
     from brierly.export import write_csv
+    from brierly.read.frames import flattened
 
     correction = brierly.Correction.load(saved)
     frame = correction.apply_table(source, output, **keywords)
     if output is None:
-        write_csv(frame, sys.stdout.buffer)
+        write_csv(flattened(frame), sys.stdout.buffer)
     if correction.verdict != "helps":
         print("Note: this correction was not shown to help when it was fitted.", file=sys.stderr)
     return 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -10,7 +11,10 @@ from pathlib import Path
 from brierly.errors import InputError, printable, quoted
 from brierly.export import write_csv
 from brierly.journal import is_journal
+from brierly.journal.transfer import is_export
 from brierly.results.base import Result
+
+_PAGES = ("html", "htm")
 
 
 def json_of(result: Result) -> str:
@@ -18,8 +22,9 @@ def json_of(result: Result) -> str:
 
 
 def save(result: Result, path: Path, form: str | None = None) -> None:
-    form = form or path.suffix.lower().removeprefix(".")
-    if form not in ("html", "htm", "json", "csv"):
+    ending = path.suffix.lower().removeprefix(".")
+    form = form or ending
+    if form not in (*_PAGES, "json", "csv"):
         raise InputError(
             f"Cannot tell what to write to {quoted(path)}. End it in .html, .json or .csv."
         )
@@ -29,6 +34,8 @@ def save(result: Result, path: Path, form: str | None = None) -> None:
         elif form == "json":
             path.write_text(json_of(result), encoding="utf-8")
         else:
+            if ending not in _PAGES:
+                refuse_other_kind(path, "report", b"^<!doctype html>")
             path.write_text(
                 import_module("brierly.present.report").html_of(result), encoding="utf-8"
             )
@@ -43,13 +50,27 @@ def writing(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
             raise InputError(
                 f"{printable(path)} is an input, and is never overwritten. Choose another name."
             )
-        if is_journal(path):
+        if is_journal(path) or is_export(path):
+            what = "a journal" if is_journal(path) else "a journal's export"
             raise InputError(
-                f"{printable(path)} is a journal, and is never overwritten. Choose another name."
+                f"{printable(path)} is {what}, and is never overwritten. Choose another name."
             )
         yield
     except OSError as error:
         raise InputError(f"Cannot write {printable(path)}: {error.strerror or error}.") from None
+
+
+def refuse_other_kind(path: Path, kind: str, pattern: bytes) -> None:
+    """In `--html *.csv`, the first of the data files is taken for the name to write to."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        opening = file.read(4096)
+    if opening and not re.search(pattern, opening):
+        raise InputError(
+            f"{printable(path)} exists and is not an earlier {kind}. "
+            "Choose another name, or remove that file."
+        )
 
 
 def _is_standard_input(path: Path) -> bool:

@@ -26,9 +26,7 @@ class Slice:
 
     def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
         table, rows = self.table, slice(self.start, self.start + self.rows)
-        cells = {
-            name: single_values(table.name, name, table.series(name)[rows]) for name in columns
-        }
+        cells = {name: portable(table.series(name)[rows]) for name in columns}
         if table.numbers is None:
             run = Run(table.name, table.first + self.start, self.rows)
         else:
@@ -42,7 +40,7 @@ class Slice:
         part = Frame(
             table.name,
             table.columns,
-            [_portable(table.load(at)[rows]) for at in range(len(table.columns))],
+            [portable(table.load(at)[rows]) for at in range(len(table.columns))],
             self.rows,
             first=table.first + self.start,
             numbers=None if table.numbers is None else table.numbers[rows],
@@ -89,7 +87,7 @@ class Frame:
         """A hash of the names and values, whatever library held them and however chunked."""
         digest = hashlib.sha256()
         for position, name in enumerate(self.columns):
-            cells = _portable(self.load(position))
+            cells = portable(self.load(position))
             digest.update(f"{len(name)}:{name}:{len(cells)}:".encode())
             if cells.dtype.is_float():
                 values = cells.cast(pl.Float64).to_numpy()
@@ -109,28 +107,35 @@ class Frame:
         return digest.hexdigest()
 
 
-def single_values(source: str, name: str, cells: pl.Series) -> pl.Series:
-    """The column in a type that the cell rules take."""
-    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+def check_single_values(source: str, name: str, kind: pl.DataType) -> None:
+    """That the column has a type that the cell rules take."""
+    if kind.is_nested() or kind == pl.Binary:
         raise InputError(
             f"{source}, column {quoted(name)} holds lists, records or bytes. "
             "Give each value a column of its own, as numbers or text."
         )
-    if cells.dtype == pl.Duration:
+    if kind == pl.Duration:
         raise InputError(
             f"{source}, column {quoted(name)} holds durations. Give them as numbers, such as days."
         )
-    return _portable(cells)
 
 
-def _portable(cells: pl.Series) -> pl.Series:
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """With lists, records, bytes and durations as text."""
+    odd = [name for name, kind in frame.schema.items() if not _casts_to_text(kind)]
+    return frame.with_columns(_as_text(frame[name]).alias(name) for name in odd) if odd else frame
+
+
+def _casts_to_text(kind: pl.DataType) -> bool:
+    return not kind.is_nested() and kind not in (pl.Object, pl.Binary, pl.Duration)
+
+
+def portable(cells: pl.Series) -> pl.Series:
     return _as_text(cells) if cells.dtype == pl.Object else cells
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return _text_of(cells.to_list())
-    return cells.cast(pl.String)
+    return cells.cast(pl.String) if _casts_to_text(cells.dtype) else _text_of(cells.to_list())
 
 
 def _text_of(values: Sequence[Any]) -> pl.Series:
@@ -257,7 +262,7 @@ def _from_pandas_column(cells: Any) -> pl.Series:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return to_series(cells.to_numpy())
     if hasattr(dtype, "categories"):
-        values = _portable(_from_pandas_column(dtype.categories))
+        values = portable(_from_pandas_column(dtype.categories))
         return values.extend_constant(None, 1).gather(array.codes)
     if getattr(dtype, "tz", None) is not None:
         return to_series(array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")

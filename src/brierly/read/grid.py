@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
-from brierly.read.frames import single_values, to_series
+from brierly.read.frames import portable, to_series
 from brierly.read.header import check_header
 from brierly.read.labelled import Variables, area_of, laid_out
 from brierly.read.rows import Chunk, Run
@@ -130,7 +130,7 @@ class Slab:
 
     def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
         grid = self.grid
-        cells = {name: single_values(grid.name, name, grid.column(name)) for name in columns}
+        cells = {name: portable(grid.column(name)) for name in columns}
         frame = pl.DataFrame(cells) if cells else pl.DataFrame(height=self.rows)
         return Chunk(frame, Run(grid.name, self.first, self.rows))
 

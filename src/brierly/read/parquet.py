@@ -7,7 +7,6 @@ import polars as pl
 
 from brierly.errors import InputError
 from brierly.read.files import File
-from brierly.read.frames import single_values
 from brierly.read.header import check_header
 from brierly.read.options import MOST_CELLS
 from brierly.read.rows import Chunk, Run
@@ -37,8 +36,6 @@ class ParquetSlice:
             frame = pl.DataFrame(height=self.rows)
         elif frame.height != self.rows:
             raise InputError(f"{name} changed while it was being read. Run it again.")
-        else:
-            frame = pl.DataFrame({c: single_values(name, c, frame[c]) for c in columns})
         return Chunk(frame, Run(name, self.start + 1, self.rows))
 
 

@@ -15,7 +15,7 @@ from brierly.read import names
 from brierly.read.blocks import NotPlainNumbers
 from brierly.read.expression import Expression
 from brierly.read.files import File
-from brierly.read.frames import Frame
+from brierly.read.frames import Frame, check_single_values, flattened
 from brierly.read.grid import Grid
 from brierly.read.numbers import spelled
 from brierly.read.options import Reading
@@ -57,14 +57,18 @@ class Layout:
     decimal: str | None
 
     def read(
-        self, pieces: Callable[[], Iterable[Piece]], columns: Iterable[str], numeric: Iterable[str]
+        self,
+        pieces: Callable[[], Iterable[Piece]],
+        columns: Iterable[str],
+        numeric: Iterable[str],
+        carried: Collection[str] = (),
     ) -> Table:
         wanted, plain = list(dict.fromkeys(columns)), set(numeric)
         for column in wanted:
             self.check(column)
         while True:
             try:
-                return self._table([piece.read(wanted, plain) for piece in pieces()])
+                return self._table([piece.read(wanted, plain) for piece in pieces()], carried)
             except NotPlainNumbers as untidy:
                 plain -= set(untidy.columns)
 
@@ -76,7 +80,11 @@ class Layout:
                 f"{self.name} has more than one column named {quoted(column)}. Rename all but one."
             )
 
-    def _table(self, chunks: list[Chunk]) -> Table:
+    def _table(self, chunks: list[Chunk], carried: Collection[str]) -> Table:
+        for chunk in chunks:
+            for name, kind in zip(chunk.frame.columns, chunk.frame.dtypes, strict=True):
+                if name not in carried:
+                    check_single_values(chunk.run.name, name, kind)
         chunks = [chunk for chunk in chunks if chunk.run.count or chunk.notes] or chunks[:1]
         fractions = {
             name: np.concatenate(
@@ -99,7 +107,10 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     for name in frames[0].columns:
         kinds = {frame[name].dtype for frame in frames} - {pl.Null()}
         if len(kinds) > 1 and not all(kind.is_integer() for kind in kinds):
-            frames = [frame.with_columns(spelled(frame[name]).alias(name)) for frame in frames]
+            frames = [
+                frame.with_columns(spelled(flattened(frame[[name]])[name]).alias(name))
+                for frame in frames
+            ]
     return pl.concat(frames, how="vertical_relaxed")
 
 
@@ -157,9 +168,12 @@ class Source:
         """Check an expression, or a column's name, and give the columns that it needs."""
         return Expression.parse(sql, option, self.columns, self.name).columns
 
-    def read(self, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
-        """Only these columns. Those in `numeric` are parsed as doubles where they can be."""
-        return self.layout.read(lambda: self._pieces(None), columns, numeric)
+    def read(
+        self, columns: Iterable[str], numeric: Iterable[str] = (), carried: Collection[str] = ()
+    ) -> Table:
+        """Only these columns. Those in `numeric` are parsed as doubles where they can be. Those
+        in `carried` are only passed on, and so may be of any type."""
+        return self.layout.read(lambda: self._pieces(None), columns, numeric, carried)
 
     def parts(self, rows_per_part: int) -> Iterator[Part]:
         """Parts of about this many rows, in order, made as they are asked for."""

@@ -8,6 +8,7 @@ import polars as pl
 
 from brierly.errors import InputError
 from brierly.read import label_key
+from brierly.read.frames import flattened
 from brierly.read.labels import label_keys
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Array, Bools
@@ -89,7 +90,7 @@ def _of_key(key: Key) -> Array:
 
 
 def _of_cells(side: Loaded[Any], columns: list[str]) -> Array:
-    cells = side.job.source.read(columns).frame.cast(pl.String)
+    cells = flattened(side.job.source.read(columns, carried=columns).frame).cast(pl.String)
     rows = side.used.table.origins.unfiltered(side.used.positions())
     return cells.hash_rows().to_numpy()[rows]
 
