@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 import brierly
-from benchmarks.timing import SIZES, Case, scaled, scratch
+from benchmarks.timing import Case, scaled, scratch
 
 PEER = "the same call in Python"
 OPTIONS = {
@@ -65,7 +65,8 @@ def cases():
         def post(path, content, **request):
             return client.post(path, content=content, **request).raise_for_status().json()
 
-        for size, rows in SIZES.items():
+        # An upload may have 50 million cells, and this table has six columns.
+        for size, rows in (("100", 100), ("100,000", 100_000), ("8 M", scaled(8_000_000))):
             forecasts(rows).write_parquet(file)
             for verb, options in OPTIONS.items():
                 over_http = partial(post, f"/api/{verb}", file.read_bytes(), params=options)

@@ -1,6 +1,7 @@
 """Each quick way through long arrays, against the plain way or another library's."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,11 +10,13 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import brierly
 from brierly.stats import isotonic
 from brierly.stats.bins import bin_of
 from brierly.stats.condensing import summary_within
+from brierly.stats.products import map_products
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
 from brierly.stats.tally import Tally, in_order
@@ -95,3 +98,14 @@ def test_probabilities_find_their_bins(edges):
     low = np.arange(edges) / edges
     for given_order in (prob, prob[::-1]):
         assert np.array_equal(bin_of(low, given_order), np.digitize(given_order, low) - 1)
+
+
+def test_the_callers_blas_threads_are_left_as_they_were():
+    def limits(_=None):
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before = limits()
+        with ThreadPoolExecutor(4) as callers:
+            list(callers.map(lambda _: map_products(limits, range(4)), range(12)))
+        assert limits() == before

@@ -10,6 +10,7 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.bins import BinSums
 from brierly.stats.blocks import BLOCK, map_threads
 from brierly.stats.isotonic import fit_rows, thinned
+from brierly.stats.products import map_products
 from brierly.stats.tally import EVENTS, OTHERS, Tally
 from brierly.stats.units import Units
 
@@ -86,7 +87,7 @@ def simulate(
     observed, at_once = refit((events / weight)[None])[0][0], BLOCK // len(prob)
     reliability, as_large, limits = 0.0, 0, []
     for way in range(len(ways)):
-        found = map_threads(partial(some, way), range(0, draws, at_once))
+        found = (map_products if way else map_threads)(partial(some, way), range(0, draws, at_once))
         terms, fits = map(np.concatenate, zip(*found, strict=True))
         reliability = max(reliability, float(terms.mean()))
         as_large = max(as_large, int((terms >= observed * (1 - 1e-7) - 1e-12).sum()))

@@ -13,13 +13,14 @@ import numpy as np
 from brierly.stats import grid
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.bins import BinSums
-from brierly.stats.blocks import BLOCK
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary, moments_of
 from brierly.stats.tally import Tally
 
 # In bits of a probability: the widest stretch, and how much finer the cells of the grid are.
 _WIDEST, _FINER = 42, 5
+# Each step holds the interpreter lock, so longer ones keep two threads busier than a block would.
+_ROWS_AT_ONCE = 100_000
 
 
 def summary_within(sample: Sample, edges: Floats, cells: int) -> Summary:
@@ -83,8 +84,8 @@ class _Window:
         as_they_are = self._unfit(edges)
         counts, sums = np.zeros(4 * self.count, np.int32), np.zeros((3, len(as_they_are)))
         kept = []
-        for start in range(0, len(sample), BLOCK):
-            rows = slice(start, start + BLOCK)
+        for start in range(0, len(sample), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
             place, bits = self.places(sample.prob[rows], sample.outcome[rows])
             np.add.at(counts, place, np.int32(1))
             place >>= self.finer

@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import BLOCK, dots, map_large, map_threads
+from brierly.stats.blocks import BLOCK, dots, map_large
 from brierly.stats.moments import WEIGHT, weighings
+from brierly.stats.products import map_products
 from brierly.stats.sample import Sample, Scoring
 from brierly.stats.tally import Tally
 
@@ -83,7 +84,7 @@ class Panel(Sample):
         size = max(BLOCK // (len(self.sides) * self.scoring.outcomes), 4096)
         blocks = [slice(at, at + size) for at in range(0, len(self), size)]
         stretches = [blocks[at::_STRETCHES] for at in range(min(_STRETCHES, len(blocks)))]
-        total: T = reduce(add, map_threads(lambda mine: reduce(add, map(work, mine)), stretches))
+        total: T = reduce(add, map_products(lambda mine: reduce(add, map(work, mine)), stretches))
         return total
 
 
