@@ -35,9 +35,7 @@ class Summary:
 
     def __init__(self, **options: Any) -> None:
         self._options = Options.of(options)
-        if obstacle := _obstacle(self._options) or (
-            "--plan" if "plan" in self._options.given else None
-        ):
+        if obstacle := _obstacle(self._options):
             raise InputError(
                 f"A summary cannot take {obstacle}. Give all the files to score instead."
             )
@@ -128,6 +126,6 @@ class Summary:
 def _obstacle(options: Options) -> str | None:
     """Sums that forget which rows belong together would give too narrow intervals, and
     forecasts of a number need a first pass for their baseline."""
-    keys = ("id", "cluster", "time", "issued", "resolved", "members", "mean")
+    keys = ("id", "cluster", "time", "issued", "resolved", "members", "mean", "plan")
     given = (flag_name(key) for key in keys if getattr(options, key))
     return needs_all_rows(options) or next(given, None)

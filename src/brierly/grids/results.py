@@ -8,7 +8,7 @@ import polars as pl
 from brierly.errors import InputError
 from brierly.extras import require
 from brierly.read.names import find
-from brierly.results.base import Result
+from brierly.results.base import EMPTY, Result
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -62,7 +62,7 @@ def _typed(labels: pl.Series) -> pl.Series:
     """Groups are named in text. Numbers and dates get their type back, so that `sel` finds them."""
     if labels.dtype != pl.String or labels.str.contains(r"^0\d+$").any():
         return labels
-    named, labels = labels, labels.replace("(empty)", None)
+    named, labels = labels, labels.replace(EMPTY, None)
     ways = [labels.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64)]
     ways += [labels.str.to_datetime(form, strict=False) for form in ("%F", "%F %T%.f", "%FT%T%.f")]
     alike = (labels.null_count(), labels.n_unique())

@@ -8,8 +8,7 @@ from typing import Any
 import polars as pl
 
 from brierly.errors import InputError, quoted
-from brierly.present import words
-from brierly.results.base import Result
+from brierly.results.base import EMPTY, Result
 from brierly.results.score import Entry, Group
 from brierly.stats.auc import Roc
 from brierly.stats.bins import Bin
@@ -80,7 +79,7 @@ class GroupColumns:
         """Only the overall lines are null."""
         if not group:
             return dict.fromkeys(self.names.values())
-        return {name: group[key] or words.EMPTY for key, name in self.names.items()}
+        return {name: group[key] or EMPTY for key, name in self.names.items()}
 
 
 def _entries(result: Any, own: Collection[str] = ()) -> Iterator[tuple[Line, Entry]]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from brierly.errors import listed
 from brierly.present.page import Block, Heading, Problem, Text
-from brierly.results.base import Finding, Result
+from brierly.results.base import EMPTY, Finding, Result
 from brierly.results.reasons import REASONS
 from brierly.stats.estimate import Estimate
 
-NONE, EMPTY = "-", "(empty)"
+NONE = "-"
 MEASURES = {"brier": "Brier score", "log_loss": "log loss", "rps": "RPS", "crps": "CRPS"}
 Format = Callable[[float | None], str]
 SKILL_DIGITS = 6

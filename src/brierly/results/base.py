@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Severity = Literal["error", "warning", "note"]
 MOST_ROWS_LISTED = 10_000
+# What a label of blank cells is called.
+EMPTY = "(empty)"
 
 
 def unlisted(**how: Any) -> Any:

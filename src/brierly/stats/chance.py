@@ -87,7 +87,9 @@ def simulate(
     observed, at_once = refit((events / weight)[None])[0][0], BLOCK // len(prob)
     reliability, as_large, limits = 0.0, 0, []
     for way in range(len(ways)):
-        found = (map_products if way else map_threads)(partial(some, way), range(0, draws, at_once))
+        # Only flipping multiplies matrices, and `map_products` has a library to load.
+        mapped = map_products if way else map_threads
+        found = mapped(partial(some, way), range(0, draws, at_once))
         terms, fits = map(np.concatenate, zip(*found, strict=True))
         reliability = max(reliability, float(terms.mean()))
         as_large = max(as_large, int((terms >= observed * (1 - 1e-7) - 1e-12).sum()))

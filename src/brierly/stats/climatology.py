@@ -7,6 +7,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import dot
+from brierly.stats.grid import closing_shift
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,7 @@ class Climatology:
         """With the narrowest pools of which there are at most `cells`."""
         if len(self.value) <= cells:
             return self
-        gaps = np.sort(self._gaps())
-        return self._pooled(max(int(gaps[-cells]).bit_length(), self.shift))
+        return self._pooled(max(closing_shift(self._gaps(), cells), self.shift))
 
     @property
     def error(self) -> float:
@@ -59,12 +59,20 @@ class Climatology:
         own = self._distance(self.value, np.arange(len(self.value)))
         return dot(self.weight, own) / float(2 * self.weight.sum())
 
+    @cached_property
+    def _running(self) -> tuple[float, Floats, Floats]:
+        """The median, and before each value the share of outcomes and their sum about it.
+
+        Counted from the median, large values with a small spread keep their digits.
+        """
+        share = self.weight / self.weight.sum()
+        shares = np.append(0, share.cumsum())
+        centre = self.value[np.searchsorted(shares[1:-1], 0.5)]
+        return centre, shares, np.append(0, (share * (self.value - centre)).cumsum())
+
     def _distance(self, observed: Floats, below: Ints) -> Floats:
         """The mean distance to all outcomes, from how many of `value` lie below each."""
-        share = self.weight / self.weight.sum()
-        # Counted from the median, large values with a small spread keep their digits.
-        centre = self.value[np.searchsorted(share[:-1].cumsum(), 0.5)]
-        shares, sums = (np.append(0, x.cumsum()) for x in (share, share * (self.value - centre)))
+        centre, shares, sums = self._running
         beyond = (observed - centre) * (2 * shares[below] - 1)
         return np.asarray(beyond + sums[-1] - 2 * sums[below])
 

@@ -6,7 +6,7 @@ quadrature). A stretch is at most a thousandth as wide as its distance from 0 an
 any smooth loss changes by about one part in 10^14, as it would by rounding.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,13 +31,15 @@ def summary_within(sample: Sample, edges: Floats, cells: int) -> Summary:
     # The grid that some of the rows need is no coarser than the one that all of them need.
     some = np.sort(sample.prob[:: len(sample) // (2 * cells)])
     shift = grid.shift_for(some, cells)
-    if 0 < shift <= _WIDEST:
+    if shift > _WIDEST:
+        return Summary.of(sample, edges).within(cells)
+    if shift:
         tally, rows = _Window.around(some, shift, 2 * cells).condensed(sample, edges)
         bins = BinSums.of(Tally.of(rows), edges).with_whole_counts()
     else:
         tally = Tally.of(sample)
-        rows, bins = tally.as_sample() if shift == 0 else sample, BinSums.of(tally, edges)
-    moments = moments_of(replace(rows, scoring=sample.scoring))
+        rows, bins = tally.as_sample(), BinSums.of(tally, edges)
+    moments = moments_of(rows)
     return Summary(sample.scoring, sample.cases, moments, [grid.within(tally, cells)], [bins])
 
 

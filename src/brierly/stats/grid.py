@@ -27,11 +27,12 @@ def within(tally: Tally, cells: int) -> Tally:
 
 def shift_for(prob: Floats, cells: int) -> int:
     """The finest grid on which these sorted probabilities fill at most `cells` cells."""
-    if len(prob) <= cells:
-        return 0
-    gaps = _gaps(prob)
-    gaps.partition(len(gaps) - cells)
-    return min(int(gaps[len(gaps) - cells]).bit_length(), _COARSEST)
+    return 0 if len(prob) <= cells else min(closing_shift(_gaps(prob), cells), _COARSEST)
+
+
+def closing_shift(gaps: Ints, cells: int) -> int:
+    """The fewest last bits to drop, so that fewer than `cells` of these gaps stay open."""
+    return int(np.partition(gaps, -cells)[-cells]).bit_length()
 
 
 def merged(tallies: Sequence[Tally]) -> Tally:

@@ -102,8 +102,7 @@ def decompose(brier: float, fits: list[Tally], factor: float = 1.0) -> Decomposi
 def curve(tally: Tally, fit: Tally) -> Curve:
     ends = np.append(np.searchsorted(tally.prob, fit.prob[1:]), len(tally)) - 1
     shown = thinned(len(fit), _CURVE_STEPS)
-    observed = fit.sums[EVENTS] / (fit.sums[EVENTS] + fit.sums[OTHERS])
-    columns = (fit.prob, tally.prob[ends], observed)
+    columns = (fit.prob, tally.prob[ends], fit.rates)
     return Curve(*(tuple(column[shown].tolist()) for column in columns))
 
 

@@ -90,9 +90,8 @@ class Fit:
                 sizes = np.array(_sizes(tally)) if independent else np.full(2, np.inf)
                 scale = self.weight / ranked / np.sqrt(np.where(sizes > 1.001, 1 - 1 / sizes, 1))
                 found[AUC] += (auc.errors_by_run(tally, tally.area) * scale[:, None]).take(cell)
-            refitted = rules.brier(_rates(steps).take(bin_of(steps.prob, tally.runs.prob))).take(
-                cell
-            )
+            fitted = steps.rates.take(bin_of(steps.prob, tally.runs.prob))
+            refitted = rules.brier(fitted).take(cell)
             found[RELIABILITY] += np.square(event.prob - event.outcome) - refitted
             found[RESOLUTION] -= refitted
         found[1:] *= self.factor
@@ -205,15 +204,11 @@ def _residual_and_step(steps: Tally, at: int, label: int, panel: Sample) -> Floa
     prob = panel.sides[at].per_event(lambda prob, _: prob if prob.ndim == 1 else prob[:, label])
     happened = panel.outcome == (label if panel.scoring.categories else 1)
     step = bin_of(steps.prob, prob)
-    return np.stack([happened - _rates(steps).take(step), step])
+    return np.stack([happened - steps.rates.take(step), step])
 
 
 def _as_whole(value: partial[Floats], rows: Sample) -> Ints:
     return value(rows).astype(np.intp)
-
-
-def _rates(steps: Tally) -> Floats:
-    return np.asarray(steps.sums[EVENTS] / (steps.sums[EVENTS] + steps.sums[OTHERS]))
 
 
 def _sizes(tally: Tally) -> list[float]:

@@ -115,6 +115,10 @@ class Tally:
         totals = self.sums.sum(axis=1, dtype=np.float64)
         return totals if self.weighted else np.array([*totals, *totals, totals.sum()])
 
+    @property
+    def rates(self) -> Floats:
+        return np.asarray(self.sums[EVENTS] / (self.sums[EVENTS] + self.sums[OTHERS]))
+
     def as_sample(self) -> Sample:
         """Count rows with the same cases, which must have no importance weights."""
         row, place = self.sums.nonzero()

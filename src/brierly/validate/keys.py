@@ -8,6 +8,7 @@ import polars as pl
 
 from brierly.errors import quoted
 from brierly.read import Table
+from brierly.results.base import EMPTY
 from brierly.stats.arrays import Array, Ints
 from brierly.stats.units import renumbered
 
@@ -56,7 +57,7 @@ class Key:
         return {column: names[at] if at >= 0 else None for column, names, at in places}
 
     def label(self, code: int) -> str:
-        return " / ".join(part or "(empty)" for part in self.value(code).values())
+        return " / ".join(part or EMPTY for part in self.value(code).values())
 
     def cells(self) -> Iterator[tuple[str, pl.Series]]:
         """Each column, with its label in every row."""

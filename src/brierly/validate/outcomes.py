@@ -44,20 +44,17 @@ def check_positive(labels: dict[str, int], options: Options) -> None:
     if options.positive is None:
         return
     names = [name for name, code in labels.items() if code == 0]
+    keys = keys_of(names)
     if 1 in labels.values():
         # Each batch of a large file may look sound, though together they have a third label.
-        meaning = _by_positive(
-            [label_key(options.positive), *dict.fromkeys(keys_of(names))], options
-        )
-        if odd := [
-            n for n, key in zip(names, keys_of(names), strict=True) if meaning[key] == _UNKNOWN
-        ]:
+        meaning = _by_positive([label_key(options.positive), *dict.fromkeys(keys)], options)
+        if odd := [name for name, key in zip(names, keys, strict=True) if meaning[key] == _UNKNOWN]:
             raise InputError(
                 f"The outcome {quoted(odd[0])} is neither the event, {quoted(options.positive)}, "
                 "nor its opposite. Correct it, or name it with --void or --missing."
             )
         return
-    if len(others := dict(zip(keys_of(names), names, strict=True))) > 1:
+    if len(others := dict(zip(keys, names, strict=True))) > 1:
         raise InputError(
             f"--positive {quoted(options.positive)} is not among the outcomes: "
             f"{listed(map(quoted, others.values()))}. Check its spelling."

@@ -56,6 +56,11 @@ class Roles:
     columns: tuple[str, ...]
     numeric: tuple[str, ...]
 
+    @property
+    def is_of_a_number(self) -> bool:
+        """Whether the forecasts are scored by the CRPS."""
+        return self.forecasters[0].holds in ("members", "mean") and self.threshold is None
+
 
 def settle(source: Source, options: Options) -> Roles:
     _check_combination(options)

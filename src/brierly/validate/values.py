@@ -131,11 +131,6 @@ def _happened(
     return {"outcome": outcome}, labels
 
 
-def is_of_a_number(roles: Roles) -> bool:
-    """Whether the forecasts are scored by the CRPS."""
-    return roles.forecasters[0].holds in ("members", "mean") and roles.threshold is None
-
-
 def _clock(table: Table, column: str) -> Clock:
     clock = Clock.of(table.times(column))
     if not clock.numeric:

@@ -10,7 +10,6 @@ from brierly.errors import InputError
 from brierly.options.score import ScoreOptions
 from brierly.results.base import Finding, Provenance
 from brierly.results.score import Entry, ScoreResult
-from brierly.validate.values import is_of_a_number
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as batched
 from brierly.verbs.batches.runner import goes_in_batches
@@ -30,11 +29,9 @@ def score(source: Any, **options: Any) -> ScoreResult:
     0.275
     """
     job = begin("score", source, options, ScoreOptions)
-    if job.options.threshold and not all(
-        one.holds in ("members", "mean") for one in job.roles.forecasters
-    ):
+    if job.options.threshold and not job.options.is_numeric:
         raise InputError("--threshold needs a numeric forecast: --members, or --mean and --sd.")
-    if job.options.threshold and not is_of_a_number(job.roles):
+    if job.options.threshold and not job.roles.is_of_a_number:
         raise InputError("--threshold needs a number as --outcome, not an event.")
     if goes_in_batches(job):
         scores = batched.scored(job)

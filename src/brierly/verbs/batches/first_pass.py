@@ -1,5 +1,6 @@
 """What one reading of all batches gives: the sums, and what tells how rows belong together."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +52,10 @@ class FirstPass:
             added(self.outcomes, other.outcomes),
             added(self.ends, other.ends),
         )
+
+    @property
+    def scored(self) -> Collection[Slot]:
+        return self.numeric.losses.keys() or self.sums.summaries.keys()
 
     def entries(self, job: Job[Any], units: dict[Slot, Deferred]) -> tuple[Entry, ...]:
         sums = self.numeric if self.numeric.losses else self.sums

@@ -19,7 +19,6 @@ from brierly.stats.sample import Sample
 from brierly.stats.units import Influence, Seen, Units
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles
-from brierly.validate.values import is_of_a_number
 from brierly.verbs import numeric
 from brierly.verbs.batches.runner import Batches
 from brierly.verbs.batches.sums import Slot, Sums, in_order, recipe_for, slots, within_budget
@@ -47,7 +46,7 @@ class Scorer:
     @classmethod
     def of(cls, parts: Batches) -> "Scorer | None":
         """None for forecasts of events."""
-        if not is_of_a_number(parts.job.roles):
+        if not parts.job.roles.is_of_a_number:
             return None
         climates: dict[Slot, Climatology] = {}
         if parts.job.roles.baseline.kind == "sample":

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -58,7 +58,7 @@ def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
     return rows > MOST_ROWS_AT_ONCE or rows * len(job.roles.columns) > MOST_CELLS_AT_ONCE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Batches:
     """A job's rows. Roles, formats and the order of dates are settled before the first batch."""
 
@@ -67,7 +67,7 @@ class Batches:
     rows: int
     mapper: Mapper
     stamps: dict[Path, Stamp]
-    passes: list[str] = field(default_factory=list)
+    passes: int = 0
 
     @property
     def options(self) -> Options:
@@ -79,14 +79,14 @@ class Batches:
         """`work` on each checked batch, in the file's order. The first fault ends the run."""
         task = partial(_on_part, self.job.roles, self.options, work)
         parts = -(-self.source.estimated_rows() // self.rows)
-        self.passes.append(doing)
+        self.passes += 1
         try:
             yield from progress.tracked(
                 doing, self.mapper(task, self.source.parts(self.rows)), parts
             )
         finally:
             # Rows that the first pass never saw may also be why this one failed.
-            if len(self.passes) > 1:
+            if self.passes > 1:
                 self._refuse_changes()
 
     def _refuse_changes(self) -> None:

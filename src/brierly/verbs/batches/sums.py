@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import islice
 from operator import add
 from typing import Any, TypeVar
 
@@ -89,7 +88,7 @@ class Sums:
 
     def __add__(self, other: "Sums") -> "Sums":
         summaries = added(self.summaries, other.summaries)
-        for one in islice(summaries.values(), 1):
+        if one := next(iter(summaries.values()), None):
             refuse_too_many(len(summaries), sum(len(bins.low) for bins in one.bins or ()))
             summaries = within_budget(summaries, len(one.tallies))
         return Sums(

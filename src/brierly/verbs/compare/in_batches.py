@@ -63,9 +63,7 @@ def compared(job: Job[Any]) -> tuple[scoring.Scores, list[tuple[Group, Compariso
         first.scores.check(parts)
         units = first.scores.units()
         groups: dict[Slot, Group] = {}
-        for own, group in in_order(
-            first.scores.numeric.losses or first.scores.sums.summaries, job.roles
-        ):
+        for own, group in in_order(first.scores.scored, job.roles):
             if own.forecaster == names[0]:
                 groups[slot := Slot.of(own.group, _ALL, False)] = group
                 units |= {slot: units[own].twin()} if own in units else {}

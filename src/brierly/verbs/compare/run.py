@@ -12,7 +12,6 @@ from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
 from brierly.stats.paired import compare_panel
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.values import is_of_a_number
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as scoring
 from brierly.verbs.batches.runner import goes_in_batches
@@ -62,7 +61,7 @@ def _compare_in_batches(job: Job[CompareOptions]) -> CompareResult:
         *ledger.findings(),
     ]
     return CompareResult(
-        measure="crps" if is_of_a_number(job.roles) else "brier",
+        measure="crps" if job.roles.is_of_a_number else "brier",
         forecasters=names,
         pairs=(*pairs, *in_groups),
         confidence_set=candidates_of([overall, *grouped], names, level),

@@ -8,7 +8,7 @@ from brierly.errors import InputError
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.numeric import Numeric
-from brierly.stats.units import renumbered, unit_codes
+from brierly.stats.units import BLOCKS, renumbered, unit_codes
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends
@@ -136,6 +136,6 @@ def units_of(rows: Forecasts) -> tuple[Ints | None, Ints | None]:
     if rows.time is None or rows.time.missing.any():
         return cluster, None
     found = unit_codes(question if cluster is None else cluster, rows.time.dates)
-    if found is None or found[2] == "clusters" or found[1] == renumbered(question)[1]:
+    if found is None or found[2] != BLOCKS or found[1] == renumbered(question)[1]:
         return cluster, None
     return cluster, found[0]

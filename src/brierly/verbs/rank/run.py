@@ -93,7 +93,7 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
             "rank needs several forecasters. For a long table, add --forecaster COLUMN and --id "
             "COLUMN; for a wide one, give --prob for each forecaster's column."
         )
-    if options.rule and (options.members or options.mean):
+    if options.rule and options.is_numeric:
         raise InputError("--rule is for probabilities. Numeric forecasts are ranked by the CRPS.")
     if options.rule == "rps" and not options.ordered:
         raise InputError('--rule "rps" needs categories on a scale. Add --ordered.')
