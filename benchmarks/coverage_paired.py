@@ -11,10 +11,10 @@ import numpy as np
 from scipy import signal
 from scipy.special import expit
 
-from brierly.stats.censoring import FollowUp
-from brierly.stats.confidence_set import holm
-from brierly.stats.paired import compare_panel
-from brierly.stats.paired_summary import Panel, Side
+from brierly.stats.comparison.confidence_set import holm
+from brierly.stats.comparison.paired import compare_panel
+from brierly.stats.comparison.paired_summary import Panel, Side
+from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.sample import Sample
 
 

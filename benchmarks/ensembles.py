@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from brierly.stats.climatology import Climatology
-from brierly.stats.losses import Losses
-from brierly.stats.numeric import ensemble_crps
+from brierly.stats.inference.losses import Losses
 from brierly.stats.sample import Sample
+from brierly.stats.scores.climatology import Climatology
+from brierly.stats.scores.numeric import ensemble_crps
 
 MEMBERS = 10
 

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from brierly.stats.confidence_set import confidence_set_p_values, simulated_means
-from brierly.stats.sequential import confidence_sequence
+from brierly.stats.comparison.confidence_set import confidence_set_p_values, simulated_means
+from brierly.stats.comparison.sequential import confidence_sequence
 
 
 def stream(rng, length, centre=0.0, noise=0.5, drift=0.0):

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse, special, stats
 from scipy.sparse.linalg import lsqr
 
+from brierly.stats.inference.units import unit_codes
 from brierly.stats.ranking import rank_forecasters
-from brierly.stats.units import unit_codes
 
 
 @dataclass(frozen=True)

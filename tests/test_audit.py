@@ -11,7 +11,7 @@ from scipy import stats
 
 import brierly
 from brierly.plan import Plan
-from brierly.stats import missingness
+from brierly.stats.inference import missingness
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ROLES = {"id": "id", "issued": "issued", "time": "due", "resolved": "known", "simulations": 0}

@@ -13,8 +13,9 @@ from pytest import approx
 
 import brierly
 from brierly import progress
-from brierly.stats import grid, isotonic
-from brierly.stats.tally import Tally
+from brierly.stats.calibration import isotonic
+from brierly.stats.tallies import grid
+from brierly.stats.tallies.tally import Tally
 from brierly.verbs import entries
 from brierly.verbs.batches import runner
 from tests.alike import assert_alike

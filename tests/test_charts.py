@@ -11,7 +11,7 @@ import brierly
 from brierly.present import charts, words
 from brierly.present.charts import drawing, rows
 from brierly.present.charts.svg import svg_of
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RAIN = EXAMPLES / "rain.csv"

@@ -10,7 +10,7 @@ import xarray as xr
 
 import brierly
 from brierly import InputError, grids
-from brierly.read import Upload, open_source
+from brierly.sources import Upload, open_source
 
 score = partial(brierly.score, simulations=0)
 

@@ -16,7 +16,7 @@ from scipy.special import expit, logit, softmax
 import brierly
 from benchmarks.recalibration import forecasts
 from brierly import InputError
-from brierly.stats import corrections
+from brierly.stats.calibration import corrections
 from brierly.stats.sample import Sample, Scoring
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

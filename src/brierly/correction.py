@@ -18,11 +18,11 @@ from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.plan import Plan
 from brierly.present.saving import refuse_other_kind, writing
-from brierly.read import Reading, Source, label_key, open_source
-from brierly.read.frames import flattened
 from brierly.results.base import plain, unlisted
+from brierly.sources import Reading, Source, label_key, open_source
+from brierly.sources.frames import flattened
 from brierly.stats.arrays import Floats
-from brierly.stats.corrections import COLDEST, HOTTEST, IDENTITY, Curve
+from brierly.stats.calibration.corrections import COLDEST, HOTTEST, IDENTITY, Curve
 from brierly.validate import arrays
 from brierly.validate.forecasters import forecasters_of, values_of
 from brierly.validate.names import expected_headers

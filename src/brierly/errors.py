@@ -8,7 +8,25 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 class InputError(ValueError):
-    """Bad input or usage. The message names the cause, the place and the remedy."""
+    """Bad input or usage. The message names the cause, the place and the remedy.
+
+    The same facts stand as data, so that no program need read the message: `code` names the kind
+    of fault, `option` the keyword at fault or the one that mends it, `column` the column, and
+    `rows` the rows' numbers as an editor shows them.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str = "bad_input",
+        option: str | None = None,
+        column: str | None = None,
+        rows: Iterable[int] = (),
+    ) -> None:
+        super().__init__(message)
+        self.code, self.option, self.column = code, option, column
+        self.rows = tuple(map(int, rows))
 
 
 def printable(text: object) -> str:

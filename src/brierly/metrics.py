@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.stats import isotonic, rules
 from brierly.stats.arrays import Floats
 from brierly.stats.blocks import dot, sum_blocks
-from brierly.stats.numeric import ensemble_crps
-from brierly.stats.tally import Tally
+from brierly.stats.calibration import isotonic
+from brierly.stats.scores import rules
+from brierly.stats.scores.numeric import ensemble_crps
+from brierly.stats.tallies.tally import Tally
 from brierly.validate import arrays
 from brierly.validate.arrays import Arrays
 

@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.sequences import best_kept
-from brierly.stats.confidence_set import confidence_set_p_values, holm, simulated_means
+from brierly.stats.comparison.confidence_set import confidence_set_p_values, holm, simulated_means
 
 
 def p_values(loss, draws=2000):

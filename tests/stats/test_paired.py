@@ -9,11 +9,13 @@ from sklearn.isotonic import IsotonicRegression
 
 from benchmarks import coverage_paired
 from benchmarks.coverage_paired import independent, panel
-from brierly.stats import paired, rules, thresholds
-from brierly.stats.moments import Moments, weighings
-from brierly.stats.paired_summary import PairedSummary, pair_powers
+from brierly.stats.comparison import paired
+from brierly.stats.comparison.paired_summary import PairedSummary, pair_powers
+from brierly.stats.discrimination import thresholds
+from brierly.stats.inference.moments import Moments, weighings
 from brierly.stats.sample import Sample
-from brierly.stats.tally import Tally
+from brierly.stats.scores import rules
+from brierly.stats.tallies.tally import Tally
 
 
 def field(seed, n=120, forecasters=4):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from brierly.stats.past import past_normal, past_rates
+from brierly.stats.scores.past import past_normal, past_rates
 
 
 def row_by_row(outcome, categories, asked, known, group, weight, lookback, prior):

@@ -5,7 +5,7 @@ from scipy import integrate
 
 from benchmarks.sequences import ever_missed
 from brierly.errors import InputError
-from brierly.stats.sequential import confidence_sequence
+from brierly.stats.comparison.sequential import confidence_sequence
 
 
 def test_the_limit_is_where_the_mixture_of_bets_reaches_forty():

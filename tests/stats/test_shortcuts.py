@@ -13,13 +13,13 @@ from scipy.special import expit
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import brierly
-from brierly.stats import isotonic
-from brierly.stats.bins import bin_of
-from brierly.stats.condensing import summary_within
+from brierly.stats.calibration import isotonic
+from brierly.stats.calibration.bins import bin_of
 from brierly.stats.products import map_products
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
-from brierly.stats.tally import Tally, in_order
+from brierly.stats.tallies.condensing import summary_within
+from brierly.stats.tallies.tally import Tally, in_order
 
 ROWS = 100_000
 SHAPES = {

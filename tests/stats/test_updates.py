@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brierly.stats.updates import first, last, standing_at, time_shares
+from brierly.stats.scores.updates import first, last, standing_at, time_shares
 
 ROWS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 9)), max_size=25)
 

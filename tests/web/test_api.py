@@ -8,7 +8,7 @@ import pytest
 
 import brierly
 from brierly.present.report import html_of
-from brierly.read import Upload
+from brierly.sources import Upload
 from tests.web.visiting import SMALL
 
 

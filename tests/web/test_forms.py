@@ -98,7 +98,7 @@ def test_an_upload_goes_on_request_and_to_make_room(client):
 def test_an_unused_upload_goes_with_no_further_request(journal):
     with client_of(journal=journal, keep_minutes=0.005) as client:
         uploads = client.app.state.site.uploads
-        uploads.keep(brierly.read.Upload("a.csv", SMALL))
+        uploads.keep(brierly.sources.Upload("a.csv", SMALL))
         for _ in range(400):
             time.sleep(0.05 * len(uploads))
         assert not len(uploads)

@@ -41,7 +41,7 @@ def _run(source: Any, keywords: dict[str, Any], own: dict[str, Any], shown: dict
 
 def _apply(saved: str, source: Any, output: str | None, keywords: dict[str, Any]) -> int:
     from brierly.export import write_csv
-    from brierly.read.frames import flattened
+    from brierly.sources.frames import flattened
 
     correction = brierly.Correction.load(saved)
     frame = correction.apply_table(source, output, **keywords)

@@ -10,7 +10,7 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.extras import require
-from brierly.read.labelled import Variables, aligned, area_of, laid_out
+from brierly.sources.labelled import Variables, aligned, area_of, laid_out
 from brierly.stats.arrays import Array, Bools, Floats
 from brierly.stats.blocks import BLOCK, map_threads
 

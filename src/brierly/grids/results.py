@@ -7,8 +7,8 @@ import polars as pl
 
 from brierly.errors import InputError
 from brierly.extras import require
-from brierly.read.names import find
 from brierly.results.base import EMPTY, Result
+from brierly.sources.names import find
 
 if TYPE_CHECKING:
     from xarray import Dataset

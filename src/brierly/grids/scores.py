@@ -13,10 +13,10 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.grids.cells import Cells, Dims, Tile
-from brierly.read.labelled import is_xarray
-from brierly.stats import rules
+from brierly.sources.labelled import is_xarray
 from brierly.stats.arrays import Array, Floats
-from brierly.stats.numeric import ensemble_crps
+from brierly.stats.scores import rules
+from brierly.stats.scores.numeric import ensemble_crps
 from brierly.validate.arrays import ROUNDING, within_unit
 
 if TYPE_CHECKING:

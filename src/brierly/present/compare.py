@@ -8,7 +8,7 @@ from brierly.present import compare_verdicts as verdicts
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number
 from brierly.results.compare import Candidate, CompareResult, Pair
-from brierly.stats.paired import Contrast
+from brierly.stats.comparison.paired import Contrast
 
 TABLES = compare_tables.TABLES
 _MOST_CURVES = 8

@@ -9,7 +9,7 @@ from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
 from brierly.results.recalibrate import Gain
 from brierly.results.score import Entry, Lead
-from brierly.stats.bins import THIN, Bin
+from brierly.stats.calibration.bins import THIN, Bin
 
 Titled = TypeVar("Titled", Entry, Gain)
 _SKETCH_WIDTH = 21

@@ -10,7 +10,7 @@ from brierly.present import tables
 from brierly.present.tables import Line
 from brierly.results.monitor import Alert, MonitorResult, Series, Status
 from brierly.results.score import Group
-from brierly.stats.bins import Bin
+from brierly.stats.calibration.bins import Bin
 
 _TAKEN = {
     *(one.name for record in (Alert, Series, Status, Bin) for one in fields(record)),

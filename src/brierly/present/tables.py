@@ -10,12 +10,12 @@ import polars as pl
 from brierly.errors import InputError, quoted
 from brierly.results.base import EMPTY, Result
 from brierly.results.score import Entry, Group
-from brierly.stats.auc import Roc
-from brierly.stats.bins import Bin
-from brierly.stats.calibration import Calibration
-from brierly.stats.chance import Band
-from brierly.stats.estimate import Estimate
-from brierly.stats.isotonic import Curve
+from brierly.stats.calibration.assessment import Calibration
+from brierly.stats.calibration.bins import Bin
+from brierly.stats.calibration.chance import Band
+from brierly.stats.calibration.isotonic import Curve
+from brierly.stats.discrimination.auc import Roc
+from brierly.stats.inference.estimate import Estimate
 
 Line = dict[str, Any]
 Maker = Callable[[Any], pl.DataFrame]

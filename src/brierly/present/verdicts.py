@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from brierly.errors import listed, quoted
 from brierly.present import words
 from brierly.results.score import Entry
-from brierly.stats.bins import THIN, Bin
-from brierly.stats.calibration import Calibration
-from brierly.stats.means import FEW_EVENTS
+from brierly.stats.calibration.assessment import Calibration
+from brierly.stats.calibration.bins import THIN, Bin
+from brierly.stats.inference.means import FEW_EVENTS
 
 # Skill whose whole interval is this close to 0 is settled: there is none to speak of.
 _NO_SKILL = 0.02

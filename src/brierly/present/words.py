@@ -7,7 +7,7 @@ from brierly.errors import listed
 from brierly.present.page import Block, Heading, Problem, Text
 from brierly.results.base import EMPTY, Finding, Result
 from brierly.results.reasons import REASONS
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 NONE = "-"
 MEASURES = {"brier": "Brier score", "log_loss": "log loss", "rps": "RPS", "crps": "CRPS"}

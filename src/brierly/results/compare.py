@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 
 from brierly.results.base import Coverage, Result
 from brierly.results.score import Entry, Group, Lead
-from brierly.stats.estimate import Estimate
-from brierly.stats.paired import Contrast
-from brierly.stats.paired_parts import Split
-from brierly.stats.thresholds import Curves
+from brierly.stats.comparison.paired import Contrast
+from brierly.stats.comparison.paired_parts import Split
+from brierly.stats.discrimination.thresholds import Curves
+from brierly.stats.inference.estimate import Estimate
 
 Verdict = Literal["a_better", "b_better", "unclear", "identical", "undefined"]
 

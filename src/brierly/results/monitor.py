@@ -8,8 +8,8 @@ import numpy as np
 from brierly.results.base import Result, plain
 from brierly.results.score import Group
 from brierly.stats.arrays import Floats
-from brierly.stats.bins import Bin
-from brierly.stats.estimate import Estimate
+from brierly.stats.calibration.bins import Bin
+from brierly.stats.inference.estimate import Estimate
 
 Kind = Literal["calibration_drift", "standing_fault", "skill_drop", "outcomes_stopped"]
 State = Literal["alert", "fine", "too_little_data"]

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from brierly.results.base import Result
 from brierly.results.score import Dependence, Group
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 
 @dataclass(frozen=True, slots=True)

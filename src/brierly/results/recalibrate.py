@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from brierly.errors import InputError
 from brierly.results.base import Result, Rows
 from brierly.results.score import Entry, Group
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 if TYPE_CHECKING:
     from brierly.correction import Correction

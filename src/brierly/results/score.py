@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from brierly.results.base import Coverage, Result
-from brierly.stats.auc import Roc
-from brierly.stats.bins import Bin, Binned
-from brierly.stats.bounds import Bounds
-from brierly.stats.calibration import Calibration
-from brierly.stats.estimate import Estimate
-from brierly.stats.isotonic import Curve, Decomposition
+from brierly.stats.calibration.assessment import Calibration
+from brierly.stats.calibration.bins import Bin, Binned
+from brierly.stats.calibration.isotonic import Curve, Decomposition
+from brierly.stats.discrimination.auc import Roc
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.scores.bounds import Bounds
 
 Group = Mapping[str, str | None]
 

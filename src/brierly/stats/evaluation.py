@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
 
-from brierly.stats import auc, bins, bootstrap, calibration, isotonic, means
 from brierly.stats.arrays import Floats
-from brierly.stats.auc import Roc
 from brierly.stats.blocks import BLOCK, side_by_side
-from brierly.stats.censoring import FollowUp
-from brierly.stats.estimate import Estimate
+from brierly.stats.calibration import assessment as calibration
+from brierly.stats.calibration import bins, isotonic
+from brierly.stats.discrimination import auc
+from brierly.stats.discrimination.auc import Roc
+from brierly.stats.inference import bootstrap, means
+from brierly.stats.inference.censoring import FollowUp
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.units import Seen, Units, units_of
 from brierly.stats.sample import Sample
 from brierly.stats.summary import Summary
-from brierly.stats.tally import Tally, in_order
-from brierly.stats.units import Seen, Units, units_of
+from brierly.stats.tallies.tally import Tally, in_order
 
 
 @dataclass(frozen=True, slots=True)

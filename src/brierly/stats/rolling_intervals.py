@@ -10,8 +10,8 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
-from brierly.stats.intervals import EVEN_ENOUGH, about, smoothed, unevenness
-from brierly.stats.means import FEWEST_EVENTS
+from brierly.stats.inference.intervals import EVEN_ENOUGH, about, smoothed, unevenness
+from brierly.stats.inference.means import FEWEST_EVENTS
 from brierly.stats.rolling import Sums
 
 # Differences of running totals lose more digits than plain sums do.

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brierly.stats import rules
 from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.scores import rules
 
 if TYPE_CHECKING:
-    from brierly.stats.censoring import FollowUp
+    from brierly.stats.inference.censoring import FollowUp
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 
-from brierly.stats import grid
 from brierly.stats.arrays import Floats
-from brierly.stats.bins import BinSums
 from brierly.stats.blocks import map_blocks, side_by_side
-from brierly.stats.moments import Moments, weighings
+from brierly.stats.calibration.bins import BinSums
+from brierly.stats.inference.moments import Moments, weighings
 from brierly.stats.sample import Sample, Scoring
-from brierly.stats.tally import Tally
+from brierly.stats.tallies import grid
+from brierly.stats.tallies.tally import Tally
 
 
 @dataclass(frozen=True, slots=True)

@@ -183,7 +183,7 @@ def _by_label(outcome: Any, table: Any) -> tuple[Array, Floats]:
 def _outcome_codes(outcome: Any, categories: tuple[str, ...] | None) -> Array:
     # Labels need the table machinery, which plain numbers should not wait for.
     from brierly.options import Options
-    from brierly.read import Reading, open_source
+    from brierly.sources import Reading, open_source
     from brierly.validate import outcomes
 
     table = open_source({"outcome": outcome}, Reading()).read(("outcome",))

@@ -6,7 +6,7 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
-from brierly.read import Source, Table, label_key
+from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats
 from brierly.validate import names
 from brierly.validate.arrays import ROUNDING

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.read import Times
+from brierly.sources import Times
 from brierly.stats.arrays import Array, Bools, Floats
 
 _MICROSECONDS = 86_400_000_000

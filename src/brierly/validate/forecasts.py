@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.read import Table
+from brierly.sources import Table
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.censoring import FollowUp
-from brierly.stats.climatology import Climatology
-from brierly.stats.numeric import Numeric
+from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.sample import Sample, Scoring
+from brierly.stats.scores.climatology import Climatology
+from brierly.stats.scores.numeric import Numeric
 from brierly.validate.clock import Clock
 from brierly.validate.keys import Key
 

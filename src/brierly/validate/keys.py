@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import quoted
-from brierly.read import Table
 from brierly.results.base import EMPTY
+from brierly.sources import Table
 from brierly.stats.arrays import Array, Ints
-from brierly.stats.units import renumbered
+from brierly.stats.inference.units import renumbered
 
 
 @dataclass(frozen=True, slots=True)

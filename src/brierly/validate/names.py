@@ -9,7 +9,7 @@ from os.path import commonprefix
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options
 from brierly.options.parse import Columns
-from brierly.read import Source, label_key
+from brierly.sources import Source, label_key
 
 MOST_CATEGORIES = 5_000
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
-from brierly.read import Labels, Table, label_key
-from brierly.read.labels import keys_of
+from brierly.sources import Labels, Table, label_key
+from brierly.sources.labels import keys_of
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.validate.forecasters import refuse_any
 from brierly.validate.names import Named, typed

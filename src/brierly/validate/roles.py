@@ -5,8 +5,8 @@ from functools import partial
 
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
-from brierly.read import Source, label_key
-from brierly.read.header import is_value
+from brierly.sources import Source, label_key
+from brierly.sources.header import is_value
 from brierly.validate import names
 from brierly.validate.baselines import Baseline, baseline_role
 from brierly.validate.forecasters import Forecaster, forecasters_of

@@ -9,9 +9,9 @@ import numpy as np
 
 from brierly.errors import InputError, listed
 from brierly.options import Options
-from brierly.stats import updates
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.units import ranks
+from brierly.stats.inference.units import ranks
+from brierly.stats.scores import updates
 from brierly.validate import faults, outcomes
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts

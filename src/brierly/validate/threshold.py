@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from brierly.errors import InputError, quoted
 from brierly.options import parse
-from brierly.read import Source
+from brierly.sources import Source
 from brierly.validate.forecasts import Forecasts
 
 _COMPARISON = re.compile(r"\s*(.+?)\s*([<>]=?)\s*([-+.\deE]+)\s*")

@@ -9,10 +9,10 @@ import numpy as np
 
 from brierly.errors import InputError
 from brierly.options import Options, parse
-from brierly.read import parse_time
-from brierly.read.times import SERIAL_REMEDY
+from brierly.sources import parse_time
+from brierly.sources.times import SERIAL_REMEDY
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.past import PRIOR, past_normal, past_rates
+from brierly.stats.scores.past import PRIOR, past_normal, past_rates
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts

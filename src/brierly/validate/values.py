@@ -8,11 +8,11 @@ import numpy as np
 
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
-from brierly.read import Table
-from brierly.read.times import SERIAL_REMEDY
-from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.numeric import Form, Numeric
+from brierly.sources import Table
+from brierly.sources.times import SERIAL_REMEDY
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.sample import Scoring
+from brierly.stats.scores.numeric import Form, Numeric
 from brierly.validate import outcomes
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasters import measurements, refuse_any, refuse_doubtful_scale, values_of
@@ -38,16 +38,6 @@ class Parsed:
     forecasts: Forecasts
     margins: dict[str, Floats]
     labels: dict[str, int]
-
-
-def kept_by(table: Table, where: str) -> Bools:
-    """The rows for which a condition is true; one that cannot be decided is not."""
-    column = table.with_expression(where, "--where").frame[where]
-    if column.dtype.to_python() is not bool:
-        raise InputError(
-            f'--where {quoted(where)} is not a condition. Write one such as "season >= 2020".'
-        )
-    return np.asarray(column.fill_null(False).to_numpy())
 
 
 def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:

@@ -7,7 +7,7 @@ import numpy as np
 from brierly.errors import listed, quoted
 from brierly.results.base import Finding
 from brierly.results.score import Entry
-from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
+from brierly.stats.inference.means import FEW_EVENTS, FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.findings import Marked, rows_phrase
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from brierly.errors import printable
 from brierly.options import Options, flag_name
-from brierly.read import Source
+from brierly.sources import Source
 from brierly.validate import names
 
 

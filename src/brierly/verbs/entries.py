@@ -13,14 +13,15 @@ from brierly.errors import InputError
 from brierly.options import Options
 from brierly.options.parse import MOST_BINS
 from brierly.results.score import Baseline, Category, Censoring, Dependence, Entry, Group
-from brierly.stats import bounds, means
 from brierly.stats.arrays import Floats
 from brierly.stats.blocks import map_large, threads
-from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import Evaluation, Settings, evaluate
+from brierly.stats.inference import means
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.units import units_of
 from brierly.stats.sample import Sample
+from brierly.stats.scores import bounds
 from brierly.stats.summary import moments_of
-from brierly.stats.units import units_of
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.outcomes import COMPETING
 from brierly.validate.roles import Roles

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from brierly.options import Options
-from brierly.read import Table
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
+from brierly.sources import Table
 from brierly.stats.arrays import Bools, Ints
-from brierly.stats.units import FEWEST_PERIODS, ranks
+from brierly.stats.inference.units import FEWEST_PERIODS, ranks
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts

@@ -9,9 +9,9 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
-from brierly.read import Source
-from brierly.read.grid import Grid
-from brierly.stats.units import FEWEST_PERIODS
+from brierly.sources import Source
+from brierly.sources.grid import Grid
+from brierly.stats.inference.units import FEWEST_PERIODS
 from brierly.validate.names import Named, typed
 from brierly.validate.roles import Roles, settle
 

@@ -8,7 +8,7 @@ from brierly.journal import values
 from brierly.journal.batch import TAG_PREFIX
 from brierly.options import flag_name
 from brierly.options.journal_import import ImportOptions
-from brierly.read import Source
+from brierly.sources import Source
 from brierly.validate import names
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named

@@ -15,12 +15,11 @@ from brierly.journal.transfer import is_export
 from brierly.journal.values import CATEGORY_PREFIX
 from brierly.options import Options, flag_name
 from brierly.options.journal_import import ImportOptions
-from brierly.read import Table, label_key, open_source
-from brierly.read.cells import ENCODING_REMEDY, UNDECODED
+from brierly.sources import Table, label_key, open_source
+from brierly.sources.cells import ENCODING_REMEDY, UNDECODED
 from brierly.validate import outcomes
 from brierly.validate.forecasters import refuse_any, values_of
 from brierly.validate.names import Named
-from brierly.validate.values import kept_by
 from brierly.verbs.journal_columns import TEXTS, TIMES, Columns, settle
 from brierly.verbs.sources import journal_of, reading_of
 
@@ -50,7 +49,7 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
         )
     columns = settle(opened, given)
     whole = opened.read(columns.used, columns.numeric)
-    table = whole.filter(kept_by(whole, options.where)) if options.where else whole
+    table = whole.filter(whole.kept_by(options.where)) if options.where else whole
     if not whole.height:
         raise InputError(f"{opened.name} has a header but no rows, so there is nothing to import.")
 

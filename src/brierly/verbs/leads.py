@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from brierly.results.score import Lead
-from brierly.stats import means
 from brierly.stats.arrays import Floats
-from brierly.stats.bins import bin_of, tidy
-from brierly.stats.losses import Losses
+from brierly.stats.calibration.bins import bin_of, tidy
+from brierly.stats.inference import means
+from brierly.stats.inference.losses import Losses
+from brierly.stats.inference.units import units_of
 from brierly.stats.summary import moments_of
-from brierly.stats.units import units_of
 from brierly.validate.forecasts import Forecasts
 
 _BANDS = 8

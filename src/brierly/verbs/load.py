@@ -11,8 +11,9 @@ import polars as pl
 from brierly import progress
 from brierly.errors import InputError, listed, printable
 from brierly.options import Options
-from brierly.read import Source, Table
 from brierly.results.base import Finding, Provenance, Rows
+from brierly.sources import Source, Table
+from brierly.sources.digest import Digest
 from brierly.stats.arrays import Ints
 from brierly.validate import names, outcomes, timeline, values
 from brierly.validate.clock import Clock
@@ -23,7 +24,6 @@ from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.validate.totals import refuse_totals
 from brierly.verbs import findings
 from brierly.verbs.command_line import command_line, recordable
-from brierly.verbs.digest import Digest
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger
 from brierly.verbs.settings import Asked, asked
@@ -132,7 +132,7 @@ class Checked:
 def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> Checked:
     kept, filtered = table, np.empty(0, np.intp)
     if options.where:
-        wanted = values.kept_by(table, options.where)
+        wanted = table.kept_by(options.where)
         kept, filtered = table.filter(wanted), np.flatnonzero(~wanted)
     parsed = values.parse_table(kept, roles, options)
     everything = parsed.forecasts

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from brierly.results.score import Baseline, Dependence, Entry, Group
-from brierly.stats import numeric
 from brierly.stats.arrays import Floats
-from brierly.stats.bins import tidy
-from brierly.stats.estimate import Estimate
+from brierly.stats.calibration.bins import tidy
 from brierly.stats.evaluation import Settings
-from brierly.stats.losses import Losses
-from brierly.stats.units import Units
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.losses import Losses
+from brierly.stats.inference.units import Units
+from brierly.stats.scores import numeric
 from brierly.validate.forecasts import Forecasts
 
 

@@ -8,11 +8,11 @@ from brierly.errors import InputError, printable
 from brierly.journal import Journal, is_journal
 from brierly.journal.entry import MARKER
 from brierly.options import Options
-from brierly.read import Reading, Source, open_source
+from brierly.sources import Reading, Source, open_source
+from brierly.sources.journal import open_journal
 from brierly.validate.names import expected_headers
 from brierly.validate.roles import plain_header
 from brierly.verbs.grid_source import with_grid
-from brierly.verbs.journal_source import open_journal
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 

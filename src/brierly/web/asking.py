@@ -17,8 +17,8 @@ from brierly.options.rank import RankOptions
 from brierly.options.score import ScoreOptions
 from brierly.plan import Plan
 from brierly.plan.uploaded import check_harmless
-from brierly.read import Source, Upload, open_source
 from brierly.results.base import Result
+from brierly.sources import Source, Upload, open_source
 from brierly.verbs.sources import reading_of
 
 MOST_DRAWS = 5_000

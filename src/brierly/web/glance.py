@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from brierly.errors import InputError
-from brierly.read import Source, Table
-from brierly.read.cells import UNDECODED
+from brierly.sources import Source, Table
+from brierly.sources.cells import UNDECODED
 from brierly.stats.arrays import Floats
 from brierly.validate.names import recognised
 from brierly.web.site import Values

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.datastructures import MultiDict
 
-from brierly.read import Upload
+from brierly.sources import Upload
 from brierly.web.settings import MB, Settings
 from brierly.web.uploads import Uploads
 

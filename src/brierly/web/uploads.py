@@ -11,7 +11,7 @@ from starlette.datastructures import MultiDict
 from starlette.exceptions import HTTPException
 
 from brierly.plan import Plan
-from brierly.read import Upload
+from brierly.sources import Upload
 from brierly.web.settings import MB, Settings
 
 if TYPE_CHECKING:

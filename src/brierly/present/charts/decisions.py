@@ -28,7 +28,7 @@ from brierly.present.charts.drawing import (
 )
 from brierly.results.base import Result
 from brierly.results.compare import CompareResult, Thresholds
-from brierly.stats.thresholds import Curves
+from brierly.stats.discrimination.thresholds import Curves
 
 # A forecaster's place among the curves, and how its line looks.
 Lines = Sequence[tuple[int, Key]]

@@ -28,8 +28,8 @@ from brierly.present.charts.drawing import (
 from brierly.present.words import number
 from brierly.results.base import Result
 from brierly.results.score import Entry
-from brierly.stats.bins import THIN
-from brierly.stats.isotonic import Decomposition
+from brierly.stats.calibration.bins import THIN
+from brierly.stats.calibration.isotonic import Decomposition
 
 _CHANCE = Key("Miscalibration expected by chance", "tick", INK)
 _MOST_POINTS = 2000

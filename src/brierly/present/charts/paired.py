@@ -25,7 +25,7 @@ from brierly.present.compare_verdicts import standing
 from brierly.results.base import Result
 from brierly.results.compare import CompareResult, Pair, Running
 from brierly.results.rank import RankResult
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 _COLOURS = {"a_better": BLUE, "b_better": RED}
 

@@ -30,8 +30,8 @@ from brierly.present.charts.drawing import (
     stretched,
 )
 from brierly.results.base import Result
-from brierly.stats.bins import THIN, Bin
-from brierly.stats.isotonic import Curve
+from brierly.stats.calibration.bins import THIN, Bin
+from brierly.stats.calibration.isotonic import Curve
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60

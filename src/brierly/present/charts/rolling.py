@@ -27,7 +27,7 @@ from brierly.present.charts.drawing import (
 )
 from brierly.results.base import Result
 from brierly.results.monitor import Alert, MonitorResult, Series
-from brierly.stats.isotonic import thinned
+from brierly.stats.calibration.isotonic import thinned
 
 _MOST_PANELS = 60
 _EPISODE = "#f9e0cf"

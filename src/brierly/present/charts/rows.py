@@ -24,7 +24,7 @@ from brierly.present.charts.drawing import (
     panel,
     percent_axis,
 )
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
 
 MOST_ROWS = 40
 

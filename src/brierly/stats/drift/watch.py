@@ -18,7 +18,7 @@ from brierly.stats.drift.budget import (
 )
 from brierly.stats.drift.records import Alert, Kind, Reach, Watch
 from brierly.stats.drift.steps import Steps, dot, running, split
-from brierly.stats.past import PRIOR
+from brierly.stats.scores.past import PRIOR
 
 LATEST = 500  # Rows that stand for a stream's forecasts to come.
 LEAST_GROWTH = 1e-6  # Evidence per row below which nothing would ever show.

@@ -14,7 +14,7 @@ from scipy import linalg, sparse
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import sums
 from brierly.stats.ranking.solve import solve
-from brierly.stats.updates import Spans
+from brierly.stats.scores.updates import Spans
 
 # Closer together at the end of the window, where the answer often comes into view.
 KNOTS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1])

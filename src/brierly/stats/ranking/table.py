@@ -9,14 +9,14 @@ from scipy.sparse.csgraph import connected_components
 
 from brierly.errors import InputError
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.estimate import Estimate
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.units import renumbered
 from brierly.stats.ranking.answers import Answers, by_forecaster, collect, runs, sums
 from brierly.stats.ranking.effects import Design, fit
 from brierly.stats.ranking.inference import could_be_first, margins
 from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import sampling_errors
-from brierly.stats.units import renumbered
-from brierly.stats.updates import spans
+from brierly.stats.scores.updates import spans
 
 METHOD = "forecaster and question effects, clustered t"
 # Scores closer than this share of the mean loss differ by rounding alone.

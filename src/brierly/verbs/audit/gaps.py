@@ -8,8 +8,8 @@ from brierly.errors import listed, quoted
 from brierly.results.audit import Missingness
 from brierly.results.base import Coverage
 from brierly.results.score import Entry
-from brierly.stats import missingness
 from brierly.stats.arrays import Bools, Floats
+from brierly.stats.inference import missingness
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, fault, gap, remark

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from brierly.journal import Journal
-from brierly.read import parse_time
+from brierly.sources import parse_time
+from brierly.sources.journal import JournalSource
 from brierly.validate.clock import Clock
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark
-from brierly.verbs.journal_source import JournalSource
 
 
 def checks(evidence: Evidence) -> Iterator[Report]:

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
-from brierly.read import Table
 from brierly.results.audit import AuditResult, Gap, Sheet, SoundScore
 from brierly.results.base import Finding
 from brierly.results.score import Entry
+from brierly.sources import Table
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs import caveats, findings
 from brierly.verbs.audit import (

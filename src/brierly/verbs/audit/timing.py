@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import printable, quoted
-from brierly.read import parse_time
+from brierly.sources import parse_time
 from brierly.stats.arrays import Bools, Floats
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable

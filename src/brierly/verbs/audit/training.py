@@ -9,7 +9,7 @@ import polars as pl
 
 from brierly.errors import InputError
 from brierly.options.audit import AuditOptions
-from brierly.read import open_source
+from brierly.sources import open_source
 from brierly.stats.arrays import Bools
 from brierly.validate.keys import Key
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap

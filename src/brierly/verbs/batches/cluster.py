@@ -11,10 +11,10 @@ import polars as pl
 
 from brierly.errors import InputError, printable, quoted
 from brierly.extras import require
-from brierly.read import Part, Source
-from brierly.read.files import File
-from brierly.read.source import joint_digest
-from brierly.verbs.digest import Digest
+from brierly.sources import Part, Source
+from brierly.sources.digest import Digest
+from brierly.sources.files import File
+from brierly.sources.source import joint_digest
 from brierly.version import __version__
 
 _SECONDS_TO_ANSWER = 5

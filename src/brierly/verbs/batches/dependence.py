@@ -14,8 +14,8 @@ from scipy import sparse
 
 from brierly.errors import InputError
 from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.inference.units import Influence, RowUnits, renumbered, unit_codes
 from brierly.stats.sample import Sample
-from brierly.stats.units import Influence, RowUnits, renumbered, unit_codes
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 

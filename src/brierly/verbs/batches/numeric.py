@@ -8,15 +8,15 @@ from operator import attrgetter
 from brierly.options import Options
 from brierly.results.base import Finding
 from brierly.results.score import Entry, Group
-from brierly.stats import means
 from brierly.stats.arrays import Floats
-from brierly.stats.climatology import Climatology
-from brierly.stats.estimate import Estimate
-from brierly.stats.intervals import Spread
-from brierly.stats.losses import loss_moments
-from brierly.stats.moments import Moments
+from brierly.stats.inference import means
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.intervals import Spread
+from brierly.stats.inference.losses import loss_moments
+from brierly.stats.inference.moments import Moments
+from brierly.stats.inference.units import Influence, Seen, Units
 from brierly.stats.sample import Sample
-from brierly.stats.units import Influence, Seen, Units
+from brierly.stats.scores.climatology import Climatology
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles
 from brierly.verbs import numeric

@@ -13,7 +13,7 @@ from brierly import progress
 from brierly.errors import InputError, printable
 from brierly.options import Options, flag_name
 from brierly.options.large import LargeOptions
-from brierly.read import Part, Source
+from brierly.sources import Part, Source
 from brierly.stats.blocks import alone, threads
 from brierly.validate.roles import Roles
 from brierly.verbs.batches.cluster import connected

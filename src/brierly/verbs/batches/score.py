@@ -10,7 +10,7 @@ import polars as pl
 
 from brierly.results.base import Finding
 from brierly.results.score import Entry
-from brierly.stats.units import BLOCKS
+from brierly.stats.inference.units import BLOCKS
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches.dependence import Answers, Deferred

@@ -12,11 +12,11 @@ import numpy as np
 from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.results.base import plain
-from brierly.stats.bins import BinSums
-from brierly.stats.moments import Moments
+from brierly.stats.calibration.bins import BinSums
+from brierly.stats.inference.moments import Moments
 from brierly.stats.sample import Scoring
 from brierly.stats.summary import Summary
-from brierly.stats.tally import Tally
+from brierly.stats.tallies.tally import Tally
 from brierly.validate.baselines import Baseline
 from brierly.validate.forecasters import Forecaster
 from brierly.validate.names import Named

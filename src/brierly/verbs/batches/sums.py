@@ -10,16 +10,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from brierly.options import Options
-from brierly.read import Reading, open_source
 from brierly.results.score import Approximation, Entry, Group
-from brierly.stats import bounds, grid, means
+from brierly.sources import Reading, open_source
 from brierly.stats.arrays import Floats
-from brierly.stats.climatology import Climatology
-from brierly.stats.condensing import summary_within
-from brierly.stats.estimate import Estimate
 from brierly.stats.evaluation import evaluate_summary
+from brierly.stats.inference import means
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.units import Units
+from brierly.stats.scores import bounds
+from brierly.stats.scores.climatology import Climatology
 from brierly.stats.summary import Summary
-from brierly.stats.units import Units
+from brierly.stats.tallies import grid
+from brierly.stats.tallies.condensing import summary_within
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.roles import Roles

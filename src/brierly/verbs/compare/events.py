@@ -9,11 +9,11 @@ from scipy import sparse
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options.compare import CompareOptions
-from brierly.read import label_key
 from brierly.results.base import Coverage
+from brierly.sources import label_key
 from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.paired_summary import Panel, Side
-from brierly.stats.units import ranks
+from brierly.stats.comparison.paired_summary import Panel, Side
+from brierly.stats.inference.units import ranks
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined

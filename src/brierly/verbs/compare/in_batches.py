@@ -7,9 +7,15 @@ from typing import Any
 
 from brierly.options import Options
 from brierly.results.score import Group
-from brierly.stats.paired import Comparison, compare_summary
-from brierly.stats.paired_parts import Fit, Scatter
-from brierly.stats.paired_summary import CRPS, Differences, PairedSummary, Panel, differences_of
+from brierly.stats.comparison.paired import Comparison, compare_summary
+from brierly.stats.comparison.paired_parts import Fit, Scatter
+from brierly.stats.comparison.paired_summary import (
+    CRPS,
+    Differences,
+    PairedSummary,
+    Panel,
+    differences_of,
+)
 from brierly.stats.sample import Scoring
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.batches import dependence

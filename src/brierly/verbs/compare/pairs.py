@@ -6,11 +6,12 @@ from operator import itemgetter
 
 from brierly.results.compare import Candidate, Pair, Thresholds, Verdict
 from brierly.results.score import Group
-from brierly.stats import paired, thresholds
-from brierly.stats.bins import tidy
-from brierly.stats.confidence_set import holm
-from brierly.stats.paired import Comparison, Contrast, Duel
-from brierly.stats.paired_summary import PairedSummary
+from brierly.stats.calibration.bins import tidy
+from brierly.stats.comparison import paired
+from brierly.stats.comparison.confidence_set import holm
+from brierly.stats.comparison.paired import Comparison, Contrast, Duel
+from brierly.stats.comparison.paired_summary import PairedSummary
+from brierly.stats.discrimination import thresholds
 
 _MOST_CURVES = 1000
 

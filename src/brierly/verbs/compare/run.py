@@ -10,7 +10,7 @@ from brierly.errors import InputError, quoted
 from brierly.options.compare import CompareOptions
 from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
-from brierly.stats.paired import compare_panel
+from brierly.stats.comparison.paired import compare_panel
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as scoring

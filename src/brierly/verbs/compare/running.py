@@ -7,9 +7,9 @@ import numpy as np
 
 from brierly.results.compare import Pair, Running
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.paired_summary import Panel
-from brierly.stats.sequential import confidence_sequence
-from brierly.stats.units import renumbered
+from brierly.stats.comparison.paired_summary import Panel
+from brierly.stats.comparison.sequential import confidence_sequence
+from brierly.stats.inference.units import renumbered
 from brierly.validate.forecasts import Forecasts
 
 MOST_SEQUENCES = 10

@@ -9,16 +9,16 @@ import numpy as np
 from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import Period, Reliability, Series
 from brierly.results.score import Group
-from brierly.stats import bins
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.calibration import bins
 from brierly.stats.drift.steps import with_overall
-from brierly.stats.estimate import Estimate
-from brierly.stats.intervals import ONE_UNIT
-from brierly.stats.means import FEW_EVENTS, FEWEST_EVENTS
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.intervals import ONE_UNIT
+from brierly.stats.inference.means import FEW_EVENTS, FEWEST_EVENTS
+from brierly.stats.inference.units import units_of
 from brierly.stats.rolling import Stream, Sums, Windows
 from brierly.stats.rolling_intervals import Estimates, estimates
-from brierly.stats.tally import Tally
-from brierly.stats.units import units_of
+from brierly.stats.tallies.tally import Tally
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.entries import edges_of
 from brierly.verbs.monitor.calendar import Calendar

@@ -7,8 +7,8 @@ import numpy as np
 from brierly.errors import InputError
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.numeric import Numeric
-from brierly.stats.units import BLOCKS, renumbered, unit_codes
+from brierly.stats.inference.units import BLOCKS, renumbered, unit_codes
+from brierly.stats.scores.numeric import Numeric
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends

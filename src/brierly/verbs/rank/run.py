@@ -12,8 +12,8 @@ from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
 from brierly.results.rank import Apart, Place, RankResult, Standings
 from brierly.results.score import Dependence, Group
+from brierly.stats.inference.units import BLOCKS
 from brierly.stats.ranking import rank_forecasters
-from brierly.stats.units import BLOCKS
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle

@@ -8,8 +8,8 @@ from typing import Any
 from brierly.options import Options
 from brierly.results.recalibrate import Gain, Verdict
 from brierly.results.score import Entry
-from brierly.stats.paired import Contrast, compare_panel
-from brierly.stats.paired_summary import Panel, Side
+from brierly.stats.comparison.paired import Contrast, compare_panel
+from brierly.stats.comparison.paired_summary import Panel, Side
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.entries import entries
 from brierly.verbs.load import Loaded

@@ -16,10 +16,10 @@ from brierly.options import flag_name
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
-from brierly.stats import corrections
 from brierly.stats.arrays import Floats
-from brierly.stats.bins import tidy
-from brierly.stats.corrections import Curve
+from brierly.stats.calibration import corrections
+from brierly.stats.calibration.bins import tidy
+from brierly.stats.calibration.corrections import Curve
 from brierly.stats.sample import Sample
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts

@@ -10,7 +10,7 @@ from brierly.errors import InputError, quoted
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.units import BLOCKS, ranks, renumbered, unit_codes
+from brierly.stats.inference.units import BLOCKS, ranks, renumbered, unit_codes
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts

@@ -10,9 +10,9 @@ from fastapi.security import HTTPBearer
 from brierly.errors import InputError, quoted
 from brierly.journal import Forecast, Journal, Recorded, Verification
 from brierly.present.saving import json_of
-from brierly.read import Upload
 from brierly.results.base import Result, plain
 from brierly.results.monitor import Alert, MonitorResult
+from brierly.sources import Upload
 from brierly.web.api import metrics
 from brierly.web.api.batch import Batch
 from brierly.web.asking import VERBS, ask, checked

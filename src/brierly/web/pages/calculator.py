@@ -10,9 +10,9 @@ from brierly.errors import InputError, quoted
 from brierly.options import Options
 from brierly.present import words
 from brierly.present.page import Block, Figure, Table, Text, page_of
-from brierly.read import Upload
 from brierly.results.base import Result
 from brierly.results.score import ScoreResult
+from brierly.sources import Upload
 from brierly.validate.names import recognised
 from brierly.web.answers import page
 from brierly.web.asking import VERBS, FieldError, ask, opened

@@ -5,8 +5,8 @@ from starlette.exceptions import HTTPException
 
 from brierly.errors import InputError
 from brierly.options import Options
-from brierly.read import Upload
 from brierly.results.base import Result
+from brierly.sources import Upload
 from brierly.web import roles
 from brierly.web.answers import link, page, see
 from brierly.web.asking import VERBS, FieldError, ask, opened

@@ -1,0 +1,157 @@
+"""SQL expressions, checked word by word. Only listed words reach Polars, so none names a file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.sources.names import find, not_found
+from brierly.sources.options import LONGEST_EXPRESSION
+
+_TOKEN = re.compile(
+    r"""\s*(?:(?P<text>'(?:[^']|'')*')
+    |(?P<quoted>"(?:[^"]|"")+"|`[^`]+`)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?![\w.]))
+    |(?P<name>\w[\w.]*)
+    |(?P<mark><=|>=|<>|!=|==|--|/\*|[-+*/%<>=(),])
+    |(?P<other>\S))""",
+    re.VERBOSE,
+)
+_KEYWORDS = "and or not in is null between like ilike case when then else end true false"
+KEYWORDS = frozenset(_KEYWORDS.split())
+_FUNCTIONS = (
+    "abs ceil coalesce exp floor greatest least length ln log10 lower mod nullif pow power round "
+    "sign sqrt starts_with ends_with substr trim upper year month day"
+)
+FUNCTIONS = frozenset(_FUNCTIONS.split())
+COMPARISONS = frozenset({"<", "<=", ">", ">=", "=", "==", "<>", "!="})
+_DEEPEST = 30
+
+
+@dataclass(frozen=True)
+class Token:
+    """`kind` is column, text, number, keyword, function or mark."""
+
+    kind: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Expression:
+    sql: str
+    option: str
+    tokens: tuple[Token, ...]
+
+    @classmethod
+    def parse(
+        cls, sql: str, option: str, columns: Sequence[str], source: str = "the table"
+    ) -> "Expression":
+        if (whole := find(sql, columns)) is not None:
+            return cls(sql, option, (Token("column", whole),))
+        if len(sql) > LONGEST_EXPRESSION:
+            raise InputError(
+                f"{option} is longer than the limit of {LONGEST_EXPRESSION:,} characters."
+            )
+        if re.fullmatch(r"[\w. ]*", sql) and not KEYWORDS & set(sql.lower().split()):
+            raise not_found(sql, option, columns, source)
+        tokens = []
+        for token in _tokens(sql, option):
+            if token.kind == "column" or (token.value == "end" and not _has_case(sql)):
+                if (column := find(token.value, columns)) is None:
+                    error = not_found(token.value, option, columns, source)
+                    raise InputError(
+                        f"{error} In an expression, write text in 'single quotes', "
+                        'and a name with spaces in "double quotes".'
+                    )
+                token = Token("column", column)
+            tokens.append(token)
+        expression = cls(sql, option, tuple(tokens))
+        if not expression.columns:
+            raise expression.refuse("uses no column. Name at least one.")
+        expression.compile()
+        return expression
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(t.value for t in self.tokens if t.kind == "column"))
+
+    def refuse(self, problem: str) -> InputError:
+        return InputError(f"{self.option} {quoted(self.sql)} {problem}")
+
+    def compile(self, constants: dict[int, str] | None = None) -> pl.Expr:
+        """Columns become c0, c1, ...; `constants` names a stand-in for tokens, by position."""
+        words = []
+        for position, token in enumerate(self.tokens):
+            if constants and position in constants:
+                words.append(constants[position])
+            elif token.kind == "column":
+                words.append(f"c{self.columns.index(token.value)}")
+            elif token.kind == "text":
+                words.append("'" + token.value.lower().replace("'", "''") + "'")
+            else:
+                # Text is compared in lower case throughout.
+                words.append("lower" if token.value == "upper" else token.value)
+        try:
+            # The brackets keep a stray last word from being taken as an alias.
+            return pl.sql_expr(f"({' '.join(words)})")
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise self.refuse(
+                'is neither a column nor an SQL expression such as "obs > 0.2".'
+            ) from None
+
+
+def is_simple_expression(sql: str) -> bool:
+    """Whether it is one comparison or difference of columns and constants, perhaps in sign()."""
+    if len(sql) > LONGEST_EXPRESSION:
+        return False
+    try:
+        tokens = _tokens(sql, "")
+    except InputError:
+        return False
+    shapes = {"column": "c", "number": "n", "text": "t"}
+    words = {"true": "t", "false": "t", "sign": "s"} | dict.fromkeys(COMPARISONS, "=")
+    shape = "".join(
+        shapes.get(t.kind) or words.get(t.value, f"{t.value[:1].upper()}") for t in tokens
+    )
+    operand = "(?:c|t|-?n)"
+    side = f"{operand}(?:-{operand})?"
+    body = f"{side}(?:={side})?"
+    return re.fullmatch(rf"{body}|s\({body}\)", shape) is not None
+
+
+def _has_case(sql: str) -> bool:
+    return re.search(r"(?i)\bcase\b", sql) is not None
+
+
+def _tokens(sql: str, option: str) -> list[Token]:
+    def refuse(problem: str) -> InputError:
+        return InputError(f"{option} {quoted(sql)} {problem}")
+
+    tokens, depth = [], 0
+    for found in _TOKEN.finditer(sql):
+        kind = str(found.lastgroup)
+        word = found[kind]
+        if kind == "other" or word in ("--", "/*") or printable(word) != word:
+            raise refuse(f"has {quoted(word)}, which an expression cannot hold.")
+        if kind in ("text", "quoted"):
+            inner = word[1:-1].replace(word[0] * 2, word[0])
+            tokens.append(Token("text" if kind == "text" else "column", inner))
+        elif kind != "name":
+            depth += (word == "(") - (word == ")")
+            if not 0 <= depth <= _DEEPEST:
+                raise refuse(f"has brackets that do not match, or more than {_DEEPEST} deep.")
+            tokens.append(Token(kind, word))
+        elif word.lower() == "select":
+            raise refuse("holds a subquery. Only columns of the same row can be used.")
+        elif word.lower() in KEYWORDS:
+            tokens.append(Token("keyword", word.lower()))
+        elif not sql[found.end() :].lstrip().startswith("("):
+            tokens.append(Token("column", word))
+        elif word.lower() in FUNCTIONS:
+            tokens.append(Token("function", word.lower()))
+        else:
+            known = listed(sorted(FUNCTIONS), len(FUNCTIONS))
+            raise refuse(f"calls {quoted(word)}. The functions are {known}.")
+    return tokens

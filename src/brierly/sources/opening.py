@@ -1,0 +1,123 @@
+"""From whatever the user gave to a source. A file's first bytes tell its format."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.sources.files import File, Upload, files_at
+from brierly.sources.frames import from_object
+from brierly.sources.grid import Grid
+from brierly.sources.jsonfile import read_json
+from brierly.sources.labelled import is_labelled, read_netcdf, variables_of
+from brierly.sources.options import Reading
+from brierly.sources.parquet import ParquetFile
+from brierly.sources.source import Layout, Source, Store
+from brierly.sources.text import TextFile
+
+_NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF\r\n\x1a\n")
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')
+
+
+def open_source(source: object, reading: Reading | None = None) -> Source:
+    """Open a path, glob, list of paths, "-", upload, dataframe, dataset or dict of columns."""
+    reading = reading or Reading()
+    files = _files(source)
+    stores: list[Store]
+    if is_labelled(source) or any(map(_is_netcdf, files[:1] + files[-1:])):
+        stores = [_grid(source, files)]
+    else:
+        stores = [_store(file, reading, len(files) > 1) for file in files] or [from_object(source)]
+    first = stores[0]
+    columns = tuple(dict.fromkeys(filter(None, first.columns)))
+    if not columns:
+        raise InputError(
+            f"{first.name} is empty. It needs named columns, and a row for each forecast."
+        )
+    for store in stores[1:]:
+        _match_columns(store, first, columns)
+    repeated = {name for store in stores for name, n in Counter(store.columns).items() if n > 1}
+    hints = {store.decimal for store in stores} - {None}
+    hints = hints - {"?"} or hints
+    decimal = reading.decimal or ("?" if len(hints) > 1 else next(iter(hints), None))
+    layout = Layout(_joint_name(stores), columns, frozenset(repeated), reading, decimal)
+    return Source(layout, tuple(stores), tuple(files))
+
+
+def _files(source: object) -> list[File]:
+    items = source if isinstance(source, list | tuple) else [source]
+    if not items:
+        raise InputError("The list of files is empty. Name at least one.")
+    files = []
+    for item in items:
+        if isinstance(item, Upload):
+            files.append(File(printable(item.name), item.content, uploaded=True))
+        elif isinstance(item, str | os.PathLike):
+            files += files_at(os.fsdecode(item))
+        else:
+            return []
+    paths = Counter(os.path.realpath(f.origin) for f in files if not isinstance(f.origin, bytes))
+    for path, times in paths.items():
+        if times > 1:
+            raise InputError(
+                f"{printable(path)} is given twice, so its rows would count twice. Name it once."
+            )
+    return files
+
+
+def _is_netcdf(file: File) -> bool:
+    with file.stored() as stream:
+        return stream.read(8).startswith(_NETCDF)
+
+
+def _grid(source: object, files: list[File]) -> Store:
+    if not files:
+        return Grid.of("the dataset", variables_of(source))
+    for file in files:
+        if not _is_netcdf(file):
+            raise InputError(f"{file.name} is not NetCDF, as the other files are. Give one kind.")
+    return Grid.of(_joint_name(files), read_netcdf(files))
+
+
+def _joint_name(parts: Sequence[File | Store]) -> str:
+    return listed((part.name for part in parts), 1)
+
+
+def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
+    with file.unpacked() as stream:
+        start = stream.read(1024)
+    suffix = os.path.splitext(file.name.lower().removesuffix(".gz"))[1]
+    if start.startswith(b"PK\x03\x04"):
+        from brierly.sources.workbook import read_workbook
+
+        return read_workbook(file, reading)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{file.name} is an old (xls) or password-protected workbook. Save it as xlsx or CSV."
+        )
+    if reading.sheet is not None:
+        raise InputError(f"--sheet is for workbooks, and {file.name} is not one. Leave it out.")
+    if start.startswith(b"PAR1\x15") or (
+        suffix == ".parquet" and (start[:4] == b"PAR1" or not start)
+    ):
+        return ParquetFile(File(file.name, file.whole(), file.uploaded) if file.gzipped else file)
+    if _JSON.match(start) or (suffix in (".json", ".jsonl", ".ndjson") and start.strip()):
+        return read_json(file, reading)
+    return TextFile(file, reading, one_of_many)
+
+
+def _match_columns(store: Store, first: Store, columns: Sequence[str]) -> None:
+    own = set(filter(None, store.columns))
+    if own == set(columns):
+        return
+    lacks, adds = [c for c in columns if c not in own], sorted(own - set(columns))
+    differences = [
+        f"{verb} {listed(map(quoted, names))}"
+        for verb, names in (("lacks", lacks), ("adds", adds))
+        if names
+    ]
+    raise InputError(
+        f"{store.name} has other columns than {first.name}: it {' and '.join(differences)}. "
+        "Give all files the same header."
+    )

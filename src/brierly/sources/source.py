@@ -1,0 +1,227 @@
+"""An opened source: its columns, and its rows as a whole or in parts."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+import numpy as np
+import polars as pl
+
+from brierly.errors import InputError, quoted
+from brierly.sources import names
+from brierly.sources.blocks import NotPlainNumbers
+from brierly.sources.expression import Expression
+from brierly.sources.files import File
+from brierly.sources.frames import Frame, check_single_values, flattened
+from brierly.sources.grid import Grid
+from brierly.sources.numbers import spelled
+from brierly.sources.options import Reading
+from brierly.sources.rows import Chunk, Origins
+from brierly.sources.table import Table
+from brierly.sources.times import UnknownOrder
+
+
+class Piece(Protocol):
+    """A stretch of one file or frame."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk: ...
+
+
+class Store(Protocol):
+    """One file or frame. `columns` has a name for each position, "" where there is no column."""
+
+    name: str
+    columns: tuple[str, ...]
+    notes: tuple[str, ...]
+    decimal: str | None
+
+    def estimated_rows(self) -> int: ...
+
+    def pieces(self, rows: int | None) -> Iterator[Piece]: ...
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is settled once for a source, and holds for all of its parts."""
+
+    name: str
+    columns: tuple[str, ...]
+    repeated: frozenset[str]
+    reading: Reading
+    decimal: str | None
+
+    def read(
+        self,
+        pieces: Callable[[], Iterable[Piece]],
+        columns: Iterable[str],
+        numeric: Iterable[str],
+        carried: Collection[str] = (),
+    ) -> Table:
+        wanted, plain = list(dict.fromkeys(columns)), set(numeric)
+        for column in wanted:
+            self.check(column)
+        while True:
+            try:
+                return self._table([piece.read(wanted, plain) for piece in pieces()], carried)
+            except NotPlainNumbers as untidy:
+                plain -= set(untidy.columns)
+
+    def check(self, column: str, option: str = "Column") -> None:
+        if column not in self.columns:
+            raise names.not_found(column, option, self.columns, self.name)
+        if column in self.repeated:
+            raise InputError(
+                f"{self.name} has more than one column named {quoted(column)}. Rename all but one."
+            )
+
+    def _table(self, chunks: list[Chunk], carried: Collection[str]) -> Table:
+        for chunk in chunks:
+            for name, kind in zip(chunk.frame.columns, chunk.frame.dtypes, strict=True):
+                if name not in carried:
+                    check_single_values(chunk.run.name, name, kind)
+        chunks = [chunk for chunk in chunks if chunk.run.count or chunk.notes] or chunks[:1]
+        fractions = {
+            name: np.concatenate(
+                [chunk.fractions.get(name, np.zeros(chunk.run.count, bool)) for chunk in chunks]
+            )
+            for name in {name for chunk in chunks for name in chunk.fractions}
+        }
+        origins = Origins(tuple(chunk.run for chunk in chunks))
+        notes = [note for chunk in chunks for note in chunk.notes]
+        frame = _stacked([chunk.frame for chunk in chunks])
+        return Table(frame, origins, self.reading, self.decimal, fractions, notes)
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Where files give one column different types, it becomes text, and the cell rules decide."""
+    if len(frames) == 1:
+        return frames[0]
+    if not frames[0].width:
+        return pl.DataFrame(height=sum(frame.height for frame in frames))
+    for name in frames[0].columns:
+        kinds = {frame[name].dtype for frame in frames} - {pl.Null()}
+        if len(kinds) > 1 and not all(kind.is_integer() for kind in kinds):
+            frames = [
+                frame.with_columns(spelled(flattened(frame[[name]])[name]).alias(name))
+                for frame in frames
+            ]
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows of a source. It can be pickled, and read in another process."""
+
+    layout: Layout
+    pieces: tuple[Piece, ...]
+
+    @property
+    def estimated_rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    def read(self, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
+        return self.layout.read(lambda: self.pieces, columns, numeric)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table, or several with the same columns. Only the headers are read on opening."""
+
+    # Where they are, a column that no option names may have been overlooked.
+    columns_are_the_users: ClassVar[bool] = True
+
+    layout: Layout
+    stores: tuple[Store, ...]
+    files: tuple[File, ...]
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.layout.columns
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(file.origin for file in self.files if isinstance(file.origin, Path))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for store in self.stores for note in store.notes))
+
+    def find(self, name: str) -> str | None:
+        return names.find(name, self.columns)
+
+    def column(self, name: str, option: str) -> str:
+        column = self.find(name) or name
+        self.layout.check(column, option)
+        return column
+
+    def expression_columns(self, sql: str, option: str) -> tuple[str, ...]:
+        """Check an expression, or a column's name, and give the columns that it needs."""
+        return Expression.parse(sql, option, self.columns, self.name).columns
+
+    def read(
+        self, columns: Iterable[str], numeric: Iterable[str] = (), carried: Collection[str] = ()
+    ) -> Table:
+        """Only these columns. Those in `numeric` are parsed as doubles where they can be. Those
+        in `carried` are only passed on, and so may be of any type."""
+        return self.layout.read(lambda: self._pieces(None), columns, numeric, carried)
+
+    def parts(self, rows_per_part: int) -> Iterator[Part]:
+        """Parts of about this many rows, in order, made as they are asked for."""
+        pieces: list[Piece] = []
+        rows = 0
+        for piece in self._pieces(max(1, rows_per_part)):
+            if pieces and rows + piece.rows > 1.1 * rows_per_part:
+                yield Part(self.layout, tuple(pieces))
+                pieces, rows = [], 0
+            pieces.append(piece)
+            rows += piece.rows
+        yield Part(self.layout, tuple(pieces))
+
+    def with_date_order(self, columns: Sequence[str], rows_per_part: int = 100_000) -> "Source":
+        """This source with the order of day and month settled, which one part may leave open."""
+        if self.layout.reading.date_order or not columns:
+            return self
+        for part in self.parts(rows_per_part):
+            table, unsettled = part.read(columns), False
+            for column in columns:
+                try:
+                    order = table.times(column).order
+                except InputError as error:
+                    if not isinstance(error.__cause__, UnknownOrder):
+                        raise
+                    order = None
+                if order:
+                    reading = replace(self.layout.reading, date_order=order)
+                    return replace(self, layout=replace(self.layout, reading=reading))
+                text = table.frame[column].cast(pl.String).drop_nulls()
+                unsettled |= text.is_empty() or text.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]").any()
+            if not unsettled:
+                break
+        return self
+
+    def estimated_rows(self) -> int:
+        return sum(store.estimated_rows() for store in self.stores)
+
+    def digest(self) -> str:
+        """SHA-256 of one file's bytes, of several files' digests, or of a frame's values."""
+        tables = (store.digest() for store in self.stores if isinstance(store, Frame | Grid))
+        return joint_digest([file.digest() for file in self.files] or list(tables))
+
+    def _pieces(self, rows: int | None) -> Iterator[Piece]:
+        for store in self.stores:
+            yield from store.pieces(rows)
+
+
+def joint_digest(digests: list[str]) -> str:
+    joined = "".join(digests)
+    return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()

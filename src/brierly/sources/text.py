@@ -1,0 +1,152 @@
+"""A file of delimited text, cut into blocks that end where a record ends."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from brierly.errors import InputError
+from brierly.sources.blocks import Block, regular
+from brierly.sources.dialect import settle
+from brierly.sources.files import File
+from brierly.sources.options import LONGEST_ROW, Reading
+from brierly.sources.records import NEWLINE, OpenQuote, count
+
+BLOCK_BYTES = 8 * 2**20
+_SAMPLE_BYTES = 2**16
+_TAIL_BYTES = 2**12
+
+
+class TextFile:
+    def __init__(self, file: File, reading: Reading, one_of_many: bool = False) -> None:
+        self.file, self.name, self.reading = file, file.name, reading
+        self._one_of_many = one_of_many
+        self._recoded = codecs.lookup(reading.encoding or "utf-8").name not in (
+            "utf-8",
+            "utf-8-sig",
+        )
+        sample = self._sample()
+        self.dialect = settle(file.name, sample.decode("utf-8-sig", "replace"), reading)
+        self.columns, self.notes = self.dialect.names, self.dialect.notes
+        self.decimal = self.dialect.decimal
+        self._row_bytes = len(sample) / max(1, sample.count(b"\n"), sample.count(b"\r"))
+
+    def estimated_rows(self) -> int:
+        return max(0, round(self.file.unpacked_size() / self._row_bytes) - self.dialect.skip)
+
+    def pieces(self, rows: int | None) -> Iterator[Block]:
+        """Blocks of about `rows` rows or less, to be read later; with None, to be read at once."""
+        size = BLOCK_BYTES
+        if rows is not None:
+            wanted = rows * self._row_bytes
+            size = max(1, int(wanted / -(-wanted // BLOCK_BYTES)))
+        held = rows is None or self.file.uploaded
+        if held:
+            self.file.check_unpacked(self.file.unpacked_size())
+        by_range = isinstance(self.file.origin, Path) and not (self._recoded or self.file.gzipped)
+        for block in self._blocks(size):
+            if held:
+                self.file.check_unpacked(block.stop)
+            yield replace(block, content=None) if by_range and rows is not None else block
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        separator = self.dialect.separator
+        start, line, skip, carry = 0, 1, self.dialect.skip, b""
+        for raw, last in self._lines(size):
+            raw = carry + raw
+            while skip and raw:
+                cut = _first_line_length(raw)
+                raw, start, line, skip = raw[cut:], start + cut, line + 1, skip - 1
+            if not raw and not last:
+                continue
+            try:
+                content, carry = regular(raw, separator), b""
+            except OpenQuote as quote:
+                if quote.closed or last or len(raw) > size + LONGEST_ROW:
+                    raise self._open_quote(raw, line, quote) from None
+                carry = raw
+                continue
+            lines = count(content, NEWLINE)
+            yield Block(
+                self.file if isinstance(self.file.origin, Path) else File(self.name, b""),
+                self.dialect,
+                self.reading.missing,
+                start,
+                start + len(raw),
+                line,
+                lines,
+                content,
+                last,
+                last
+                and not raw.endswith((b"\n", b"\r"))
+                and (self._one_of_many or line + lines > 100),
+            )
+            start, line = start + len(raw), line + lines
+
+    def _lines(self, size: int) -> Iterator[tuple[bytes, bool]]:
+        """Stretches of whole lines, and whether each is the last, which is never a short one."""
+        chunks = self._chunks(size)
+        rest, chunk = b"", next(chunks, b"")
+        ahead = [next(chunks, b"")]
+        while True:
+            while ahead[-1] and sum(map(len, ahead)) < _TAIL_BYTES:
+                ahead.append(next(chunks, b""))
+            if not ahead[-1]:
+                yield b"".join([rest, chunk, *ahead]), True
+                return
+            cut = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+            if cut:
+                yield b"".join([rest, memoryview(chunk)[:cut]]), False
+                rest = chunk[cut:]
+            elif len(rest := rest + chunk) > LONGEST_ROW:
+                raise self._long_row()
+            chunk = ahead.pop(0)
+            ahead = ahead or [next(chunks, b"")]
+
+    def _chunks(self, size: int) -> Iterator[bytes]:
+        """The text in UTF-8."""
+        with self.file.unpacked() as stream:
+            if not self._recoded:
+                yield from iter(lambda: stream.read(size), b"")
+                return
+            text = io.TextIOWrapper(stream, self.reading.encoding, "replace", newline="")
+            try:
+                yield from iter(lambda: text.read(size).encode(errors="replace"), b"")
+            except UnicodeError:
+                raise InputError(
+                    f"{self.name} is not in {self.reading.encoding}. Check --encoding."
+                ) from None
+
+    def _sample(self) -> bytes:
+        """Whole lines from the start: enough of them to see the header and some rows."""
+        chunks, lines = [], 0
+        for chunk in self._chunks(_SAMPLE_BYTES):
+            chunks.append(chunk)
+            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            full = len(chunks) * _SAMPLE_BYTES > LONGEST_ROW
+            if len(chunk) >= _SAMPLE_BYTES and (lines > 30 or full):
+                if not lines:
+                    raise self._long_row()
+                sample = b"".join(chunks)
+                return sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1]
+        return b"".join(chunks) or b"\n"
+
+    def _long_row(self) -> InputError:
+        return InputError(
+            f"{self.name} has a row longer than the limit of {LONGEST_ROW // 2**20} MB. "
+            "Check that it is a table."
+        )
+
+    def _open_quote(self, raw: bytes, line: int, quote: OpenQuote) -> InputError:
+        row = line + regular(raw, None).count(b"\n", 0, quote.position)
+        return InputError(
+            f'{self.name}, row {row}: a cell opens with a quote (") that is not closed at its end. '
+            'Close or remove it; a quote inside a quoted cell is written twice ("").'
+        )
+
+
+def _first_line_length(raw: bytes) -> int:
+    feed = raw.find(b"\n") + 1 or len(raw)
+    carriage = raw.find(b"\r", 0, feed) + 1
+    return carriage if carriage and raw[carriage : carriage + 1] != b"\n" else feed

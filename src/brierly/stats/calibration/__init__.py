@@ -1,0 +1,1 @@
+"""Calibration: whether things happen as often as they were said to."""

@@ -1,0 +1,220 @@
+"""Corrections of probabilities: how each is fitted, and how it is applied.
+
+No correction gives 0 or 1: a finite sample cannot show that something never happens.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import log
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.stats.blocks import dot, map_blocks, sum_blocks
+from brierly.stats.calibration import isotonic, logistic
+from brierly.stats.calibration.logistic import expit, logit
+from brierly.stats.sample import Sample
+from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+
+# Each method's parameters, at the values that change nothing.
+IDENTITY: dict[str, dict[str, float]] = {
+    "intercept": {"intercept": 0.0},
+    "logistic": {"intercept": 0.0, "slope": 1.0},
+    "beta": {"intercept": 0.0, "a": 1.0, "b": 1.0},
+    "temperature": {"temperature": 1.0},
+    "isotonic": {},
+}
+LEAST, MOST = 1e-300, 1 - 2.0**-53
+COLDEST, HOTTEST = 0.01, 100.0
+_FEWEST_EVENTS = 10
+# Where a plain fit would be wild or infinite, one calibrated case at each of these steadies it.
+_ANCHORS = np.array([0.05, 0.5, 0.95])
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """Forecasts are first brought within `floor` and `ceiling`, since 0 and 1 have no log-odds.
+
+    An isotonic curve has no `parameters`, but `knots` of forecast and corrected value.
+    """
+
+    method: str
+    floor: float
+    ceiling: float
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    knots: tuple[tuple[float, float], ...] = ()
+
+    def __call__(self, prob: Floats) -> Floats:
+        """The corrected probabilities; NaN stays NaN."""
+        corrected, knots = np.empty(prob.shape), np.array(self.knots).T
+
+        def of_block(rows: slice) -> None:
+            held = np.clip(prob[rows], self.floor, self.ceiling)
+            found = np.interp(held, knots[0], knots[1]) if self.knots else self._formula(held)
+            np.clip(np.where(np.isnan(held), np.nan, found), LEAST, MOST, out=corrected[rows])
+
+        map_blocks(of_block, len(prob), prob.shape[1] if prob.ndim == 2 else 1)
+        return corrected
+
+    def _formula(self, prob: Floats) -> Floats:
+        given = self.parameters
+        if self.method == "temperature":
+            return _tempered(np.log(prob), 1 / given["temperature"])
+        slope = given.get("slope", 1.0)
+        a, b = given.get("a", slope), given.get("b", slope)
+        return expit(given["intercept"] + a * np.log(prob) - b * np.log1p(-prob))
+
+
+def fit(method: str, sample: Sample) -> Curve:
+    """Maximum likelihood, with the sample's counts and weights."""
+    if method == "temperature":
+        return _temperature(sample)
+    tally = Tally.of(sample)
+    # Weights are scaled to add up to the effective number of cases, so their unit cannot matter.
+    totals = tally.totals
+    weight = float(totals[EVENTS] + totals[OTHERS])
+    scale = weight / float(totals[EVENT_SQUARES] + totals[OTHER_SQUARES])
+    cells = _Cells(tally.prob, tally.sums[EVENTS] * scale, tally.sums[OTHERS] * scale)
+    inner = cells.take(slice(int(cells.prob[0] == 0), len(tally) - int(cells.prob[-1] == 1)))
+    # How near to 0 and to 1 the forecasts came, short of certainty.
+    nearest = [float(inner.prob.min(initial=0.25)), 1 - float(inner.prob.max(initial=0.75))]
+    gaps = [min(gap, 1 / (weight * scale)) / 2 for gap in nearest]
+    limits = Curve(method, max(gaps[0], LEAST), min(1 - gaps[1], MOST))
+    if method == "isotonic":
+        return _isotonic(limits, cells)
+    if len(inner.prob) < len(tally):
+        limits = _placing_certainty(_regression(limits, inner), cells, *nearest)
+    return _regression(limits, cells)
+
+
+@dataclass(frozen=True, slots=True)
+class _Cells:
+    """Rising probabilities, with the effective numbers of events and others at each."""
+
+    prob: Floats
+    events: Floats
+    others: Floats
+
+    def take(self, cells: slice) -> "_Cells":
+        return _Cells(self.prob[cells], self.events[cells], self.others[cells])
+
+    def is_enough(self) -> bool:
+        """Whether both outcomes are frequent, and no threshold tells them apart without error."""
+        if min(self.events.sum(), self.others.sum()) < _FEWEST_EVENTS:
+            return False
+        events, others = self.prob[self.events > 0], self.prob[self.others > 0]
+        return bool(events[0] < others[-1] and others[0] < events[-1])
+
+    def anchored(self) -> "_Cells":
+        added = ((self.prob, _ANCHORS), (self.events, _ANCHORS), (self.others, 1 - _ANCHORS))
+        return _Cells(*map(np.concatenate, added))
+
+
+def _regression(limits: Curve, cells: _Cells) -> Curve:
+    cells = replace(cells, prob=np.clip(cells.prob, limits.floor, limits.ceiling))
+    enough = cells.is_enough() and (limits.method != "beta" or len(cells.prob) > 2)
+    found = _parameters(limits.method, cells) if enough else None
+    found = found or _parameters(limits.method, cells.anchored()) or IDENTITY[limits.method]
+    return replace(limits, parameters=found)
+
+
+def _parameters(method: str, cells: _Cells) -> dict[str, float] | None:
+    prob, offset = cells.prob, None
+    if method == "beta":
+        features = {"a": np.log(prob), "b": -np.log1p(-prob)}
+    elif method == "logistic":
+        features = {"slope": logit(prob)}
+    else:
+        features, offset = {}, logit(prob)
+    while True:
+        names = ["intercept", *features]
+        design = np.array(list(features.values())).reshape(len(features), len(prob))
+        start = np.array([IDENTITY[method][name] for name in names])
+        fitted = logistic.fit(design, cells.events, cells.others, start, offset)
+        if fitted is None:
+            return None
+        found = dict(zip(names, fitted.coefficients.tolist(), strict=True))
+        # A beta curve must not turn back: a term that comes out negative is dropped.
+        falling = [name for name in ("a", "b") if found.get(name, 0) < 0]
+        if not falling:
+            return dict.fromkeys(IDENTITY[method], 0.0) | found
+        del features[min(falling, key=found.__getitem__)]
+
+
+def _placing_certainty(curve: Curve, cells: _Cells, above_0: float, below_1: float) -> Curve:
+    """Read 0 and 1 as the forecasts whose corrected values best fit what happened after them.
+
+    They stay beyond all other forecasts, so the order is kept.
+    """
+
+    def best(candidates: Floats, at: int) -> float:
+        rate = cells.events[at] / (cells.events[at] + cells.others[at])
+        return float(candidates[np.abs(curve(candidates) - rate).argmin()])
+
+    floor, ceiling = curve.floor, curve.ceiling
+    if cells.prob[0] == 0:
+        floor = best(np.geomspace(floor, max(0.9 * above_0, floor), 200), 0)
+    if cells.prob[-1] == 1:
+        ceiling = best(1 - np.geomspace(1 - ceiling, max(0.9 * below_1, 1 - ceiling), 200), -1)
+    return replace(curve, floor=floor, ceiling=ceiling)
+
+
+def _isotonic(limits: Curve, cells: _Cells) -> Curve:
+    """Lines between the steps' centres. Each step gets one more case, at its mean forecast."""
+    steps = isotonic.steps(Tally(cells.prob, np.stack([cells.events, cells.others])))
+    cases = steps.sums.sum(axis=0)
+    starts = np.searchsorted(cells.prob, steps.prob)
+    said = np.add.reduceat(cells.prob * (cells.events + cells.others), starts) / cases
+    said = np.maximum.accumulate(np.clip(said, limits.floor, limits.ceiling))
+    rates = isotonic.fit_rows(((steps.sums[EVENTS] + said) / (cases + 1))[None], cases + 1)[0]
+    knots = zip(said.tolist(), np.clip(rates, LEAST, MOST).tolist(), strict=True)
+    return replace(limits, knots=tuple(knots))
+
+
+def _temperature(sample: Sample) -> Curve:
+    """The power of the probabilities at which the slope of the log loss is zero."""
+    from scipy.optimize import brentq
+
+    prob, rows = sample.prob, np.arange(len(sample))
+    mass = sample.weighed(np.ones(len(sample)))
+    if sample.weight is not None:
+        mass = mass * (mass.sum() / dot(mass, sample.weight))
+    cases, impossible = float(mass.sum()), prob == 0
+    smallest = float(prob.min(where=~impossible, initial=1.0))
+    floor = min(smallest, 1 / cases, 0.25) / 2
+    if impossible.any():
+        happened = dot(mass, impossible[rows, sample.outcome])
+        if happened:
+            floor = max(floor, min(happened / dot(mass, impossible.sum(axis=1)), 0.9 * smallest))
+    floor = max(floor, LEAST)
+    logs = np.log(np.maximum(prob, floor))
+    logs -= logs.max(axis=1, keepdims=True)
+
+    def expected(power: float) -> float:
+        def of_block(at: slice) -> float:
+            raised = np.exp(logs[at] * power)
+            mean = np.einsum("nk,nk->n", raised, logs[at]) / np.einsum("nk->n", raised)
+            return dot(mass[at], mean)
+
+        return sum_blocks(of_block, len(logs), logs.shape[1]) / cases
+
+    given = logs[rows, sample.outcome]
+    observed = dot(mass, given) / cases
+    if dot(mass, given < 0) < _FEWEST_EVENTS:
+        # With hardly a miss the best fit is certainty, so calibrated cases are added.
+        observed = (cases * observed + len(_ANCHORS) * expected(1.0)) / (cases + len(_ANCHORS))
+    if not logs.any():
+        power = 1.0
+    elif expected(1 / HOTTEST) >= observed:
+        power = 1 / HOTTEST
+    elif expected(1 / COLDEST) <= observed:
+        power = 1 / COLDEST
+    else:
+        ends = -log(HOTTEST), -log(COLDEST)
+        power = np.exp(brentq(lambda x: expected(np.exp(x)) - observed, *ends, xtol=1e-9))
+    return Curve("temperature", floor, 1.0, {"temperature": float(1 / power)})
+
+
+def _tempered(logs: Floats, power: float) -> Floats:
+    raised = np.exp((logs - logs.max(axis=1, keepdims=True)) * power)
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))

@@ -1,0 +1,1 @@
+"""Comparison: paired differences between forecasters on the same events."""

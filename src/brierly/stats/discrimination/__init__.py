@@ -1,0 +1,1 @@
+"""Discrimination: how well forecasts tell events from non-events."""

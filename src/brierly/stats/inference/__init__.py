@@ -1,0 +1,1 @@
+"""Inference: from sums to intervals and tests, for independent and dependent rows."""

@@ -1,0 +1,148 @@
+"""Resampled intervals. Each unit is drawn a Poisson number of times.
+
+The draws depend only on the seed and the number of units, so statistics and forecasters on the
+same rows share their resamples, and their differences are paired.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from math import inf
+
+import numpy as np
+from scipy import sparse, special
+
+from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import map_threads
+from brierly.stats.discrimination import auc
+from brierly.stats.inference.estimate import Estimate
+from brierly.stats.inference.intervals import critical
+from brierly.stats.inference.units import RowUnits, units_of
+from brierly.stats.sample import Sample
+from brierly.stats.tallies.tally import Tally
+
+_WEIGHTS_AT_ONCE = 1 << 21
+
+
+class Resampler:
+    """Sums of per-case values over resamples of a sample's units."""
+
+    def __init__(self, sample: Sample, draws: int, seed: int) -> None:
+        self.sample, self.draws, self.seed = sample, draws, seed
+        self.units = units_of(sample)
+        # A count row of independent cases is drawn as many times as its cases would be.
+        self.rates = sample.count if self.units is None else None
+        self.codes = np.arange(len(sample)) if self.units is None else self.units.codes
+        self.count = len(sample) if self.units is None else self.units.count
+        mass = sample.weight if self.units is None else sample.mass
+        self.mass = np.ones(len(sample)) if mass is None else mass
+
+    def adder(self, cell: Ints, cells: int) -> sparse.csr_array:
+        """The matrix that turns a resample into the weight in each cell."""
+        return sparse.csr_array((self.mass, (cell, self.codes)), shape=(cells, self.count))
+
+    def per_unit(self, values: list[Floats]) -> Floats:
+        """The matrix that turns a resample into its weight and the sum of each of `values`."""
+        terms = [self.mass, *(self.mass * value for value in values)]
+        if self.sample.follow_up is not None:
+            terms = [self.sample.follow_up.allow_for_weights(term) for term in terms]
+        return np.stack([np.bincount(self.codes, term, self.count) for term in terms])
+
+    def run(self, statistics: Callable[[Floats], list[Floats]]) -> Floats:
+        """`statistics` of times drawn, shape (units, resamples); one row of results each."""
+        step = max(_WEIGHTS_AT_ONCE // self.count, 4)
+
+        def some(start: int) -> Floats:
+            rng = np.random.default_rng([self.seed, start])
+            shape = (self.count, min(step, self.draws - start))
+            if self.rates is None:
+                drawn = _poisson_table().take(rng.integers(0, 1 << 16, shape, dtype=np.uint16))
+            else:
+                drawn = rng.poisson(self.rates[:, None], shape).astype(np.float64)
+            # A resample can lack rows, or one class; its statistic is then left out.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return np.stack(statistics(drawn))
+
+        return np.concatenate(map_threads(some, range(0, self.draws, step)), axis=1)
+
+    def means(self, values: list[Floats]) -> Floats:
+        """The mean of each of `values` in each resample."""
+        adder = self.per_unit(values)
+
+        def statistics(drawn: Floats) -> list[Floats]:
+            weight, *sums = adder @ drawn
+            return [total / weight for total in sums]
+
+        return self.run(statistics)
+
+
+def resample(sample: Sample, tally: Tally | None, draws: int, seed: int) -> dict[str, Floats]:
+    """Each finite mean loss, the skill and, given the sample's tally, the AUC, per resample."""
+    resampler, scoring = Resampler(sample, draws, seed), sample.scoring
+    losses = {rule: sample.loss(rule) for rule in scoring.rules}
+    losses = {rule: loss for rule, loss in losses.items() if np.isfinite(loss.sum())}
+    if sample.baseline is not None:
+        losses["baseline"] = scoring.rules["brier"](sample.baseline, sample.outcome)
+    if sample.follow_up is not None and tally is not None:
+        return _resample_censored(resampler, losses, tally)
+    add_losses = sparse.csr_array(resampler.per_unit(list(losses.values())))
+    if tally is None:
+        add_cells = resampler.adder(sample.outcome, scoring.outcomes)
+    else:
+        add_cells = resampler.adder(auc.cell_of(tally, sample), 2 * len(tally.runs))
+
+    def statistics(drawn: Floats) -> list[Floats]:
+        weight, *sums = np.asarray(add_losses @ drawn)
+        means = [total / weight for total in sums]
+        cells = (add_cells @ drawn).reshape(scoring.outcomes, -1, drawn.shape[1])
+        outcomes = np.einsum("kcd->kd", cells)
+        if sample.baseline is None:
+            impurity = 1 - np.square(outcomes / weight).sum(axis=0)
+            baseline = impurity * scoring.worst["brier"] / 2
+        else:
+            baseline = means[-1]
+        found = [*means, 1 - means[0] / np.where(baseline > 1e-15, baseline, np.nan)]
+        if tally is not None:
+            others, events = cells
+            pairs = np.einsum("cd,cd->d", events, np.cumsum(others, axis=0) - others / 2)
+            found.append(pairs / outcomes.prod(axis=0))
+        return found
+
+    return dict(zip([*losses, "skill", "auc"], resampler.run(statistics), strict=False))
+
+
+def _resample_censored(
+    resampler: Resampler, losses: dict[str, Floats], tally: Tally
+) -> dict[str, Floats]:
+    """Censoring weights change with every resample; they are followed to first order."""
+    sample, area = resampler.sample, tally.area
+    errors = np.zeros(len(sample)) if area is None else auc.influence(tally, area)(sample)
+    values = [*losses.values(), sample.outcome.astype(float), errors * tally.totals[:2].sum()]
+    *means, rate, error = resampler.means(values)
+    drawn = dict(zip(losses, means, strict=True))
+    baseline = drawn.get("baseline", rate * (1 - rate))
+    skill = 1 - drawn["brier"] / np.where(baseline > 1e-15, baseline, np.nan)
+    return drawn | {"skill": skill, "auc": np.clip((area or 0.0) + error, 0, 1)}
+
+
+def percentile(
+    estimate: Estimate, resampled: Floats, level: float, units: RowUnits | None
+) -> Estimate:
+    """`estimate` with the resamples' interval, widened like a t interval where units are few."""
+    usable = resampled[np.isfinite(resampled)]
+    if estimate.value is None or estimate.low is None or len(usable) < 2:
+        return estimate
+    count = inf if units is None else units.count
+    tail = float(special.ndtr(-critical(level, count - 1) / np.sqrt(1 - 1 / count)))
+    low, high = np.quantile(usable, [tail, 1 - tail])
+    method = f"bootstrap, {len(usable):,} resamples"
+    method += "" if units is None else f" of {units.count:,} {units.name}"
+    found = Estimate.between(estimate.value, low, high, float(usable.std(ddof=1)), method)
+    return replace(found, reason=estimate.reason)
+
+
+@cache
+def _poisson_table() -> Floats:
+    """Poisson(1) quantiles for every 16-bit number: a look-up is ten times faster than a draw."""
+    shares = (np.arange(1 << 16) + 0.5) / (1 << 16)
+    return np.searchsorted(special.pdtr(np.arange(12), 1.0), shares).astype(np.float64)

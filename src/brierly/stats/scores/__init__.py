@@ -1,0 +1,1 @@
+"""Scoring rules, and the baselines and weights that go with them."""

@@ -1,0 +1,50 @@
+"""Exact bounds on a score where part of the data is not known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Floats
+from brierly.stats.calibration.bins import bin_of
+from brierly.stats.sample import Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    low: float
+    high: float
+
+
+def from_bin_means(mean: Floats, events: Floats, total: Floats, edges: Floats) -> Bounds:
+    """The best and worst Brier score of any forecasts with these means in these bins."""
+    place = bin_of(edges[:-1], mean)
+    low, high = edges[place], edges[place + 1]
+    others, prob_sum = total - events, mean * total
+
+    # Best: events get all the probability that they can, and within a class all get the same.
+    on_events = np.minimum(events * high, prob_sum - others * low)
+    best = (events - on_events) ** 2 / np.maximum(events, 1)
+    best += (prob_sum - on_events) ** 2 / np.maximum(others, 1)
+
+    # Worst: events get the least, and all forecasts but one sit on an edge.
+    on_events = np.maximum(events * low, prob_sum - others * high)
+    between = (total * (mean - low) / (high - low)) % 1
+    squares = (low + high) * prob_sum - total * low * high
+    squares -= between * (1 - between) * (high - low) ** 2
+    worst = squares - 2 * on_events + events
+    ends = sorted(float(loss.sum() / total.sum()) for loss in (best, worst))
+    return Bounds(max(ends[0], 0.0), min(ends[1], 1.0))
+
+
+def unresolved_sums(pending: Sample) -> Floats:
+    """The weight of forecasts that lack an outcome, and their least and greatest summed loss."""
+    losses = pending.scoring.rules["brier"](pending.prob)
+    terms = (np.ones(len(pending)), losses.min(axis=0), losses.max(axis=0))
+    return np.array([pending.weighed(term).sum() for term in terms])
+
+
+def with_unresolved(brier: float, weight: float, unresolved: Floats) -> Bounds:
+    """The whole set's best and worst score, however the missing outcomes fall."""
+    extra, least, most = unresolved.tolist()
+    total = weight + extra
+    return Bounds((brier * weight + least) / total, (brier * weight + most) / total)

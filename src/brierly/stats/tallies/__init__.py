@@ -1,0 +1,1 @@
+"""Tallies: outcomes added up by probability, exactly or on a grid."""
