@@ -49,7 +49,7 @@ def assess(
         reason = FEW_UNITS
     simulated, fits, ratio, z = side_by_side(
         [
-            lambda: None if reason else chance.simulate(tally, draws, seed, level, units),
+            lambda: None if reason else _simulate(tally, draws, seed, level, units),
             lambda: _intercept_and_slope(tally, level, units),
             lambda: _observed_over_expected(binned, level, units),
             lambda: _spiegelhalter(tally, units),
@@ -67,6 +67,21 @@ def assess(
         z,
         bins.expected_error(binned),
     )
+
+
+def _simulate(
+    tally: Tally, draws: int, seed: int, level: float, units: Units | None
+) -> chance.Chance:
+    cells = chance.cells_of(tally)
+    if units is None:
+        return chance.simulate(cells, draws, seed, level)
+    errors = units.table(
+        lambda sample: sample.outcome - sample.prob,
+        lambda sample: cells.holding(sample.prob),
+        len(cells.low),
+        chance.MOST_HEAPS,
+    )
+    return chance.simulate(cells, draws, seed, level, np.asarray(errors.toarray(), np.float64))
 
 
 def _observed_over_expected(binned: bins.BinSums, level: float, units: Units | None) -> Estimate:

@@ -10,13 +10,13 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, map_threads
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.calibration.isotonic import fit_rows, thinned
-from brierly.stats.inference.units import Units
 from brierly.stats.products import map_products
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 _CELLS = 1000
 _BAND_POINTS = 100
-_MOST_FLIPPED = 200
+# More units than this are dealt into this many heaps, which are as independent as they are.
+MOST_HEAPS = 200
 # With fewer units, too few patterns of signs exist for a test to reach 5%.
 FEWEST_UNITS = 6
 
@@ -37,7 +37,7 @@ class Chance:
     band: Band
 
 
-def _cells_of(tally: Tally) -> BinSums:
+def cells_of(tally: Tally) -> BinSums:
     """About a thousand cells: half of equal weight, and half that follow the distinct values."""
     if len(tally) <= _CELLS:
         return BinSums.of(tally, None)
@@ -50,14 +50,14 @@ def _cells_of(tally: Tally) -> BinSums:
 
 
 def simulate(
-    tally: Tally, draws: int, seed: int, level: float, units: Units | None = None
+    cells: BinSums, draws: int, seed: int, level: float, unit_errors: Floats | None = None
 ) -> Chance:
     """Draw outcomes from the forecasts and refit.
 
     Dependent rows are simulated a second way too, by flipping the sign of each unit's errors,
-    and the result that allows more to chance stands.
+    and the result that allows more to chance stands. `unit_errors` holds the weighed sums of
+    outcome - prob, per heap of units and cell.
     """
-    cells = _cells_of(tally)
     _, squares, weight, events, prob_sum = cells.sums[:5]
     prob = np.clip(prob_sum / weight, 0, 1)
     size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)
@@ -74,8 +74,8 @@ def simulate(
         return np.asarray(events.T / size)
 
     ways: list[Callable[[np.random.Generator, int], Floats]] = [drawn]
-    if units is not None:
-        errors = _unit_errors(cells, units) / weight
+    if unit_errors is not None:
+        errors = unit_errors / weight
         ways.append(
             lambda rng, count: prob + rng.choice([-1.0, 1.0], (count, len(errors))) @ errors
         )
@@ -107,15 +107,3 @@ def _band_places(prob: Floats) -> Ints:
         return np.arange(len(prob))
     along = np.searchsorted(prob, np.linspace(prob[0], prob[-1], _BAND_POINTS // 2))
     return np.union1d(thinned(len(prob), _BAND_POINTS // 2), np.minimum(along, len(prob) - 1))
-
-
-def _unit_errors(cells: BinSums, units: Units) -> Floats:
-    """Outcomes less forecasts, per unit and cell. Many units are dealt into fewer heaps, which
-    are as independent as they are."""
-    errors = units.table(
-        lambda sample: sample.outcome - sample.prob,
-        lambda sample: cells.holding(sample.prob),
-        len(cells.low),
-        _MOST_FLIPPED,
-    )
-    return np.asarray(errors.toarray(), np.float64)
