@@ -16,7 +16,7 @@ from brierly.validate.roles import Roles
 from brierly.verbs import caveats, load
 from brierly.verbs.batches import stored
 from brierly.verbs.batches.first_pass import FirstPass
-from brierly.verbs.batches.runner import batches, needs_all_rows
+from brierly.verbs.batches.runner import batches
 from brierly.verbs.batches.score import Scores
 from brierly.verbs.batches.sums import Sums
 from brierly.verbs.score import result_of
@@ -35,9 +35,11 @@ class Summary:
 
     def __init__(self, **options: Any) -> None:
         self._options = Options.of(options)
-        if obstacle := _obstacle(self._options):
+        if obstacle := self._options.not_in_summary:
             raise InputError(
-                f"A summary cannot take {obstacle}. Give all the files to score instead."
+                f"A summary cannot take {obstacle}. Give all the files to score instead.",
+                code="option_clash",
+                option=obstacle.option,
             )
         self._roles: Roles | None = None
         self._sums = Sums()
@@ -51,7 +53,7 @@ class Summary:
     def update(self, source: Any) -> "Summary":
         """Add the rows of any source. If they are refused, the summary stays as it was."""
         job = load.begin("score", source, self._options.as_keywords(), LargeOptions)
-        if obstacle := _obstacle(job.options):
+        if obstacle := job.options.not_in_summary:
             raise InputError(
                 f"A summary cannot take {job.source.name}, which implies {obstacle}. "
                 "Give it to score instead."
@@ -121,11 +123,3 @@ class Summary:
         self._sums += sums
         self._roles = roles
         self._digest = hashlib.sha256((self._digest + digest).encode()).hexdigest()
-
-
-def _obstacle(options: Options) -> str | None:
-    """Sums that forget which rows belong together would give too narrow intervals, and
-    forecasts of a number need a first pass for their baseline."""
-    keys = ("id", "cluster", "time", "issued", "resolved", "members", "mean", "plan")
-    given = (flag_name(key) for key in keys if getattr(options, key))
-    return needs_all_rows(options) or next(given, None)

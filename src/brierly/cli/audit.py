@@ -6,13 +6,15 @@ from typing import Any
 
 from brierly.cli.command import OUTPUT, Output, command, put_out, run_verb
 from brierly.errors import InputError, quoted
-from brierly.options import option
+from brierly.options import option, takes
 from brierly.options.audit import AuditOptions
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditOutput(Output):
-    export: str | None = option(OUTPUT, "Also write the rows at fault, with their cells, as CSV.")
+    export: str | None = option(
+        OUTPUT, "Also write the rows at fault, with their cells, as CSV.", takes.PATH
+    )
 
 
 def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:

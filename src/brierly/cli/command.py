@@ -14,7 +14,7 @@ from cyclopts import App, Group, Parameter
 import brierly
 from brierly.cli import ARGUMENTS
 from brierly.errors import InputError, printable
-from brierly.options import declared, flag_name, option
+from brierly.options import declared, flag_name, option, takes
 from brierly.options.declare import Declared, OptionSet
 
 if TYPE_CHECKING:
@@ -22,36 +22,30 @@ if TYPE_CHECKING:
 
 OUTPUT = "Output"
 _SOURCE_HELP = "Files (CSV, TSV, xlsx, Parquet, JSON), a glob, a journal, or - for standard input."
-# What the help calls an option's value. Any other is VALUE.
-_TAKES = {
-    "COLUMN": "prob outcome events total by weight forecaster id cluster time issued resolved "
-    "follow_up mean sd data_as_of question",
-    "COLUMNS": "odds members",
-    "LABEL": "positive void competing",
-    "FILE": "plan html export seen training fit_on save apply output to",
-    "DATE": "as_of since holdout_from",
-    "SPAN": "lead lookback every grace",
-    "NUMBER": "horizon prior level threshold false_alarm_rate",
-    "N": "bootstrap simulations seed folds min_questions batch_rows",
-    "CONDITION": "where",
-}
-_METAVARS = {keyword: name for name, keywords in _TAKES.items() for keyword in keywords.split()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output(OptionSet):
     json: bool = option(OUTPUT, "Print strict JSON.", default=False)
     table: str | None = option(OUTPUT, "Print this table as CSV, such as scores, bins or excluded.")
-    html: str | None = option(OUTPUT, "Also write a report to this file.")
+    html: str | None = option(OUTPUT, "Also write a report to this file.", takes.PATH)
 
     def __post_init__(self) -> None:
         if self.json and self.table:
-            raise InputError("--json and --table both print to standard output. Choose one.")
+            raise InputError(
+                "--json and --table both print to standard output. Choose one.",
+                code="option_clash",
+                option="table",
+            )
 
     def refuse_clash(self, flag: str, file: str | None) -> None:
         """Of the report with another file that the verb writes."""
         if file and self.html and os.path.realpath(file) == os.path.realpath(self.html):
-            raise InputError(f"{flag} and --html name the same file. Give each its own.")
+            raise InputError(
+                f"{flag} and --html name the same file. Give each its own.",
+                code="option_clash",
+                option="html",
+            )
 
 
 def command(
@@ -93,7 +87,7 @@ def _argument(keyword: str, one: Declared, group: Group, shown: bool) -> Argumen
         help=one.described.replace("*", r"\*"),
         group=group,
         show=shown,
-        metavar=None if one.is_flag else _METAVARS.get(keyword, "VALUE"),
+        metavar=None if one.is_flag else one.takes.metavar,
         negative=(),
         show_default=False,
         json_list=False,
@@ -110,7 +104,11 @@ def _refuse_options_as_values(given: dict[str, Any], flags: set[str]) -> None:
     for keyword, value in given.items():
         for word in value if isinstance(value, list) else [value]:
             if isinstance(word, str) and word.partition("=")[0] in flags:
-                raise InputError(f"{flag_name(keyword)} needs a value, before {printable(word)}.")
+                raise InputError(
+                    f"{flag_name(keyword)} needs a value, before {printable(word)}.",
+                    code="bad_option",
+                    option=keyword,
+                )
 
 
 def _typed_at(keyword: str) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brierly.cli.command import OUTPUT, command
-from brierly.options import option
+from brierly.options import option, takes
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
 from brierly.options.plan import Worksheet
@@ -13,7 +13,9 @@ from brierly.options.plan import Worksheet
 
 @dataclass(frozen=True, kw_only=True)
 class Destination(OptionSet):
-    to: str | None = option(OUTPUT, "The file to write, or - to print it. Default: plan.toml.")
+    to: str | None = option(
+        OUTPUT, "The file to write, or - to print it. Default: plan.toml.", takes.PATH
+    )
     force: bool = option(OUTPUT, "Replace that file if it exists.", default=False)
 
 

@@ -7,19 +7,23 @@ from typing import Any
 import brierly
 from brierly.cli.command import Output, command, put_out, run_verb
 from brierly.errors import InputError
-from brierly.options import flag_name, option
+from brierly.options import flag_name, option, takes
 from brierly.options.declare import OptionSet
 from brierly.options.recalibrate import CORRECTION, RecalibrateOptions
 
 
 @dataclass(frozen=True, kw_only=True)
 class Files(OptionSet):
-    save: str | None = option(CORRECTION, "Write the correction to this JSON file.")
+    save: str | None = option(CORRECTION, "Write the correction to this JSON file.", takes.PATH)
     apply: str | None = option(
-        CORRECTION, "Fit nothing: add this saved correction's probabilities to every row."
+        CORRECTION,
+        "Fit nothing: add this saved correction's probabilities to every row.",
+        takes.PATH,
     )
     output: str | None = option(
-        CORRECTION, "The .csv or .parquet file that --apply writes. Default: standard output."
+        CORRECTION,
+        "The .csv or .parquet file that --apply writes. Default: standard output.",
+        takes.PATH,
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
 
@@ -11,11 +12,19 @@ LEAKAGE = "Leakage"
 @dataclass(frozen=True, kw_only=True)
 class AuditOptions(Options):
     data_as_of: str | None = option(
-        LEAKAGE, "The column that dates each forecast's newest input. Checked against --issued."
+        LEAKAGE,
+        "The column that dates each forecast's newest input. Checked against --issued.",
+        takes.COLUMN,
     )
     training: tuple[str, ...] = option(
-        LEAKAGE, "A file of the data that the model was fitted on, matched on --id.", default=()
+        LEAKAGE,
+        "A file of the data that the model was fitted on, matched on --id.",
+        takes.SOURCE,
+        (),
+        any_order=True,
     )
     holdout_from: str | None = option(
-        LEAKAGE, "The date on which the holdout starts. Checked against --time, or else --issued."
+        LEAKAGE,
+        "The date on which the holdout starts. Checked against --time, or else --issued.",
+        takes.DATE,
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.large import LargeOptions
 from brierly.options.shared import ROWS
@@ -16,5 +17,9 @@ class CompareOptions(LargeOptions):
     }
 
     only: tuple[str, ...] = option(
-        ROWS, "Long tables: compare just these forecasters, in this order. Repeats.", default=()
+        ROWS,
+        "Long tables: compare just these forecasters, in this order. Repeats.",
+        takes.LABEL,
+        (),
+        label="Only these forecasters",
     )

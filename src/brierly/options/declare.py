@@ -1,22 +1,36 @@
 """How an option is declared, and how given values become checked ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from brierly.errors import InputError, quoted
 from brierly.options import parse as parsers
+from brierly.options.takes import FLAG, TEXT, Takes
+
+Holds = Literal["probabilities", "numbers", "outcomes"]
 
 
 @dataclass(frozen=True, slots=True)
 class Declared:
-    """`parse` takes typed text or a Python value; it raises ValueError with what it expects."""
+    """Every fact about one option. `option` says what each means."""
 
     help: str
     section: str
-    parse: Callable[[Any], Any]
+    takes: Takes
     default: Any
+    label: str | None
+    holds: Holds | None
+    needs: Mapping[str, str]
+    clashes: tuple[str, ...]
+    all_rows: bool | tuple[str, ...]
+    in_summary: bool
+    any_order: bool
+    remote: bool
+
+    def label_of(self, keyword: str) -> str:
+        return self.label or keyword.replace("_", " ").capitalize()
 
     @property
     def repeats(self) -> bool:
@@ -38,11 +52,40 @@ class Declared:
 
 
 def option(
-    section: str, help: str, parse: Callable[[Any], Any] = parsers.text, default: Any = None
+    section: str,
+    help: str,
+    takes: Takes = TEXT,
+    default: Any = None,
+    *,
+    label: str | None = None,
+    holds: Holds | None = None,
+    needs: Mapping[str, str] | None = None,
+    clashes: str = "",
+    all_rows: bool | tuple[str, ...] = False,
+    in_summary: bool = True,
+    any_order: bool = False,
+    remote: bool | None = None,
 ) -> Any:
-    """A dataclass field. A default of () makes it repeatable, and one of False a flag."""
-    parse = parsers.flag if default is False else parse
-    return field(default=default, metadata={"option": Declared(help, section, parse, default)})
+    """A dataclass field. A default of () makes it repeatable, and one of False a flag.
+
+    label: its name in a form, where the keyword would not do.
+    holds: what the columns that it names hold.
+    needs: each option that must come with it, and why. Of "a b", either will do.
+    clashes: the options that cannot come with it, as "a b".
+    all_rows: with it, or with these values, no row can be scored without the others.
+    in_summary: whether a `Summary`, which forgets its rows, can take it.
+    any_order: whether the order of its values means nothing.
+    remote: whether it may come over HTTP or in an uploaded plan. By default, what it takes decides.
+    """
+    takes = FLAG if default is False else takes
+    declaration = Declared(
+        *(help, section, takes, default, label, holds, needs or {}, tuple(clashes.split())),
+        all_rows=all_rows,
+        in_summary=in_summary and all_rows is not True,
+        any_order=any_order,
+        remote=takes.is_harmless if remote is None else remote,
+    )
+    return field(default=default, metadata={"option": declaration})
 
 
 def declared(options: type["OptionSet"]) -> dict[str, Declared]:
@@ -70,7 +113,11 @@ class OptionSet:
             if keyword not in known:
                 close = get_close_matches(keyword, known, 1)
                 hint = f" Did you mean {close[0]}?" if close else ""
-                raise InputError(f"There is no option {quoted(keyword)}.{hint}")
+                raise InputError(
+                    f"There is no option {quoted(keyword)}.{hint}",
+                    code="unknown_option",
+                    option=keyword,
+                )
             if value is not None and (checked := _checked(keyword, known[keyword], value)) != ():
                 values[keyword] = checked
         return cls(given=tuple(values), **values)
@@ -78,19 +125,48 @@ class OptionSet:
     @classmethod
     def refusal(cls, keyword: str, verb: str) -> InputError:
         why = cls.cannot_apply[keyword]
-        return InputError(f"{flag_name(keyword)} cannot be used with {verb}: {why}.")
+        return InputError(
+            f"{flag_name(keyword)} cannot be used with {verb}: {why}.",
+            code="option_clash",
+            option=keyword,
+        )
 
     def as_keywords(self) -> dict[str, Any]:
         return {keyword: getattr(self, keyword) for keyword in self.given}
+
+    def is_set(self, keyword: str) -> bool:
+        """Whether it was given, and so as to have an effect."""
+        return keyword in self.given and getattr(self, keyword) is not False
+
+    def check_combination(self) -> None:
+        """Refuse an option without one that it needs, or with one that it clashes with."""
+        chosen = {key: one for key, one in declared(type(self)).items() if self.is_set(key)}
+        for keyword, one in chosen.items():
+            for needed, why in one.needs.items():
+                if chosen.keys().isdisjoint(others := needed.split()):
+                    raise InputError(
+                        f"{flag_name(keyword)} needs {' or '.join(map(flag_name, others))}: {why}.",
+                        code="option_needed",
+                        option=others[0],
+                    )
+        for keyword, one in chosen.items():
+            for other in filter(chosen.__contains__, one.clashes):
+                raise InputError(
+                    f"{flag_name(keyword)} cannot be used with {flag_name(other)}.",
+                    code="option_clash",
+                    option=keyword,
+                )
 
 
 def _checked(keyword: str, declaration: Declared, value: Any) -> Any:
     def one(item: Any) -> Any:
         try:
-            return declaration.parse(item)
+            return declaration.takes.parse(item)
         except ValueError as expected:
             raise InputError(
-                f"{flag_name(keyword)} takes {expected}, not {quoted(item)}."
+                f"{flag_name(keyword)} takes {expected}, not {quoted(item)}.",
+                code="bad_option",
+                option=keyword,
             ) from None
 
     if not declaration.repeats:

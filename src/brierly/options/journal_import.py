@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from brierly.options import parse
+from brierly.options import parse, takes
 from brierly.options.declare import OptionSet, declared, option
 from brierly.options.shared import ROWS, TIMES, Options
 
@@ -26,21 +26,25 @@ class ImportOptions(OptionSet):
 
     id: tuple[str, ...] = _shared("id")
     question: str | None = option(
-        ROWS, "The column of questions. Without --id, a question and its due date make the id."
+        ROWS,
+        "The column of questions. Without --id, a question and its due date make the id.",
+        takes.COLUMN,
     )
     forecaster: str | None = _shared("forecaster")
     where: str | None = _shared("where")
 
-    time: str | None = option(TIMES, "When the event takes place or is due.")
-    due: str | None = option(TIMES, "The same as --time.")
+    time: str | None = option(TIMES, "When the event takes place or is due.", takes.COLUMN)
+    due: str | None = option(TIMES, "The same as --time.", takes.COLUMN)
     issued: str | None = _shared("issued")
     resolved: str | None = _shared("resolved")
 
-    tag: tuple[str, ...] = option(DETAILS, "A column to keep as a tag. Repeats.", default=())
-    by: tuple[str, ...] = option(DETAILS, "The same as --tag.", default=())
-    model: str | None = option(DETAILS, "The column of model versions.")
-    data_as_of: str | None = option(DETAILS, "The column of times of the newest data used.")
-    note: str | None = option(DETAILS, "The column of notes.")
+    tag: tuple[str, ...] = option(DETAILS, "A column to keep as a tag. Repeats.", takes.COLUMN, ())
+    by: tuple[str, ...] = option(DETAILS, "The same as --tag.", takes.COLUMN, ())
+    model: str | None = option(DETAILS, "The column of model versions.", takes.COLUMN)
+    data_as_of: str | None = option(
+        DETAILS, "The column of times of the newest data used.", takes.COLUMN
+    )
+    note: str | None = option(DETAILS, "The column of notes.", takes.COLUMN)
 
     missing: tuple[str, ...] = _shared("missing")
     sheet: str | None = _shared("sheet")

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from brierly.options import parse
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
+from brierly.options.takes import Takes
 
 LARGE = "Large files"
 
@@ -15,8 +16,11 @@ class LargeOptions(Options):
     batch_rows: int | None = option(
         LARGE,
         "Read this many rows at a time. Large files are read in batches without it.",
-        parse.whole(1, 10**9),
+        takes.count(1, 10**9),
+        remote=False,
     )
     scheduler: Any = option(
-        LARGE, "Run the batches on the Dask scheduler at this address.", lambda given: given
+        LARGE,
+        "Run the batches on the Dask scheduler at this address.",
+        Takes("address", lambda given: given, "Any"),
     )

@@ -1,12 +1,13 @@
 """Options of `monitor` alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
-from brierly.options import parse
+from brierly.options import parse, takes
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
+from brierly.options.takes import Takes
 
 WINDOWS, ALERTS = "Rolling scores", "Alerts"
 _PERIODS = {"day": 1.0, "daily": 1.0, "week": 7.0, "weekly": 7.0}
@@ -15,7 +16,8 @@ _BASELINE = option(
     EVALUATION,
     "What skill is measured against: past (earlier outcomes in the group; the default), a number "
     "or a column.",
-    parse.baseline,
+    takes.BASELINE,
+    all_rows=("past",),
 )
 
 
@@ -29,6 +31,9 @@ def _window(value: Any) -> int | str:
     except ValueError:
         pass
     raise ValueError("a number of forecasts such as 200, or a span such as 90d")
+
+
+_WINDOW = Takes("value", _window, "int | str | timedelta")
 
 
 def _period(value: Any) -> float:
@@ -59,17 +64,22 @@ class MonitorOptions(Options):
     baseline: parse.Columns | None = field(default="past", metadata=_BASELINE.metadata)
 
     window: int | str = option(
-        WINDOWS, "Score the last N forecasts, or a span such as 90d.", _window, 200
+        WINDOWS, "Score the last N forecasts, or a span such as 90d.", _WINDOW, 200
     )
-    every: float = option(WINDOWS, "Days between rolling scores; or day, or week.", _period, 1.0)
+    every: float = option(
+        WINDOWS,
+        "Days between rolling scores; or day, or week.",
+        replace(takes.SPAN, parse=_period),
+        1.0,
+    )
     calibration_window: int | str = option(
-        WINDOWS, "The last N forecasts, or the span, for calibration by bin.", _window, 1000
+        WINDOWS, "The last N forecasts, or the span, for calibration by bin.", _WINDOW, 1000
     )
 
     false_alarm_rate: float = option(
         ALERTS,
         "The most that the chance of any false alert may be, over 4,000 forecasts per group.",
-        _rate,
+        takes.number(_rate),
         0.05,
     )
     per_group: bool = option(
@@ -79,9 +89,11 @@ class MonitorOptions(Options):
         default=False,
     )
     grace: float = option(
-        ALERTS, "Days for which an outcome may be overdue before it is late.", parse.days, 7.0
+        ALERTS, "Days for which an outcome may be overdue before it is late.", takes.SPAN, 7.0
     )
-    since: str | None = option(ALERTS, "Report only alerts that fired after this date.")
+    since: str | None = option(ALERTS, "Report only alerts that fired after this date.", takes.DATE)
     seen: str | None = option(
-        ALERTS, "Report only alerts that are not in this file, and add them to it. For cron."
+        ALERTS,
+        "Report only alerts that are not in this file, and add them to it. For cron.",
+        takes.PATH,
     )

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from brierly.options import parse
+from brierly.options import parse, takes
 from brierly.options.declare import OptionSet, option
+from brierly.options.takes import Takes
 
 WORKSHEET = "Worksheet"
 
@@ -23,6 +24,7 @@ class Worksheet(OptionSet):
         WORKSHEET,
         "How far ahead the forecasts look. One that starts with a span, such as 7 days or 5 years, "
         "is checked against the data.",
+        Takes("value", parse.text, "str | float"),
     )
     availability: str | None = option(
         WORKSHEET, "When the forecasts were available, and from which inputs."
@@ -33,12 +35,19 @@ class Worksheet(OptionSet):
         WORKSHEET, "How the sample was kept apart from the data that the model was fitted on."
     )
     scale: str | None = option(
-        WORKSHEET, "The scale of the Brier score: 0-1 or 0-2.", parse.one_of("0-1", "0-2")
+        WORKSHEET,
+        "The scale of the Brier score: 0-1 or 0-2.",
+        takes.one_of("0-1", "0-2", words=("0 to 1", "0 to 2")),
     )
     counts: str | None = option(
         WORKSHEET, "For count rows: why every case in a row had exactly that row's probability."
     )
     sample_rows: int | None = option(
-        WORKSHEET, "How many rows the data must have.", parse.whole(1, 10**15)
+        WORKSHEET, "How many rows the data must have.", takes.count(1, 10**15)
     )
-    sample_sha256: str | None = option(WORKSHEET, "The digest that the data must have.", _sha256)
+    sample_sha256: str | None = option(
+        WORKSHEET,
+        "The digest that the data must have.",
+        Takes("value", _sha256, "str"),
+        label="Sample's SHA-256",
+    )

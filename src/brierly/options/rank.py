@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from brierly.options import parse
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
 
@@ -29,10 +29,11 @@ class RankOptions(Options):
         EVALUATION,
         "Rank only those with this many questions that someone else answered too. Default: a "
         "third of the median, kept between 2 and 10 (with --cluster, ten clusters' worth).",
-        parse.whole(1, 10**9),
+        takes.count(1, 10**9),
+        label="Fewest questions",
     )
     rule: str | None = option(
         EVALUATION,
         "The score to rank by: brier (the default), log_loss, or rps with --ordered.",
-        parse.one_of("brier", "log_loss", "rps"),
+        takes.one_of("brier", "log_loss", "rps", words=("Brier score", "Log loss", "RPS")),
     )

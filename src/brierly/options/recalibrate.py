@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from brierly.options import parse
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
 
@@ -23,19 +23,20 @@ class RecalibrateOptions(Options):
         CORRECTION,
         "logistic (intercept and slope; the default), intercept, beta, isotonic, or temperature "
         "(for categories).",
-        parse.one_of(*METHODS),
+        takes.one_of(*METHODS),
     )
     holdout_from: str | None = option(
         CORRECTION,
         "Fit on what was settled before this date, and judge on forecasts from it on. "
         "With times, the default is the middle one.",
+        takes.DATE,
     )
     fit_on: str | None = option(
-        CORRECTION, "Fit on this other file, which is read with the same options."
+        CORRECTION, "Fit on this other file, which is read with the same options.", takes.SOURCE
     )
     folds: int | None = option(
         CORRECTION,
         "Judge each of this many folds with a correction fitted on the rest. "
         "Without times, the default is 10.",
-        parse.whole(2, MOST_FOLDS),
+        takes.count(2, MOST_FOLDS),
     )

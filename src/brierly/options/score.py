@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from brierly.options import parse
+from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.large import LargeOptions
 from brierly.options.shared import NUMERIC
@@ -11,5 +11,5 @@ from brierly.options.shared import NUMERIC
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(LargeOptions):
     threshold: tuple[float, ...] = option(
-        NUMERIC, "Also score the probability of more than this value.", parse.number, ()
+        NUMERIC, "Also score the probability of more than this value.", takes.number(), ()
     )

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from brierly.errors import InputError, printable, quoted
-from brierly.options import Declared, Options, declared, parse
+from brierly.options import Declared, Options, declared
 from brierly.options.audit import AuditOptions
 from brierly.options.plan import Worksheet
 
@@ -19,9 +19,6 @@ TABLES: dict[str, dict[str, Declared]] = {
     "audit": {k: one for k, one in declared(AuditOptions).items() if k not in declared(Options)},
 }
 _TABLE_OF = {key: table for table, keys in TABLES.items() for key in keys}
-_LABELS = ("positive", "void", "competing", "missing")
-_DATES = ("as_of", "holdout_from")
-_MAY_BE_NUMBERS = (*_LABELS, *_DATES, "sheet", "time_horizon")
 
 
 def read_tables(text: str, name: str) -> dict[str, dict[str, Any]]:
@@ -75,7 +72,7 @@ def _checked(table: str, values: Mapping[str, Any], name: str) -> dict[str, Any]
             continue
         items = value if one.repeats and isinstance(value, list) else [value]
         try:
-            parsed = tuple(_parsed(key, one, item) for item in items)
+            parsed = tuple(_parsed(one, item) for item in items)
         except (ValueError, RecursionError) as expected:
             raise InputError(
                 f"{name}: {key} in [{table}] takes {expected}, not {quoted(value)}."
@@ -84,16 +81,16 @@ def _checked(table: str, values: Mapping[str, Any], name: str) -> dict[str, Any]
     return found
 
 
-def _parsed(key: str, one: Declared, value: Any) -> Any:
+def _parsed(one: Declared, value: Any) -> Any:
     """TOML values have types, so a value of the wrong one is a slip and is not converted."""
     if one.is_flag and not isinstance(value, bool):
         raise ValueError("true or false, without quotes")
-    if isinstance(value, date) and key in _DATES:
+    if isinstance(value, date) and one.takes.sort == "date":
         return value.isoformat()
-    parsed = one.parse(value)
+    parsed = one.takes.parse(value)
     if isinstance(parsed, str) and not isinstance(value, str):
         is_number = type(value) in (int, float)
-        may_be_number = key in _MAY_BE_NUMBERS or one.parse is parse.baseline
-        if not (may_be_number if is_number else key in _LABELS):
+        may_be_number = one.takes.sort in ("label", "date", "value")
+        if not (may_be_number if is_number else one.takes.sort == "label"):
             raise ValueError("text in quotes")
     return parsed

@@ -5,22 +5,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from brierly.errors import InputError, quoted
+from brierly.options import declared
+from brierly.options.audit import AuditOptions
 
 _OPERATOR = re.compile(r"[-+*/%<>=(),]")
 
 
 def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str]) -> None:
-    if "training" in values:
-        raise InputError(
-            f"{name} names a training file, which only a plan that is read from its own file may "
-            "do. Remove the key training, and give the training data separately."
-        )
-    for key in ("outcome", "where"):
-        value = values.get(key)
-        if isinstance(value, str) and not _is_plain(value, key, columns):
+    known = declared(AuditOptions)
+    for key, value in values.items():
+        if not known[key].remote:
+            raise InputError(
+                f"{name} names a {key} file, which only a plan that is read from its own file may "
+                f"do. Remove the key {key}, and give the {key} data separately.",
+                option=key,
+            )
+        is_expression = known[key].takes.is_expression and isinstance(value, str)
+        if is_expression and not _is_plain(value, key, columns):
             raise InputError(
                 f"{name}: {key} is {quoted(value)}, but here it can only be a column, or one "
-                'comparison or difference such as "obs > 0.2". Simplify it.'
+                'comparison or difference such as "obs > 0.2". Simplify it.',
+                option=key,
             )
 
 

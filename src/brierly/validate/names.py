@@ -65,8 +65,8 @@ def passed_over(source: Source, options: Options, used: tuple[str, ...]) -> Iter
 def expected_headers(options: Options) -> tuple[str, ...]:
     """Words that may be headers, which help to find the header under a title."""
     words = []
-    for keyword in ("prob", "odds", "outcome", "events", "total", "members", "mean"):
-        given = getattr(options, keyword) or ()
+    for keyword in options.holding("probabilities", "numbers", "outcomes"):
+        given = getattr(options, keyword)
         for one in given if isinstance(given, tuple) else [given]:
             words += [as_text(one), *re.split("[,=:]", as_text(one))]
     # "Date" is as likely to stand among the details of an export.

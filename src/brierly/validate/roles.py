@@ -13,28 +13,6 @@ from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
 from brierly.validate.threshold import Threshold
 
-# An option, the options of which it needs one, and why.
-_NEEDS = [
-    ("events", "total", "count rows need both"),
-    ("total", "events", "count rows need both"),
-    ("follow_up", "horizon", "the time by which the event was forecast"),
-    ("horizon", "follow_up", "the column of follow-up times"),
-    ("competing", "follow_up", "the column of follow-up times"),
-    ("fair", "members", "only an ensemble has a fair CRPS"),
-    ("updates", "id", "the column that says what was forecast"),
-    ("lead", "id", "the column that says what was forecast"),
-    ("lead", "issued", "the column that says when each forecast was made"),
-    ("lead", "time", "the column that says when each event is due"),
-    ("as_of", "time issued resolved", "a column of times to compare it with"),
-]
-_CLASHES = [
-    ("events", "outcome positive follow_up odds members mean lead"),
-    ("bin_means", "weight"),
-    ("follow_up", "odds members mean ordered"),
-    ("members", "prob odds positive percent ordered"),
-    ("mean", "prob odds positive percent ordered"),
-    ("lead", "updates"),
-]
 _OTHER_FORMS = {
     "--prob": ", or for categories --prob A=COLUMN,B=COLUMN",
     "--time": ", with dates or period numbers",
@@ -63,7 +41,7 @@ class Roles:
 
 
 def settle(source: Source, options: Options) -> Roles:
-    _check_combination(options)
+    options.check_combination()
     options = _with_plain_headers(source, options)
     forecasters, categories = forecasters_of(source, options)
     single = {
@@ -102,24 +80,6 @@ def settle(source: Source, options: Options) -> Roles:
     return Roles(
         forecasters, categories, outcome, counts, threshold, baseline, single, keys, *unique
     )
-
-
-def _check_combination(options: Options) -> None:
-    def is_set(keyword: str) -> bool:
-        value = getattr(options, keyword)
-        return keyword in options.given and value is not False and value != "all"
-
-    for keyword, needed, why in _NEEDS:
-        if is_set(keyword) and not any(map(is_set, needed.split())):
-            others = " or ".join(map(flag_name, needed.split()))
-            raise InputError(f"{flag_name(keyword)} needs {others}: {why}.")
-    for keyword, others in _CLASHES:
-        for other in filter(is_set, others.split() if is_set(keyword) else []):
-            raise InputError(f"{flag_name(keyword)} cannot be used with {flag_name(other)}.")
-    if options.updates == "average" and not options.issued:
-        raise InputError("--updates average needs --issued: when each forecast was made.")
-    if options.updates == "average" and (options.events or options.follow_up):
-        raise InputError("--updates average cannot be used with count rows or --follow-up.")
 
 
 def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] | None) -> None:

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from brierly.errors import quoted
-from brierly.options import flag_name
+from brierly.options import declared, flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
 from brierly.plan import Plan
 from brierly.plan.tables import TABLES
 from brierly.results.base import Finding
 from brierly.validate.names import as_text
-
-_IN_ANY_ORDER = ("void", "competing", "missing", "by", "id", "cluster", "training")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +63,7 @@ def _meaning(keyword: str, value: Any) -> Any:
         return [edge / value for edge in range(value + 1)]
     if isinstance(value, tuple):
         each = [_meaning(keyword, one) for one in value]
-        return sorted(each) if keyword in _IN_ANY_ORDER else each
+        return sorted(each) if declared(AuditOptions)[keyword].any_order else each
     if keyword == "training":
         return os.path.realpath(os.path.expanduser(value))
     if not isinstance(value, str | dict):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from brierly import progress
 from brierly.errors import InputError, printable
-from brierly.options import Options, flag_name
+from brierly.options import Options
 from brierly.options.large import LargeOptions
 from brierly.sources import Part, Source
 from brierly.stats.blocks import alone, threads
@@ -26,27 +26,12 @@ Stamp = tuple[int, int] | None
 MOST_ROWS_AT_ONCE = 18_000_000
 MOST_CELLS_AT_ONCE = 100_000_000
 _CELLS_A_BATCH = 8_000_000
-_NEED_ALL_ROWS = ("lead", "follow_up", "bin_means", "bootstrap")
-
-
-def needs_all_rows(options: Options) -> str | None:
-    """The option, if any, under which a row cannot be scored without the others."""
-    for keyword in _NEED_ALL_ROWS:
-        if getattr(options, keyword):
-            return flag_name(keyword)
-    if options.issued and options.id:
-        return "--issued with --id"
-    settings = {"updates": ("first", "last"), "baseline": ("past",), "bins": ("exact",)}
-    for keyword, values in settings.items():
-        if getattr(options, keyword) in values:
-            return f"{flag_name(keyword)} {getattr(options, keyword)}"
-    return None
 
 
 def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
     """Asked for, or a large file. `obstacle` names a verb's own reason to need all rows."""
     options: LargeOptions = job.options
-    obstacle = needs_all_rows(options) or obstacle
+    obstacle = str(found) if (found := options.needs_all_rows) else obstacle
     if options.scheduler is not None or options.batch_rows:
         if obstacle:
             asked = "--batch-rows" if options.scheduler is None else "--scheduler"
