@@ -34,14 +34,18 @@ def with_sequences(
     scores = [sorted((pair.score_a, pair.score_b)) for pair in pairs]
     for at in sorted(range(len(pairs)), key=scores.__getitem__)[:MOST_SEQUENCES]:
         a, b = (panel.sides[names.index(name)] for name in (pairs[at].a, pairs[at].b))
+        possible = a.possible("brier") - b.possible("brier")
         if events.total is not None and steps.code is None:
             # Each count row is a batch: its cases have no order, least of all by outcome.
             row = np.empty(len(events), np.intp)
             row[events.sample_rows()] = np.arange(len(panel))
-            gap = (a.possible("brier") - b.possible("brier")).T[row]
+            gap = possible[:, row]
+            least, most = gap.min(axis=0), gap.max(axis=0)
         else:
-            gap = steps.means(a.loss("brier") - b.loss("brier"), events, panel)
-        found[at] = replace(pairs[at], confidence_sequence=steps.running(gap, events, level))
+            lines = a.loss("brier") - b.loss("brier"), possible.min(axis=0), possible.max(axis=0)
+            gap, least, most = (steps.means(line, events, panel) for line in lines)
+        running = steps.running(gap, least, most, events, level)
+        found[at] = replace(pairs[at], confidence_sequence=running)
     return found
 
 
@@ -79,13 +83,15 @@ class _Steps:
         code = self.code[events.sample_rows()]
         return np.bincount(code, panel.weighed(gap)) / np.bincount(code, panel.mass)
 
-    def running(self, gap: Floats, events: Forecasts, level: float) -> Running:
+    def running(
+        self, gap: Floats, least: Floats, most: Floats, events: Forecasts, level: float
+    ) -> Running:
         counts = None
         if gap.ndim == 2 and events.total is not None and events.events is not None:
-            counts = np.column_stack([events.total - events.events, events.events])[self.order]
-        # Categories that add up to a little over 1 can lose a little more than the scale's end.
-        bound = max(events.scoring.worst["brier"], float(np.abs(gap).max()))
-        found = confidence_sequence(gap[self.order], bound, counts=counts, level=level)
+            counts = np.stack([events.total - events.events, events.events])[:, self.order]
+        lines = (line[..., self.order] for line in (gap, least, most))
+        scale = events.scoring.worst["brier"]
+        found = confidence_sequence(*lines, scale=scale, counts=counts, level=level)
         clock = events.time or events.resolved
         times: tuple[str | None, ...] = (None,) * len(found.rows)
         if clock is not None and self.time is not None:
