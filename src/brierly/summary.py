@@ -4,10 +4,11 @@ import hashlib
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from brierly.errors import InputError
 from brierly.options import Options, flag_name
+from brierly.options.keywords import with_options
 from brierly.options.large import LargeOptions
 from brierly.present.saving import writing
 from brierly.results.base import Provenance, Rows, plain
@@ -23,14 +24,24 @@ from brierly.verbs.score import result_of
 from brierly.version import __version__
 
 
+@with_options(Options, only=lambda keyword, one: one.in_summary)
 class Summary:
     """Sums from which `score`'s result follows, in memory that does not grow with the rows.
 
-    The options are those of `score`, less any that needs to see rows together.
+    The options are those of `score`, less any that needs to see rows together. Summaries with the
+    same options add up with `+`.
 
-    >>> summary = Summary(prob="p", outcome="y")
-    >>> summary.update({"p": [0.7, 0.7], "y": [1, 0]}).update({"p": [0.4], "y": [0]}).rows.used
-    3
+    Parameters:
+        **options
+
+    References:
+        docs/large-files.md
+
+    Examples:
+        >>> import brierly
+        >>> here, there = brierly.Summary(prob="p"), brierly.Summary(prob="p")
+        >>> here.update({"p": [0.7, 0.7], "y": [1, 0]}) + there.update({"p": [0.4], "y": [0]})
+        <brierly.Summary of 3 rows>
     """
 
     def __init__(self, **options: Any) -> None:
@@ -50,8 +61,23 @@ class Summary:
         """How many rows were read, used and excluded so far."""
         return self._sums.ledger.rows
 
-    def update(self, source: Any) -> "Summary":
-        """Add the rows of any source. If they are refused, the summary stays as it was."""
+    def update(self, source: Any) -> Self:
+        """Add rows. If they are refused, the summary stays as it was.
+
+        Parameters:
+            source: Anything that `score` reads.
+
+        Returns:
+            This summary.
+
+        References:
+            docs/large-files.md
+
+        Examples:
+            >>> import brierly
+            >>> brierly.Summary().update({"p": [0.7, 0.4], "y": [1, 0]}).rows.used
+            2
+        """
         job = load.begin("score", source, self._options.as_keywords(), LargeOptions)
         if obstacle := job.options.not_in_summary:
             raise InputError(
@@ -66,7 +92,7 @@ class Summary:
         self._add(job.roles, found.sums, job.digest.result())
         return self
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: "Summary") -> Self:
         if not isinstance(other, Summary):
             return NotImplemented
         ours, theirs = (plain(one._options) | {"given": None} for one in (self, other))
@@ -74,14 +100,27 @@ class Summary:
             raise InputError(
                 f"These summaries differ in {flag_name(differing[0])}, and do not add up."
             )
-        both = Summary(**self._options.as_keywords())
+        both = type(self)(**self._options.as_keywords())
         for one in (self, other):
             if one._roles is not None:
                 both._add(one._roles, one._sums, one._digest)
         return both
 
     def score(self) -> ScoreResult:
-        """The result for all rows so far. Row numbers count within each batch."""
+        """Score all rows so far. Row numbers count within each batch.
+
+        Returns:
+            A result like that of `brierly.score`.
+
+        References:
+            docs/large-files.md
+
+        Examples:
+            >>> import brierly
+            >>> summary = brierly.Summary().update({"p": [0.7, 0.4], "y": [1, 0]})
+            >>> round(summary.score().results[0].brier.value, 6)
+            0.125
+        """
         options, ledger = self._options, self._sums.ledger
         if self._roles is None:
             raise InputError("The summary has no rows yet. Add some with update.")
@@ -97,6 +136,18 @@ class Summary:
         return result_of(scores, made, (), {})
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the sums and the options.
+
+        Parameters:
+            path: The file to write.
+
+        References:
+            docs/formats/summary.md
+
+        Examples:
+            >>> import brierly
+            >>> brierly.Summary().update({"p": [0.7, 0.4], "y": [1, 0]}).save("site.npz")
+        """
         contents = stored.Contents(
             self._options.as_keywords(), self._roles, self._sums, self._digest
         )
@@ -104,7 +155,24 @@ class Summary:
             stored.write(contents, Path(path))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Summary":
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a saved summary.
+
+        Parameters:
+            path: A file that `save` wrote.
+
+        Returns:
+            The summary, ready for more rows.
+
+        References:
+            docs/formats/summary.md
+
+        Examples:
+            >>> import brierly
+            >>> brierly.Summary().update({"p": [0.7, 0.4], "y": [1, 0]}).save("site.npz")
+            >>> brierly.Summary.load("site.npz")
+            <brierly.Summary of 2 rows>
+        """
         contents = stored.read(Path(path))
         summary = cls(**contents.keywords)
         summary._roles, summary._sums, summary._digest = (

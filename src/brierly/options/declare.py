@@ -1,6 +1,6 @@
 """How an option is declared, and how given values become checked ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, Self
@@ -97,6 +97,13 @@ def flag_name(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
 
 
+def unknown_option(keyword: str, known: Iterable[str]) -> InputError:
+    close = get_close_matches(keyword, known, 1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    message = f"There is no option {quoted(keyword)}.{hint}"
+    return InputError(message, code="unknown_option", option=keyword)
+
+
 @dataclass(frozen=True, kw_only=True)
 class OptionSet:
     """`given` names the options that were set, in the order in which they were."""
@@ -111,13 +118,7 @@ class OptionSet:
         known, values = declared(cls), {}
         for keyword, value in keywords.items():
             if keyword not in known:
-                close = get_close_matches(keyword, known, 1)
-                hint = f" Did you mean {close[0]}?" if close else ""
-                raise InputError(
-                    f"There is no option {quoted(keyword)}.{hint}",
-                    code="unknown_option",
-                    option=keyword,
-                )
+                raise unknown_option(keyword, known)
             if value is not None and (checked := _checked(keyword, known[keyword], value)) != ():
                 values[keyword] = checked
         return cls(given=tuple(values), **values)

@@ -170,7 +170,7 @@ class Options(OptionSet):
     )
     sd: tuple[str, ...] = option(
         NUMERIC, "The column of its standard deviation.",
-        takes.COLUMN, (), label="Standard deviation",
+        takes.COLUMN, (), label="Standard deviation", in_summary=False,
     )
     fair: bool = option(
         NUMERIC, "Use the fair CRPS, which allows for ensemble size.",

@@ -6,6 +6,7 @@ from typing import Any
 
 from brierly.options import declared
 from brierly.options.audit import AuditOptions
+from brierly.options.keywords import with_options
 from brierly.plan import Plan, Worksheet
 from brierly.present.plan import save
 from brierly.validate.description import described
@@ -26,15 +27,29 @@ _WORTH_ADDING = {
 }
 
 
+@with_options(Worksheet, AuditOptions)
 def draft_plan(
     source: Any, *, to: str | os.PathLike[str] | None = None, force: bool = False, **given: Any
 ) -> Plan:
-    """Draft a plan, and write it `to` a file. An existing file is replaced only with `force`.
+    """Draft the plan that fixes an evaluation in advance. Nothing is scored.
 
-    The source and the options are those of `audit`, with the worksheet's declarations beside them.
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        to: A file to write it to.
+        force: Replace that file if it exists.
+        **options
 
-    >>> draft_plan({"p": [0.7, 0.4], "y": [1, 0]}, event="Rain by noon").options["prob"]
-    ('p',)
+    Returns:
+        The plan, which every verb takes as `plan`.
+
+    References:
+        docs/audit.md and docs/formats/plan.md
+
+    Examples:
+        >>> import brierly
+        >>> brierly.draft_plan({"p": [0.7, 0.4], "y": [1, 0]}, event="Rain by noon").options["prob"]
+        ('p',)
     """
     declarations = {key: given.pop(key) for key in declared(Worksheet) if key in given}
     job = begin_audit("plan", source, given)

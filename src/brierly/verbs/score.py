@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from brierly.errors import InputError
+from brierly.options.keywords import with_options
 from brierly.options.score import ScoreOptions
 from brierly.results.base import Finding, Provenance
 from brierly.results.score import Entry, ScoreResult
@@ -19,14 +20,26 @@ from brierly.verbs.load import begin, load
 from brierly.verbs.row_scores import row_scores
 
 
+@with_options(ScoreOptions)
 def score(source: Any, **options: Any) -> ScoreResult:
     """Score forecasts: Brier score, skill, log loss, AUC and calibration, with intervals.
 
-    `source` is a path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, or a
-    dict of arrays. The options are those of `brierly score --help`, with `_` for `-`.
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
 
-    >>> round(score({"p": [0.7, 0.7, 0.4, 0.4], "y": [1, 0, 0, 1]}).results[0].brier.value, 6)
-    0.275
+    Returns:
+        A result whose `results` has an entry for each forecaster and group, the overall ones first.
+
+    References:
+        docs/score.md and docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> result = brierly.score({"p": [0.7, 0.7, 0.4, 0.4], "y": [1, 0, 0, 1]})
+        >>> round(result.results[0].brier.value, 6)
+        0.275
     """
     job = begin("score", source, options, ScoreOptions)
     if job.options.threshold and not job.options.is_numeric:

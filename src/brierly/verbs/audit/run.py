@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
+from brierly.options.audit import AuditOptions
+from brierly.options.keywords import with_options
 from brierly.results.audit import AuditResult, Gap, Sheet, SoundScore
 from brierly.results.base import Finding
 from brierly.results.score import Entry
@@ -32,15 +34,28 @@ from brierly.verbs.entries import entries
 from brierly.verbs.load import load, refuse_unscorable
 
 
+@with_options(AuditOptions)
 def audit(source: Any, **options: Any) -> AuditResult:
     """Check an evaluation for late forecasts, leakage, duplicates, gaps and too little data.
 
-    The source and options are those of `score`, with those of `brierly audit --help`. `training`
-    may be a path or a table. `failed` is true on any error, and `table("faults")` has the rows.
+    `training` may be any source.
 
-    >>> twice = {"case": ["a", "b", "a"], "p": [0.7, 0.4, 0.7], "y": [1, 0, 1]}
-    >>> audit(twice, id="case").findings[0].code
-    'duplicate'
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
+
+    Returns:
+        A result with `findings`. `failed` is true on any error, and `table("faults")` has the rows.
+
+    References:
+        docs/audit.md and docs/methods/auditing.md
+
+    Examples:
+        >>> import brierly
+        >>> twice = {"case": ["a", "b", "a"], "p": [0.7, 0.4, 0.7], "y": [1, 0, 1]}
+        >>> brierly.audit(twice, id="case").findings[0].code
+        'duplicate'
     """
     in_memory = _table_in(options.get("training"))
     if in_memory is not None:

@@ -8,6 +8,7 @@ from typing import Any
 from brierly import progress
 from brierly.errors import InputError, quoted
 from brierly.options.compare import CompareOptions
+from brierly.options.keywords import with_options
 from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
 from brierly.stats.comparison.paired import compare_panel
@@ -26,14 +27,26 @@ from brierly.verbs.row_scores import row_scores
 MOST_PAIRS = 200_000
 
 
+@with_options(CompareOptions)
 def compare(source: Any, **options: Any) -> CompareResult:
     """Compare forecasters on the events that they share: paired differences and a verdict.
 
-    `source` is as for `score`. The options are those of `brierly compare --help`, with `_` for `-`.
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
 
-    >>> table = {"a": [0.1, 0.9, 0.4], "b": [0.2, 0.8, None], "y": [0, 1, 1]}
-    >>> round(compare(table, prob=["a", "b"]).pairs[0].difference.value, 3)
-    -0.03
+    Returns:
+        A result whose `pairs` has each difference in score, a's less b's, with its interval.
+
+    References:
+        docs/compare.md and docs/methods/comparing.md
+
+    Examples:
+        >>> import brierly
+        >>> table = {"a": [0.1, 0.9, 0.4], "b": [0.2, 0.8, None], "y": [0, 1, 1]}
+        >>> round(brierly.compare(table, prob=["a", "b"]).pairs[0].difference.value, 3)
+        -0.03
     """
     job = begin("compare", source, options, CompareOptions)
     refuse_unsuitable(job)

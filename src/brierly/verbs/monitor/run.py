@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from brierly import progress
+from brierly.options.keywords import with_options
 from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import FalseAlarms, Kind, MonitorResult, Series, State, Status
 from brierly.stats import drift
@@ -24,14 +25,26 @@ from brierly.verbs.monitor.seen import Seen
 from brierly.verbs.row_scores import row_scores
 
 
+@with_options(MonitorOptions)
 def monitor(source: Any, **options: Any) -> MonitorResult:
     """Watch forecasts over time: rolling skill per group, and alerts with a false-alarm rate.
 
-    `source` and the options are as for `score`; see `brierly monitor --help` for the rest.
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
 
-    >>> rows = {"day": range(400), "p": [0.9] * 400, "y": [0, 1] * 200}
-    >>> [alert.kind for alert in monitor(rows).alerts]
-    ['standing_fault']
+    Returns:
+        A result with `rolling` scores and `alerts`. `failed` is true if there is an alert.
+
+    References:
+        docs/monitor.md and docs/methods/monitoring.md
+
+    Examples:
+        >>> import brierly
+        >>> rows = {"day": range(400), "p": [0.9] * 400, "y": [0, 1] * 200}
+        >>> [alert.kind for alert in brierly.monitor(rows).alerts]
+        ['standing_fault']
     """
     with monitoring(source, **options) as result:
         return result

@@ -8,6 +8,7 @@ import numpy as np
 
 from brierly import progress
 from brierly.errors import InputError, quoted
+from brierly.options.keywords import with_options
 from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
 from brierly.results.rank import Apart, Place, RankResult, Standings
@@ -26,14 +27,26 @@ from brierly.verbs.rank.rows import Field
 MOST_GROUPS = 10_000
 
 
+@with_options(RankOptions)
 def rank(source: Any, **options: Any) -> RankResult:
     """Rank forecasters by the score that each would have on the average question.
 
-    `source` is as for `score`. The options are those of `brierly rank --help`, with `_` for `-`.
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
 
-    >>> table = {"a": [0.6, 0.4, 0.7], "b": [0.9, 0.1, None], "y": [1, 0, 1]}
-    >>> [place.forecaster for place in rank(table, prob=["a", "b"]).ranking]
-    ['b', 'a']
+    Returns:
+        A result whose `ranking` has each forecaster's raw and adjusted score, the best first.
+
+    References:
+        docs/rank.md and docs/methods/ranking.md
+
+    Examples:
+        >>> import brierly
+        >>> table = {"a": [0.6, 0.4, 0.7], "b": [0.9, 0.1, None], "y": [1, 0, 1]}
+        >>> [place.forecaster for place in brierly.rank(table, prob=["a", "b"]).ranking]
+        ['b', 'a']
     """
     job = _suited(begin("rank", source, options, RankOptions))
     field = Field.of(load(job, shared=False))

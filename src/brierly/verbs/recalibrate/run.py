@@ -13,6 +13,7 @@ from brierly import progress
 from brierly.correction import Correction
 from brierly.errors import InputError, quoted
 from brierly.options import flag_name
+from brierly.options.keywords import with_options
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
@@ -34,11 +35,29 @@ _GRID = np.unique([0.001, 0.002, 0.005, *np.arange(101) / 100, 0.995, 0.998, 0.9
 _Loaded = Loaded[RecalibrateOptions]
 
 
+@with_options(RecalibrateOptions)
 def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
     """Fit a correction, and judge it on cases that it was not fitted on.
 
-    The options are those of `brierly recalibrate --help`; `fit_on` may be any source. To save or
-    apply the correction, use the result's `correction`.
+    `fit_on` may be any source.
+
+    Parameters:
+        source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
+            xarray Dataset, or a dict of arrays.
+        **options
+
+    Returns:
+        A result whose `gains` say whether it helped, and whose `correction` can be saved or
+        applied.
+
+    References:
+        docs/recalibrate.md and docs/methods/recalibration.md
+
+    Examples:
+        >>> import brierly
+        >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+        >>> brierly.recalibrate(too_bold).correction.apply([0.9, 0.1]).round(1)
+        array([0.7, 0.3])
     """
     other = options.get("fit_on")
     if not isinstance(other, str | os.PathLike):
