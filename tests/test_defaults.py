@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import brierly
-from brierly.sources import labels
+from brierly.cells import labels
 from tests.commands import run
 
 PARTS = "a,.2,10,50 / a,.8,40,50 / all,.5,50,100 / b,.1,1,10 / b,.7,7,10 / all,.4,8,20"

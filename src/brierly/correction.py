@@ -11,21 +11,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from brierly.drafts import replacing
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.plan import Plan
-from brierly.present.saving import refuse_other_kind, writing
 from brierly.results.base import plain, unlisted
 from brierly.sources import Reading, Source, label_key, open_source
 from brierly.sources.frames import flattened
+from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.corrections import COLDEST, HOTTEST, IDENTITY, Curve
 from brierly.validate import arrays
 from brierly.validate.forecasters import forecasters_of, values_of
-from brierly.validate.names import expected_headers
+from brierly.writing import new_file, refuse_other_kind
 
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
@@ -96,10 +95,9 @@ class Correction:
         return dict(plain(self))
 
     def save(self, path: str | PathLike[str]) -> None:
-        with writing(Path(path), self.inputs):
+        with new_file(Path(path), self.inputs) as file:
             refuse_other_kind(Path(path), "correction", f'"{KIND}"'.encode())
-            with replacing(Path(path)) as file:
-                file.write(json.dumps(self.to_dict(), indent=1).encode() + b"\n")
+            file.write(json.dumps(self.to_dict(), indent=1).encode() + b"\n")
 
     def apply(self, prob: Any) -> Floats:
         """Corrected probabilities, from 0 to 1 and in the shape given. Gaps stay NaN.
@@ -187,16 +185,15 @@ class Correction:
 
 
 def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
-    with writing(path, inputs):
-        if path.suffix.lower() not in (".csv", ".parquet"):
+    with new_file(path, inputs) as file:
+        if path.suffix.lower() == ".csv":
+            write_csv(flattened(frame), file)
+        elif path.suffix.lower() == ".parquet":
+            frame.write_parquet(file)
+        else:
             raise InputError(
                 f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet."
             )
-        with path.open("wb") as stream:
-            if path.suffix.lower() == ".csv":
-                write_csv(flattened(frame), stream)
-            else:
-                frame.write_parquet(stream)
 
 
 def _of_stored(stored: Mapping[str, Any]) -> Correction:

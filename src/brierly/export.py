@@ -12,19 +12,16 @@ _RISKY = r"^(['\t\r\n]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
 _NUMBER = r"^ *[+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?%? *$"
 
 
-def write_csv(frame: pl.DataFrame, to: str | Path | IO[bytes]) -> None:
+def write_csv(frame: pl.DataFrame, to: IO[bytes]) -> None:
     """Write `frame` so that no text cell or header can run as a formula. Numbers stay numbers."""
     text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
     safe = frame.with_columns(_as_text(text.cast(pl.String)))
     headers = pl.DataFrame({"name": frame.columns}, schema={"name": pl.String})
     safe.columns = headers.select(_as_text(pl.col("name"))).to_series().to_list()
-    # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons or tabs.
-    if isinstance(to, str | Path):
-        safe.write_csv(to, quote_style="non_numeric")
-        return
     # Written from Python, a closed pipe is a BrokenPipeError; Polars makes it a bare OSError.
     for start in range(0, max(safe.height, 1), 100_000):
         part = safe.slice(start, 100_000)
+        # Quoting all text keeps a cell whole where the spreadsheet splits on semicolons or tabs.
         to.write(part.write_csv(quote_style="non_numeric", include_header=not start).encode())
 
 

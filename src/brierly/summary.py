@@ -10,7 +10,6 @@ from brierly.errors import InputError
 from brierly.options import Options, flag_name
 from brierly.options.keywords import with_options
 from brierly.options.large import LargeOptions
-from brierly.present.saving import writing
 from brierly.results.base import Provenance, Rows, plain
 from brierly.results.score import ScoreResult
 from brierly.validate.roles import Roles
@@ -151,8 +150,7 @@ class Summary:
         contents = stored.Contents(
             self._options.as_keywords(), self._roles, self._sums, self._digest
         )
-        with writing(Path(path), ()):
-            stored.write(contents, Path(path))
+        stored.write(contents, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

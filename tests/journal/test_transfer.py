@@ -81,7 +81,8 @@ def test_a_signed_number_is_no_formula():
 @given(st.lists(st.none() | st.text("='\"-,;\r\n\t aé#"), min_size=1))
 def test_escaping_loses_nothing(tmp_path_factory, cells):
     file = tmp_path_factory.getbasetemp() / "cells.csv"
-    write_csv(pl.DataFrame({"n": 1, "text": pl.Series(cells, dtype=pl.String)}), file)
+    with file.open("wb") as stream:
+        write_csv(pl.DataFrame({"n": 1, "text": pl.Series(cells, dtype=pl.String)}), stream)
     assert read_csv(file)["text"].to_list() == cells
 
 

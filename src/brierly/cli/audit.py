@@ -19,7 +19,7 @@ class AuditOutput(Output):
 
 def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
     from brierly.export import write_csv
-    from brierly.present.saving import refuse_other_kind, writing
+    from brierly.writing import new_file, refuse_other_kind
 
     output = AuditOutput.of(typed)
     if output.export:
@@ -28,9 +28,9 @@ def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
     result = run_verb("audit", source, options)
     if output.export:
         path = Path(output.export)
-        with writing(path, result.made.inputs):
+        with new_file(path, result.made.inputs) as file:
             refuse_other_kind(path, "export of faults", rb'^("file",)?"row","code","severity"')
-            write_csv(result.table("faults"), path)
+            write_csv(result.table("faults"), file)
     return put_out(result, output)
 
 

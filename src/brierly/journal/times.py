@@ -59,7 +59,7 @@ def parse(value: When, option: str, date_order: str | None = None) -> str:
         return ""
     if stored := from_iso(text):
         return stored
-    from brierly.sources import parse_time  # Heavy, and ISO dates do not need it.
+    from brierly.cells.times import parse_time  # Heavy, and ISO dates do not need it.
 
     found = parse_time(text, option, date_order=date_order)
     moment = found.values.item(0)

@@ -5,20 +5,18 @@ from pathlib import Path
 
 from brierly.errors import InputError, printable
 from brierly.plan import Plan
-from brierly.present.saving import writing
+from brierly.writing import new_file
 
 
 def save(plan: Plan, path: Path, inputs: Iterable[Path], force: bool) -> None:
-    with writing(path, inputs):
-        try:
-            # As bytes, so that the file's digest is the plan's on every system.
-            with path.open("wb" if force else "xb") as file:
-                file.write(plan.text.encode())
-        except FileExistsError:
+    with new_file(path, inputs) as file:
+        if path.exists() and not force:
             raise InputError(
                 f"{printable(path)} exists already. Choose another name with --to, or replace it "
                 "with --force."
-            ) from None
+            )
+        # As bytes, so that the file's digest is the plan's on every system.
+        file.write(plan.text.encode())
 
 
 def summary(plan: Plan) -> str:

@@ -1,13 +1,13 @@
 """Any source of forecasts becomes a table that remembers its row numbers."""
 
+from brierly.cells.labels import Labels, label_key
+from brierly.cells.times import Times, parse_time
 from brierly.sources.expression import is_simple_expression
 from brierly.sources.files import Upload
-from brierly.sources.labels import Labels, label_key
 from brierly.sources.opening import open_source
 from brierly.sources.options import Reading
 from brierly.sources.source import Part, Source
 from brierly.sources.table import Table
-from brierly.sources.times import Times, parse_time
 
 __all__ = [
     "Labels",

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, quoted
 from brierly.sources import records
-from brierly.sources.cells import Integers, Mask
 from brierly.sources.dialect import Dialect, gap_marker, split_rows
 from brierly.sources.files import File
 from brierly.sources.header import Row, count_footer, footer_notes

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from brierly.cells.numbers import decimal_marks
+from brierly.cells.text import ENCODING_REMEDY, LONGEST_CELL, MARKERS
 from brierly.errors import InputError, quoted
-from brierly.sources.cells import ENCODING_REMEDY, MARKERS
 from brierly.sources.header import (
     SAMPLE_ROWS,
     Row,
@@ -18,8 +19,7 @@ from brierly.sources.header import (
     find_header,
     is_value,
 )
-from brierly.sources.numbers import decimal_marks
-from brierly.sources.options import LONGEST_CELL, Reading
+from brierly.sources.options import Reading
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 

@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from threading import Thread
 
-from brierly.sources import Source
+from brierly.sources.source import Source
 
 _FEW_ROWS = 10_000
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.cells.numbers import spelled
+from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, printable, quoted
-from brierly.sources.cells import Integers, Mask
 from brierly.sources.header import check_header
-from brierly.sources.numbers import spelled
 from brierly.sources.rows import Chunk, Run
 
 

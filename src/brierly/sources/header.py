@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from brierly.cells.text import LONGEST_CELL, MARKERS
 from brierly.errors import InputError, quoted
-from brierly.sources.cells import MARKERS
 from brierly.sources.names import name_key
-from brierly.sources.options import LONGEST_CELL, MOST_COLUMNS
+from brierly.sources.options import MOST_COLUMNS
 
 Row = Sequence[str]
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import label_keys
 from brierly.errors import InputError, printable
 from brierly.journal import Journal, times
 from brierly.journal.frame import OFFERED, forecast_frame
@@ -16,7 +17,6 @@ from brierly.journal.values import CATEGORY_PREFIX, answers
 from brierly.options import Options
 from brierly.sources import Reading, Source
 from brierly.sources.frames import from_polars
-from brierly.sources.labels import label_keys
 from brierly.sources.source import Layout
 
 YES_NO = "yes/no"

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import label_key, label_keys
+from brierly.cells.text import MARKERS
+from brierly.cells.times import SERIAL_REMEDY, Times, UnknownOrder, parse_time
 from brierly.errors import InputError, quoted
-from brierly.sources.cells import MARKERS
 from brierly.sources.expression import COMPARISONS, Expression, Token
-from brierly.sources.labels import label_key, label_keys
-from brierly.sources.times import SERIAL_REMEDY, Times, UnknownOrder, parse_time
 
 if TYPE_CHECKING:
     from brierly.sources.table import Table

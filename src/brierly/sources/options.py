@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from brierly.errors import InputError, quoted
 
 MOST_COLUMNS = 20_000
-LONGEST_CELL = 100_000
 LONGEST_ROW = 16 * 2**20
 LONGEST_EXPRESSION = 2_000
 LARGEST_WORKBOOK = 2**30

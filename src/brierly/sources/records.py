@@ -8,7 +8,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from brierly.sources.cells import Integers, Mask
+from brierly.cells.text import Integers, Mask
 
 Bytes = NDArray[np.uint8]
 

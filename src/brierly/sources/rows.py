@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from brierly.sources.cells import Integers, Mask
+from brierly.cells.text import Integers, Mask
 
 
 @dataclass(frozen=True)

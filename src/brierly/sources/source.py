@@ -10,6 +10,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 import polars as pl
 
+from brierly.cells.numbers import spelled
+from brierly.cells.times import UnknownOrder
 from brierly.errors import InputError, quoted
 from brierly.sources import names
 from brierly.sources.blocks import NotPlainNumbers
@@ -17,11 +19,9 @@ from brierly.sources.expression import Expression
 from brierly.sources.files import File
 from brierly.sources.frames import Frame, check_single_values, flattened
 from brierly.sources.grid import Grid
-from brierly.sources.numbers import spelled
 from brierly.sources.options import Reading
 from brierly.sources.rows import Chunk, Origins
 from brierly.sources.table import Table
-from brierly.sources.times import UnknownOrder
 
 
 class Piece(Protocol):

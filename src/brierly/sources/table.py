@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from brierly.errors import InputError, quoted
-from brierly.sources.cells import (
+from brierly.cells.labels import Labels, to_labels
+from brierly.cells.numbers import to_numbers, typed_numbers
+from brierly.cells.text import (
     ENCODING_REMEDY,
     UNDECODED,
     BadCell,
@@ -19,13 +20,12 @@ from brierly.sources.cells import (
     is_blank,
     marker_values,
 )
+from brierly.cells.times import Times, to_times
+from brierly.errors import InputError, quoted
 from brierly.sources.expression import Expression
-from brierly.sources.labels import Labels, to_labels
-from brierly.sources.numbers import to_numbers, typed_numbers
 from brierly.sources.operands import evaluate
 from brierly.sources.options import Reading
 from brierly.sources.rows import Origins
-from brierly.sources.times import Times, to_times
 
 
 @dataclass(frozen=True)

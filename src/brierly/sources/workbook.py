@@ -13,6 +13,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
+from brierly.cells.numbers import spelled
 from brierly.errors import InputError, listed, quoted
 from brierly.sources.files import File
 from brierly.sources.frames import Frame
@@ -26,7 +27,6 @@ from brierly.sources.header import (
     footer_notes,
 )
 from brierly.sources.names import name_key
-from brierly.sources.numbers import spelled
 from brierly.sources.options import LARGEST_WORKBOOK, MOST_CELLS, Reading
 
 _FAULTS = (

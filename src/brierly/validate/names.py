@@ -1,28 +1,20 @@
 """Column names as people type them: plain headers, category maps, lists and wildcards."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from brierly.errors import InputError, listed, printable, quoted
+from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.options.parse import Columns
 from brierly.sources import Source, label_key
+from brierly.sources.plain_headers import as_text, recognised, typed
+
+__all__ = ["as_text", "recognised", "typed"]
 
 MOST_CATEGORIES = 5_000
 
-_PLAIN_HEADERS = {
-    "--prob": "p prob probs probability proba chance forecast forecastprob forecastprobability "
-    "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
-    "howsure howlikely certainty phat pd risk confidence credence likelihood",
-    "--outcome": "y outcome happened result actual observed obs label event ytrue target occurred "
-    "truth resolution cametrue didithappen",
-    "--events": "events successes defaults positives hits nevents",
-    "--total": "total n trials obligors count ntotal",
-    "--time": "date time due duedate datetime timestamp day",
-}
 _MAP_ENTRY = re.compile(r"[^=']+=[^']+")
 _IF_UNUSED = {
     "weight": "No weights were applied; to apply them",
@@ -48,45 +40,12 @@ class Named:
         return start or end or listed(self.columns, 3)
 
 
-def recognised(source: Source, option: str) -> list[str]:
-    """The columns whose header plainly says that they have this role."""
-    plain = _PLAIN_HEADERS[option].split()
-    return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
-
-
 def passed_over(source: Source, options: Options, used: tuple[str, ...]) -> Iterator[str]:
     """Words on columns named like an option. They are never assumed: a weight may be in kilos."""
     for column in source.columns:
         role = column.casefold().removesuffix("s")
         if role in _IF_UNUSED and column not in used and not getattr(options, role):
             yield f"{_IF_UNUSED[role]}, add --{role} {typed(column)}."
-
-
-def expected_headers(options: Options) -> tuple[str, ...]:
-    """Words that may be headers, which help to find the header under a title."""
-    words = []
-    for keyword in options.holding("probabilities", "numbers", "outcomes"):
-        given = getattr(options, keyword)
-        for one in given if isinstance(given, tuple) else [given]:
-            words += [as_text(one), *re.split("[,=:]", as_text(one))]
-    # "Date" is as likely to stand among the details of an export.
-    plain = [headers for option, headers in _PLAIN_HEADERS.items() if option != "--time"]
-    return (*words, *" ".join(plain).split())
-
-
-def typed(column: str) -> str:
-    """A column's name as it must be typed in a shell."""
-    return shlex.quote(printable(column))
-
-
-def as_text(columns: Columns) -> str:
-    """A Python map as it would be typed."""
-    if isinstance(columns, str):
-        return columns
-    return ",".join(
-        f"{key}={value}" if isinstance(value, str) else f"{key}:{as_text(value)}"
-        for key, value in columns.items()
-    )
 
 
 def forecasters(source: Source, given: tuple[Columns, ...], option: str) -> list[Named]:

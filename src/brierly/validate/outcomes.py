@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from brierly.cells.labels import keys_of
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.sources import Labels, Table, label_key
-from brierly.sources.labels import keys_of
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.validate.forecasters import refuse_any
 from brierly.validate.names import Named, typed

@@ -6,17 +6,12 @@ from functools import partial
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
 from brierly.sources import Source, label_key
-from brierly.sources.header import is_value
+from brierly.sources.plain_headers import plain_header
 from brierly.validate import names
 from brierly.validate.baselines import Baseline, baseline_role
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
 from brierly.validate.threshold import Threshold
-
-_OTHER_FORMS = {
-    "--prob": ", or for categories --prob A=COLUMN,B=COLUMN",
-    "--time": ", with dates or period numbers",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,25 +111,6 @@ def _with_plain_headers(source: Source, options: Options) -> Options:
             )
         return replace(options, events=events[0], total=total[0])
     return replace(options, outcome=plain_header(source, "--outcome", "outcomes"))
-
-
-def plain_header(source: Source, option: str, what: str) -> str:
-    found = names.recognised(source, option)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        choices = " or ".join(f"{option} {names.typed(column)}" for column in found)
-        raise InputError(f"Several columns of {source.name} could hold the {what}. Add {choices}.")
-    if all(map(is_value, source.columns)):
-        raise InputError(
-            f"{source.name} seems to have no header. Add a first row that names the columns, "
-            "such as: probability,outcome"
-        )
-    example = _OTHER_FORMS.get(option, "")
-    raise InputError(
-        f"Cannot tell which column of {source.name} holds the {what}. "
-        f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}."
-    )
 
 
 def outcome_role(

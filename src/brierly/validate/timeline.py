@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from brierly.cells.times import SERIAL_REMEDY
 from brierly.errors import InputError
 from brierly.options import Options, parse
 from brierly.sources import parse_time
-from brierly.sources.times import SERIAL_REMEDY
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.scores.past import PRIOR, past_normal, past_rates
 from brierly.validate import faults

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from brierly.cells.times import SERIAL_REMEDY
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
 from brierly.sources import Table
-from brierly.sources.times import SERIAL_REMEDY
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.sample import Scoring
 from brierly.stats.scores.numeric import Form, Numeric

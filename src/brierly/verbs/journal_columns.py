@@ -9,10 +9,11 @@ from brierly.journal.batch import TAG_PREFIX
 from brierly.options import flag_name
 from brierly.options.journal_import import ImportOptions
 from brierly.sources import Source
+from brierly.sources.plain_headers import plain_header
 from brierly.validate import names
 from brierly.validate.forecasters import Forecaster, forecasters_of
 from brierly.validate.names import Named
-from brierly.validate.roles import outcome_role, plain_header
+from brierly.validate.roles import outcome_role
 
 TEXTS, TIMES = (
     ("question", "forecaster", "model", "note"),

@@ -14,6 +14,7 @@ from brierly.options import Options
 from brierly.results.base import Finding, Provenance, Rows
 from brierly.sources import Source, Table
 from brierly.sources.digest import Digest
+from brierly.sources.implied import SomeOptions, opened
 from brierly.stats.arrays import Ints
 from brierly.validate import names, outcomes, timeline, values
 from brierly.validate.clock import Clock
@@ -27,7 +28,6 @@ from brierly.verbs.command_line import command_line, recordable
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger
 from brierly.verbs.settings import Asked, asked
-from brierly.verbs.sources import SomeOptions, opened
 from brierly.version import __version__
 
 
@@ -74,7 +74,7 @@ def begin(
     verb: str, source: Any, keywords: Mapping[str, Any], options_class: type[SomeOptions]
 ) -> Job[SomeOptions]:
     wanted = asked(keywords, options_class)
-    source, options = opened(source, wanted.keywords, options_class)
+    source, options = opened(source, wanted.keywords, options_class, settle)
     roles = settle(source, options)
     return Job(verb, source, options, roles, wanted, keywords, Digest(source))
 

@@ -19,7 +19,7 @@ from brierly.plan import Plan
 from brierly.plan.uploaded import check_harmless
 from brierly.results.base import Result
 from brierly.sources import Source, Upload, open_source
-from brierly.verbs.sources import reading_of
+from brierly.sources.implied import reading_of
 
 MOST_DRAWS = 5_000
 MOST_DRAWN_ROWS = 2_000_000_000

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from brierly.cells.text import UNDECODED
 from brierly.errors import InputError
 from brierly.sources import Source, Table
-from brierly.sources.cells import UNDECODED
 from brierly.stats.arrays import Floats
 from brierly.validate.names import recognised
 from brierly.web.site import Values

@@ -1,5 +1,6 @@
 """A drawing as one Altair chart."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ from brierly.present.charts.drawing import (
     panel,
 )
 from brierly.present.charts.svg import svg_of
-from brierly.present.saving import writing
+from brierly.writing import new_file
 
 _FORMATS = ("svg", "png", "pdf", "html", "json")
 
@@ -46,8 +47,11 @@ class Chart(altair.VConcatChart):
                 f"Cannot tell what to write to {quoted(path)}. End it in .svg, .png, .pdf or .html."
             )
         kwds["inline"] = format == "html"
-        with writing(path, ()):
-            super().save(fp, format, *args, **kwds)
+        drawn = io.BytesIO() if format in ("png", "pdf") else io.StringIO()
+        super().save(drawn, format, *args, **kwds)
+        with new_file(path) as file:
+            content = drawn.getvalue()
+            file.write(content.encode() if isinstance(content, str) else content)
 
 
 def standalone(drawing: Drawing) -> Chart:

@@ -10,12 +10,12 @@ import polars as pl
 from brierly.errors import InputError
 from brierly.options.audit import AuditOptions
 from brierly.sources import open_source
+from brierly.sources.implied import reading_of
 from brierly.stats.arrays import Bools
 from brierly.validate.keys import Key
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 from brierly.verbs.findings import rows_phrase
 from brierly.verbs.load import Job
-from brierly.verbs.sources import reading_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.results.base import plain
 from brierly.stats.calibration.bins import BinSums
@@ -24,6 +23,7 @@ from brierly.validate.roles import Roles
 from brierly.verbs.batches.sums import Slot, Sums
 from brierly.verbs.findings import Marked
 from brierly.verbs.ledger import Ledger
+from brierly.writing import new_file
 
 FORMAT = 1
 _KIND = "brierly summary"
@@ -63,7 +63,7 @@ def write(contents: Contents, path: Path) -> None:
         "certain_misses": sums.certain_misses,
     }
     arrays["header"] = np.frombuffer(json.dumps(plain(header)).encode(), np.uint8)
-    with replacing(path) as file:
+    with new_file(path) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 

@@ -7,11 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.journal import is_journal
-from brierly.present.saving import writing
 from brierly.results.monitor import Alert
+from brierly.writing import new_file
 
 MARKER, FORMAT = "brierly_seen_alerts", 1
 _KEPT = ("forecaster", "group", "kind", "start", "until")
@@ -59,7 +58,7 @@ class Seen:
     def add(self, alerts: Iterable[Alert], inputs: Iterable[Path]) -> None:
         """The earlier file stands until the new one is whole."""
         whole = {MARKER: FORMAT, "alerts": [*self.entries, *map(_entry, alerts)]}
-        with writing(self.path, inputs), replacing(self.path) as file:
+        with new_file(self.path, inputs) as file:
             file.write(json.dumps(whole, indent=1).encode() + b"\n")
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import label_keys
 from brierly.errors import InputError
 from brierly.results.recalibrate import Design
 from brierly.sources import label_key
 from brierly.sources.frames import flattened
-from brierly.sources.labels import label_keys
 from brierly.stats.arrays import Array, Bools
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key

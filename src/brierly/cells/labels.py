@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from brierly.errors import printable
-from brierly.sources.cells import (
+from brierly.cells.numbers import AMBIGUOUS, typed_numbers
+from brierly.cells.text import (
     ENCODING_REMEDY,
+    LONGEST_CELL,
     UNDECODED,
     BadCell,
     Integers,
@@ -17,8 +18,7 @@ from brierly.sources.cells import (
     marker_values,
     trimmed,
 )
-from brierly.sources.numbers import AMBIGUOUS, typed_numbers
-from brierly.sources.options import LONGEST_CELL
+from brierly.errors import printable
 
 # No leading zeros and no exponent: "007" and "1e5" are ids, and stay as they are.
 _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"

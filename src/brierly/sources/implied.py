@@ -1,4 +1,4 @@
-"""A verb's source, opened, with its options."""
+"""A verb's source, opened, with the options that it implies."""
 
 import os
 from collections.abc import Mapping
@@ -9,24 +9,26 @@ from brierly.journal import Journal, is_journal
 from brierly.journal.entry import MARKER
 from brierly.options import Options
 from brierly.sources import Reading, Source, open_source
+from brierly.sources.grid_rows import Settle, with_grid
 from brierly.sources.journal import open_journal
-from brierly.validate.names import expected_headers
-from brierly.validate.roles import plain_header
-from brierly.verbs.grid_source import with_grid
+from brierly.sources.plain_headers import expected_headers, plain_header
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 
 
 def opened(
-    source: Any, keywords: Mapping[str, Any], options_class: type[SomeOptions]
+    source: Any, keywords: Mapping[str, Any], options_class: type[SomeOptions], settle: Settle
 ) -> tuple[Source, SomeOptions]:
-    """The options come back with those that the source implies, where none were given."""
+    """The options come back with those that the source implies, where none were given.
+
+    `settle` gives the columns their roles, on which the rows of a grid depend.
+    """
     options = options_class.of(keywords)
     table: Source
     if (journal := journal_of(source)) is not None:
         table, implied = open_journal(journal, options, reading_of(options))
     else:
-        table, implied = with_grid(open_source(source, reading_of(options)), options)
+        table, implied = with_grid(open_source(source, reading_of(options)), options, settle)
         if MARKER in table.columns:
             raise InputError(
                 f"{table.name} is a journal's export. Restore it first, with "

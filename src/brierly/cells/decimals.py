@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from brierly.sources.cells import Floats
+from brierly.cells.text import Floats
 
 _BLOCK = 2**15
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from brierly.sources.cells import (
+from brierly.cells.decimals import hundredths, hundredths_of_text, widen
+from brierly.cells.text import (
     BadCell,
     Floats,
     by_distinct,
@@ -13,7 +14,6 @@ from brierly.sources.cells import (
     marker_values,
     trimmed,
 )
-from brierly.sources.decimals import hundredths, hundredths_of_text, widen
 
 COMMA_NOTE = "has decimal commas"
 THOUSANDS_NOTE = "has thousands separators"

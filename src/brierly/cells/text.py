@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
 
 MARKERS = frozenset({"", "na", "n/a", "nan", "#n/a", "null", "<na>", "nat"})
+LONGEST_CELL = 100_000
 UNDECODED = "\ufffd"
 ENCODING_REMEDY = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from brierly.cells.numbers import to_numbers
+from brierly.cells.text import BadCell, Mask, by_distinct, is_marker, refuse_first, trimmed
 from brierly.errors import InputError, printable, quoted
-from brierly.sources.cells import BadCell, Mask, by_distinct, is_marker, refuse_first, trimmed
-from brierly.sources.numbers import to_numbers
 
 # Written in the syntax that Python's and Polars' regular expressions share.
 _STAMP = (

@@ -1,9 +1,9 @@
 """Which dimensions of labelled arrays make the rows, and the options that follow from them."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
 from brierly.sources import Source
 from brierly.sources.grid import Grid
+from brierly.sources.plain_headers import typed
 from brierly.stats.inference.units import FEWEST_PERIODS
-from brierly.validate.names import Named, typed
-from brierly.validate.roles import Roles, settle
 
+if TYPE_CHECKING:
+    from brierly.validate.roles import Roles
+
+Settle = Callable[[Source, Options], "Roles"]
 _MEMBER_DIMS = ("member", "members", "number", "realization", "realisation", "ensemble", "ens")
 _ALONG = re.compile(r"(?:([^:\[\]]+):)?([^\[\]]+)\[([^\[\]]+)\]")
 
 
-def with_grid(source: Source, options: Options) -> tuple[Source, dict[str, Any]]:
+def with_grid(source: Source, options: Options, settle: Settle) -> tuple[Source, dict[str, Any]]:
     """A source of labelled arrays with its rows settled, and the options that it implies.
 
     Any other source comes back as it is.
@@ -73,8 +76,8 @@ def _spread(grid: Grid, source: Source, given: Any, keyword: str) -> tuple[Grid,
     return grid.spread(variable, found[0]), f"{title or variable}:{variable}.*"
 
 
-def _outcome_columns(source: Source, roles: Roles) -> Iterable[str]:
-    if isinstance(roles.outcome, Named):
+def _outcome_columns(source: Source, roles: "Roles") -> Iterable[str]:
+    if roles.outcome is not None and not isinstance(roles.outcome, str):
         return roles.outcome.columns
     return roles.counts or source.expression_columns(roles.outcome or "", "--outcome")
 
@@ -83,7 +86,7 @@ def _dims(grid: Grid, columns: Iterable[str]) -> list[Hashable]:
     return list(dict.fromkeys(dim for column in columns for dim in grid.arrays[column].dims))
 
 
-def _row_dims(grid: Grid, roles: Roles, outcome: list[Hashable]) -> list[Hashable]:
+def _row_dims(grid: Grid, roles: "Roles", outcome: list[Hashable]) -> list[Hashable]:
     """A dimension that only one side has must be named: it may be a misspelling of another."""
     keys = (roles.keys.get(role, ()) for role in ("by", "forecaster", "id"))
     named = [dims[0] for key in keys for column in key if len(dims := _dims(grid, [column])) == 1]
@@ -110,7 +113,7 @@ def _is_time(name: str, array: Any) -> bool:
 
 
 def _dependence(
-    grid: Grid, roles: Roles, options: Options, outcome: list[Hashable]
+    grid: Grid, roles: "Roles", options: Options, outcome: list[Hashable]
 ) -> dict[str, Any]:
     """Cells of one time, and forecasts of one outcome, do not count as independent."""
     implied: dict[str, Any] = {}

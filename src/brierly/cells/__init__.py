@@ -1,0 +1,1 @@
+"""Cells as numbers, labels and times, whatever source they came from."""

@@ -1,0 +1,77 @@
+"""Headers that say plainly what their column holds, and columns' names as they are typed."""
+
+import re
+import shlex
+
+from brierly.errors import InputError, listed, printable, quoted
+from brierly.options import Options
+from brierly.options.parse import Columns
+from brierly.sources.header import is_value
+from brierly.sources.source import Source
+
+_PLAIN_HEADERS = {
+    "--prob": "p prob probs probability proba chance forecast forecastprob forecastprobability "
+    "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
+    "howsure howlikely certainty phat pd risk confidence credence likelihood",
+    "--outcome": "y outcome happened result actual observed obs label event ytrue target occurred "
+    "truth resolution cametrue didithappen",
+    "--events": "events successes defaults positives hits nevents",
+    "--total": "total n trials obligors count ntotal",
+    "--time": "date time due duedate datetime timestamp day",
+}
+_OTHER_FORMS = {
+    "--prob": ", or for categories --prob A=COLUMN,B=COLUMN",
+    "--time": ", with dates or period numbers",
+}
+
+
+def recognised(source: Source, option: str) -> list[str]:
+    """The columns whose header plainly says that they have this role."""
+    plain = _PLAIN_HEADERS[option].split()
+    return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
+
+
+def plain_header(source: Source, option: str, what: str) -> str:
+    found = recognised(source, option)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(f"{option} {typed(column)}" for column in found)
+        raise InputError(f"Several columns of {source.name} could hold the {what}. Add {choices}.")
+    if all(map(is_value, source.columns)):
+        raise InputError(
+            f"{source.name} seems to have no header. Add a first row that names the columns, "
+            "such as: probability,outcome"
+        )
+    example = _OTHER_FORMS.get(option, "")
+    raise InputError(
+        f"Cannot tell which column of {source.name} holds the {what}. "
+        f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}."
+    )
+
+
+def expected_headers(options: Options) -> tuple[str, ...]:
+    """Words that may be headers, which help to find the header under a title."""
+    words = []
+    for keyword in options.holding("probabilities", "numbers", "outcomes"):
+        given = getattr(options, keyword)
+        for one in given if isinstance(given, tuple) else [given]:
+            words += [as_text(one), *re.split("[,=:]", as_text(one))]
+    # "Date" is as likely to stand among the details of an export.
+    plain = [headers for option, headers in _PLAIN_HEADERS.items() if option != "--time"]
+    return (*words, *" ".join(plain).split())
+
+
+def typed(column: str) -> str:
+    """A column's name as it must be typed in a shell."""
+    return shlex.quote(printable(column))
+
+
+def as_text(columns: Columns) -> str:
+    """A Python map as it would be typed."""
+    if isinstance(columns, str):
+        return columns
+    return ",".join(
+        f"{key}={value}" if isinstance(value, str) else f"{key}:{as_text(value)}"
+        for key, value in columns.items()
+    )
