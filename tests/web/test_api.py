@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi import Response
 
 import brierly
 from brierly.present.report import html_of
@@ -103,14 +104,14 @@ def test_openapi_describes_the_api_and_no_page(client):
 
 
 def test_long_jobs_do_not_stall_short_requests(client, monkeypatch):
-    started, finish, real = threading.Semaphore(0), threading.Event(), brierly.score
+    started, finish = threading.Semaphore(0), threading.Event()
 
-    def slow(*given, **options):
+    def slow(task):
         started.release()
         assert finish.wait(120)
-        return real(*given, simulations=0)
+        return Response()
 
-    monkeypatch.setattr(brierly, "score", slow)
+    monkeypatch.setattr("brierly.web.api.routes.in_worker", slow)
     # More of them than the server has threads for short requests.
     with ThreadPoolExecutor(45) as pool:
         jobs = [pool.submit(client.post, "/api/score", content=SMALL) for _ in range(45)]

@@ -45,7 +45,7 @@ def test_a_token_is_needed_for_everything(journal):
     assert client.post("/journal", data={"question": "Q", "prob": "1"}).url.path == "/sign-in"
     assert journal.list() == []
     assert client.post("/api/batch", json=BATCH, headers=right).status_code == 200
-    assert client.post("/sign-in", data={"token": "é"}).status_code == 401
+    assert client.post("/sign-in", data={"token": "é"}).status_code == 422
     signed = client.post("/sign-in", data={"token": TOKEN}, follow_redirects=False)
     cookie = signed.headers["set-cookie"]
     assert TOKEN not in cookie and "HttpOnly" in cookie and "SameSite=strict" in cookie
@@ -91,7 +91,7 @@ def test_pages_have_no_script_and_name_no_other_host(client, path):
     answer = client.get(path)
     page = Page(answer)
     assert "script" not in page.tags
-    assert all(link[0] in "/#" and not link.startswith("//") for link in page.links)
+    assert all(link.startswith(("./", "../", "#")) for link in page.links)
     policy = answer.headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
 

@@ -79,11 +79,11 @@ def upload(client, content, name="forecasts.csv"):
 def submit(client, response, *, files=None, follow=True, **changes):
     """Send a page's form back to its address, as it stands but for these changes."""
     data = Page(response).values | changes
-    return client.post(response.url.path, data=data, files=files, follow_redirects=follow)
+    return client.post(str(response.url), data=data, files=files, follow_redirects=follow)
 
 
 def result_of(client, response, **changes):
     """The JSON of the result that a form leads to. No chart is drawn on the way."""
     answer = submit(client, response, follow=False, **changes)
     assert answer.status_code == 303, Page(answer).faults
-    return client.get(answer.headers["location"], params={"download": "json"}).json()
+    return client.get(answer.next_request.url.path, params={"download": "json"}).json()

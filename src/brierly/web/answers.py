@@ -1,6 +1,8 @@
 """Pages, downloads and refusals."""
 
 import re
+import secrets
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -16,13 +18,21 @@ from brierly.version import __version__
 _TITLES = {404: "Nothing is here", 413: "That is too large", 500: "Something went wrong"}
 
 
-def link(path: str, **query: Any) -> str:
+current_request = ContextVar[Request]("request")
+
+
+def link(path: str, /, **query: Any) -> str:
+    """A path from the app's root becomes relative, which holds under any prefix of a proxy."""
+    if path.startswith("/"):
+        depth = current_request.get().scope["raw_path"].partition(b"?")[0].count(b"/") - 1
+        path = ("../" * depth or "./") + path.lstrip("/")
     given = {key: value for key, value in query.items() if value}
     return f"{path}{'&' if '?' in path else '?'}{urlencode(given, doseq=True)}" if given else path
 
 
 _templates = templates_of("brierly.web")
 _templates.globals |= {"link": link, "version": __version__, "journal_words": journal_words}
+_templates.globals["nonce"] = secrets.token_urlsafe
 # A control's value must come back as it went out, line breaks and all.
 _templates.filters |= {"as_typed": escape, "thousands": "{:,}".format, "zipped": zip}
 
@@ -30,11 +40,12 @@ _templates.filters |= {"as_typed": escape, "thousands": "{:,}".format, "zipped":
 def page(template: str, status: int | None = None, /, **values: Any) -> Response:
     """A page whose `form` has an error is answered with 422."""
     form = values.setdefault("form", None)
+    values["signed_in"] = current_request.get().scope.get("signed_in", False)
     status = status or (422 if form and form.error else 200)
     return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
 
 
-def see(path: str, **query: Any) -> Response:
+def see(path: str, /, **query: Any) -> Response:
     """After a form was taken, so that reloading the page does not send it again."""
     return RedirectResponse(link(path, **query), 303)
 

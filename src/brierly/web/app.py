@@ -11,10 +11,11 @@ from starlette.requests import ClientDisconnect
 
 from brierly.errors import InputError
 from brierly.version import __version__
-from brierly.web import drawing
+from brierly.web import jobs
 from brierly.web.answers import refusal
 from brierly.web.api import routes
 from brierly.web.guard import HEADERS, Guard
+from brierly.web.kept import Forms
 from brierly.web.pages import calculator, files, frame, journal, journal_results, worksheet
 from brierly.web.settings import Settings
 from brierly.web.site import Site
@@ -25,19 +26,20 @@ _SWEEPS_PER_KEEP = 60
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
-    site = Site(settings, Uploads(settings))
+    site = Site(settings, Forms(settings), Uploads(settings))
 
     async def sweep() -> None:
         while True:
             await asyncio.sleep(60 * settings.keep_minutes / _SWEEPS_PER_KEEP)
             site.uploads.sweep()
+            site.forms.sweep()
+            jobs.forget_abandoned()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         sweeping = asyncio.create_task(sweep())
         yield
         sweeping.cancel()
-        drawing.stop()
 
     # FastAPI's own pages of docs load scripts from another host, and its telemetry can call one.
     app = FastAPI(
@@ -45,6 +47,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=__version__,
         summary="Record probability forecasts, and read their scores and alerts.",
         openapi_url="/api/openapi.json",
+        # Relative addresses, and no redirects to absolute ones: a proxy may add a prefix.
+        servers=[{"url": ".."}],
+        redirect_slashes=False,
         docs_url=None,
         redoc_url=None,
         telemetry={"auto_configure": False},
@@ -54,7 +59,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(routes.router)
     for pages in (frame, files, calculator, worksheet, journal, journal_results):
         app.include_router(pages.router, include_in_schema=False)
-    app.add_middleware(Guard, settings=settings, session=site.session)
+    app.add_middleware(Guard, site=site)
     for error in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(error, _refuse)
     return app

@@ -1,7 +1,8 @@
 """The one way from a request to a verb: only listed options, and only so much work."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -20,6 +21,7 @@ from brierly.plan.uploaded import check_harmless
 from brierly.results.base import Result
 from brierly.sources import Source, Upload, open_source
 from brierly.sources.implied import reading_of
+from brierly.web.workers import in_worker
 
 MOST_DRAWS = 5_000
 MOST_DRAWN_ROWS = 2_000_000_000
@@ -58,15 +60,29 @@ VERBS = {
 }
 
 
-class FieldError(InputError):
-    """Bad input of which the field at fault is known."""
-
-    def __init__(self, field: str, message: str) -> None:
-        super().__init__(message)
-        self.field = field
-
-
 def ask(
+    verb: str,
+    source: Upload | Journal | Mapping[str, Any],
+    keywords: Mapping[str, Any],
+    plan: Plan | None = None,
+    training: Upload | None = None,
+) -> Result:
+    """Worked out in a worker. The rows stay there, so a table of them takes another run."""
+    question = partial(answer, verb, source, keywords, plan, training)
+    result, long_tables = in_worker(partial(_with_table_names, question))
+    makers = {name: partial(in_worker, partial(_table, question, name)) for name in long_tables}
+    return replace(result, row_tables=makers)
+
+
+def _with_table_names(question: Callable[[], Result]) -> tuple[Result, list[str]]:
+    return (result := question()), list(result.row_tables)
+
+
+def _table(question: Callable[[], Result], name: str) -> pl.DataFrame:
+    return question().table(name)
+
+
+def answer(
     verb: str,
     source: Upload | Journal | Mapping[str, Any],
     keywords: Mapping[str, Any],
@@ -110,7 +126,7 @@ def _check_expression(key: str, source: Any, options: Options) -> None:
 
     # What reads like an expression may be a column's name, which takes the header to tell.
     if problem(()) and (message := problem(opened(source, options).columns)):
-        raise FieldError(key, message)
+        raise InputError(message, option=key)
 
 
 def _check_sizes(options: Options) -> None:
@@ -146,8 +162,8 @@ def _check_work(verb: str, source: Source, options: Options) -> None:
 
 def _at_most(key: str, size: int, most: int, unit: str) -> None:
     if size > most:
-        raise FieldError(
-            key,
+        raise InputError(
             f"{flag_name(key)} asks for {size:,} {unit}; over HTTP the limit is {most:,}. "
             "Ask for fewer, or use the command line.",
+            option=key,
         )

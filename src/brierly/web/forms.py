@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
+
+from starlette.datastructures import MultiDict
 
 from brierly.errors import InputError, quoted
 from brierly.options import Declared, flag_name
 from brierly.validate.names import as_text
-from brierly.web.asking import FieldError
-from brierly.web.site import Values
 
+Values = MultiDict
 Control = Literal["text", "date", "secret", "lines", "prose", "tick", "menu", "menus", "file"]
 Choices = Sequence[tuple[str, str]]
 
@@ -94,6 +96,13 @@ class Form:
     fault: str | None = None
     remedies: tuple[str, ...] = ()
 
+    @cached_property
+    def size(self) -> int:
+        return sum(len(name) + len(value) for name, value in self.values.multi_items())
+
+    def copy(self) -> "Form":
+        return replace(self, values=Values(self.values), fields={})
+
     def add(self, *fields: Field) -> "Form":
         self.fields |= {one.name: one for one in fields}
         return self
@@ -133,7 +142,7 @@ class Form:
             for one in fields
             if any(f"column {quoted(value)}" in message for value in self.all(one.name))
         ]
-        known = [error.field] if isinstance(error, FieldError) else []
+        known = [error.option] if error.option else []
         known = [name for name in known if name in {one.name for one in fields}]
         self.fault = next(iter(known + holding + named), otherwise)
         self.remedies = tuple(name for name in dict.fromkeys(named) if name != self.fault)

@@ -12,7 +12,7 @@ from brierly.errors import InputError
 from brierly.sources import Source, Table
 from brierly.stats.arrays import Floats
 from brierly.validate.names import recognised
-from brierly.web.site import Values
+from brierly.web.forms import Values
 
 MOST_COLUMNS = 300
 MOST_LABELS = 40

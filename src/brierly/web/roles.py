@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from brierly.errors import quoted
+from brierly.errors import InputError, quoted
 from brierly.options import Options, declared, parse
 from brierly.options.shared import FILE
-from brierly.web.asking import VERBS, FieldError
+from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, field_of, menu_of, sections_of
 from brierly.web.glance import MOST_LABELS, Glance
 
@@ -107,7 +107,7 @@ class Roles:
         found |= form.keywords(_FIELDS_OF[self.kind])
         for name in _FIELDS_OF[self.kind]:
             if form.fields[name].control != "tick" and name not in (*found, "positive"):
-                raise FieldError(name, "Choose a column.")
+                raise InputError("Choose a column.", option=name)
         if self.kind == "typed":
             typed = form.keywords(f"typed_{name}" for name in TYPED)
             found |= {name.removeprefix("typed_"): value for name, value in typed.items()}
@@ -126,25 +126,29 @@ class Roles:
                 other = repr(parse.number(limit.replace(",", ".", limit.startswith("0,"))))
             except ValueError:
                 message = f"Give a number such as 0.2, or a column's name, not {quoted(limit)}."
-                raise FieldError("limit", message) from None
+                raise InputError(message, option="limit") from None
         own = _in_sql(self.form.text("outcome"))
         return f"sign({own} - {other})" if test == "sign" else f"{own} {test} {other}"
 
     def _categories(self) -> dict[str, Any]:
         grid, found = self.grid, dict[str, Any]()
         if not all(place.strip().isdecimal() and len(place) < 9 for place in grid.places):
-            raise FieldError("grid", "Number the places on the scale 1, 2, 3 and so on.")
+            raise InputError("Number the places on the scale 1, 2, 3 and so on.", option="grid")
         order = sorted(range(len(grid.labels)), key=lambda row: int(grid.places[row]))
         for at, columns in enumerate(grid.columns):
             pairs = [(grid.labels[row].strip(), columns[row]) for row in order if columns[row]]
             if len(chosen := dict(pairs)) < len(pairs) or "" in chosen:
-                raise FieldError("grid", "Give each category that has a column its own outcome.")
+                raise InputError(
+                    "Give each category that has a column its own outcome.", option="grid"
+                )
             if chosen:
                 name = self.form.text(f"name_{at}").strip()
                 option = "odds" if self.form.text(f"holds_{at}") == "odds" else "prob"
                 found.setdefault(option, []).append({name: chosen} if name else chosen)
         if not found:
-            raise FieldError("grid", "For each outcome, choose the column with its chance or odds.")
+            raise InputError(
+                "For each outcome, choose the column with its chance or odds.", option="grid"
+            )
         return found
 
     def _start_over(self) -> None:

@@ -1,24 +1,33 @@
 """Listening, and serving until stopped."""
 
 import socket
+from types import FrameType
 
 import uvicorn
 
 from brierly.errors import InputError, printable, quoted
+from brierly.web import jobs, workers
 from brierly.web.app import create_app
 from brierly.web.settings import Settings
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        jobs.closing.set()
+        super().handle_exit(sig, frame)
 
 
 def serve(settings: Settings) -> None:
     app = create_app(settings)
     config = uvicorn.Config(
-        app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=5
+        app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=2
     )
     with _listening(settings) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"Open http://{host}:{listener.getsockname()[1]} in your browser.")
         print(f"Journal: {printable(settings.journal.path)}\nStop with Ctrl+C.", flush=True)
-        uvicorn.Server(config).run([listener])
+        workers.start_one()
+        _Server(config).run([listener])
 
 
 def _listening(settings: Settings) -> socket.socket:

@@ -1,6 +1,7 @@
 """The endpoints. A verb's answer is what its `--json` prints."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -10,14 +11,16 @@ from fastapi.security import HTTPBearer
 from brierly.errors import InputError, quoted
 from brierly.journal import Forecast, Journal, Recorded, Verification
 from brierly.present.saving import json_of
-from brierly.results.base import Result, plain
+from brierly.results.base import plain
 from brierly.results.monitor import Alert, MonitorResult
 from brierly.sources import Upload
 from brierly.web.api import metrics
 from brierly.web.api.batch import Batch
-from brierly.web.asking import VERBS, ask, checked
+from brierly.web.asking import VERBS, answer, ask, checked
+from brierly.web.jobs import long_job
 from brierly.web.pages.results import as_file
-from brierly.web.site import Here, long_job
+from brierly.web.site import Here
+from brierly.web.workers import in_worker
 
 
 @dataclass
@@ -161,18 +164,24 @@ async def _body(request: Request) -> Upload:
     return Upload(request.query_params.get("name", "upload")[-200:], await request.body())
 
 
-def _answer(request: Request, result: Result) -> Response:
-    file = as_file(result, request.query_params, "brierly")
+def _answer(
+    verb: str, source: Upload | Journal, keywords: dict[str, Any], query: dict[str, str]
+) -> Response:
+    result = answer(verb, source, keywords)
+    file = as_file(result, query, "brierly")
     return file or Response(json_of(result), media_type="application/json")
 
 
 def _add_verb(verb: str) -> None:
+    def on(source: Upload | Journal, request: Request, *others: str) -> Response:
+        keywords = _keywords(request, verb, *_OUTPUT, *others)
+        return in_worker(partial(_answer, verb, source, keywords, dict(request.query_params)))
+
     def on_journal(request: Request, site: Here) -> Response:
-        keywords = _keywords(request, verb, *_OUTPUT)
-        return _answer(request, ask(verb, site.settings.journal, keywords))
+        return on(site.settings.journal, request)
 
     def on_file(request: Request, file: Annotated[Upload, Depends(_body)]) -> Response:
-        return _answer(request, ask(verb, file, _keywords(request, verb, *_OUTPUT, *_NAME)))
+        return on(file, request, *_NAME)
 
     said = f"{VERBS[verb].question} The answer is what brierly {verb} --json prints."
     router.get(

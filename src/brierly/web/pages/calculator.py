@@ -15,11 +15,11 @@ from brierly.results.score import ScoreResult
 from brierly.sources import Upload
 from brierly.validate.names import recognised
 from brierly.web.answers import page
-from brierly.web.asking import VERBS, FieldError, ask, opened
-from brierly.web.drawing import body_of
-from brierly.web.forms import Field, Form, field_of
-from brierly.web.pages.results import as_file
-from brierly.web.site import Sent, Values, long_job
+from brierly.web.asking import VERBS, ask, opened
+from brierly.web.forms import Field, Form, Values, field_of
+from brierly.web.jobs import long_job
+from brierly.web.pages.results import as_file, body_of
+from brierly.web.site import Sent
 
 router = APIRouter()
 MOST_ROWS = 1_000
@@ -65,7 +65,7 @@ def _calculate(values: Values, query: dict[str, str]) -> Response:
     except InputError as error:
         shown = [name for name in form.fields if name != "bins" or "bin_means" in keywords]
         in_a_row = re.search(r"\brow \d", str(error))
-        form.refuse(FieldError("rows", str(error)) if in_a_row else error, shown, "rows")
+        form.refuse(InputError(str(error), option="rows") if in_a_row else error, shown, "rows")
         return page("calculator", form=form, body=None)
     return as_file(result, query, "calculator") or page(
         "calculator",
@@ -79,9 +79,9 @@ def _source(text: str) -> tuple[Any, dict[str, str]]:
     """The rows, and the options that name their columns."""
     lines = text.strip("\n ").split("\n")
     if not text.strip():
-        raise FieldError("rows", "Type at least one row, such as: 70% 24 40")
+        raise InputError("Type at least one row, such as: 70% 24 40", option="rows")
     if len(lines) > MOST_ROWS:
-        raise FieldError("rows", f"The limit is {MOST_ROWS:,} rows. Upload more as a file.")
+        raise InputError(f"The limit is {MOST_ROWS:,} rows. Upload more as a file.", option="rows")
     rows = [_cells(line, number) for number, line in enumerate(lines, 1)]
     if any(re.match(r"[\d.,-]", cell) for cell in rows[0]):
         columns = map(list, zip(*rows, strict=True))
@@ -101,10 +101,10 @@ def _cells(line: str, number: int) -> list[str]:
     for divider in ("[\t;]", r",?\s+", ","):
         if len(cells := re.split(divider, line)) == len(_COLUMNS):
             return [cell.strip() for cell in cells]
-    raise FieldError(
-        "rows",
+    raise InputError(
         f"Row {number}, {quoted(line)}, needs three values: a probability, events and a total. "
         "Put spaces between them, as in: 70% 24 40",
+        option="rows",
     )
 
 

@@ -9,11 +9,12 @@ from brierly.results.base import Result
 from brierly.sources import Upload
 from brierly.web import roles
 from brierly.web.answers import link, page, see
-from brierly.web.asking import VERBS, FieldError, ask, opened
-from brierly.web.forms import Field, Form
+from brierly.web.asking import VERBS, ask, opened
+from brierly.web.forms import Field, Form, Values
 from brierly.web.glance import Glance
+from brierly.web.jobs import long_job
 from brierly.web.pages.results import shown
-from brierly.web.site import Here, Sent, Site, Values, long_job, posted
+from brierly.web.site import Here, Sent, Site, sent_by
 from brierly.web.uploads import Kept, Run
 
 router = APIRouter()
@@ -38,14 +39,16 @@ def _start_page(
 async def upload(request: Request, site: Here) -> Response:
     form = Form(Values()).add(*_START)
     try:
-        sent = await posted(request)
+        sent = await sent_by(request)
     except HTTPException as error:
-        return _start_page(site, form.refuse(FieldError("file", error.detail)), error.status_code)
+        return _start_page(
+            site, form.refuse(InputError(error.detail, option="file")), error.status_code
+        )
     file = sent.files.get("file")
     if file is None and (pasted := sent.values.get("pasted", "")).strip():
         file = Upload("pasted.txt", pasted.encode())
     if file is None:
-        return _start_page(site, form.refuse(FieldError("file", "Choose a file first.")))
+        return _start_page(site, form.refuse(InputError("Choose a file first.", option="file")))
     return see(site.uploads.keep(file).path)
 
 

@@ -1,15 +1,17 @@
 """What surrounds the other pages: styles, signing in, and the reference of the API."""
 
+import re
 from importlib.resources import files
 
 from fastapi import APIRouter, Request, Response
+from starlette.responses import RedirectResponse
 
+from brierly.errors import InputError
 from brierly.present.report import stylesheet
-from brierly.web.answers import page, see
-from brierly.web.asking import FieldError
-from brierly.web.forms import Field, Form
-from brierly.web.guard import COOKIE, is_same
-from brierly.web.site import Here, Sent, Values
+from brierly.web.answers import link, page, see
+from brierly.web.forms import Field, Form, Values
+from brierly.web.sessions import COOKIE, is_same, new_session
+from brierly.web.site import HELD_COOKIE, HELD_MARK, Here, Posted, Site, Typed, posted
 
 router = APIRouter()
 _TOKEN = Field("token", "Token", "Whoever started the server has it.", "secret")
@@ -28,21 +30,48 @@ def icon() -> Response:
 
 
 @router.get("/sign-in")
-def sign_in_page(site: Here) -> Response:
-    return page("sign_in", form=Form(Values()).add(_TOKEN)) if site.settings.token else see("/")
+def sign_in_page(
+    request: Request, site: Here, form: Typed, next: str = "", held: str = ""
+) -> Response:
+    if not site.settings.token:
+        return see("/")
+    is_held = _held(request, site, held) is not None
+    return page("sign_in", form=form.add(_TOKEN), next=next, held=held, is_held=is_held)
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, site: Here, sent: Sent) -> Response:
-    token = site.settings.token
-    if token and not is_same(sent.values.get("token", "").strip(), token):
-        wrong = FieldError("token", "That is not this server's token. Copy it again.")
-        return page("sign_in", 401, form=Form(Values()).add(_TOKEN).refuse(wrong))
-    answer, secure = see("/"), request.url.scheme == "https"
-    answer.set_cookie(COOKIE, site.session, httponly=True, samesite="strict", secure=secure)
+async def sign_in(request: Request, site: Here, next: str = "") -> Response:
+    token, values = site.settings.token or "", (await posted(request)).values
+    if not is_same(values.get("token", "").strip(), token):
+        wrong = InputError("That is not this server's token. Copy it again.", option="token")
+        form = Form(Values()).add(_TOKEN).refuse(wrong)
+        return site.refused(form, "/sign-in", next=next, held=values.get("held"))
+    if held := _held(request, site, values.get("held", "")):
+        answer: Response = RedirectResponse(link(held.to), 307)
+    else:
+        answer = see(next if re.fullmatch(r"(/[\w-]+)+(\?.*)?", next) else "/")
+    # With no path, the cookie holds for this page's folder, which is a proxy's prefix.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https")
+    session = new_session(token)
+    answer.set_cookie(COOKIE, session, path=None, httponly=True, samesite="strict", secure=secure)
+    return answer
+
+
+def _held(request: Request, site: Site, mark: str) -> Posted | None:
+    key = request.cookies.get(HELD_COOKIE, "")
+    return site.held.get(key) if key[:HELD_MARK] == mark else None
+
+
+@router.post("/sign-out")
+def sign_out() -> Response:
+    answer = see("/sign-in")
+    answer.set_cookie(COOKIE, "", max_age=0, path=None)
+    answer.delete_cookie(HELD_COOKIE)
     return answer
 
 
 @router.get("/api/docs")
 def reference(request: Request) -> Response:
-    return page("reference", api=request.app.openapi(), address=str(request.base_url))
+    prefix = request.headers.get("x-forwarded-prefix", "").strip("/")
+    address = f"{request.base_url}{prefix}".rstrip("/")
+    return page("reference", api=request.app.openapi(), address=address)

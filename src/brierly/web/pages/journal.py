@@ -12,9 +12,8 @@ from brierly.journal import Forecast, Journal
 from brierly.journal.entry import NO, YES
 from brierly.present import journal as words
 from brierly.web.answers import download, page, see
-from brierly.web.asking import FieldError
 from brierly.web.forms import Field, Form
-from brierly.web.site import Here, Sent, Values
+from brierly.web.site import Here, Sent, Typed, once
 
 router = APIRouter()
 _PER_PAGE = 50
@@ -44,12 +43,13 @@ _SHOWN = {"update": ("prob", "forecaster", "note"), "correct": ("outcome", "reas
 @router.get("/journal")
 def listing(
     site: Here,
+    form: Typed,
     state: Literal["open", "overdue", "resolved"] = "open",
     start: Annotated[int, Query(ge=0)] = 0,
     done: str = "",
     id: str = "",
 ) -> Response:
-    return _listing(site.settings.journal, Form(Values()), state, start, done, id)
+    return _listing(site.settings.journal, form, state, start, done, id)
 
 
 def _listing(
@@ -100,16 +100,17 @@ def add(site: Here, sent: Sent) -> Response:
         if not any(one.question == question for one in journal.history(id)):
             about = "question" if "question" in str(error)[:20].lower() else "prob"
             about = "tags" if " tag" in str(error)[:40].lower() else about
-            return _listing(journal, form.refuse(error, otherwise=about))
+            return site.refused(form.refuse(error, otherwise=about), "/journal")
     return see("/journal", done=1, id=id)
 
 
 @router.get("/journal/question")
-def question(site: Here, id: str) -> Response:
-    return _question(site.settings.journal, id, Form(Values()).add(*_CHANGING))
+def question(site: Here, form: Typed, id: str) -> Response:
+    return _question(site.settings.journal, id, form.add(*_CHANGING))
 
 
 @router.post("/journal/question")
+@once
 def change(site: Here, sent: Sent, id: str) -> Response:
     journal, form = site.settings.journal, Form(sent.values).add(*_CHANGING)
     action, outcome = form.text("action"), form.text("outcome")
@@ -118,13 +119,13 @@ def change(site: Here, sent: Sent, id: str) -> Response:
         if action == "update":
             journal.update(id, form.text("prob"), **form.keywords(["forecaster", "note"]))
         elif not outcome:
-            raise FieldError("outcome", "Choose what happened.")
+            raise InputError("Choose what happened.", option="outcome")
         elif action == "correct":
             journal.correct(id, outcome, reason=form.text("reason"))
         else:
             journal.resolve(id, outcome)
     except InputError as error:
-        return _question(journal, id, form.refuse(error, shown, shown[0]))
+        return site.refused(form.refuse(error, shown, shown[0]), "/journal/question", id=id)
     return see("/journal", done=1, id=id)
 
 

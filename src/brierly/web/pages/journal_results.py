@@ -8,9 +8,10 @@ from fastapi import APIRouter, Request, Response
 from brierly.errors import InputError
 from brierly.web.answers import link, page
 from brierly.web.asking import VERBS, ask
-from brierly.web.forms import Field, Form, field_of, menu_of
+from brierly.web.forms import Field, Form, Values, field_of, menu_of
+from brierly.web.jobs import long_job
 from brierly.web.pages.results import shown
-from brierly.web.site import Here, Site, Values, long_job
+from brierly.web.site import Here, Site
 
 router = APIRouter()
 _BY = Field("by", "Group by", "One of the forecasts' tags.", "menu", blank="Nothing", flag="--by")

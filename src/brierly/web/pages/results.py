@@ -1,21 +1,23 @@
 """A result's page, and what hangs from it: downloads, single charts and the monitor's groups."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
 from fastapi import HTTPException, Response
+from markupsafe import Markup
 
 from brierly.errors import InputError, quoted
 from brierly.export import write_csv
-from brierly.present import charts, monitor, saving, tables, words
+from brierly.present import charts, monitor, report, saving, tables, words
 from brierly.present.page import Block, Figure, Problem, Text, page_of
 from brierly.results.base import Result
 from brierly.results.monitor import MonitorResult, Status
 from brierly.web.answers import download, page
-from brierly.web.drawing import body_of, html_of
+from brierly.web.workers import in_worker
 
 _MOST_LINES = 100
 _MOST_TILES = 200
@@ -55,10 +57,15 @@ def shown(
     return page("result", charts=charts.names(result), tables=_tables(result), **around)
 
 
+def body_of(result: Result, blocks: Iterable[Block] | None = None, level: int = 1) -> Markup:
+    chosen = None if blocks is None else list(blocks)
+    return in_worker(partial(report.body_of, result, chosen, level=level))
+
+
 def as_file(result: Result, query: Mapping[str, str], name: str) -> Response | None:
     stem = f"{name.removesuffix('.gz').rsplit('.', 1)[0]}-{result.verb}"
     if (wanted := query.get("download")) == "report":
-        return download(html_of(result), f"{stem}.html", "text/html")
+        return download(in_worker(partial(report.html_of, result)), f"{stem}.html", "text/html")
     if wanted == "json":
         return download(saving.json_of(result), f"{stem}.json", "application/json")
     if wanted:

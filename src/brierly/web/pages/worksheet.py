@@ -12,11 +12,12 @@ from brierly.plan import Plan
 from brierly.plan.tables import TABLES
 from brierly.plan.text import TO_FILL_IN
 from brierly.web.answers import download, page, see
-from brierly.web.asking import ALLOWED, VERBS, FieldError, opened
-from brierly.web.forms import Field, Form, as_typed, field_of, sections_of
+from brierly.web.asking import ALLOWED, VERBS, opened
+from brierly.web.forms import Field, Form, Values, as_typed, field_of, sections_of
+from brierly.web.jobs import long_job
 from brierly.web.pages.files import result_of
 from brierly.web.roles import READING
-from brierly.web.site import Here, Posted, Sent, Site, Values, long_job
+from brierly.web.site import Here, Posted, Sent, Site
 from brierly.web.uploads import Kept, Run
 
 router = APIRouter()
@@ -77,7 +78,7 @@ def act(site: Here, sent: Sent) -> Response:
         if form.text("action") != "audit":
             return download(plan.text, "plan.toml", "application/toml")
         if kept is None:
-            raise FieldError("data", "Choose the file of forecasts to audit.")
+            raise InputError("Choose the file of forecasts to audit.", option="data")
         run = Run("audit", {}, form.values, plan, with_training=kept.training is not None)
         return see(kept.add(run, result_of(kept, run)))
     except InputError as error:
@@ -108,11 +109,11 @@ def _header(form: Form, kept: Kept | None) -> tuple[str, ...]:
 
 def _load(sent: Posted, kept: Kept | None, header: tuple[str, ...]) -> Response:
     if (file := sent.files.get("plan")) is None:
-        raise FieldError("plan", "Choose a plan's file first.")
+        raise InputError("Choose a plan's file first.", option="plan")
     try:
         plan = Plan.parse(file.content, file.name, columns=header)
     except InputError as error:
-        raise FieldError("plan", str(error)) from None
+        raise InputError(str(error), option="plan") from None
     values = as_typed(plan.values, _KEYS)
     values.update(original=b64encode(file.content).decode(), original_name=file.name)
     return _page(_form(values), kept, plan.name)
@@ -125,7 +126,7 @@ def _plan(form: Form, header: tuple[str, ...]) -> Plan:
         try:
             text = b64decode(form.text("original"))
         except ValueError:
-            raise FieldError("plan", "The loaded plan was damaged. Load it again.") from None
+            raise InputError("The loaded plan was damaged. Load it again.", option="plan") from None
         original = Plan.parse(text, form.text("original_name"), columns=header)
         if _form(as_typed(original.values, _KEYS)).keywords(_KEYS) == keywords:
             return original
@@ -133,5 +134,5 @@ def _plan(form: Form, header: tuple[str, ...]) -> Plan:
         try:
             Plan.of({key: keywords.get(key)}, columns=header)
         except InputError as error:
-            raise FieldError(key, str(error)) from None
+            raise InputError(str(error), option=key) from None
     return Plan.of(keywords, columns=header)
