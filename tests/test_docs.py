@@ -1,11 +1,9 @@
 """The manual's examples run, and print what it shows."""
 
-import doctest
 import re
 import runpy
 import shlex
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -59,12 +57,7 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"{page.name})" not in indexes] == []
 
 
-def test_the_reference_is_current():
+def test_the_reference_and_the_stub_are_current():
     maker = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
     assert maker["page"]() == maker["PAGE"].read_text(), "run: python docs/make_reference.py"
-
-
-@pytest.mark.parametrize("module", ["brierly.verbs.score", "brierly.summary"])
-def test_docstring_examples(module):
-    failed, tried = doctest.testmod(import_module(module))
-    assert tried and not failed
+    assert maker["stub"]() == maker["STUB"].read_text(), "run: python docs/make_reference.py"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
+from brierly.options.keywords import with_options
 from brierly.plan import Plan
 from brierly.results.base import plain, unlisted
 from brierly.sources import Reading, Source, label_key, open_source
@@ -26,6 +27,9 @@ from brierly.validate import arrays
 from brierly.validate.forecasters import forecasters_of, values_of
 from brierly.writing import new_file, refuse_other_kind
 
+if TYPE_CHECKING:
+    from brierly import ApplyTableKeywords
+
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
 _READING = ("missing", "sheet", "encoding", "separator", "decimal")
@@ -36,8 +40,18 @@ _APPLYING = ("prob", "odds", "percent", *_READING)
 class Correction:
     """What `recalibrate` fitted on `cases`, with its `verdict` from other cases.
 
-    `columns` held the forecasts, one for each of the `categories` if there are any. They `hold`
-    "prob" or "odds"; there are none where the probabilities came from a numeric forecast.
+    One comes from that verb's result, or from `load`. `columns` held the forecasts, one for each of
+    the `categories` if there are any. They `hold` "prob" or "odds"; there are none where the
+    probabilities came from a numeric forecast.
+
+    References:
+        docs/formats/correction.md
+
+    Examples:
+        >>> import brierly
+        >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+        >>> brierly.recalibrate(too_bold).correction.method
+        'logistic'
     """
 
     kind: str = KIND
@@ -57,14 +71,34 @@ class Correction:
 
     @property
     def method(self) -> str:
+        """The kind of curve, such as "logistic"."""
         return self.curve.method
 
     @property
     def parameters(self) -> Mapping[str, float]:
+        """The curve's fitted numbers, by name."""
         return self.curve.parameters
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Correction":
+        """Read a saved correction.
+
+        Parameters:
+            path: A file that `save` wrote.
+
+        Returns:
+            The correction.
+
+        References:
+            docs/formats/correction.md
+
+        Examples:
+            >>> import brierly
+            >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+            >>> brierly.recalibrate(too_bold).correction.save("fix.json")
+            >>> brierly.Correction.load("fix.json").columns
+            ('p',)
+        """
         name, remedy = printable(path), "Make one with: brierly recalibrate FILE --save fix.json"
         try:
             with open(path, "rb") as stream:
@@ -91,18 +125,58 @@ class Correction:
             raise InputError(f"{name} is damaged: {printable(error)[:200]}. {remedy}") from None
 
     def to_dict(self) -> dict[str, Any]:
-        """Exactly what `save` writes."""
+        """The correction as JSON data.
+
+        Returns:
+            Exactly what `save` writes.
+
+        References:
+            docs/formats/correction.md
+
+        Examples:
+            >>> import brierly
+            >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+            >>> brierly.recalibrate(too_bold).correction.to_dict()["format"]
+            1
+        """
         return dict(plain(self))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the correction as JSON.
+
+        Parameters:
+            path: The file to write. Only an earlier correction is replaced.
+
+        References:
+            docs/formats/correction.md
+
+        Examples:
+            >>> import brierly
+            >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+            >>> brierly.recalibrate(too_bold).correction.save("fix.json")
+        """
         with new_file(Path(path), self.inputs) as file:
             refuse_other_kind(Path(path), "correction", f'"{KIND}"'.encode())
             file.write(json.dumps(self.to_dict(), indent=1).encode() + b"\n")
 
     def apply(self, prob: Any) -> Floats:
-        """Corrected probabilities, from 0 to 1 and in the shape given. Gaps stay NaN.
+        """Correct an array of probabilities. For named columns, see `apply_table`.
 
-        With categories, `prob` has one column for each. For named columns, see `apply_table`.
+        Parameters:
+            prob: Probabilities from 0 to 1. With categories, one column for each.
+
+        Returns:
+            The corrected ones, in the shape given. Gaps stay NaN.
+
+        References:
+            docs/recalibrate.md and docs/methods/recalibration.md
+
+        Examples:
+            >>> import brierly
+            >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+            >>> correction = brierly.recalibrate(too_bold).correction
+            >>> correction.apply([0.9, 0.1]).round(1)
+            array([0.7, 0.3])
         """
         if isinstance(prob, Mapping | str | PathLike) or hasattr(prob, "columns"):
             raise InputError("apply takes an array. For a table or a file, use apply_table.")
@@ -122,20 +196,42 @@ class Correction:
             arrays.refuse_unless(valid, sums, everything, "the sum of prob", "1")
         return self.curve(rows).reshape(values.shape)
 
+    @with_options(Options, only=lambda keyword, one: keyword in (*_APPLYING, "plan"))
     def apply_table(
-        self, source: Any, output: str | PathLike[str] | None = None, **options: Any
+        self,
+        source: Any,
+        output: str | PathLike[str] | None = None,
+        **options: "Unpack[ApplyTableKeywords]",
     ) -> pl.DataFrame:
-        """Every row and column of a file or table, and a `_corrected` one for each forecast column.
+        """Correct the forecasts in a file or table.
 
         The columns are those of the fit, unless `prob` or `odds` names others. A `plan` only says
-        how files are read. `output` is a .csv or .parquet file to write.
+        how files are read.
+
+        Parameters:
+            source: A file or table.
+            output: A .csv or .parquet file to write.
+            **options
+
+        Returns:
+            Every row and column, and a `_corrected` one for each forecast column.
+
+        References:
+            docs/recalibrate.md and docs/methods/recalibration.md
+
+        Examples:
+            >>> import brierly
+            >>> too_bold = {"p": [0.9] * 100 + [0.1] * 100, "y": [1] * 70 + [0] * 100 + [1] * 30}
+            >>> correction = brierly.recalibrate(too_bold).correction
+            >>> correction.apply_table({"p": [0.9]}).columns
+            ['p', 'p_corrected']
         """
-        inputs = self.inputs
-        if (plan := options.pop("plan", None)) is not None:
+        inputs, given = self.inputs, dict(options)
+        if (plan := given.pop("plan", None)) is not None:
             plan = Plan.given(plan)
-            options = {key: plan.options[key] for key in _READING if key in plan.options} | options
+            given = {key: plan.options[key] for key in _READING if key in plan.options} | given
             inputs += (plan.path,) if plan.path else ()
-        checked = self._options(options)
+        checked = self._options(given)
         if isinstance(source, str | PathLike) and is_journal(source):
             raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
         how = {keyword: getattr(checked, keyword) for keyword in _READING}

@@ -10,9 +10,25 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 class InputError(ValueError):
     """Bad input or usage. The message names the cause, the place and the remedy.
 
-    The same facts stand as data, so that no program need read the message: `code` names the kind
-    of fault, `option` the keyword at fault or the one that mends it, `column` the column, and
-    `rows` the rows' numbers as an editor shows them.
+    The same facts stand as data, so that no program need read the message.
+
+    Parameters:
+        message: What is wrong, in words.
+        code: The kind of fault.
+        option: The keyword at fault, or the one that mends it.
+        column: The column at fault.
+        rows: The rows' numbers, as an editor shows them.
+
+    References:
+        docs/reference.md
+
+    Examples:
+        >>> import brierly
+        >>> try:
+        ...     brierly.score({"p": [0.7], "y": [1]}, level=95)
+        ... except brierly.InputError as error:
+        ...     print(error.code, error.option)
+        bad_option level
     """
 
     def __init__(

@@ -1,8 +1,7 @@
 """Plain functions: arrays in, one number out, with the outcome first as in scikit-learn.
 
-With several categories, `prob` is a table whose column names are the labels, or a matrix whose
-columns are the outcomes 0 to K - 1. Missing values are refused, since a bare number cannot say
-what it left out; `brierly.score` accounts for them.
+Missing values are refused, since a bare number cannot say what it left out; `brierly.score`
+accounts for them.
 """
 
 import math
@@ -22,22 +21,109 @@ from brierly.validate.arrays import Arrays
 
 
 def brier(outcome: Any, prob: Any, *, weight: Any = None) -> float:
-    """The Brier score: from 0 to 1 for an event; summed over categories, from 0 to 2."""
+    """The Brier score: the mean squared error of probabilities. Lower is better.
+
+        mean of (p - y)^2
+
+    Here y is 1 if the event happened, and else 0. With categories, the squares are summed over
+    them.
+
+    Parameters:
+        outcome: What happened in each row: 1 or 0, or the label of a category.
+        prob: The event's probability in each row. For categories, a table whose column names are
+            the labels, or a matrix whose columns are the outcomes 0 to K - 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        The score: from 0 to 1 for an event, and from 0 to 2 for categories.
+
+    References:
+        docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> round(brierly.brier([1, 0], [0.7, 0.4]), 6)  # (0.3^2 + 0.4^2) / 2
+        0.125
+    """
     return _mean(rules.brier, Arrays.of(outcome, prob, weight))
 
 
 def log_loss(outcome: Any, prob: Any, *, weight: Any = None) -> float:
-    """The log loss in natural logs, never clipped: infinite if a certain forecast was wrong."""
+    """The log loss, in natural logs. Lower is better.
+
+        mean of -ln(the probability given to what happened)
+
+    Parameters:
+        outcome: What happened in each row: 1 or 0, or the label of a category.
+        prob: The event's probability in each row. For categories, a table whose column names are
+            the labels, or a matrix whose columns are the outcomes 0 to K - 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        The loss, from 0 up. It is never clipped: infinite if a certain forecast was wrong.
+
+    References:
+        docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> round(brierly.log_loss([1, 0], [0.5, 0.5]), 6)  # ln 2
+        0.693147
+    """
     return _mean(rules.log_loss, Arrays.of(outcome, prob, weight))
 
 
 def rps(outcome: Any, prob: Any, *, weight: Any = None) -> float:
-    """The ranked probability score of categories in their columns' order, from 0 to K - 1."""
+    """The ranked probability score of K categories on a scale. Lower is better.
+
+        mean of the sum over k of (P_k - Y_k)^2
+
+    P_k is the probability of category k or an earlier one, in the order of the columns. Y_k is 1 if
+    one of those happened, and else 0.
+
+    Parameters:
+        outcome: What happened in each row: 1 or 0, or the label of a category.
+        prob: The event's probability in each row. For categories, a table whose column names are
+            the labels, or a matrix whose columns are the outcomes 0 to K - 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        The score, from 0 to K - 1. It is not divided by K - 1.
+
+    References:
+        docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> round(brierly.rps([2], [[0.2, 0.3, 0.5]]), 6)  # 0.2^2 + 0.5^2
+        0.29
+    """
     return _mean(rules.rps, Arrays.of(outcome, prob, weight))
 
 
 def auc(outcome: Any, prob: Any, *, weight: Any = None) -> float:
-    """The area under the ROC curve; with categories, the mean of each one's against the rest."""
+    """The area under the ROC curve: how well forecasts sort the cases. Higher is better.
+
+        P(p of an event > p of a non-event) + P(they are equal) / 2
+
+    Parameters:
+        outcome: What happened in each row: 1 or 0, or the label of a category.
+        prob: The event's probability in each row. For categories, a table whose column names are
+            the labels, or a matrix whose columns are the outcomes 0 to K - 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        The area, from 0 to 1, where chance gives 0.5. With categories, the mean of each one's
+        against the rest.
+
+    References:
+        docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> brierly.auc([1, 1, 0, 0], [0.8, 0.3, 0.4, 0.1])  # 3 of the 4 pairs are in order
+        0.75
+    """
     areas = [tally.area for tally in Tally.of_each(Arrays.of(outcome, prob, weight).sample())]
     known = [area for area in areas if area is not None]
     if len(known) < len(areas):
@@ -46,14 +132,60 @@ def auc(outcome: Any, prob: Any, *, weight: Any = None) -> float:
 
 
 def decompose(outcome: Any, prob: Any, *, weight: Any = None) -> isotonic.Decomposition:
-    """The isotonic decomposition: Brier score = reliability - resolution + uncertainty."""
+    """The isotonic decomposition of the Brier score, which needs no bins.
+
+        Brier score = reliability - resolution + uncertainty
+
+    The fit is the best rising function from p to y. Reliability is the score less the fit's score,
+    resolution is the base rate's score less the fit's, and uncertainty is the base rate's score.
+
+    Parameters:
+        outcome: What happened in each row: 1 or 0, or the label of a category.
+        prob: The event's probability in each row. For categories, a table whose column names are
+            the labels, or a matrix whose columns are the outcomes 0 to K - 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        `reliability`, `resolution` and `uncertainty`. With categories, each is summed over them.
+
+    References:
+        Dimitriadis, Gneiting and Jordan (2021); docs/methods/scoring.md
+
+    Examples:
+        >>> import brierly
+        >>> parts = brierly.decompose([1, 0], [0.7, 0.4])
+        >>> round(parts.reliability, 6), parts.resolution, parts.uncertainty
+        (0.125, 0.25, 0.25)
+    """
     given = Arrays.of(outcome, prob, weight)
     fits = [isotonic.steps(tally) for tally in Tally.of_each(given.sample())]
     return isotonic.decompose(_mean(rules.brier, given), fits)
 
 
 def crps(observed: Any, members: Any, *, weight: Any = None, fair: bool = False) -> float:
-    """The mean CRPS of ensembles, one a row. The fair form allows for the ensemble's size."""
+    """The continuous ranked probability score of ensembles. Lower is better.
+
+        mean of |x_i - y| - sum of |x_i - x_j| / (2 m^2)
+
+    for members x_1 to x_m and an outcome y. The fair form divides by 2 m (m - 1).
+
+    Parameters:
+        observed: The number that came about in each row.
+        members: A matrix with one ensemble a row.
+        weight: Each row's importance. Only their ratios matter.
+        fair: Estimate the score of an endless ensemble, of which the members are independent draws.
+
+    Returns:
+        The mean over the rows, in the units of `observed`.
+
+    References:
+        docs/methods/numeric.md
+
+    Examples:
+        >>> import brierly
+        >>> brierly.crps([2.0], [[1.0, 3.0]])  # 1 - 4 / 8
+        0.5
+    """
     arrays.check_same_index(observed=observed, members=members, weight=weight)
     observed, members = arrays.numbers(observed, "observed"), arrays.numbers(members, "members")
     if observed.ndim == 0 and members.ndim == 1:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from importlib import import_module
 from typing import Any, Literal
 
@@ -12,6 +12,8 @@ from brierly import metrics
 from brierly.errors import InputError, listed, quoted
 from brierly.stats.arrays import Array, Floats
 
+__all__ = ["Scorer", "scorers"]
+
 Measure = Literal["neg_brier", "skill", "neg_reliability"]
 MEASURES: tuple[Measure, ...] = ("neg_brier", "skill", "neg_reliability")
 
@@ -20,17 +22,33 @@ MEASURES: tuple[Measure, ...] = ("neg_brier", "skill", "neg_reliability")
 class Scorer:
     """One measure of a classifier's `predict_proba`, whose columns are matched by label.
 
-    The scale is 0 to 1 for two classes, or for `positive` against the rest, and else 0 to 2. The
-    classes are those of the fitted model and the test fold together, unless `classes` names them.
-    Skill is measured against the fold's own rates, or a `baseline`: the probability of `positive`,
-    or one for each class.
+    Call it with a fitted estimator, X, y and perhaps `sample_weight`. The scale is 0 to 1 for two
+    classes, or for `positive` against the rest, and else 0 to 2.
+
+    Parameters:
+        measure: Minus the Brier score; skill, which is 1 - score / the baseline's score; or minus
+            the reliability of `brierly.decompose`.
+        positive: The class that is the event, against the rest.
+        classes: Every label. Default: those of the fitted model and the test fold together.
+        baseline: What skill is measured against: the probability of `positive`, or one for each
+            class. Default: the fold's own rates.
+
+    References:
+        docs/scikit-learn.md and docs/methods/scoring.md
+
+    Examples:
+        >>> from sklearn.dummy import DummyClassifier
+        >>> from brierly.sklearn import Scorer
+        >>> X, y = [[0], [0]], ["no", "yes"]
+        >>> Scorer("neg_brier")(DummyClassifier().fit(X, y), X, y)
+        -0.25
     """
 
     measure: Measure = "neg_brier"
     _: KW_ONLY
     positive: Hashable = None
     classes: Sequence[Hashable] | None = None
-    baseline: float | Mapping[Hashable, float] | None = None
+    baseline: float | Mapping[Any, float] | None = None
 
     def __post_init__(self) -> None:
         if self.measure not in MEASURES:
@@ -134,9 +152,37 @@ class Scorer:
         return True
 
 
-def scorers(**choices: Any) -> dict[str, Scorer]:
-    """A `Scorer` for each measure, to give as `scoring`."""
-    return {measure: Scorer(measure, **choices) for measure in MEASURES}
+def scorers(
+    *,
+    positive: Hashable = None,
+    classes: Sequence[Hashable] | None = None,
+    baseline: float | Mapping[Any, float] | None = None,
+) -> dict[str, Scorer]:
+    """A `Scorer` for each measure.
+
+    Parameters:
+        positive: The class that is the event, against the rest.
+        classes: Every label. Default: those of the fitted model and the test fold together.
+        baseline: What skill is measured against: the probability of `positive`, or one for each
+            class. Default: the fold's own rates.
+
+    Returns:
+        The scorers by name, to give as `scoring`.
+
+    References:
+        docs/scikit-learn.md and docs/methods/scoring.md
+
+    Examples:
+        >>> from sklearn.dummy import DummyClassifier
+        >>> from sklearn.model_selection import cross_validate
+        >>> from brierly.sklearn import scorers
+        >>> X, y = [[0]] * 4, [0, 1] * 2
+        >>> folds = cross_validate(DummyClassifier(), X, y, cv=2, scoring=scorers())
+        >>> folds["test_skill"].tolist()
+        [0.0, 0.0]
+    """
+    first = Scorer(positive=positive, classes=classes, baseline=baseline)
+    return {measure: replace(first, measure=measure) for measure in MEASURES}
 
 
 def _labels(y: Any) -> tuple[list[Hashable], Array]:

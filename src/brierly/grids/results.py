@@ -21,8 +21,24 @@ MOST_CELLS = 50_000_000
 def to_xarray(result: Result, table: str | None = None) -> "Dataset":
     """One of a result's tables, with a dimension for the forecaster and for each `by` column.
 
-    With `by`, the overall lines are left out. Where lines still share their labels, as bins do,
-    the dimension `line` numbers them.
+    With `by`, the overall lines are left out. Where lines still share their labels, as bins do, the
+    dimension `line` numbers them.
+
+    Parameters:
+        result: A verb's result.
+        table: The table's name. Default: the main one.
+
+    Returns:
+        A dataset with a variable for each of the table's other columns.
+
+    References:
+        docs/xarray.md
+
+    Examples:
+        >>> from brierly import grids, score
+        >>> rows = {"p": [0.5, 0.5, 1.0, 0.5], "y": [1, 0, 1, 0], "site": ["a", "a", "b", "b"]}
+        >>> grids.to_xarray(score(rows, by="site")).brier.sel(site="b").item()
+        0.125
     """
     frame = result.table(table)
     named = result.made.options.get("by", ())

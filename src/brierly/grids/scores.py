@@ -1,18 +1,17 @@
 """Mean scores per grid point, or over any other dimensions, without intervals.
 
-The outcome comes first, as in the plain functions. Name the dimensions to `keep`, or those to
-`reduce`; with neither, all are reduced. `weight` is a DataArray, or "area" for bands of latitude.
-Missing cells are refused unless `missing="skip"`; the coordinate `n` counts the cases used.
+The outcome comes first, as in the plain functions.
 """
 
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.grids.cells import Cells, Dims, Tile
+from brierly.options.keywords import refusing_unknown
 from brierly.sources.labelled import is_xarray
 from brierly.stats.arrays import Array, Floats
 from brierly.stats.scores import rules
@@ -23,53 +22,165 @@ if TYPE_CHECKING:
     from xarray import DataArray
 
 
-class Reduction(TypedDict, total=False):
-    keep: Dims
-    reduce: Dims
-    weight: "DataArray | Literal['area'] | None"
-    missing: Literal["refuse", "skip"]
+Weight: TypeAlias = "DataArray | Literal['area'] | None"
+Missing = Literal["refuse", "skip"]
 
 
+@refusing_unknown
 def brier(
     outcome: "DataArray",
     prob: "DataArray",
     *,
     categories: Hashable = None,
-    **how: Unpack[Reduction],
+    keep: Dims = None,
+    reduce: Dims = None,
+    weight: Weight = None,
+    missing: Missing = "refuse",
 ) -> "DataArray":
-    """The Brier score: 0 to 1, or 0 to 2 over the dimension `categories`, whose labels are the
-    outcomes."""
-    return _score("brier", rules.brier, outcome, prob, categories, how)
+    """The Brier score: the mean of (p - y)^2, from 0 to 1, or to 2 summed over categories.
+
+    Parameters:
+        outcome: What happened in each cell: 1 or 0, or the label of a category.
+        prob: The forecast probabilities.
+        categories: The dimension of `prob` whose labels are the outcomes, if there are several.
+        keep: The dimensions to keep.
+        reduce: Or those to average over. With neither, all are reduced.
+        weight: Each cell's importance, or "area" for bands of latitude.
+        missing: Whether to "refuse" missing cells or to "skip" them.
+
+    Returns:
+        The means. Their coordinate `n` counts the cases used.
+
+    References:
+        docs/xarray.md and docs/methods/scoring.md
+
+    Examples:
+        >>> import xarray as xr
+        >>> from brierly import grids
+        >>> prob = xr.DataArray([[0.5, 1.0], [0.5, 0.5]], dims=("time", "site"))
+        >>> grids.brier(xr.ones_like(prob), prob, keep="site").values.tolist()
+        [0.25, 0.125]
+    """
+    return _score("brier", rules.brier, outcome, prob, categories, keep, reduce, weight, missing)
 
 
+@refusing_unknown
 def log_loss(
     outcome: "DataArray",
     prob: "DataArray",
     *,
     categories: Hashable = None,
-    **how: Unpack[Reduction],
+    keep: Dims = None,
+    reduce: Dims = None,
+    weight: Weight = None,
+    missing: Missing = "refuse",
 ) -> "DataArray":
-    """The log loss in natural logs, never clipped."""
-    return _score("log_loss", rules.log_loss, outcome, prob, categories, how)
+    """The log loss: the mean of -ln(the probability given to what happened), never clipped.
+
+    Parameters:
+        outcome: What happened in each cell: 1 or 0, or the label of a category.
+        prob: The forecast probabilities.
+        categories: The dimension of `prob` whose labels are the outcomes, if there are several.
+        keep: The dimensions to keep.
+        reduce: Or those to average over. With neither, all are reduced.
+        weight: Each cell's importance, or "area" for bands of latitude.
+        missing: Whether to "refuse" missing cells or to "skip" them.
+
+    Returns:
+        The means. Their coordinate `n` counts the cases used.
+
+    References:
+        docs/xarray.md and docs/methods/scoring.md
+
+    Examples:
+        >>> import xarray as xr
+        >>> from brierly import grids
+        >>> prob = xr.DataArray([0.5, 0.5], dims="time")
+        >>> round(grids.log_loss(xr.ones_like(prob), prob).item(), 6)  # ln 2
+        0.693147
+    """
+    return _score(
+        "log_loss", rules.log_loss, outcome, prob, categories, keep, reduce, weight, missing
+    )
 
 
+@refusing_unknown
 def rps(
-    outcome: "DataArray", prob: "DataArray", *, categories: Hashable, **how: Unpack[Reduction]
+    outcome: "DataArray",
+    prob: "DataArray",
+    *,
+    categories: Hashable,
+    keep: Dims = None,
+    reduce: Dims = None,
+    weight: Weight = None,
+    missing: Missing = "refuse",
 ) -> "DataArray":
-    """The ranked probability score, in the order of the dimension `categories`."""
-    return _score("rps", rules.rps, outcome, prob, categories, how)
+    """The ranked probability score: the Brier scores of "at most category k", summed over k.
+
+    Parameters:
+        outcome: What happened in each cell: 1 or 0, or the label of a category.
+        prob: The forecast probabilities.
+        categories: The dimension of `prob` whose labels are the outcomes, in their order.
+        keep: The dimensions to keep.
+        reduce: Or those to average over. With neither, all are reduced.
+        weight: Each cell's importance, or "area" for bands of latitude.
+        missing: Whether to "refuse" missing cells or to "skip" them.
+
+    Returns:
+        The means. Their coordinate `n` counts the cases used.
+
+    References:
+        docs/xarray.md and docs/methods/scoring.md
+
+    Examples:
+        >>> import xarray as xr
+        >>> from brierly import grids
+        >>> prob = xr.DataArray([[0.2, 0.3, 0.5]], {"time": [1], "rain": ["dry", "wet", "flood"]})
+        >>> outcome = xr.DataArray(["flood"], {"time": [1]})
+        >>> round(grids.rps(outcome, prob, categories="rain").item(), 6)  # 0.2^2 + 0.5^2
+        0.29
+    """
+    return _score("rps", rules.rps, outcome, prob, categories, keep, reduce, weight, missing)
 
 
+@refusing_unknown
 def crps(
     observed: "DataArray",
     members: "DataArray",
     *,
     member: Hashable = "member",
     fair: bool = False,
-    **how: Unpack[Reduction],
+    keep: Dims = None,
+    reduce: Dims = None,
+    weight: Weight = None,
+    missing: Missing = "refuse",
 ) -> "DataArray":
-    """The CRPS of the ensembles along the dimension `member`. One gap makes a cell missing."""
-    cells = _cells({"observed": observed, "members": members}, member, how)
+    """The CRPS of ensembles, as `brierly.crps` defines it. One gap makes a cell missing.
+
+    Parameters:
+        observed: The number that came about in each cell.
+        members: The ensembles.
+        member: The dimension along which each ensemble lies.
+        fair: Estimate the score of an endless ensemble, of which the members are independent draws.
+        keep: The dimensions to keep.
+        reduce: Or those to average over. With neither, all are reduced.
+        weight: Each cell's importance, or "area" for bands of latitude.
+        missing: Whether to "refuse" missing cells or to "skip" them.
+
+    Returns:
+        The means. Their coordinate `n` counts the cases used.
+
+    References:
+        docs/xarray.md and docs/methods/numeric.md
+
+    Examples:
+        >>> import xarray as xr
+        >>> from brierly import grids
+        >>> members = xr.DataArray([[1.0, 3.0]], dims=("time", "member"))
+        >>> grids.crps(xr.DataArray([2.0], dims="time"), members).item()
+        0.5
+    """
+    cells = _cells({"observed": observed, "members": members}, weight, member, keep, reduce)
     if fair and members.sizes[member] < 2:
         raise InputError("The fair CRPS needs at least two members.")
 
@@ -82,16 +193,14 @@ def crps(
             cells.refuse(np.isinf(said), "members", tile, "not finite.", said)
         return losses, has_gaps
 
-    found = cells.mean(loss, "crps", how.get("missing", "refuse"))
+    found = cells.mean(loss, "crps", missing)
     return found.assign_attrs(form="fair" if fair else "plain")
 
 
-def _cells(given: dict[str, Any], inner: Hashable, how: Reduction) -> Cells:
-    for unknown in how.keys() - Reduction.__optional_keys__:
-        raise InputError(
-            f"There is no option {quoted(unknown)}. Choose from keep, reduce, weight and missing."
-        )
-    cells = Cells.of(given, how.get("weight"), inner, how.get("keep"), how.get("reduce"))
+def _cells(
+    given: dict[str, Any], weight: Weight, inner: Hashable, keep: Dims, reduce: Dims
+) -> Cells:
+    cells = Cells.of(given, weight, inner, keep, reduce)
     for name, values in cells.values.items():
         if values.dtype.kind not in "biuf":
             raise InputError(f"{name} must hold numbers. brierly.score reads text.")
@@ -99,12 +208,20 @@ def _cells(given: dict[str, Any], inner: Hashable, how: Reduction) -> Cells:
 
 
 def _score(
-    name: str, rule: rules.Rule, outcome: Any, prob: Any, categories: Hashable, how: Reduction
+    name: str,
+    rule: rules.Rule,
+    outcome: Any,
+    prob: Any,
+    categories: Hashable,
+    keep: Dims,
+    reduce: Dims,
+    weight: Weight,
+    missing: Missing,
 ) -> "DataArray":
     if is_xarray(outcome) and is_xarray(prob) and categories in prob.dims:
         outcome = _numbered(outcome, prob.get_index(categories))
-    cells = _cells({"outcome": outcome, "prob": prob}, categories, how)
-    found = cells.mean(partial(_loss, cells, rule), name, how.get("missing", "refuse"))
+    cells = _cells({"outcome": outcome, "prob": prob}, weight, categories, keep, reduce)
+    found = cells.mean(partial(_loss, cells, rule), name, missing)
     return found.assign_attrs(scale="0-2" if categories else "0-1") if name == "brier" else found
 
 

@@ -21,9 +21,19 @@ _UNNAMED = "plan.toml"
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """Every verb takes one, or its path, as `plan`. `options` are shared; `audit` are audit's own.
+    """An evaluation, fixed in advance. Every verb takes one, or its path, as `plan`.
 
-    Paths in `audit` are ready to open: those written in the file start from the plan's folder.
+    One comes from `draft_plan`, `read`, `parse` or `of`. `options` are shared; `audit` are audit's
+    own. Paths in `audit` are ready to open: those written in the file start from the plan's folder.
+
+    References:
+        docs/formats/plan.md
+
+    Examples:
+        >>> import brierly
+        >>> plan = brierly.Plan.of({"prob": "model", "outcome": "rained"})
+        >>> brierly.score({"model": [0.7, 0.4], "rained": [1, 0]}, plan=plan).rows.used
+        2
     """
 
     name: str
@@ -38,6 +48,7 @@ class Plan:
 
     @property
     def sha256(self) -> str:
+        """The digest of its text, which each result records."""
         return sha256(self.text.encode()).hexdigest()
 
     @property
@@ -52,11 +63,44 @@ class Plan:
 
     @classmethod
     def given(cls, plan: Any) -> "Plan":
-        """The value of the option `plan`: a plan, or its path."""
+        """Take the value of the option `plan`.
+
+        Parameters:
+            plan: A plan, or its path.
+
+        Returns:
+            The plan.
+
+        References:
+            docs/formats/plan.md
+
+        Examples:
+            >>> import brierly
+            >>> plan = brierly.Plan.of({"bins": 5})
+            >>> brierly.Plan.given(plan) is plan
+            True
+        """
         return plan if isinstance(plan, Plan) else cls.read(Options.of({"plan": plan}).plan or "")
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Plan":
+        """Read a plan's file.
+
+        Parameters:
+            path: The TOML file.
+
+        Returns:
+            The plan.
+
+        References:
+            docs/formats/plan.md
+
+        Examples:
+            >>> import brierly
+            >>> drafted = brierly.draft_plan({"p": [0.7, 0.4], "y": [1, 0]}, bins=5, to="plan.toml")
+            >>> brierly.Plan.read("plan.toml").options["bins"]
+            5
+        """
         file, name = Path(os.path.expanduser(path)), printable(os.fspath(path))
         try:
             with file.open("rb") as stream:
@@ -77,10 +121,25 @@ class Plan:
         folder: Path | None = None,
         columns: Sequence[str] = (),
     ) -> "Plan":
-        """A plan from its text. Without the `folder` that it lies in, it is treated as an upload.
+        """Read a plan from its text.
 
-        It may then name no file, and hold no expression beyond one comparison or difference.
-        The data's `columns` tell a name such as "won or lost" from an expression.
+        Parameters:
+            text: The TOML.
+            name: What messages call it.
+            folder: Where it lies. Without this it is treated as an upload, which may name no file,
+                and hold no expression beyond one comparison or difference.
+            columns: The data's, which tell a name such as "won or lost" from an expression.
+
+        Returns:
+            The plan.
+
+        References:
+            docs/formats/plan.md
+
+        Examples:
+            >>> import brierly
+            >>> brierly.Plan.parse(brierly.Plan.of({"bins": 5}).text).options
+            {'bins': 5}
         """
         name = printable(name)
         if len(text) > LONGEST:
@@ -110,9 +169,26 @@ class Plan:
         hints: Mapping[str, Any] | None = None,
         remarks: Iterable[str] = (),
     ) -> "Plan":
-        """A commented plan from declarations and options, as typed text or Python values.
+        """Write a commented plan.
 
-        `folder` and `columns` are as in `parse`. `hints` and `remarks` are written as comments.
+        Parameters:
+            values: Declarations and options, as typed text or Python values.
+            name: What messages call it.
+            folder: As in `parse`.
+            columns: As in `parse`.
+            hints: Values to write as comments, ready to be switched on.
+            remarks: Comments for its top.
+
+        Returns:
+            The plan.
+
+        References:
+            docs/formats/plan.md
+
+        Examples:
+            >>> import brierly
+            >>> brierly.Plan.of({"event": "Rain by noon", "level": "90%"}).values
+            {'event': 'Rain by noon', 'level': 0.9}
         """
         declarations = {k: value for k, value in values.items() if k in TABLES["worksheet"]}
         options = {k: value for k, value in values.items() if k not in declarations}

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
 
 if TYPE_CHECKING:
     import altair
@@ -73,6 +73,18 @@ class Provenance:
     inputs: tuple[Path, ...] = unlisted(default=())
 
 
+class ChartChoices(TypedDict, total=False):
+    """Which of a result's records a chart draws. Each is a label as the result has it."""
+
+    forecaster: Any
+    horizon: Any
+    threshold: Any
+    category: Any
+    group: Any
+    a: Any
+    b: Any
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result:
     """`row_tables` makes, on request, the tables that are as long as the input."""
@@ -89,26 +101,103 @@ class Result:
         return False
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON data: exactly what `--json` prints."""
+        """The result as strict JSON data.
+
+        Returns:
+            Exactly what `--json` prints.
+
+        References:
+            docs/reference.md
+
+        Examples:
+            >>> import brierly
+            >>> result = brierly.score({"p": [0.7, 0.4], "y": [1, 0]})
+            >>> result.to_dict()["rows"]
+            {'read': 2, 'used': 2, 'excluded': {}}
+        """
         return {"verb": self.verb, **plain(self)}
 
     def table(self, name: str | None = None) -> "polars.DataFrame":
-        """A tidy table: the main one, or that of this name. A wrong name lists the right ones."""
+        """One of the result's tidy tables.
+
+        Parameters:
+            name: Its name. Default: the main one. A wrong name lists the right ones.
+
+        Returns:
+            A Polars table.
+
+        References:
+            docs/reports.md
+
+        Examples:
+            >>> import brierly
+            >>> result = brierly.score({"p": [0.7, 0.4], "y": [1, 0]})
+            >>> result.table("bins")["n"].sum() == 2
+            True
+        """
         table: polars.DataFrame = _presenter("tables").table(self, name)
         return table
 
-    def chart(self, name: str | None = None, **choices: Any) -> "altair.TopLevelMixin":
-        """A chart, which shows in a notebook and saves as SVG, PNG or PDF."""
+    def chart(
+        self, name: str | None = None, **choices: Unpack[ChartChoices]
+    ) -> "altair.TopLevelMixin":
+        """One of the result's charts.
+
+        Parameters:
+            name: Its name. Default: the main one. A wrong name lists the right ones.
+            **choices: What to draw, where the chart has that choice: a `forecaster`, `horizon`,
+                `threshold`, `category` or `group`, or the forecasters `a` and `b` of a pair.
+                `group=True` draws every group.
+
+        Returns:
+            An Altair chart, which shows in a notebook and saves as SVG, PNG or PDF.
+
+        References:
+            docs/reports.md
+
+        Examples:
+            >>> import brierly
+            >>> result = brierly.score({"p": [0.7, 0.4], "y": [1, 0]})
+            >>> result.chart("reliability").save("reliability.json")
+        """
         chart: altair.TopLevelMixin = _presenter("charts").chart(self, name, **choices)
         return chart
 
     def to_xarray(self, table: str | None = None) -> "xarray.Dataset":
-        """A table as labelled arrays, with a dimension for each `by` column."""
+        """A table as labelled arrays.
+
+        Parameters:
+            table: Its name. Default: the main one.
+
+        Returns:
+            A dataset with a dimension for the forecaster and for each `by` column.
+
+        References:
+            docs/xarray.md
+
+        Examples:
+            >>> import brierly
+            >>> rows = {"p": [0.5, 0.5, 1.0, 0.5], "y": [1, 0, 1, 0], "site": ["a", "a", "b", "b"]}
+            >>> brierly.score(rows, by="site").to_xarray().brier.sel(site="b").item()
+            0.125
+        """
         dataset: xarray.Dataset = import_module("brierly.grids").to_xarray(self, table)
         return dataset
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a report (.html), the JSON (.json) or the main table (.csv)."""
+        """Write the result to a file.
+
+        Parameters:
+            path: Its ending chooses a report (.html), the JSON (.json) or the main table (.csv).
+
+        References:
+            docs/reports.md
+
+        Examples:
+            >>> import brierly
+            >>> result = brierly.score({"p": [0.7, 0.4], "y": [1, 0]})
+            >>> result.save("scores.csv")
+        """
         _presenter("saving").save(self, Path(path))
 
     def __repr__(self) -> str:
