@@ -49,6 +49,14 @@ def test_ensembles_on_the_workers(client):
     assert_alike(remote["results"], local["results"], 1e-12)
 
 
+def test_workers_read_a_cell_as_the_whole_column_shows(client, write):
+    early, late = ['0.9,1,"1,250",01/02/24,east'] * 900, ['0.9,0,"1,5",13/02/24,East'] * 1000
+    path = write(" / ".join(["p,y,w,day,g", *early, *late]))
+    options = {"weight": "w", "by": "g", "where": "month(day) = 2", "simulations": 0}
+    remote = brierly.score(path, scheduler=client, batch_rows=500, **options).to_dict()
+    assert_alike(remote["results"], brierly.score(path, **options).to_dict()["results"], 1e-12)
+
+
 def test_a_bad_shard_fails_the_run(client, tmp_path):
     pl.DataFrame({"p": [0.5] * 3, "y": 1}).write_csv(tmp_path / "a.csv")
     pl.DataFrame({"p": [0.5, 0.5, 1.5], "y": 1}).write_csv(tmp_path / "b.csv")

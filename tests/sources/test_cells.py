@@ -109,7 +109,8 @@ def test_labels_match_their_keys_in_any_row_order(cells):
     labels = column(cells).labels("x")
     assert labels.names == column(cells[::-1]).labels("x").names
     keys = [label_key(name) for name in labels.names] + [""]
-    assert [keys[code] for code in labels.codes] == [label_key(cell) for cell in cells]
+    expected = ["" if cell.strip().lower() in (".", ".a") else label_key(cell) for cell in cells]
+    assert [keys[code] for code in labels.codes] == expected
 
 
 @pytest.mark.parametrize(

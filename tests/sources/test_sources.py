@@ -125,7 +125,7 @@ def test_names():
 
 
 def test_the_date_order_is_settled_for_all_parts():
-    source = open_source({"d": ["01/02/2024"] * 3 + ["13/02/2024"]}).with_date_order(["d"], 2)
+    source = open_source({"d": ["01/02/2024"] * 3 + ["13/02/2024"]})
     assert next(source.parts(1)).read(["d"]).times("d").values.tolist() == [datetime(2024, 2, 1)]
 
 

@@ -22,6 +22,8 @@ from brierly.errors import printable
 
 # No leading zeros and no exponent: "007" and "1e5" are ids, and stay as they are.
 _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"
+YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+LETTERED = r"[[:alpha:][:^ascii:]]"
 _BLOCK = 2**16
 
 
@@ -54,7 +56,13 @@ def keys_of(names: Sequence[str]) -> list[str]:
 
 
 def label_keys(text: pl.Series) -> pl.Series:
-    return _canonical(text, None).str.to_lowercase()
+    return folded(_canonical(text, None))
+
+
+def folded(names: pl.Series) -> pl.Series:
+    """Without what tells two spellings apart: case, full width, and how an accent is stored."""
+    is_ascii = (names.str.len_bytes() == names.str.len_chars()).all()
+    return (names if is_ascii else names.str.normalize("NFKC")).str.to_lowercase()
 
 
 def to_labels(
@@ -73,6 +81,14 @@ def to_labels(
     if numbers := marker_values(missing):
         gaps |= names.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
     return _merged(names.set(gaps, None), codes)
+
+
+def spellings(cells: pl.Series) -> dict[str, str]:
+    """The commonest spelling of each label that has letters, by its `folded` form."""
+    counts = _canonical(trimmed(cells), None).rename("name").drop_nulls().value_counts()
+    names = counts.sort("count", "name", descending=[False, True])["name"]
+    names = names.filter(names.str.contains(LETTERED))
+    return dict(zip(folded(names), names, strict=True))
 
 
 def _check(values: pl.Series, codes: Integers) -> None:
@@ -106,8 +122,8 @@ def _canonical(text: pl.Series, decimal: str | None, as_name: bool = False) -> p
 
 
 def _merged(names: pl.Series, codes: Integers) -> Labels:
-    """Merge the names that differ only in case, under the commonest spelling, and sort them."""
-    frame = pl.DataFrame({"name": names, "key": names.str.to_lowercase()})
+    """Merge the names that differ only in spelling, under the commonest spelling, and sort them."""
+    frame = pl.DataFrame({"name": names, "key": folded(names)})
     frame = frame.with_row_index("old").drop_nulls("key")
     values = frame["key"].cast(pl.Float64, strict=False)
     order = ["key"] if values.has_nulls() else ["value", "key"]

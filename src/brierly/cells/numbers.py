@@ -1,11 +1,10 @@
 """Cells as numbers: percentages, decimal commas, thousands separators and missing markers."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
 from brierly.cells.decimals import hundredths, hundredths_of_text, widen
+from brierly.cells.format import Format
 from brierly.cells.text import (
     BadCell,
     Floats,
@@ -33,14 +32,9 @@ _DOUBTFUL = (
 _NOT_A_NUMBER = "is not a number. Correct it or, if it marks a gap, name it with --missing."
 
 
-def to_numbers(
-    cells: pl.Series, missing: tuple[str, ...], decimal: str | None, percent: bool = False
-) -> tuple[Floats, list[str]]:
-    """The cells as doubles, NaN where missing, and what was unusual about them.
-
-    `decimal` settles cells such as 1.234. It is "." or "," if the user said so, "?." or "?," if
-    the rest of the file suggests it, "?" if the file leaves it open, and None for a plain file.
-    """
+def to_numbers(cells: pl.Series, format: Format, percent: bool = False) -> tuple[Floats, list[str]]:
+    """The cells as doubles, NaN where missing, and what was unusual about them."""
+    missing = format.missing
     notes: list[str] = []
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return _finished(
@@ -48,7 +42,7 @@ def to_numbers(
         ), notes
 
     def parse(text: pl.Series) -> Floats:
-        bare, signed = _from_text(text, missing, decimal, notes)
+        bare, signed = _from_text(text, format, notes)
         values = _finished(bare.to_numpy(), missing, percent)
         if signed is None:
             return values
@@ -92,29 +86,30 @@ def decimal_marks(text: pl.Series) -> set[str]:
 
 
 def _from_text(
-    text: pl.Series, missing: Iterable[str], decimal: str | None, notes: list[str]
+    text: pl.Series, format: Format, notes: list[str]
 ) -> tuple[pl.Series, pl.Series | None]:
     """The bare numbers, and the fractions of the cells that carry a percent sign."""
-    dots_are_decimal = decimal in (None, ".", "?.")
-    if (
-        dots_are_decimal
-        and not text.head(100).drop_nulls().cast(pl.Float64, strict=False).has_nulls()
-    ):
+    missing, dots_are_decimal = format.missing, format.decimal in (".", "?.")
+    if not text.head(100).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
         values = text.cast(pl.Float64, strict=False)
-        if values.null_count() == text.null_count():
+        if values.null_count() == text.null_count() and (
+            dots_are_decimal or not text.filter(values.abs() >= 1).str.contains(AMBIGUOUS).any()
+        ):
             return values, None
     text = trimmed(text)
     has_sign = text.str.ends_with("%").fill_null(False)
     digits = text.str.strip_suffix("%").str.strip_chars_end() if has_sign.any() else text
     if digits.str.contains(",", literal=True).any() or not dots_are_decimal:
-        digits = _with_points(digits, has_sign, decimal, notes)
+        digits = _with_points(digits, has_sign, format, notes)
     values = _parse(digits, has_sign)
     odd = (values.is_null() & text.is_not_null()).arg_true()
     odd = odd.filter(~is_marker(text.gather(odd), missing))
     if len(odd):
         retried = _parse(_respelled(digits.gather(odd)), has_sign.gather(odd))
         if retried.has_nulls():
-            raise BadCell(odd[retried.is_null().arg_true()[0]], _NOT_A_NUMBER)
+            raise BadCell(
+                odd[retried.is_null().arg_true()[0]], _NOT_A_NUMBER, "not_a_number", "missing"
+            )
         values = values.scatter(odd, retried)
     if not has_sign.any():
         return values, None
@@ -132,7 +127,7 @@ def _parse(digits: pl.Series, has_sign: pl.Series) -> pl.Series:
 
 
 def _with_points(
-    digits: pl.Series, has_sign: pl.Series, decimal: str | None, notes: list[str]
+    digits: pl.Series, has_sign: pl.Series, format: Format, notes: list[str]
 ) -> pl.Series:
     """Rewrite decimal commas as points, and drop thousands separators."""
     # Only a cell that starts with 1 to 9 and has three digits after a mark can be grouped.
@@ -141,14 +136,18 @@ def _with_points(
     if len(maybe):
         cells = digits.gather(maybe)
         doubtful = cells.str.contains(AMBIGUOUS)
-        mark = _decimal_mark(digits, decimal)
+        # The file's own decimal mark is one wherever it stands, as Polars' parser takes it.
+        doubtful_own = doubtful & cells.str.contains((format.decimal or "?")[-1], literal=True)
+        doubtful &= ~doubtful_own
+        mark = _decimal_mark(format) if doubtful.any() else None
         if mark is None:
-            unsettled = doubtful if decimal else doubtful & cells.str.contains(",", literal=True)
+            unsettled = doubtful & (bool(format.decimal) | cells.str.contains(",", literal=True))
             if unsettled.any():
-                raise BadCell(maybe.filter(unsettled)[0], _DOUBTFUL)
+                raise BadCell(maybe.filter(unsettled)[0], _DOUBTFUL, "decimal_mark", "decimal")
         plain = cells
         for point, separator in (".,", ",."):
-            grouped = cells.str.contains(_GROUPED[point]) & (~doubtful | (mark == point))
+            grouped = cells.str.contains(_GROUPED[point]) & ~doubtful_own
+            grouped &= ~doubtful | (mark == point)
             plain = cells.str.replace_all(separator, "", literal=True).zip_with(grouped, plain)
         if (plain != cells).any():
             notes.append(THOUSANDS_NOTE)
@@ -159,12 +158,12 @@ def _with_points(
     return points
 
 
-def _decimal_mark(digits: pl.Series, decimal: str | None) -> str | None:
-    if decimal in (".", ","):
-        return decimal
-    if marks := decimal_marks(digits):
-        return marks.pop() if len(marks) == 1 else None
-    return (decimal or "?")[1:] or None
+def _decimal_mark(format: Format) -> str | None:
+    if format.decimal in (".", ","):
+        return format.decimal
+    if marks := format.shown(decimal_marks):
+        return min(marks) if len(marks) == 1 else None
+    return (format.decimal or "?")[1:] or None
 
 
 def _respelled(digits: pl.Series) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from string import ascii_lowercase
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,15 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
 
-MARKERS = frozenset({"", "na", "n/a", "nan", "#n/a", "null", "<na>", "nat"})
+_SPREADSHEET_ERRORS = (
+    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! err:502 "
+    "#nv #wert! #bezug! #zahl! #n/d #n/b #valeur! #¡valor! #¡div/0! #valor! #valore! #waarde!"
+)
+# SAS, Stata and SPSS write a point, and one with a letter to say why; MySQL writes \N.
+MARKERS = frozenset(
+    ["", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", *_SPREADSHEET_ERRORS.split()]
+    + [f".{letter}" for letter in ["", "_", *ascii_lowercase]]
+)
 LONGEST_CELL = 100_000
 UNDECODED = "\ufffd"
 ENCODING_REMEDY = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
@@ -22,9 +31,11 @@ ENCODING_REMEDY = "Name the file's encoding with --encoding, such as cp1252 or u
 class BadCell(Exception):
     """A cell that cannot be read. The table that holds it adds the place."""
 
-    def __init__(self, index: int, problem: str) -> None:
-        super().__init__(index, problem)
-        self.index, self.problem = index, problem
+    def __init__(
+        self, index: int, problem: str, code: str = "bad_cell", option: str | None = None
+    ) -> None:
+        super().__init__(index, problem, code, option)
+        self.index, self.problem, self.code, self.option = index, problem, code, option
 
 
 def refuse_first(bad: pl.Series, problem: str) -> None:
@@ -59,6 +70,12 @@ def marker_values(missing: Iterable[str]) -> list[float]:
         with suppress(ValueError):
             values.append(float(word.replace(",", ".")))
     return values
+
+
+def filled(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    """The cells that hold a value, as trimmed text."""
+    text = trimmed(cells)
+    return text.filter(~is_blank(text, missing))
 
 
 def is_repetitive(text: pl.Series) -> bool:
@@ -97,4 +114,4 @@ def by_distinct(text: pl.Series, work: Callable[[pl.Series], T]) -> tuple[T, Int
     try:
         return work(values), codes
     except BadCell as bad:
-        raise type(bad)(int((codes == bad.index).argmax()), bad.problem) from None
+        raise BadCell(int((codes == bad.index).argmax()), *bad.args[1:]) from None

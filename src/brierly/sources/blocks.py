@@ -87,11 +87,8 @@ class _Parser:
         if ending:
             self.content = self.content[: self.bounds[-1 - ending]] or b"\n"
             del self.bounds
-        if (
-            floats
-            and self.dialect.decimal in (",", "?,", "?")
-            and records.may_group_thousands(self.content)
-        ):
+        has_points = self.dialect.decimal in (".", "?.")
+        if floats and not has_points and records.may_group_thousands(self.content):
             raise NotPlainNumbers(floats)
         frame = self._all_columns(positions, floats)
         if frame is None:

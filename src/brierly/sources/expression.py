@@ -78,18 +78,35 @@ class Expression:
         return tuple(dict.fromkeys(t.value for t in self.tokens if t.kind == "column"))
 
     def refuse(self, problem: str) -> InputError:
-        return InputError(f"{self.option} {quoted(self.sql)} {problem}")
+        return InputError(
+            f"{self.option} {quoted(self.sql)} {problem}",
+            code="bad_expression",
+            option=self.option.lstrip("-"),
+        )
 
     def compile(self, constants: dict[int, str] | None = None) -> pl.Expr:
         """Columns become c0, c1, ...; `constants` names a stand-in for tokens, by position."""
-        words = []
+        words: list[str] = []
+        rounded: set[int] = set()  # The depths at which a first argument of round() is open.
+        depth = 0
         for position, token in enumerate(self.tokens):
+            if token.kind == "mark" and token.value in ",)" and depth in rounded:
+                # Polars rounds a half to even. Two ulps more take it away from zero, as SQL does.
+                words.append(") * 1.0000000000000004e0")
+                rounded.remove(depth)
+            depth += (token == Token("mark", "(")) - (token == Token("mark", ")"))
             if constants and position in constants:
                 words.append(constants[position])
             elif token.kind == "column":
                 words.append(f"c{self.columns.index(token.value)}")
             elif token.kind == "text":
                 words.append("'" + token.value.lower().replace("'", "''") + "'")
+            elif token.kind == "number" and not token.value.isdigit():
+                # Polars would compare text with a bare 2.5 letter by letter.
+                words.append(f"cast({token.value} as double)")
+            elif token.value == "(" and words[-1:] == ["round"]:
+                words.append("((")
+                rounded.add(depth)
             else:
                 # Text is compared in lower case throughout.
                 words.append("lower" if token.value == "upper" else token.value)

@@ -126,6 +126,22 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(_as_text(frame[name]).alias(name) for name in odd) if odd else frame
 
 
+def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Where files give one column different types, it becomes text, and the cell rules decide."""
+    if len(frames) == 1:
+        return frames[0]
+    if not frames[0].width:
+        return pl.DataFrame(height=sum(frame.height for frame in frames))
+    for name in frames[0].columns:
+        kinds = {frame[name].dtype for frame in frames} - {pl.Null()}
+        if len(kinds) > 1 and not all(kind.is_integer() for kind in kinds):
+            frames = [
+                frame.with_columns(spelled(flattened(frame[[name]])[name]).alias(name))
+                for frame in frames
+            ]
+    return pl.concat(frames, how="vertical_relaxed")
+
+
 def _casts_to_text(kind: pl.DataType) -> bool:
     return not kind.is_nested() and kind not in (pl.Object, pl.Binary, pl.Duration)
 

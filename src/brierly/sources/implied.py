@@ -11,6 +11,7 @@ from brierly.options import Options
 from brierly.sources import Reading, Source, open_source
 from brierly.sources.grid_rows import Settle, with_grid
 from brierly.sources.journal import open_journal
+from brierly.sources.names import name_key
 from brierly.sources.plain_headers import expected_headers, plain_header
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -66,4 +67,6 @@ def reading_of(options: Options) -> Reading:
         date_order=options.date_order,
         missing=options.missing,
         expected=expected_headers(options),
+        ids=frozenset(map(name_key, (*options.id, *options.cluster)))
+        - {*map(name_key, (*options.by, options.forecaster or ""))},
     )

@@ -1,7 +1,7 @@
 """Typing an expression's columns by the ordinary cell rules, and working out its value."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,15 +9,25 @@ import polars as pl
 
 from brierly.cells.labels import label_key, label_keys
 from brierly.cells.text import MARKERS
-from brierly.cells.times import SERIAL_REMEDY, Times, UnknownOrder, parse_time
+from brierly.cells.times import SERIAL_REMEDY, Times, parse_time
 from brierly.errors import InputError, quoted
-from brierly.sources.expression import COMPARISONS, Expression, Token
+from brierly.sources.expression import COMPARISONS, FUNCTIONS, Expression, Token
 
 if TYPE_CHECKING:
     from brierly.sources.table import Table
 
 _LINKS = COMPARISONS | {"(", ",", "not", "in", "between", "and", "like", "ilike"}
 _ORDERINGS = frozenset({"<", "<=", ">", ">=", "between"})
+_ARITHMETIC = frozenset("+-*/%")
+_DATE_FUNCTIONS = frozenset({"year", "month", "day"})
+_TEXT_FUNCTIONS = frozenset(
+    {"length", "lower", "upper", "trim", "substr", "starts_with", "ends_with"}
+)
+_NUMERIC = (
+    _ARITHMETIC
+    | {"number"}
+    | FUNCTIONS - _TEXT_FUNCTIONS - {"coalesce", "nullif", "greatest", "least"}
+)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -28,47 +38,49 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
         return table.frame[tokens[0].value]
     operands: dict[str, pl.Series] = {}
     constants: dict[int, str] = {}
-    complaints: list[InputError] = []
-    zones = set()
+    times: dict[str, Times] = {}
     for number, column in enumerate(expression.columns):
         texts = _compared_texts(tokens, column)
-        is_ordered = any(_is_ordered(tokens, position) for position in texts)
-        typed = _typed(table, column, list(texts.values()), is_ordered, complaints)
+        typed = _typed(table, column, tokens, texts)
         if isinstance(typed, Times):
-            _check_date_use(expression, column)
-            zones |= {typed.zoned} if typed.date_only is not True else set()
-            for position, text in texts.items():
-                moment = parse_time(
-                    text, expression.option, table.reading.date_order or typed.order
+            if any(beside & (_ARITHMETIC | {"number"}) for _, beside in _places(tokens, column)):
+                # Polars would take a number beside a date as microseconds, without a word.
+                raise expression.refuse(
+                    f"treats the dates in {quoted(column)} as numbers. Compare them with a date "
+                    "in quotes, such as '2024-01-31', or use year(), month() or day()."
                 )
+            order = table.reading.date_order or typed.order
+            times[f"c{number}"] = typed
+            for position, text in texts.items():
+                moment = parse_time(text, expression.option, order)
                 if moment.numeric:
                     raise expression.refuse(f"has {quoted(text)} for a date. Write '2024-01-31'.")
-                zones |= {moment.zoned} if moment.date_only is not True else set()
-                constants[position] = f"k{position}"
-                operands[f"k{position}"] = pl.Series(moment.values).new_from_index(0, table.height)
-            typed = pl.Series(typed.values)
-        elif typed.dtype == pl.String:
-            for position, text in texts.items():
-                constants[position] = "'" + label_key(text).replace("'", "''") + "'"
-        else:
-            constants |= {position: label_key(text) for position, text in texts.items()}
+                constants[position], times[f"k{position}"] = f"k{position}", moment
+            for position, beside in _places(tokens, column):
+                if beside & _DATE_FUNCTIONS:
+                    constants[position] = f"d{number}"
+                    operands[f"d{number}"] = pl.Series(typed.as_written)
+            continue
+        for position, text in texts.items():
+            key = label_key(text)
+            constants[position] = (
+                "'" + key.replace("'", "''") + "'" if typed.dtype == pl.String else key
+            )
         operands[f"c{number}"] = typed
-    if len(zones) > 1:
+    zones = [one.zoned for one in times.values() if one.date_only is not True]
+    if len(set(zones)) > 1:
         raise expression.refuse("mixes times with and without a zone. Give all a zone, or none.")
+    for name, one in times.items():
+        # Against a bare date, a time's day is the one written.
+        in_utc = len(zones) > 1 or any(t.zoned for key, t in times.items() if key != name)
+        values = one.values if in_utc else one.as_written
+        operands[name] = pl.Series(np.broadcast_to(values, table.height))
     value = expression.compile(constants)
     if not {Token("keyword", "is"), Token("function", "coalesce")} & set(tokens):
         value = pl.when(pl.all_horizontal(pl.col(list(operands)).is_not_null())).then(value)
-    return _run(expression, pl.DataFrame(operands), value, complaints)
-
-
-def _run(
-    expression: Expression, operands: pl.DataFrame, value: pl.Expr, complaints: list[InputError]
-) -> pl.Series:
     try:
-        result = operands.with_columns(value=value)["value"]
+        result = pl.DataFrame(operands).with_columns(value=value)["value"]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        if complaints:
-            raise complaints[0] from None
         raise expression.refuse(
             "cannot be worked out: it mixes numbers, dates, text or truth values. "
             "Write text and dates in 'single quotes', and numbers bare."
@@ -78,20 +90,21 @@ def _run(
     return result.fill_nan(None) if result.dtype.is_float() else result
 
 
-def _check_date_use(expression: Expression, column: str) -> None:
-    """Polars would take a number beside a date as microseconds, without a word."""
+def _places(tokens: tuple[Token, ...], column: str) -> Iterator[tuple[int, set[str]]]:
+    """Each position of a column, with the signs beside it, the function that it is the first
+    argument of, and "number" if it is set against one."""
     edge = (Token("mark", ""),) * 3
-    tokens = (*edge, *expression.tokens, *edge)
-    for at, token in enumerate(tokens):
-        for step in (-1, 1) if token == Token("column", column) else ():
-            link, other = tokens[at + step], tokens[at + 2 * step]
-            other = tokens[at + 3 * step] if other.value == "(" else other
-            compared = link.value in COMPARISONS | {"between", "in"} and other.kind == "number"
-            if compared or link in [Token("mark", sign) for sign in "+-*/%"]:
-                raise expression.refuse(
-                    f"treats the dates in {quoted(column)} as numbers. Compare them with a date "
-                    "in quotes, such as '2024-01-31', or use year(), month() or day()."
-                )
+    padded = (*edge, *tokens, *edge)
+    for at, token in enumerate(padded):
+        if token == Token("column", column):
+            beside = {padded[at - 2].value} if padded[at - 2].kind == "function" else set()
+            for step in (-1, 1):
+                link, other = padded[at + step], padded[at + 2 * step]
+                other = padded[at + 3 * step] if other.value in ("(", "-") else other
+                beside |= {link.value}
+                if link.value in COMPARISONS | {"between", "in"} and other.kind == "number":
+                    beside |= {"number"}
+            yield at - len(edge), beside
 
 
 def _compared_texts(tokens: tuple[Token, ...], column: str) -> dict[int, str]:
@@ -124,46 +137,63 @@ def _is_ordered(tokens: tuple[Token, ...], position: int) -> bool:
 
 
 def _typed(
-    table: "Table", column: str, texts: list[str], is_ordered: bool, complaints: list[InputError]
+    table: "Table", column: str, tokens: tuple[Token, ...], texts: dict[int, str]
 ) -> pl.Series | Times:
-    """Numbers if the cells are numbers, or else dates, or else text."""
+    """As the expression uses the column or, where that leaves it open, as its first cells are.
+
+    So one cell never changes the type of the others, and text is never ordered against a number.
+    """
     cells = table.frame[column]
+    beside = {sign for _, signs in _places(tokens, column) for sign in signs}
     if cells.dtype == pl.Boolean and not texts:
         return cells
-    if not texts and not cells.dtype.is_temporal():
-        try:
-            return _numbers(table, column)
-        except InputError as complaint:
-            complaints.append(complaint)
-    against_numbers = all(_NUMBER.fullmatch(label_key(text)) for text in texts)
-    if all(map(_is_date, texts)):
-        try:
-            times = table.times(column)
-            if not times.numeric:
-                return times
-            if not against_numbers and not (gaps := np.isnan(times.values)).all():
-                problem = f"is a plain number, and {quoted(texts[0])} a date. {SERIAL_REMEDY}"
-                raise table.refuse(column, int(gaps.argmin()), problem)
-        except InputError as complaint:
-            first = cells.drop_nulls().head(1).cast(pl.String).to_list()
-            if texts or isinstance(complaint.__cause__, UnknownOrder) or _is_date(first[0]):
-                raise
-    if is_ordered and against_numbers:
-        # As text, 10 would come before '5'.
-        with suppress(InputError):
-            return _numbers(table, column)
-    labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts})
+    kind = "date" if cells.dtype.is_temporal() else "number"
+    if not (cells.dtype.is_temporal() or cells.dtype.is_numeric()):
+        kind = min(table.format(column).shown(_kind), default="text" if texts else "number")
+    against_numbers = all(_NUMBER.fullmatch(label_key(text)) for text in texts.values())
+    against_dates = bool(texts) and all(map(_is_date, texts.values()))
+    is_counted = kind == "number" and bool(texts) and against_numbers
+    if (
+        beside & _DATE_FUNCTIONS
+        or (against_dates and not is_counted)
+        or (kind == "date" and not texts)
+    ):
+        times = table.times(column)
+        if times.numeric and not (gaps := np.isnan(times.values)).all():
+            problem = f"is a plain number, and the expression needs a date. {SERIAL_REMEDY}"
+            raise table.refuse(column, int(gaps.argmin()), problem)
+        return Times(times.values.astype("datetime64[us]")) if times.numeric else times
+    if texts:
+        is_number = against_numbers and any(_is_ordered(tokens, position) for position in texts)
+    elif kind in ("number", "truth"):
+        is_number = not beside & _TEXT_FUNCTIONS
+    else:
+        is_number = bool(beside & (_NUMERIC | _ORDERINGS if kind == "mixed" else _NUMERIC))
+    if is_number:
+        return _numbers(table, column, kind == "truth")
+    labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts.values()})
     keys = label_keys(pl.Series(labels.names, dtype=pl.String))
-    if complaints and keys.cast(pl.Float64, strict=False).count() > len(keys) / 2:
-        raise complaints[-1]
     return keys.extend_constant(None, 1).gather(labels.codes)
 
 
-def _numbers(table: "Table", column: str) -> pl.Series:
+def _kind(text: pl.Series) -> set[str]:
+    text = text.unique(maintain_order=True)
+    truths = text.str.contains("^(?i:true|false)$")
+    if truths.any() and (truths | text.is_in(["0", "1"])).all():
+        return {"truth"}
+    if text.head(1).cast(pl.Float64, strict=False).has_nulls() and _is_date(text[0]):
+        return {"date"}
+    numbers = text.str.contains(r"^[-+\x{2212}]?[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?%?$")
+    return {"number" if 2 * numbers.sum() > len(text) else "mixed" if numbers.any() else "text"}
+
+
+def _numbers(table: "Table", column: str, is_truth: bool) -> pl.Series:
     values = pl.Series(table.numbers(column), nan_to_null=True)
     cells = table.frame[column]
-    if cells.dtype == pl.String and cells.str.contains(r"^\s*(?i:true|false)\s*$").any():
-        return values.cast(pl.Boolean) if values.is_in([0.0, 1.0]).all() else values
+    if is_truth:
+        if (odd := ~values.is_in([0.0, 1.0])).any():
+            raise table.refuse(column, odd.arg_true()[0], "is neither true nor false. Correct it.")
+        return values.cast(pl.Boolean)
     # Long ids would lose digits as doubles.
     if (values.abs() >= 2.0**53).any() and not cells.dtype.is_float():
         whole = cells.cast(pl.Int64, strict=False)

@@ -21,7 +21,8 @@ class Reading:
 
     `missing` holds further markers for an empty cell. `expected` holds header names that are
     likely to be there, which helps to find the header under a title. `every_column` keeps one
-    with no header even if its first rows are empty.
+    with no header even if its first rows are empty. `ids` are the columns whose labels are never
+    shown, by their `name_key`.
     """
 
     encoding: str | None = None
@@ -32,6 +33,7 @@ class Reading:
     missing: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
     every_column: bool = False
+    ids: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

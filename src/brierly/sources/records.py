@@ -140,14 +140,14 @@ def has_content(block: bytes, starts: Integers, stops: Integers, separator: int)
 
 
 def may_group_thousands(block: bytes) -> bool:
-    """Whether a point is followed by exactly three digits anywhere."""
+    """Whether a point is followed by exactly three digits anywhere, and not after a lone 0."""
     if b"." not in block:
         return False
     data = view(block)
     points = np.flatnonzero(data[:-4] == ord("."))
     for step in (3, 4, 2, 1):
         points = points[(data[points + step] - ord("0") < 10) == (step < 4)]
-    return len(points) > 0
+    return bool(((data[points - 1] != ord("0")) | (data[points - 2] - ord("0") < 10)).any())
 
 
 def is_overlong(block: bytes, separator: int, width: int) -> bool:

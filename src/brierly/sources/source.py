@@ -4,24 +4,25 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import is_
 from pathlib import Path
 from typing import ClassVar, Protocol
 
 import numpy as np
-import polars as pl
 
-from brierly.cells.numbers import spelled
-from brierly.cells.times import UnknownOrder
 from brierly.errors import InputError, quoted
 from brierly.sources import names
 from brierly.sources.blocks import NotPlainNumbers
 from brierly.sources.expression import Expression
 from brierly.sources.files import File
-from brierly.sources.frames import Frame, check_single_values, flattened
+from brierly.sources.frames import Frame, check_single_values, stacked
 from brierly.sources.grid import Grid
 from brierly.sources.options import Reading
 from brierly.sources.rows import Chunk, Origins
+from brierly.sources.survey import Survey
 from brierly.sources.table import Table
+
+_SURVEY_ROWS = 2**15
 
 
 class Piece(Protocol):
@@ -94,39 +95,28 @@ class Layout:
         }
         origins = Origins(tuple(chunk.run for chunk in chunks))
         notes = [note for chunk in chunks for note in chunk.notes]
-        frame = _stacked([chunk.frame for chunk in chunks])
-        return Table(frame, origins, self.reading, self.decimal, fractions, notes)
-
-
-def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """Where files give one column different types, it becomes text, and the cell rules decide."""
-    if len(frames) == 1:
-        return frames[0]
-    if not frames[0].width:
-        return pl.DataFrame(height=sum(frame.height for frame in frames))
-    for name in frames[0].columns:
-        kinds = {frame[name].dtype for frame in frames} - {pl.Null()}
-        if len(kinds) > 1 and not all(kind.is_integer() for kind in kinds):
-            frames = [
-                frame.with_columns(spelled(flattened(frame[[name]])[name]).alias(name))
-                for frame in frames
-            ]
-    return pl.concat(frames, how="vertical_relaxed")
+        frame = stacked([chunk.frame for chunk in chunks])
+        survey = Survey(lambda column: [frame[[column]]], self.reading.missing)
+        return Table(frame, origins, self.reading, survey, self.decimal, fractions, notes)
 
 
 @dataclass(frozen=True)
 class Part:
-    """Some consecutive rows of a source. It can be pickled, and read in another process."""
+    """Some consecutive rows of a source. It can be pickled, and read in another process.
+
+    There its table may raise `Unsettled`: hand that to `survey.settle` here, and send it again.
+    """
 
     layout: Layout
     pieces: tuple[Piece, ...]
+    survey: Survey
 
     @property
     def estimated_rows(self) -> int:
         return sum(piece.rows for piece in self.pieces)
 
     def read(self, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
-        return self.layout.read(lambda: self.pieces, columns, numeric)
+        return replace(self.layout.read(lambda: self.pieces, columns, numeric), survey=self.survey)
 
 
 @dataclass(frozen=True)
@@ -173,7 +163,9 @@ class Source:
     ) -> Table:
         """Only these columns. Those in `numeric` are parsed as doubles where they can be. Those
         in `carried` are only passed on, and so may be of any type."""
-        return self.layout.read(lambda: self._pieces(None), columns, numeric, carried)
+        table = self.layout.read(lambda: self._pieces(None), columns, numeric, carried)
+        in_order = all(map(is_, self.stores, self._by_name))
+        return replace(table, survey=table.survey if in_order else self.survey, is_whole=True)
 
     def parts(self, rows_per_part: int) -> Iterator[Part]:
         """Parts of about this many rows, in order, made as they are asked for."""
@@ -181,33 +173,24 @@ class Source:
         rows = 0
         for piece in self._pieces(max(1, rows_per_part)):
             if pieces and rows + piece.rows > 1.1 * rows_per_part:
-                yield Part(self.layout, tuple(pieces))
+                yield Part(self.layout, tuple(pieces), self.survey)
                 pieces, rows = [], 0
             pieces.append(piece)
             rows += piece.rows
-        yield Part(self.layout, tuple(pieces))
+        yield Part(self.layout, tuple(pieces), self.survey)
 
-    def with_date_order(self, columns: Sequence[str], rows_per_part: int = 100_000) -> "Source":
-        """This source with the order of day and month settled, which one part may leave open."""
-        if self.layout.reading.date_order or not columns:
-            return self
-        for part in self.parts(rows_per_part):
-            table, unsettled = part.read(columns), False
-            for column in columns:
-                try:
-                    order = table.times(column).order
-                except InputError as error:
-                    if not isinstance(error.__cause__, UnknownOrder):
-                        raise
-                    order = None
-                if order:
-                    reading = replace(self.layout.reading, date_order=order)
-                    return replace(self, layout=replace(self.layout, reading=reading))
-                text = table.frame[column].cast(pl.String).drop_nulls()
-                unsettled |= text.is_empty() or text.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]").any()
-            if not unsettled:
-                break
-        return self
+    @cached_property
+    def survey(self) -> Survey:
+        """Shared by all parts, so that each reads a cell as the whole source would."""
+        ordered = replace(self, stores=self._by_name)
+        return Survey(
+            lambda column: (part.read([column]).frame for part in ordered.parts(_SURVEY_ROWS)),
+            self.layout.reading.missing,
+        )
+
+    @property
+    def _by_name(self) -> tuple[Store, ...]:
+        return tuple(sorted(self.stores, key=lambda store: store.name))
 
     def estimated_rows(self) -> int:
         return sum(store.estimated_rows() for store in self.stores)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import Labels, to_labels
+from brierly.cells.format import Format
+from brierly.cells.labels import LETTERED, YES_NO, Labels, folded, to_labels
 from brierly.cells.numbers import to_numbers, typed_numbers
 from brierly.cells.text import (
     ENCODING_REMEDY,
@@ -26,19 +28,24 @@ from brierly.sources.expression import Expression
 from brierly.sources.operands import evaluate
 from brierly.sources.options import Reading
 from brierly.sources.rows import Origins
+from brierly.sources.survey import Survey
 
 
 @dataclass(frozen=True)
 class Table:
-    """Raw columns. `decimal` is as `to_numbers` takes it; `fractions` marks percent cells."""
+    """Raw columns. `decimal` is as in `Format`; `fractions` marks percent cells. `computed`
+    names the columns that the source does not have."""
 
     frame: pl.DataFrame
     origins: Origins
     reading: Reading
+    survey: Survey
     decimal: str | None = None
     fractions: dict[str, Mask] = field(default_factory=dict)
     # Shared with the tables made from this one, and added to as columns are typed.
     remarks: list[str] = field(default_factory=list)
+    is_whole: bool = False
+    computed: tuple[str, ...] = ()
 
     @property
     def height(self) -> int:
@@ -61,10 +68,23 @@ class Table:
         text = cell.cast(pl.String)[0] or ""
         return text.removesuffix(".0") if cell.dtype.is_float() else text
 
-    def refuse(self, column: str, index: int, problem: str) -> InputError:
+    def refuse(
+        self,
+        column: str,
+        index: int,
+        problem: str,
+        code: str = "bad_cell",
+        option: str | None = None,
+    ) -> InputError:
         """The error to raise about one cell."""
         value = quoted(self.cell(column, index))
-        return InputError(f"{self.place(index)}, column {quoted(column)}: {value} {problem}")
+        return InputError(
+            f"{self.place(index)}, column {quoted(column)}: {value} {problem}",
+            code=code,
+            option=option,
+            column=column,
+            rows=self.row_numbers(np.array([index])),
+        )
 
     def filter(self, mask: Mask) -> "Table":
         if mask.all():
@@ -74,6 +94,7 @@ class Table:
             frame=self.frame.filter(pl.Series(mask)),
             origins=self.origins.filter(mask.copy()),
             fractions={name: cells[mask] for name, cells in self.fractions.items()},
+            is_whole=False,
         )
 
     def blank(self, column: str) -> Mask:
@@ -89,9 +110,8 @@ class Table:
 
     def numbers(self, column: str, percent: bool = False) -> Floats:
         """Doubles, NaN where missing. The array may share the source's memory: do not write."""
-        cells, missing = self.frame[column], self.reading.missing
         with self._placing(column):
-            values, notes = to_numbers(cells, missing, self.decimal, percent)
+            values, notes = to_numbers(self.frame[column], self.format(column), percent)
         self.remarks.extend(f"Column {quoted(column)} {note}." for note in notes)
         if percent and column in self.fractions:
             return np.where(self.fractions[column], self.numbers(column), values)
@@ -102,10 +122,30 @@ class Table:
         with self._placing(column):
             return to_labels(self.frame[column], self.reading.missing, self.decimal, markers)
 
+    def names(self, column: str, markers: bool = True) -> Labels:
+        """Labels that will be shown, and so are spelled alike in every part of the source."""
+        labels, kind = self.labels(column, markers), self.frame.schema[column]
+        is_text = not (kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean)
+        if not is_text or column in self.computed or (self.is_whole and not labels.merges_cases):
+            return labels
+        own = pl.Series(labels.names, dtype=pl.String)
+        keys = folded(own)
+        known = self.survey.spellings(column, keys.filter(own.str.contains(LETTERED)).to_list())
+        names = tuple(known.get(key) or name for key, name in zip(keys, own, strict=True))
+        return Labels(labels.codes, names, labels.merges_cases or names != labels.names)
+
+    def format(self, column: str) -> Format:
+        survey, reading = self.survey, self.reading
+        if column in self.computed:
+            survey = Survey(lambda _: [self.frame[[column]]], reading.missing)
+        shown = partial(survey.shown, column)
+        return Format(shown, reading.missing, self.decimal, reading.date_order)
+
     def times(self, column: str) -> Times:
-        reading = self.reading
         with self._placing(column):
-            times = to_times(self.frame[column], reading.missing, self.decimal, reading.date_order)
+            times = to_times(self.frame[column], self.format(column))
+        if times.counted:
+            self.remarks.append(f"Column {quoted(column)} has times in {times.counted} since 1970.")
         if times.order:
             side = "day" if times.order == "dmy" else "month"
             self.remarks.append(f"Column {quoted(column)} has dates with the {side} first.")
@@ -116,26 +156,31 @@ class Table:
         if sql in self.frame.columns:
             return self
         value = evaluate(Expression.parse(sql, option, self.frame.columns), self)
-        return replace(self, frame=self.frame.with_columns(value.alias(sql)))
+        frame = self.frame.with_columns(value.alias(sql))
+        return replace(self, frame=frame, computed=(*self.computed, sql))
 
     def kept_by(self, where: str) -> Mask:
         """The rows for which a condition is true; one that cannot be decided is not."""
-        column = self.with_expression(where, "--where").frame[where]
-        if column.dtype.to_python() is not bool:
+        table = self.with_expression(where, "--where")
+        if (column := table.frame[where]).dtype == pl.Boolean:
+            return np.asarray(column.fill_null(False).to_numpy())
+        labels = table.labels(where)
+        truths = [YES_NO.get(name.lower()) for name in labels.names]
+        if None in truths:
             raise InputError(
                 f'--where {quoted(where)} is not a condition. Write one such as "season >= 2020".',
                 option="where",
             )
-        return np.asarray(column.fill_null(False).to_numpy())
+        return np.array([*truths, 0], bool)[labels.codes]
 
     @contextmanager
     def _placing(self, column: str) -> Iterator[None]:
         try:
             yield
         except BadCell as bad:
-            text, problem = self.cell(column, bad.index), bad.problem
+            text, problem, option = self.cell(column, bad.index), bad.problem, bad.option
             if UNDECODED in text:
-                problem = f"is not valid text. {ENCODING_REMEDY}"
+                problem, option = f"is not valid text. {ENCODING_REMEDY}", "encoding"
             elif text.strip().casefold() == column.casefold():
                 problem = "repeats the header. Remove that row."
-            raise self.refuse(column, bad.index, problem) from bad
+            raise self.refuse(column, bad.index, problem, bad.code, option) from None

@@ -14,23 +14,42 @@ _MICROSECONDS = 86_400_000_000
 
 @dataclass(frozen=True, slots=True)
 class Clock:
-    """`days` counts from 1970, NaN where missing; a `numeric` column keeps its own units."""
+    """`days` counts from 1970, NaN where missing; a `numeric` column keeps its own units.
+
+    `local` counts likewise to each time as it was written, where its zone is not UTC.
+    """
 
     days: Floats
     date_only: Bools
     zoned: bool
     numeric: bool
+    local: Floats | None = None
 
     @classmethod
     def of(cls, times: Times) -> "Clock":
         values = times.values
         if times.numeric:
             return cls(values, np.broadcast_to(False, len(values)), False, True)
-        days = np.where(np.isnat(values), np.nan, values.view(np.int64) / _MICROSECONDS)
-        return cls(days, np.broadcast_to(times.date_only, len(values)), times.zoned, False)
+        local = None if times.local is None else _days(times.local)
+        date_only = np.broadcast_to(times.date_only, len(values))
+        return cls(_days(values), date_only, times.zoned, False, local)
 
     def __getitem__(self, rows: Array | slice) -> "Clock":
-        return Clock(self.days[rows], self.date_only[rows], self.zoned, self.numeric)
+        local = None if self.local is None else self.local[rows]
+        return Clock(self.days[rows], self.date_only[rows], self.zoned, self.numeric, local)
+
+    def or_else(self, other: "Clock") -> "Clock":
+        """With the other's times where this has none."""
+        gap, local = self.missing, None
+        if self.local is not None or other.local is not None:
+            local = np.where(gap, other.dates, self.dates)
+        return Clock(
+            np.where(gap, other.days, self.days),
+            np.where(gap, other.date_only, self.date_only),
+            self.zoned or other.zoned,
+            self.numeric or other.numeric,
+            local,
+        )
 
     @property
     def missing(self) -> Bools:
@@ -38,8 +57,10 @@ class Clock:
 
     @property
     def dates(self) -> Floats:
-        """Whole days, so that the hours of one day do not tell its rows apart."""
-        return self.days if self.numeric else np.floor(self.days)
+        """Whole days as written, so that the hours of one day do not tell its rows apart."""
+        if self.numeric:
+            return self.days
+        return np.floor(self.days if self.local is None else self.local)
 
     def text(self, days: float) -> str:
         """A time on this axis in ISO 8601, to the second."""
@@ -59,6 +80,10 @@ class Clock:
     def unordered(self, other: "Clock") -> Bools:
         """Rows on the same day as `other`, where one of the two has no time of day."""
         return np.asarray((self.date_only | other.date_only) & (self.dates == other.dates))
+
+
+def _days(moments: Array) -> Floats:
+    return np.where(np.isnat(moments), np.nan, moments.view(np.int64) / _MICROSECONDS)
 
 
 def check_comparable(clocks: dict[str, Clock]) -> None:

@@ -33,12 +33,7 @@ def known_at(forecasts: Forecasts) -> Clock | None:
     resolved, due = forecasts.resolved, forecasts.time
     if resolved is None or due is None:
         return resolved or due
-    gap = resolved.missing
-    days, date_only = (
-        np.where(gap, due.days, resolved.days),
-        np.where(gap, due.date_only, resolved.date_only),
-    )
-    return Clock(days, date_only, resolved.zoned or due.zoned, resolved.numeric or due.numeric)
+    return resolved.or_else(due)
 
 
 def conflicting(forecasts: Forecasts) -> Bools:

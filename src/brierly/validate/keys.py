@@ -9,6 +9,7 @@ import polars as pl
 from brierly.errors import quoted
 from brierly.results.base import EMPTY
 from brierly.sources import Table
+from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
 from brierly.stats.inference.units import renumbered
 
@@ -28,7 +29,10 @@ class Key:
     @classmethod
     def read(cls, table: Table, columns: tuple[str, ...]) -> "Key":
         # "NA" may be Namibia, or someone's initials.
-        labels = [table.labels(column, markers=False) for column in columns]
+        labels = [
+            (table.labels if name_key(column) in table.reading.ids else table.names)(column, False)
+            for column in columns
+        ]
         table.remarks.extend(
             f"In column {quoted(column)}, values that differ only in letter case count as one."
             for column, one in zip(columns, labels, strict=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brierly.cells.labels import keys_of
+from brierly.cells.labels import YES_NO, keys_of
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.sources import Labels, Table, label_key
@@ -12,7 +12,6 @@ from brierly.validate.names import Named, typed
 
 MISSING, VOID, COMPETING = -1, -2, 2
 _UNKNOWN = -3
-_YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 _VOID_WORDS = ("void", "annulled")
 _OPEN_WORDS = ("?", "-", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
 MOST_CASES = 2.0**53
@@ -20,12 +19,12 @@ MOST_CASES = 2.0**53
 
 def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[str, int]]:
     """1 for the event and 0 for anything else, and what each label was taken for."""
-    labels = table.labels(column)
+    labels = table.names(column)
     keys = keys_of(labels.names)
     special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
     plain = [key for key in keys if key not in special]
     if options.positive is None:
-        meaning = {key: _YES_NO.get(key, _UNKNOWN) for key in plain}
+        meaning = {key: YES_NO.get(key, _UNKNOWN) for key in plain}
         problem = _no_event_named(dict(zip(keys, labels.names, strict=True)), plain, options)
     else:
         meaning = _by_positive(plain, options)
@@ -65,13 +64,13 @@ def in_words(labels: dict[str, int]) -> str:
     events, others = ([quoted(name) for name in labels if labels[name] == code] for code in (1, 0))
     said = [f"{listed(events, 3)} = event"] if events else []
     # Where the other labels are not simply its opposite, a slip among them should be seen.
-    if others and (not events or not all(label_key(name[1:-1]) in _YES_NO for name in others)):
+    if others and (not events or not all(label_key(name[1:-1]) in YES_NO for name in others)):
         said.append(f"{listed(others)} = no event")
     return "; ".join(said)
 
 
 def _no_event_named(names: dict[str, str], plain: list[str], options: Options) -> str:
-    unknown = [key for key in plain if key not in _YES_NO]
+    unknown = [key for key in plain if key not in YES_NO]
     if len(plain) - len(unknown) > 1 or (len(unknown) > 1 and all(map(_is_number, unknown))):
         competing = "--competing if it rules the event out, " if options.follow_up else ""
         return (
@@ -85,15 +84,15 @@ def _no_event_named(names: dict[str, str], plain: list[str], options: Options) -
 
 def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
     event = label_key(options.positive or "")
-    side = _YES_NO.get(event)
+    side = YES_NO.get(event)
     is_event = {
-        key: key == event or (side is not None and _YES_NO.get(key) == side) for key in plain
+        key: key == event or (side is not None and YES_NO.get(key) == side) for key in plain
     }
     others = [key for key in plain if not is_event[key]]
     # Beside yes and no, or censored and not, a third label is no plain non-event.
     two_valued = options.follow_up or (side is not None and not event.isdigit())
     if two_valued and 1 < len(others) < len(plain):
-        opposite = [key for key in others if key in _YES_NO] or others[:1]
+        opposite = [key for key in others if key in YES_NO] or others[:1]
         return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
     unclear = {key for key in plain if side is not None and _is_number(key) and "." in key}
     # A lone "-" is the opposite of "+"; beside another opposite it marks a gap.
@@ -106,9 +105,9 @@ def of_categories(table: Table, column: str, categories: tuple[str, ...], option
     # A declared category such as "None" is a label, not an empty cell.
     labels = table.labels(column, markers=False)
     empty = set(np.unique(labels.codes[table.blank(column)]).tolist())
-    if all(key in _YES_NO for key in number):
-        sides = {_YES_NO[key]: code for key, code in number.items()}
-        number = {key: sides[side] for key, side in _YES_NO.items() if side in sides} | number
+    if all(key in YES_NO for key in number):
+        sides = {YES_NO[key]: code for key, code in number.items()}
+        number = {key: sides[side] for key, side in YES_NO.items() if side in sides} | number
     meaning = (
         dict.fromkeys(_VOID_WORDS, VOID)
         | number

@@ -15,6 +15,7 @@ from brierly.sources import Part, Source
 from brierly.sources.digest import Digest
 from brierly.sources.files import File
 from brierly.sources.source import joint_digest
+from brierly.sources.survey import Unsettled
 from brierly.version import __version__
 
 _SECONDS_TO_ANSWER = 5
@@ -36,9 +37,9 @@ class Cluster:
             ) from None
         return max(sum(self.client.nthreads().values()), 1)
 
-    def submit(self, task: Callable[[Part], Any], part: Part) -> "_Pending":
+    def submit(self, task: Callable[[Part], Any], part: Part) -> "_Settling":
         files = [piece.file for piece in part.pieces if hasattr(piece, "file")]
-        return self._submit(partial(task, part), files)
+        return _Settling(part, partial(self._submit, partial(task, part), files))
 
     @contextmanager
     def hashing(self, source: Source, digest: Digest) -> Iterator[None]:
@@ -70,7 +71,10 @@ def _on_worker(task: Callable[[], Any], releases: str, sizes: dict[Path, int | N
                 f"A Dask worker {problem} {printable(path)}. "
                 "Every worker needs the same files, at the same paths."
             )
-    return task()
+    try:
+        return task()
+    except Unsettled as question:
+        return question
 
 
 def _releases() -> str:
@@ -104,6 +108,22 @@ class _Pending:
 
     def cancel(self) -> None:
         self.future.release()
+
+
+class _Settling:
+    """A worker sees only its part, and asks here for what the rest of a column shows."""
+
+    def __init__(self, part: Part, send: Callable[[], _Pending]) -> None:
+        self._part, self._send, self._sent = part, send, send()
+
+    def result(self) -> Any:
+        while isinstance(found := self._sent.result(), Unsettled):
+            self._part.survey.settle(found)
+            self._sent = self._send()
+        return found
+
+    def cancel(self) -> None:
+        self._sent.cancel()
 
 
 @contextmanager

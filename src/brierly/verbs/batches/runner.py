@@ -94,10 +94,7 @@ def _stamp(path: Path) -> Stamp:
 def batches(job: Job[Any], here: bool = False) -> Iterator[Batches]:
     options: LargeOptions = job.options
     rows = options.batch_rows or max(_CELLS_A_BATCH // len(job.roles.columns), 1000)
-    dated = [
-        job.roles.single[role] for role in ("time", "issued", "resolved") if getattr(options, role)
-    ]
-    source = job.source.with_date_order(dated)
+    source = job.source
     stamps = {path: _stamp(path) for path in source.paths}
     if here or options.scheduler is None:
         job.digest.start()

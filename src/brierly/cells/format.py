@@ -1,0 +1,23 @@
+"""What a cell cannot tell by itself, and the rest of its column must."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+# What some filled cells of a column show about its format; nothing, if they leave it open.
+Clue = Callable[[pl.Series], set[str]]
+
+
+@dataclass(frozen=True)
+class Format:
+    """`shown` gives what the whole column shows, however few of its rows are in hand.
+
+    `decimal` is "." or "," if the user said so, "?." or "?," if the file's first rows suggest it,
+    "?" if they leave it open, and None for a plain file.
+    """
+
+    shown: Callable[[Clue], set[str]]
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    date_order: str | None = None
