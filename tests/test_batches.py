@@ -13,11 +13,11 @@ from pytest import approx
 
 import brierly
 from brierly import progress
+from brierly.evaluation import runner
 from brierly.stats.calibration import isotonic
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
 from brierly.verbs import entries
-from brierly.verbs.batches import runner
 from tests.alike import assert_alike
 
 FIXTURE = Path(__file__).parent / "fixtures" / "summary-format-1.npz"

@@ -11,7 +11,7 @@ import pytest
 import brierly
 from benchmarks.cluster import local_cluster
 from brierly import progress
-from brierly.verbs.batches import cluster
+from brierly.evaluation import cluster
 from tests.alike import assert_alike
 from tests.commands import run
 from tests.test_batches import forecasts

@@ -8,10 +8,10 @@ import pytest
 from scipy.special import expit
 
 import brierly
+from brierly.evaluation.load import load
 from brierly.present.monitor import page
 from brierly.present.page import Figure
 from brierly.validate.timeline import before_any_outcome
-from brierly.verbs.load import load
 from brierly.verbs.monitor.checks import begun
 
 ROWS, GROUPS = 3000, 6

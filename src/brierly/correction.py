@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
+from brierly.columns import arrays
+from brierly.columns.values import values_of
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
 from brierly.journal import is_journal
@@ -23,8 +25,7 @@ from brierly.sources.frames import flattened
 from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.corrections import COLDEST, HOTTEST, IDENTITY, Curve
-from brierly.validate import arrays
-from brierly.validate.forecasters import forecasters_of, values_of
+from brierly.validate.forecasters import forecasters_of
 from brierly.writing import new_file, refuse_other_kind
 
 if TYPE_CHECKING:

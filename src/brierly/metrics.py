@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from brierly.columns import arrays
+from brierly.columns.arrays import Arrays
 from brierly.errors import InputError
 from brierly.stats.arrays import Floats
 from brierly.stats.blocks import dot, sum_blocks
@@ -16,8 +18,6 @@ from brierly.stats.calibration import isotonic
 from brierly.stats.scores import rules
 from brierly.stats.scores.numeric import ensemble_crps
 from brierly.stats.tallies.tally import Tally
-from brierly.validate import arrays
-from brierly.validate.arrays import Arrays
 
 
 def brier(outcome: Any, prob: Any, *, weight: Any = None) -> float:

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from brierly.errors import InputError
+from brierly.evaluation import caveats, load, stored
+from brierly.evaluation.runner import batches
 from brierly.options import Options, flag_name
 from brierly.options.keywords import with_options
 from brierly.options.large import LargeOptions
 from brierly.results.base import Provenance, Rows, plain
 from brierly.results.score import ScoreResult
 from brierly.validate.roles import Roles
-from brierly.verbs import caveats, load
-from brierly.verbs.batches import stored
 from brierly.verbs.batches.first_pass import FirstPass
-from brierly.verbs.batches.runner import batches
 from brierly.verbs.batches.score import Scores
 from brierly.verbs.batches.sums import Sums
 from brierly.verbs.score import result_of

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
+from brierly.columns.arrays import ROUNDING, within_unit
 from brierly.errors import InputError, listed, quoted
 from brierly.grids.cells import Cells, Dims, Tile
 from brierly.options.keywords import refusing_unknown
@@ -16,7 +17,6 @@ from brierly.sources.labelled import is_xarray
 from brierly.stats.arrays import Array, Floats
 from brierly.stats.scores import rules
 from brierly.stats.scores.numeric import ensemble_crps
-from brierly.validate.arrays import ROUNDING, within_unit
 
 if TYPE_CHECKING:
     from xarray import DataArray

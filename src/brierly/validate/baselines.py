@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brierly.columns import names
+from brierly.columns.arrays import ROUNDING
+from brierly.columns.values import Forecaster, measurements, values_of
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, parse
 from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats
-from brierly.validate import names
-from brierly.validate.arrays import ROUNDING
-from brierly.validate.forecasters import Forecaster, measurements, values_of
 
 
 @dataclass(frozen=True, slots=True)

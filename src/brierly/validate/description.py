@@ -1,8 +1,8 @@
 """Which columns were read as what, in words."""
 
+from brierly.columns import outcomes
+from brierly.columns.names import Named
 from brierly.errors import listed, quoted
-from brierly.validate import outcomes
-from brierly.validate.names import Named
 from brierly.validate.roles import Roles
 
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from brierly.columns import names
+from brierly.columns.names import Named
+from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
 from brierly.sources import Source, label_key
 from brierly.sources.plain_headers import plain_header
-from brierly.validate import names
 from brierly.validate.baselines import Baseline, baseline_role
-from brierly.validate.forecasters import Forecaster, forecasters_of
-from brierly.validate.names import Named
+from brierly.validate.forecasters import forecasters_of
 from brierly.validate.threshold import Threshold
 
 

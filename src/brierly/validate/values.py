@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from brierly.cells.times import SERIAL_REMEDY
+from brierly.columns import outcomes
+from brierly.columns.names import Named
+from brierly.columns.values import measurements, refuse_any, refuse_doubtful_scale, values_of
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
 from brierly.sources import Table
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.sample import Scoring
 from brierly.stats.scores.numeric import Form, Numeric
-from brierly.validate import outcomes
 from brierly.validate.clock import Clock, check_comparable
-from brierly.validate.forecasters import measurements, refuse_any, refuse_doubtful_scale, values_of
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
-from brierly.validate.names import Named
 from brierly.validate.roles import Roles
 
 _SMALLEST_WEIGHTS = 1e-50

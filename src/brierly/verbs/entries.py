@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from brierly import progress
+from brierly.columns.outcomes import COMPETING
 from brierly.errors import InputError
+from brierly.evaluation.load import Loaded
 from brierly.options import Options
 from brierly.options.parse import MOST_BINS
 from brierly.results.score import Baseline, Category, Censoring, Dependence, Entry, Group
@@ -23,10 +25,8 @@ from brierly.stats.sample import Sample
 from brierly.stats.scores import bounds
 from brierly.stats.summary import moments_of
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.outcomes import COMPETING
 from brierly.validate.roles import Roles
 from brierly.verbs import numeric
-from brierly.verbs.load import Loaded
 
 MOST_ENTRIES = 200_000
 MOST_BINS_IN_ALL = 5_000_000

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
+from brierly.columns import names
+from brierly.columns.names import Named
+from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
 from brierly.journal import values
 from brierly.journal.batch import TAG_PREFIX
@@ -10,9 +13,7 @@ from brierly.options import flag_name
 from brierly.options.journal_import import ImportOptions
 from brierly.sources import Source
 from brierly.sources.plain_headers import plain_header
-from brierly.validate import names
-from brierly.validate.forecasters import Forecaster, forecasters_of
-from brierly.validate.names import Named
+from brierly.validate.forecasters import forecasters_of
 from brierly.validate.roles import outcome_role
 
 TEXTS, TIMES = (

@@ -8,6 +8,9 @@ import numpy as np
 import polars as pl
 
 from brierly.cells.text import ENCODING_REMEDY, UNDECODED
+from brierly.columns import outcomes
+from brierly.columns.names import Named
+from brierly.columns.values import refuse_any, values_of
 from brierly.errors import InputError, printable, quoted
 from brierly.journal import Imported, Journal, Restored
 from brierly.journal.batch import TAG_PREFIX
@@ -18,9 +21,6 @@ from brierly.options import Options, flag_name
 from brierly.options.journal_import import ImportOptions
 from brierly.sources import Table, label_key, open_source
 from brierly.sources.implied import journal_of, reading_of
-from brierly.validate import outcomes
-from brierly.validate.forecasters import refuse_any, values_of
-from brierly.validate.names import Named
 from brierly.verbs.journal_columns import TEXTS, TIMES, Columns, settle
 
 _OF_OUTCOMES = ("row", "id", "question", "due", "outcome", "resolved")

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from brierly.evaluation.load import Job, Loaded, load
 from brierly.options import declared
 from brierly.options.audit import AuditOptions
 from brierly.options.keywords import with_options
@@ -13,7 +14,6 @@ from brierly.validate.description import described
 from brierly.verbs.audit import timing
 from brierly.verbs.audit.evidence import Evidence, begin_audit
 from brierly.verbs.audit.training import Training
-from brierly.verbs.load import Job, Loaded, load
 
 _WORTH_ADDING = {
     "id": ["COLUMN"],

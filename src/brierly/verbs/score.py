@@ -7,17 +7,17 @@ from typing import Any
 import polars as pl
 
 from brierly.errors import InputError
+from brierly.evaluation import caveats, findings
+from brierly.evaluation.load import begin, load
+from brierly.evaluation.row_scores import row_scores
+from brierly.evaluation.runner import goes_in_batches
 from brierly.options.keywords import with_options
 from brierly.options.score import ScoreOptions
 from brierly.results.base import Finding, Provenance
 from brierly.results.score import Entry, ScoreResult
-from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as batched
-from brierly.verbs.batches.runner import goes_in_batches
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
-from brierly.verbs.load import begin, load
-from brierly.verbs.row_scores import row_scores
 
 
 @with_options(ScoreOptions)

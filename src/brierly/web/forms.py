@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from starlette.datastructures import MultiDict
 
+from brierly.columns.names import as_text
 from brierly.errors import InputError, quoted
 from brierly.options import Declared, flag_name
-from brierly.validate.names import as_text
 
 Values = MultiDict
 Control = Literal["text", "date", "secret", "lines", "prose", "tick", "menu", "menus", "file"]

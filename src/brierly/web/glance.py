@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from brierly.cells.text import UNDECODED
+from brierly.columns.names import recognised
 from brierly.errors import InputError
 from brierly.sources import Source, Table
 from brierly.stats.arrays import Floats
-from brierly.validate.names import recognised
 from brierly.web.forms import Values
 
 MOST_COLUMNS = 300

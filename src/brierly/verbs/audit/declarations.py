@@ -7,13 +7,13 @@ from math import isclose
 import numpy as np
 
 from brierly.errors import quoted
+from brierly.evaluation.findings import rows_phrase
 from brierly.plan import Worksheet
 from brierly.plan.text import TO_FILL_IN
 from brierly.results.audit import Declaration
 from brierly.verbs.audit.catalogue import TITLES
 from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, gap, remark
 from brierly.verbs.audit.timing import SAME_LEAD, lead_times, span_words
-from brierly.verbs.findings import rows_phrase
 
 _DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 _SPAN = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)[\s-]?(?:(hour|day|week|month|year)s?|([hdwy]))\b")

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from brierly.columns.outcomes import MISSING, VOID
 from brierly.errors import InputError
+from brierly.evaluation import findings
+from brierly.evaluation.load import Job, Loaded, begin
 from brierly.options.audit import AuditOptions
 from brierly.results.audit import NOTHING_TO_MEND, Check, Gap, Status
 from brierly.results.base import Finding
@@ -15,10 +18,7 @@ from brierly.results.score import Entry
 from brierly.sources.journal import JournalSource
 from brierly.stats.arrays import Bools, Ints
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.outcomes import MISSING, VOID
-from brierly.verbs import findings
 from brierly.verbs.audit.catalogue import FINDINGS, TITLES
-from brierly.verbs.load import Job, Loaded, begin
 
 _JOURNAL_COLUMNS = ("claimed", "first_outcome", "outcome", "data_as_of", "resolved")
 

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import listed, quoted
+from brierly.evaluation.findings import rows_phrase
+from brierly.evaluation.load import Loaded
 from brierly.options.audit import AuditOptions
 from brierly.stats.arrays import Array, Bools
 from brierly.validate import faults
@@ -14,8 +16,6 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 from brierly.validate.selection import select
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
-from brierly.verbs.findings import rows_phrase
-from brierly.verbs.load import Loaded
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from brierly.errors import listed, quoted
+from brierly.evaluation import caveats
 from brierly.results.score import Category, Entry
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.calibration.bins import THIN, Bin, bin_of
 from brierly.stats.inference.means import FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark, with_rows
 
 NEARLY_PERFECT = 0.99

@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
+from brierly.evaluation import caveats, findings
+from brierly.evaluation.load import load, refuse_unscorable
 from brierly.options.audit import AuditOptions
 from brierly.options.keywords import with_options
 from brierly.results.audit import AuditResult, Gap, Sheet, SoundScore
@@ -18,7 +20,6 @@ from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.sources import Table
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats, findings
 from brierly.verbs.audit import (
     declarations,
     gaps,
@@ -31,7 +32,6 @@ from brierly.verbs.audit import (
 from brierly.verbs.audit.catalogue import TITLES
 from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, begin_audit, with_rows
 from brierly.verbs.entries import entries
-from brierly.verbs.load import load, refuse_unscorable
 
 
 @with_options(AuditOptions)

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import printable, quoted
+from brierly.evaluation.findings import rows_phrase
 from brierly.sources import parse_time
 from brierly.stats.arrays import Bools, Floats
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
-from brierly.verbs.findings import rows_phrase
 
 # Months differ in length by a ninth, and are still one horizon.
 SAME_LEAD = 0.15

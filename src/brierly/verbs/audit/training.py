@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError
+from brierly.evaluation.findings import rows_phrase
+from brierly.evaluation.load import Job
 from brierly.options.audit import AuditOptions
 from brierly.sources import open_source
 from brierly.sources.implied import reading_of
 from brierly.stats.arrays import Bools
 from brierly.validate.keys import Key
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
-from brierly.verbs.findings import rows_phrase
-from brierly.verbs.load import Job
 
 
 @dataclass(frozen=True, slots=True)

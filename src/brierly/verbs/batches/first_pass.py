@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from brierly.evaluation.ledger import added
+from brierly.evaluation.load import Checked, Job, refuse_unscorable
+from brierly.evaluation.runner import Batches
+from brierly.evaluation.totals import Ends, refuse_totals_in
 from brierly.options import Options
 from brierly.results.score import Entry
 from brierly.validate.selection import refuse_conflicts
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches.dependence import Deferred, Largest, Roster
 from brierly.verbs.batches.numeric import NumericSums, Scorer
-from brierly.verbs.batches.runner import Batches
 from brierly.verbs.batches.sums import Slot, Sums, slots
-from brierly.verbs.batches.totals import Ends, refuse_totals_in
-from brierly.verbs.ledger import added
-from brierly.verbs.load import Checked, Job, refuse_unscorable
 
 
 @dataclass(frozen=True, slots=True)

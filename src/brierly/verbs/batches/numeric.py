@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 
+from brierly.evaluation.ledger import added
+from brierly.evaluation.load import Checked
+from brierly.evaluation.runner import Batches
 from brierly.options import Options
 from brierly.results.base import Finding
 from brierly.results.score import Entry, Group
@@ -20,11 +23,8 @@ from brierly.stats.scores.climatology import Climatology
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles
 from brierly.verbs import numeric
-from brierly.verbs.batches.runner import Batches
 from brierly.verbs.batches.sums import Slot, Sums, in_order, recipe_for, slots, within_budget
 from brierly.verbs.entries import OWN_RATE, Recipe, refuse_too_many
-from brierly.verbs.ledger import added
-from brierly.verbs.load import Checked
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.evaluation import caveats, findings
+from brierly.evaluation.findings import Marked
+from brierly.evaluation.ledger import Ledger, added
+from brierly.evaluation.load import Checked, Job
+from brierly.evaluation.row_scores import row_score_tables
+from brierly.evaluation.runner import Batches, batches
 from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.stats.inference.units import BLOCKS
-from brierly.verbs import caveats, findings
 from brierly.verbs.batches import dependence
 from brierly.verbs.batches.dependence import Answers, Deferred
 from brierly.verbs.batches.first_pass import FirstPass
 from brierly.verbs.batches.numeric import Scorer
-from brierly.verbs.batches.runner import Batches, batches
 from brierly.verbs.batches.sums import Slot, slots
-from brierly.verbs.findings import Marked
-from brierly.verbs.ledger import Ledger, added
-from brierly.verbs.load import Checked, Job
-from brierly.verbs.row_scores import row_score_tables
 
 
 @dataclass(frozen=True, slots=True)

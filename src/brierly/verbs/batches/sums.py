@@ -9,6 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from brierly.evaluation import caveats
+from brierly.evaluation.findings import Marked
+from brierly.evaluation.ledger import Ledger, added
+from brierly.evaluation.load import Checked
 from brierly.options import Options
 from brierly.results.score import Approximation, Entry, Group
 from brierly.sources import Reading, open_source
@@ -25,11 +29,7 @@ from brierly.stats.tallies.condensing import summary_within
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.roles import Roles
-from brierly.verbs import caveats
 from brierly.verbs.entries import Recipe, edges_of, entry_of, refuse_too_many, unresolved_sample
-from brierly.verbs.findings import Marked
-from brierly.verbs.ledger import Ledger, added
-from brierly.verbs.load import Checked
 
 Gridded = TypeVar("Gridded", Summary, Climatology)
 MOST_CELLS = 1 << 17

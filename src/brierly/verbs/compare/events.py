@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.evaluation.load import Loaded
 from brierly.options.compare import CompareOptions
 from brierly.results.base import Coverage
 from brierly.sources import label_key
@@ -17,7 +18,6 @@ from brierly.stats.inference.units import ranks
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined
-from brierly.verbs.load import Loaded
 
 MOST_FORECASTERS = 250
 _CANDIDATES = 100

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from brierly.evaluation.ledger import added
+from brierly.evaluation.load import Checked, Job
+from brierly.evaluation.runner import batches
 from brierly.options import Options
 from brierly.results.score import Group
 from brierly.stats.comparison.paired import Comparison, compare_summary
@@ -23,11 +26,8 @@ from brierly.verbs.batches import score as scoring
 from brierly.verbs.batches.dependence import Deferred
 from brierly.verbs.batches.first_pass import FirstPass
 from brierly.verbs.batches.numeric import Scorer
-from brierly.verbs.batches.runner import batches
 from brierly.verbs.batches.sums import Slot, in_order
 from brierly.verbs.compare.events import panel_of
-from brierly.verbs.ledger import added
-from brierly.verbs.load import Checked, Job
 
 # The place of a group's pairs among the slots of its forecasters, none of whom has this name.
 _ALL = ""

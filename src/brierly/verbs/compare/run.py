@@ -7,22 +7,22 @@ from typing import Any
 
 from brierly import progress
 from brierly.errors import InputError, quoted
+from brierly.evaluation import caveats, findings
+from brierly.evaluation.load import Job, Loaded, begin, load
+from brierly.evaluation.row_scores import row_scores
+from brierly.evaluation.runner import goes_in_batches
 from brierly.options.compare import CompareOptions
 from brierly.options.keywords import with_options
 from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair, Thresholds
 from brierly.stats.comparison.paired import compare_panel
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats, findings
 from brierly.verbs.batches import score as scoring
-from brierly.verbs.batches.runner import goes_in_batches
 from brierly.verbs.compare import events, in_batches, running
 from brierly.verbs.compare.events import MOST_FORECASTERS, events_of, panel_of
 from brierly.verbs.compare.pairs import Compared, candidates_of, pairs_of, thresholds_of
 from brierly.verbs.entries import entries
 from brierly.verbs.leads import by_lead
-from brierly.verbs.load import Job, Loaded, begin, load
-from brierly.verbs.row_scores import row_scores
 
 MOST_PAIRS = 200_000
 

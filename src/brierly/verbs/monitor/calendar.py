@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.evaluation.load import Loaded
 from brierly.options.monitor import MonitorOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.drift.settling import Settling
@@ -14,7 +15,6 @@ from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.timeline import typed_time
-from brierly.verbs.load import Loaded
 
 _SUNDAY = 3  # The first one of 1970, in days.
 _MOMENT = 1e-9

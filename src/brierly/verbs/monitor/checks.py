@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from brierly.errors import InputError, quoted
+from brierly.evaluation import findings as shared
+from brierly.evaluation.load import Job, Loaded, begin
 from brierly.options.monitor import MonitorOptions
 from brierly.results.base import Finding
 from brierly.sources.journal import JournalSource
 from brierly.validate.baselines import Baseline
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import findings as shared
 from brierly.verbs.entries import MOST_BINS_IN_ALL, edges_of
-from brierly.verbs.load import Job, Loaded, begin
 from brierly.verbs.monitor.calendar import Arrivals, Calendar
 
 MOST_STREAMS = 20_000

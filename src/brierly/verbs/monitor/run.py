@@ -11,18 +11,18 @@ from typing import Any
 import polars as pl
 
 from brierly import progress
+from brierly.evaluation.load import Loaded, load
+from brierly.evaluation.row_scores import row_scores
 from brierly.options.keywords import with_options
 from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import FalseAlarms, Kind, MonitorResult, Series, State, Status
 from brierly.stats import drift
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.load import Loaded, load
 from brierly.verbs.monitor import checks, detect
 from brierly.verbs.monitor.alerts import Raised, Reporter
 from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
 from brierly.verbs.monitor.scores import Scorer, streams
 from brierly.verbs.monitor.seen import Seen
-from brierly.verbs.row_scores import row_scores
 
 
 @with_options(MonitorOptions)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.evaluation.load import Loaded
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.units import BLOCKS, renumbered, unit_codes
@@ -13,7 +14,6 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends
 from brierly.verbs.compare.events import refuse_varying
-from brierly.verbs.load import Loaded
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,9 @@ import numpy as np
 
 from brierly import progress
 from brierly.errors import InputError, quoted
+from brierly.evaluation import findings
+from brierly.evaluation.caveats import FEWEST_CLUSTERS
+from brierly.evaluation.load import Job, begin, load, refuse_unscorable
 from brierly.options.keywords import with_options
 from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
@@ -18,9 +21,6 @@ from brierly.stats.ranking import rank_forecasters
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import settle
-from brierly.verbs import findings
-from brierly.verbs.caveats import FEWEST_CLUSTERS
-from brierly.verbs.load import Job, begin, load, refuse_unscorable
 from brierly.verbs.rank import rows as rank_rows
 from brierly.verbs.rank.rows import Field
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from brierly.evaluation.load import Loaded
 from brierly.options import Options
 from brierly.results.recalibrate import Gain, Verdict
 from brierly.results.score import Entry
@@ -12,7 +13,6 @@ from brierly.stats.comparison.paired import Contrast, compare_panel
 from brierly.stats.comparison.paired_summary import Panel, Side
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.entries import entries
-from brierly.verbs.load import Loaded
 
 # A gain that is surely under this share of the score is not worth waiting for.
 _NEGLIGIBLE = 0.02

@@ -8,13 +8,13 @@ import polars as pl
 
 from brierly.cells.labels import label_keys
 from brierly.errors import InputError
+from brierly.evaluation.load import Loaded
 from brierly.results.recalibrate import Design
 from brierly.sources import label_key
 from brierly.sources.frames import flattened
 from brierly.stats.arrays import Array, Bools
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
-from brierly.verbs.load import Loaded
 from brierly.verbs.recalibrate.splits import Split
 
 _SHORTEST_STRETCH = 20

@@ -12,6 +12,9 @@ import polars as pl
 from brierly import progress
 from brierly.correction import Correction
 from brierly.errors import InputError, quoted
+from brierly.evaluation import caveats
+from brierly.evaluation.load import Job, Loaded, begin, load
+from brierly.evaluation.row_scores import row_scores
 from brierly.options import flag_name
 from brierly.options.keywords import with_options
 from brierly.options.recalibrate import RecalibrateOptions
@@ -24,11 +27,8 @@ from brierly.stats.calibration.corrections import Curve
 from brierly.stats.sample import Sample
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs import caveats
-from brierly.verbs.load import Job, Loaded, begin, load
 from brierly.verbs.recalibrate import judge, other_file, splits
 from brierly.verbs.recalibrate.splits import Split
-from brierly.verbs.row_scores import row_scores
 from brierly.version import __version__
 
 _GRID = np.unique([0.001, 0.002, 0.005, *np.arange(101) / 100, 0.995, 0.998, 0.999])

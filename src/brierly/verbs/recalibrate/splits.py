@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from brierly.errors import InputError, quoted
+from brierly.evaluation.findings import rows_phrase
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
@@ -14,7 +15,6 @@ from brierly.stats.inference.units import BLOCKS, ranks, renumbered, unit_codes
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.findings import rows_phrase
 
 FOLDS = 10
 # A split in time that leaves less than this on either side is passed over for folds.

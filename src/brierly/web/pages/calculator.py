@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from brierly.columns.names import recognised
 from brierly.errors import InputError, quoted
 from brierly.options import Options
 from brierly.present import words
@@ -13,7 +14,6 @@ from brierly.present.page import Block, Figure, Table, Text, page_of
 from brierly.results.base import Result
 from brierly.results.score import ScoreResult
 from brierly.sources import Upload
-from brierly.validate.names import recognised
 from brierly.web.answers import page
 from brierly.web.asking import VERBS, ask, opened
 from brierly.web.forms import Field, Form, Values, field_of

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from brierly.evaluation import findings
+from brierly.evaluation.findings import Marked
 from brierly.results.base import Coverage, Finding, Rows
-from brierly.verbs import findings
-from brierly.verbs.findings import Marked
 
 Key = TypeVar("Key")
 

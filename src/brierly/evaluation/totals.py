@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brierly.evaluation.load import check, load
+from brierly.evaluation.runner import Batches
 from brierly.stats.arrays import Floats
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.totals import refuse_totals
-from brierly.verbs.batches.runner import Batches
-from brierly.verbs.load import check, load
 
 _HEAD_ROWS = 100_000
 

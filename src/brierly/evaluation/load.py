@@ -9,25 +9,26 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
+from brierly.columns import names, outcomes
 from brierly.errors import InputError, listed, printable
+from brierly.evaluation import findings
+from brierly.evaluation.command_line import command_line, recordable
+from brierly.evaluation.findings import Marked
+from brierly.evaluation.ledger import Ledger
+from brierly.evaluation.settings import Asked, asked
 from brierly.options import Options
 from brierly.results.base import Finding, Provenance, Rows
 from brierly.sources import Source, Table
 from brierly.sources.digest import Digest
 from brierly.sources.implied import SomeOptions, opened
 from brierly.stats.arrays import Ints
-from brierly.validate import names, outcomes, timeline, values
+from brierly.validate import timeline, values
 from brierly.validate.clock import Clock
 from brierly.validate.description import described
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Roles, settle
 from brierly.validate.selection import Selection, refuse_conflicts, select
 from brierly.validate.totals import refuse_totals
-from brierly.verbs import findings
-from brierly.verbs.command_line import command_line, recordable
-from brierly.verbs.findings import Marked
-from brierly.verbs.ledger import Ledger
-from brierly.verbs.settings import Asked, asked
 from brierly.version import __version__
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from brierly.errors import listed, quoted
+from brierly.evaluation.findings import Marked, rows_phrase
 from brierly.results.base import Finding
 from brierly.results.score import Entry
 from brierly.stats.inference.means import FEW_EVENTS, FEWEST_EVENTS
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.findings import Marked, rows_phrase
 
 FEWEST_CLUSTERS = 20
 FEWEST_AT_RISK = 10

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from brierly import progress
 from brierly.errors import InputError, printable
+from brierly.evaluation.cluster import connected
+from brierly.evaluation.load import Checked, Job, check
 from brierly.options import Options
 from brierly.options.large import LargeOptions
 from brierly.sources import Part, Source
 from brierly.stats.blocks import alone, threads
 from brierly.validate.roles import Roles
-from brierly.verbs.batches.cluster import connected
-from brierly.verbs.load import Checked, Job, check
 
 T = TypeVar("T")
 Mapper = Callable[[Callable[[Any], Any], Iterator[Any]], Iterator[Any]]

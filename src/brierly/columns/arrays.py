@@ -182,9 +182,9 @@ def _by_label(outcome: Any, table: Any) -> tuple[Array, Floats]:
 
 def _outcome_codes(outcome: Any, categories: tuple[str, ...] | None) -> Array:
     # Labels need the table machinery, which plain numbers should not wait for.
+    from brierly.columns import outcomes
     from brierly.options import Options
     from brierly.sources import Reading, open_source
-    from brierly.validate import outcomes
 
     table = open_source({"outcome": outcome}, Reading()).read(("outcome",))
     if categories is None:

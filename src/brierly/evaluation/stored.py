@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from brierly.columns.names import Named
+from brierly.columns.values import Forecaster
 from brierly.errors import InputError, printable
+from brierly.evaluation.findings import Marked
+from brierly.evaluation.ledger import Ledger
 from brierly.results.base import plain
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.inference.moments import Moments
@@ -17,12 +21,8 @@ from brierly.stats.sample import Scoring
 from brierly.stats.summary import Summary
 from brierly.stats.tallies.tally import Tally
 from brierly.validate.baselines import Baseline
-from brierly.validate.forecasters import Forecaster
-from brierly.validate.names import Named
 from brierly.validate.roles import Roles
 from brierly.verbs.batches.sums import Slot, Sums
-from brierly.verbs.findings import Marked
-from brierly.verbs.ledger import Ledger
 from brierly.writing import new_file
 
 FORMAT = 1

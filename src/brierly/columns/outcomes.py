@@ -3,12 +3,12 @@
 import numpy as np
 
 from brierly.cells.labels import YES_NO, keys_of
+from brierly.columns.names import Named, typed
+from brierly.columns.values import refuse_any
 from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.sources import Labels, Table, label_key
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.validate.forecasters import refuse_any
-from brierly.validate.names import Named, typed
 
 MISSING, VOID, COMPETING = -1, -2, 2
 _UNKNOWN = -3

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from brierly.columns.names import as_text
 from brierly.errors import quoted
 from brierly.options import declared, flag_name
 from brierly.options.audit import AuditOptions
@@ -12,7 +13,6 @@ from brierly.options.declare import OptionSet
 from brierly.plan import Plan
 from brierly.plan.tables import TABLES
 from brierly.results.base import Finding
-from brierly.validate.names import as_text
 
 
 @dataclass(frozen=True, slots=True)

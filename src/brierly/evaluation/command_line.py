@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from brierly.columns import names
 from brierly.errors import printable
 from brierly.options import Options, flag_name
 from brierly.sources import Source
-from brierly.validate import names
 
 
 def command_line(verb: str, source: Source, typed: Options) -> str:

@@ -1,0 +1,1 @@
+"""Columns as people name them, and their values, checked."""

@@ -1,0 +1,116 @@
+"""The values of forecast columns. One that cannot be right is refused; gaps are kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.columns import names
+from brierly.columns.arrays import ROUNDING, within_unit
+from brierly.errors import InputError, listed, quoted
+from brierly.sources import Table
+from brierly.stats.arrays import Bools, Floats
+
+LARGEST_VALUE = 1e50
+_SMALLEST_BOOK = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Forecaster:
+    """`columns` follow the order of the categories or horizons. `holds` is the option's name."""
+
+    name: str
+    columns: tuple[str, ...]
+    holds: str
+    is_named: bool = False
+
+
+def values_of(
+    table: Table, one: Forecaster, percent: bool, categories: bool
+) -> tuple[Floats, Floats | None]:
+    """The forecasts, NaN where missing, and for odds each row's margin."""
+    if one.holds == "odds":
+        return _from_odds(table, one.columns)
+    if one.holds == "prob":
+        values = [probabilities(table, column, percent) for column in one.columns]
+        if len(values) == 1:
+            return values[0], None
+        matrix = np.stack(values).T
+        if categories:
+            check_sums(table, one.columns, matrix)
+        return matrix, None
+    matrix = np.stack([measurements(table, column) for column in one.columns]).T
+    if one.holds == "mean":
+        refuse_any(
+            table,
+            one.columns[1],
+            matrix[:, 1] <= 0,
+            "is no standard deviation: it must be above 0.",
+        )
+    return matrix, None
+
+
+def refuse_any(table: Table, column: str, wrong: Bools, problem: str) -> None:
+    """Name the first cell at fault, and say how many more there are."""
+    if wrong.any():
+        more = int(wrong.sum()) - 1
+        rest = f" {more:,} more {'row is' if more == 1 else 'rows are'} like it." if more else ""
+        raise table.refuse(column, int(wrong.argmax()), problem + rest)
+
+
+def measurements(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    problem = f"is infinite or above {LARGEST_VALUE:g}. Correct it, or name it with --missing."
+    refuse_any(table, column, np.abs(values) > LARGEST_VALUE, problem)
+    return values
+
+
+def probabilities(table: Table, column: str, percent: bool) -> Floats:
+    values = np.ascontiguousarray(table.numbers(column, percent=percent))
+    if within_unit(values):
+        return values
+    wrong = (values < 0) | (values > 1)
+    looks_like_percent = not percent and not ((values < 0) | (values > 100)).any()
+    remedy = "Correct it or, if it marks an empty cell, name it with --missing."
+    if looks_like_percent:
+        remedy = "If the column holds percentages, add --percent; if not, correct the cell."
+    span = "0 to 100" if percent else "0 to 1"
+    refuse_any(table, column, wrong, f"is not a probability from {span}. {remedy}")
+    return values
+
+
+def refuse_doubtful_scale(table: Table, column: str) -> None:
+    """Under "Risk (%)", a bare 0.5 may be one half or half a percent."""
+    if "%" in column:
+        # A cell with its own percent sign or format is the same on both scales.
+        bare = table.numbers(column) > table.numbers(column, percent=True)
+        problem = (
+            "could be a percentage or a fraction. Add --percent if the column runs to 100, or "
+            f"--prob {names.typed(column)} if it runs to 1."
+        )
+        refuse_any(table, column, bare, problem)
+
+
+def check_sums(table: Table, columns: tuple[str, ...], prob: Floats) -> None:
+    sums = prob.sum(axis=1)
+    wrong = np.abs(sums - 1) > ROUNDING
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{table.place(row)}: the probabilities in {listed(map(quoted, columns))} add up to "
+            f"{sums[row]:.6g}, not 1. Name every category once, or correct the row."
+        )
+
+
+def _from_odds(table: Table, columns: tuple[str, ...]) -> tuple[Floats, Floats]:
+    odds = np.stack([measurements(table, column) for column in columns])
+    for column, values in zip(columns, odds, strict=True):
+        problem = "is not decimal odds, which are above 1. Correct it, or name it with --missing."
+        refuse_any(table, column, values <= 1, problem)
+    implied = 1 / odds
+    book = implied.sum(axis=0)
+    problem = (
+        f"and its row's other odds imply under {_SMALLEST_BOOK:.0%} in all, not about 100%. Give "
+        "decimal odds for every outcome or, if these are percentages, use --prob and --percent."
+    )
+    refuse_any(table, columns[0], book < _SMALLEST_BOOK, problem)
+    return (implied / book).T, book - 1

@@ -1,0 +1,1 @@
+"""The one path from rows to results, which every verb takes."""
