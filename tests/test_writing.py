@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from tests.commands import run
 RAIN = Path(__file__).parents[1] / "examples" / "rain.csv"
 FIX = Path(__file__).parent / "fixtures" / "correction-format1.json"
 COLUMNS = ["--prob", "p", "--outcome", "rained", "--simulations", "0"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs its limits and its fork")
 OUTPUTS = [("score", "--html"), ("recalibrate", "--save"), ("audit", "--export")]
 
 
@@ -108,3 +111,54 @@ def test_fitting_on_another_file_passes_over_lists(with_lists):
     assert (
         run("recalibrate", late, "--fit-on", early, *COLUMNS, "--json").json["rows"]["used"] == 300
     )
+
+
+def limited(resource_name, limit, *words, **streams):
+    """The program in a process of its own, under a limit of the system."""
+    script = (
+        "import resource, signal; from brierly.cli import run; "
+        "signal.signal(signal.SIGXFSZ, signal.SIG_IGN); "
+        f"resource.setrlimit(resource.{resource_name}, ({limit}, {limit})); run()"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    return subprocess.run([sys.executable, "-c", script, *map(str, words)], text=True, **pipes)
+
+
+@on_linux
+@pytest.mark.parametrize("name", ["report.html", "out.csv", "out.parquet"])
+def test_a_disk_that_fills_leaves_the_earlier_file_whole(tmp_path, name):
+    (path := tmp_path / name).write_text("earlier")
+    applying = ["recalibrate", RAIN, "--apply", FIX, "--prob", "p", "--output"]
+    words = ["score", RAIN, *COLUMNS, "--html"] if name == "report.html" else applying
+    ran = limited("RLIMIT_FSIZE", 1000, *words, path)
+    assert ran.returncode == 2 and ran.stderr.startswith(f"brierly: Cannot write {path}")
+    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+@on_linux
+def test_a_full_standard_output_gets_one_message(tmp_path):
+    with (tmp_path / "out").open("w") as full:
+        ran = limited("RLIMIT_FSIZE", 10, "score", RAIN, *COLUMNS, stdout=full)
+    assert (ran.returncode, ran.stderr) == (
+        2,
+        "brierly: Cannot write the output: File too large.\n",
+    )
+
+
+@on_linux
+def test_without_room_for_charts_the_result_is_printed(tmp_path):
+    ran = limited("RLIMIT_AS", 12 * 10**9, "score", RAIN, *COLUMNS, "--html", tmp_path / "r.html")
+    assert ran.returncode == 2 and "Brier" in ran.stdout and "ulimit -v" in ran.stderr
+
+
+@on_linux
+def test_a_forked_worker_is_told_to_spawn():
+    script = f"""
+import multiprocessing, brierly
+def work():
+    return brierly.score({str(RAIN)!r}, prob="p", outcome="rained", simulations=0).rows.used
+work()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    pool.apply_async(work).get(30)"""
+    ran = subprocess.run([sys.executable, "-c", script], text=True, capture_output=True)
+    assert 'get_context("spawn")' in ran.stderr.splitlines()[-1]

@@ -1,5 +1,6 @@
 """A fitted correction: saved as JSON, loaded again, and applied to new forecasts."""
 
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -286,7 +287,9 @@ def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
         if path.suffix.lower() == ".csv":
             write_csv(flattened(frame), file)
         elif path.suffix.lower() == ".parquet":
-            frame.write_parquet(file)
+            # Polars would report a full disk as a fault of the format.
+            frame.write_parquet(packed := io.BytesIO())
+            file.write(packed.getbuffer())
         else:
             raise InputError(
                 f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet."

@@ -107,7 +107,7 @@ def save(path, rows, way):
 
 
 WAYS = {
-    "format": ["csv", "gz", "parquet", "json", "ndjson", "excel"],
+    "format": ["csv", "gz", "zip", "parquet", "json", "ndjson", "excel"],
     "separator": ",;\t|",
     "comma": [False, True],
     "percent": [False, True],

@@ -111,8 +111,9 @@ def test_several_files(write, tmp_path):
     assert open_source(literal).read(["p"]).numbers("p") == [0.9]
     with pytest.raises(InputError, match=r'a2\.csv, row 3, column "p"'):
         open_source(tmp_path / "a?.csv").read(["p"], ["p"]).numbers("p")
-    with pytest.raises(InputError, match='lacks "y" and adds "z"'):
-        open_source(tmp_path / "*.csv")
+    with pytest.raises(InputError, match=r'a\[1\].csv lacks the column "y"'):
+        open_source(tmp_path / "*.csv").read(["y"])
+    assert open_source(tmp_path / "*.csv").read(["p"]).height == 3
     with pytest.raises(InputError, match="given twice"):
         open_source([literal, literal])
 

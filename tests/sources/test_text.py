@@ -120,7 +120,7 @@ def test_a_late_untidy_cell_does_not_change_earlier_ones(monkeypatch):
 
 
 def test_gzip_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("brierly.sources.files.LARGEST_UPLOADED_GZIP", 10_000)
+    monkeypatch.setattr("brierly.sources.files.LARGEST_PACKED_UPLOAD", 10_000)
     with pytest.raises(InputError, match="unpacks to more than"):
         opened(gzip.compress(b"p,y\n" + b"0.5,1\n" * 5000)).read(["p"])
 

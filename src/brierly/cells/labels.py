@@ -10,6 +10,7 @@ from brierly.cells.numbers import AMBIGUOUS, typed_numbers
 from brierly.cells.text import (
     ENCODING_REMEDY,
     LONGEST_CELL,
+    UNCALCULATED,
     UNDECODED,
     BadCell,
     Integers,
@@ -93,6 +94,7 @@ def spellings(cells: pl.Series) -> dict[str, str]:
 
 def _check(values: pl.Series, codes: Integers) -> None:
     for bad, problem in (
+        (values == UNCALCULATED, "has no value."),
         (values.str.contains(UNDECODED, literal=True), f"is not valid text. {ENCODING_REMEDY}"),
         (
             values.str.len_chars() > LONGEST_CELL,

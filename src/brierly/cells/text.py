@@ -24,6 +24,7 @@ MARKERS = frozenset(
     + [f".{letter}" for letter in ["", "_", *ascii_lowercase]]
 )
 LONGEST_CELL = 100_000
+UNCALCULATED = "(uncalculated formula)"
 UNDECODED = "\ufffd"
 ENCODING_REMEDY = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
 

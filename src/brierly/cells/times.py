@@ -112,7 +112,7 @@ def kind_of_time(text: pl.Series) -> set[str]:
         return {f"compact {digits}"}
     for unit, per_second in _PER_SECOND.items():
         if _EPOCH_SECONDS[0] < middle / per_second < _EPOCH_SECONDS[1]:
-            return {f"{unit} {'hours' if (numbers % (86_400 * per_second)).any() else 'days'}"}
+            return {f"{unit} {'hours' if (numbers % (86_400 * per_second) != 0).any() else 'days'}"}
     return {"periods any"}
 
 

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import NoReturn
 
@@ -46,10 +47,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         lines = map(printable, str(error).splitlines())
         print("brierly:", "\n".join(lines), file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wants; keep the exit from flushing again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except OSError as error:
+        # Keep the exit from flushing again.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 0  # The reader, such as `head`, has what it wants.
+        what = f"Cannot use {error.filename}" if error.filename else "Cannot write the output"
+        print("brierly:", printable(f"{what}: {error.strerror or error}."), file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return int(status or 0)

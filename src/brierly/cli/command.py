@@ -138,14 +138,21 @@ def put_out(result: "Result", output: Output) -> int:
     from brierly.present import saving
 
     table = result.table(output.table) if output.table else None
-    if output.html:
-        saving.save(result, Path(output.html), "html")
+    undrawn = None
+    try:
+        if output.html:
+            saving.save(result, Path(output.html), "html")
+    except InputError as error:
+        if (undrawn := error).code != "no_charts":
+            raise
     if output.json:
         print(saving.json_of(result))
     elif table is not None:
         export.write_csv(table, sys.stdout.buffer)
     else:
         _print(result)
+    if undrawn:
+        raise undrawn
     return 3 if result.failed else 0
 
 

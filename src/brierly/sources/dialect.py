@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from brierly.cells.numbers import decimal_marks
-from brierly.cells.text import ENCODING_REMEDY, LONGEST_CELL, MARKERS
+from brierly.cells.text import LONGEST_CELL, MARKERS
 from brierly.errors import InputError, quoted
 from brierly.sources.header import (
     SAMPLE_ROWS,
@@ -18,6 +18,7 @@ from brierly.sources.header import (
     filled,
     find_header,
     is_value,
+    refuse_missing_header,
 )
 from brierly.sources.options import Reading
 
@@ -52,17 +53,32 @@ def split_rows(text: str, separator: str, most: int) -> tuple[list[Row], list[in
     return rows, lines
 
 
+def _first_rows(text: str, separator: str, most: int) -> tuple[list[Row], list[int]]:
+    """R's write.table gives the column of row names no header cell. They are quoted, or count."""
+    rows, lines = split_rows(text, separator, most)
+    body = [row for row in rows[1:] if row]
+    if body and all(rows[0]) and all(len(row) == len(rows[0]) + 1 and row[-1] for row in body):
+        names = [row[0] for row in body]
+        is_quoted = text.startswith('"') and f'\n"{names[0]}"{separator}' in text
+        counts = separator != "," and names == [str(row + 1) for row in range(len(body))]
+        if counts or (is_quoted and len(set(names)) == len(names)):
+            rows[0] = ["", *rows[0]]
+    return rows, lines
+
+
 def settle(name: str, text: str, reading: Reading) -> Dialect:
     if "\0" in text[:8] or text.count("\0", 0, 1000) > 3:
         raise InputError(
-            f"{name} is not a table in a known format (CSV, xlsx, Parquet or JSON), "
-            f"or not in the expected encoding. {ENCODING_REMEDY}"
+            f"{name} is not text, or not in the expected encoding. Save it as CSV, xlsx, Parquet "
+            "or JSON or, if it is text, name its encoding, as with --encoding utf-16.",
+            code="not_a_table",
+            option="encoding",
         )
     blank = text[: len(text) - len(text.lstrip("\r\n"))]
     above = len(blank.replace("\r\n", "\n"))
     text = text[len(blank) :]
     separator = reading.separator or _separator(text, reading)
-    rows, lines = split_rows(text, separator, SAMPLE_ROWS)
+    rows, lines = _first_rows(text, separator, SAMPLE_ROWS)
     at = find_header(rows, reading.expected)
     if at is None:
         if len(text.strip()) > LONGEST_CELL:
@@ -79,6 +95,7 @@ def settle(name: str, text: str, reading: Reading) -> Dialect:
         )
     if separator == " " and not header[-1]:
         header.pop()
+    refuse_missing_header(name, header, body, reading.expected)
     notes = []
     if separator != ",":
         notes.append(f"Columns are separated by {_SEPARATORS.get(separator, quoted(separator))}.")
@@ -110,7 +127,7 @@ def _separator(text: str, reading: Reading) -> str:
 
 def _fit(text: str, separator: str, reading: Reading) -> tuple[bool, int, float, int]:
     """How well a separator splits the text: into a table at all, known names, and clean values."""
-    rows, _ = split_rows(text, separator, 60)
+    rows, _ = _first_rows(text, separator, 60)
     at = find_header(rows, reading.expected)
     if at is None:
         return False, 0, 0, 0

@@ -1,19 +1,34 @@
 """Files on disk, uploads and standard input, as streams of bytes."""
 
+import bz2
 import glob
 import gzip
 import hashlib
 import io
+import lzma
+import re
 import sys
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 from brierly.errors import InputError, printable
-from brierly.sources.options import LARGEST_GZIP, LARGEST_UPLOADED_GZIP
+from brierly.sources.options import LARGEST_PACKED, LARGEST_PACKED_UPLOAD
+
+_UNPACKERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]1AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_TABLE = re.compile(r"(?i)\.([ct]sv|json|jsonl|ndjson|parquet|xlsx)$")
+# Files that programs leave beside the data, such as _SUCCESS and __MACOSX.
+_HIDDEN = re.compile(r"(^|/)(\.|_[^=/]*(/|$))")
 
 
 @dataclass(frozen=True)
@@ -26,18 +41,24 @@ class Upload:
 
 @dataclass(frozen=True)
 class File:
+    """`partition` holds the columns that its folders stand for, as in year=2024/."""
+
     name: str
     origin: Path | bytes = field(repr=False)
     uploaded: bool = False
+    partition: tuple[tuple[str, str], ...] = ()
 
     @property
     def size(self) -> int:
         return len(self.origin) if isinstance(self.origin, bytes) else self.origin.stat().st_size
 
-    @property
-    def gzipped(self) -> bool:
+    @cached_property
+    def unpacker(self) -> Callable[[BinaryIO], Any] | None:
         with self.stored() as stream:
-            return stream.read(2) == b"\x1f\x8b"
+            start = stream.read(8)
+            if start.startswith(b"PK\x03\x04"):
+                return _from_zip if _table_in(zipfile.ZipFile(stream)) else None
+        return next((how for magic, how in _UNPACKERS.items() if re.match(magic, start)), None)
 
     @contextmanager
     def stored(self) -> Iterator[BinaryIO]:
@@ -46,51 +67,68 @@ class File:
         try:
             with io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb") as stream:
                 yield stream
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise self.damaged("gzip") from None
-        except OSError as error:
-            raise InputError(f"{self.name} cannot be read: {error.strerror}.") from None
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            if reason := getattr(error, "strerror", None):
+                raise InputError(f"{self.name} cannot be read: {reason}.") from None
+            raise self.damaged("workbook or packed") from None
 
     @contextmanager
     def unpacked(self) -> Iterator[BinaryIO]:
         with self.stored() as stream:
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if self.gzipped else stream
+            yield self.unpacker(stream) if self.unpacker else stream
 
     def digest(self) -> str:
         with self.stored() as stream:
             return str(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
 
     def whole(self) -> bytes:
-        self.check_unpacked(self.unpacked_size())
-        blocks, size = [], 0
+        self.check_unpacked()
         with self.unpacked() as stream:
-            while block := stream.read(2**24):
-                blocks.append(block)
-                self.check_unpacked(size := size + len(block))
-        return b"".join(blocks)
+            return stream.read()
 
+    @cached_property
     def unpacked_size(self) -> int:
-        """Exact for a plain file. Gzip states its size only modulo 4 GiB, so it is estimated."""
-        if not self.gzipped:
+        """Exact for a plain file, and estimated from its start for a packed one."""
+        if not self.unpacker:
             return self.size
         with self.stored() as stream:
-            packed = stream.read(2**16)
-            ratio = len(zlib.decompressobj(31).decompress(packed)) / len(packed)
-        return int(ratio * self.size)
+            # Unpackers read ahead, bzip2 by as much as 900 kB.
+            return len(self.unpacker(stream).read(2**21)) * self.size // stream.tell()
 
-    def check_unpacked(self, size: int) -> None:
-        limit = LARGEST_UPLOADED_GZIP if self.uploaded else LARGEST_GZIP
-        if size > limit and self.gzipped:
-            raise InputError(
-                f"{self.name} unpacks to more than the limit of {limit // 2**20:,} MB. "
-                "Unpack it first, or split it."
-            )
+    def check_unpacked(self) -> None:
+        """Before it is held in memory. An upload's start may deceive, so its bytes are counted."""
+        limit = LARGEST_PACKED_UPLOAD if self.uploaded else LARGEST_PACKED
+        if self.unpacker:
+            with self.unpacked() as stream:
+                size = stream.seek(limit + 1) if self.uploaded else self.unpacked_size
+            if size > limit:
+                raise InputError(
+                    f"{self.name} unpacks to more than the limit of {limit // 10**6:,} MB. "
+                    "Unpack it first, or split it.",
+                    code="too_large",
+                )
 
     def damaged(self, kind: str) -> InputError:
         return InputError(
             f"{self.name} is not a whole {kind} file: it is cut short or damaged. "
-            "Copy or export it again."
+            "Copy or export it again.",
+            code="damaged",
         )
+
+
+def _table_in(archive: zipfile.ZipFile) -> str | None:
+    """The one table in an archive that is neither a workbook nor NumPy's."""
+    names = [name for name in archive.namelist() if name[-1] != "/" and not _HIDDEN.search(name)]
+    tables = list(filter(_TABLE.search, names)) or [n for n in names if not n.endswith(".npy")]
+    return tables[0] if len(tables) == 1 and "[Content_Types].xml" not in names else None
+
+
+def _from_zip(stream: BinaryIO) -> Any:
+    archive = zipfile.ZipFile(stream)
+    try:
+        return archive.open(_table_in(archive) or "")
+    except RuntimeError:
+        raise OSError(0, "it needs a password, or a rare method. Unpack it first") from None
 
 
 def files_at(text: str) -> list[File]:
@@ -103,7 +141,7 @@ def files_at(text: str) -> list[File]:
     try:
         path = Path(text).expanduser()
         if text and path.is_dir():
-            raise InputError(f'{name} is a folder. Name its files, as in "{Path(name, "*.csv")}".')
+            return _parquet_folder(name, path)
         if path.is_file():
             return [File(name, path.absolute())]
         if text and path.exists():
@@ -113,10 +151,26 @@ def files_at(text: str) -> list[File]:
         raise
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"{name[:200]} cannot be read: {printable(error)[:100]}.") from None
-    if files := [File(printable(m), Path(m).absolute()) for m in matches if Path(m).is_file()]:
+    if files := [_found(Path(m), path) for m in matches if Path(m).is_file()]:
         return files
     if "://" in text:
         raise InputError(f"{name} is not a file on this computer. Download it first.")
     if any(mark in text for mark in "*?["):
         raise InputError(f"No file matches {name}. Check the pattern and the folder.")
     raise InputError(f'There is no file "{name}". Check the name and the folder.')
+
+
+def _parquet_folder(name: str, folder: Path) -> list[File]:
+    inside = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    paths = [path for path in inside if not _HIDDEN.search(path.relative_to(folder).as_posix())]
+    if not paths or any(
+        path.suffix.lower() not in (".parquet", ".pq", ".parq", "") for path in paths
+    ):
+        raise InputError(f'{name} is a folder. Name its files, as in "{Path(name, "*.csv")}".')
+    return [_found(path, folder) for path in paths]
+
+
+def _found(path: Path, named: Path) -> File:
+    folders = (part.partition("=") for part in path.parent.parts if part not in named.parts)
+    keys = {unquote(key): unquote(value) for key, sign, value in folders if sign}
+    return File(printable(path), path.absolute(), partition=tuple(keys.items()))

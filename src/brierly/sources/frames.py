@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from brierly.cells.numbers import spelled
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, printable, quoted
+from brierly.sources.arrow import allow_any_zone, in_zone, is_foreign, plain
 from brierly.sources.header import check_header
 from brierly.sources.rows import Chunk, Run
 
@@ -107,17 +109,20 @@ class Frame:
         return digest.hexdigest()
 
 
-def check_single_values(source: str, name: str, kind: pl.DataType) -> None:
-    """That the column has a type that the cell rules take."""
-    if kind.is_nested() or kind == pl.Binary:
-        raise InputError(
-            f"{source}, column {quoted(name)} holds lists, records or bytes. "
-            "Give each value a column of its own, as numbers or text."
-        )
-    if kind == pl.Duration:
-        raise InputError(
-            f"{source}, column {quoted(name)} holds durations. Give them as numbers, such as days."
-        )
+def with_single_values(frame: pl.DataFrame, source: str, carried: Collection[str]) -> pl.DataFrame:
+    """With types that the cell rules take, except in the columns that are only carried along."""
+    for name, kind in frame.schema.items():
+        if name in carried or _casts_to_text(kind):
+            continue
+        if kind.is_nested() or kind == pl.Duration:
+            what = "lists or records" if kind.is_nested() else "durations"
+            raise InputError(
+                f"{source}, column {quoted(name)} holds {what}. Give each value a column of its "
+                "own, as numbers (such as days) or text.",
+                column=name,
+            )
+        frame = frame.with_columns(plain(frame[name]).alias(name))
+    return frame
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
@@ -143,7 +148,7 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _casts_to_text(kind: pl.DataType) -> bool:
-    return not kind.is_nested() and kind not in (pl.Object, pl.Binary, pl.Duration)
+    return not (kind.is_nested() or is_foreign(kind) or kind in (pl.Object, pl.Duration))
 
 
 def portable(cells: pl.Series) -> pl.Series:
@@ -151,6 +156,7 @@ def portable(cells: pl.Series) -> pl.Series:
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
+    cells = plain(cells)
     return cells.cast(pl.String) if _casts_to_text(cells.dtype) else _text_of(cells.to_list())
 
 
@@ -174,10 +180,14 @@ def from_object(source: Any) -> Frame:
         return _from_pandas(source)
     if isinstance(source, np.ndarray) and source.dtype.names:
         return from_mapping({name: source[name] for name in source.dtype.names})
+    if hasattr(source, "column_names") and hasattr(source, "columns"):  # PyArrow's own tables
+        cells = [_later(column) for column in source.columns]
+        return Frame("the table", tuple(map(_header, source.column_names)), [*cells], len(source))
     try:
         if isinstance(source, pl.LazyFrame):
             source = source.collect()
         elif hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.DataFrame):
+            allow_any_zone()
             source = source if _is_pandas(source) else pl.DataFrame(source)
     except (pl.exceptions.PolarsError, OSError, TypeError, ValueError) as error:
         raise InputError(f"The table cannot be read: {printable(error)[:300]}") from None
@@ -245,7 +255,9 @@ def to_series(cells: Any) -> pl.Series:
     if isinstance(cells, np.ma.MaskedArray):
         return _without(to_series(cells.data), np.ma.getmaskarray(cells))
     if hasattr(cells, "__arrow_c_stream__") or hasattr(cells, "__arrow_c_array__"):
-        return pl.Series(cells)
+        allow_any_zone()
+        too_long = "decimal256" in str(getattr(cells, "type", ""))  # Polars has no such type.
+        return pl.Series(cells.cast("string") if too_long else cells)
     if hasattr(cells, "__array__"):
         array = np.asarray(cells)
         if array.dtype.kind in "Mm":
@@ -281,9 +293,13 @@ def _from_pandas_column(cells: Any) -> pl.Series:
         values = portable(_from_pandas_column(dtype.categories))
         return values.extend_constant(None, 1).gather(array.codes)
     if getattr(dtype, "tz", None) is not None:
-        return to_series(array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        is_fixed = dtype.tz.utcoffset(None) is not None
+        offset = datetime(2000, 1, 1, tzinfo=dtype.tz).isoformat()[19:] if is_fixed else "UTC"
+        return in_zone(
+            to_series(array.tz_convert(None).to_numpy()), getattr(dtype.tz, "key", offset)
+        )
     if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(array.__arrow_array__())
+        return to_series(array.__arrow_array__())
     if hasattr(dtype, "numpy_dtype"):
         values = to_series(cells.to_numpy(dtype=dtype.numpy_dtype, na_value=0))
         return _without(values, np.asarray(cells.isna()))

@@ -13,6 +13,7 @@ from brierly.errors import InputError, listed, printable, quoted
 from brierly.sources.frames import portable, to_series
 from brierly.sources.header import check_header
 from brierly.sources.labelled import Variables, area_of, laid_out
+from brierly.sources.netcdf import with_real_dates
 from brierly.sources.rows import Chunk, Run
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Grid:
         if (area := area_of(variables)) is not None and AREA not in map(str.lower, arrays):
             arrays[AREA] = area
         check_header(name, tuple(arrays))
+        arrays = {label: with_real_dates(array) for label, array in arrays.items()}
         largest = max(variables.values(), key=lambda array: array.size, default=None)
         return cls(name, arrays, {} if largest is None else dict(largest.sizes), tuple(arrays))
 

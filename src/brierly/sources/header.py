@@ -74,6 +74,31 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
     return best
 
 
+def refuse_missing_header(
+    source: str, first: Row, body: Sequence[Row], expected: Sequence[str]
+) -> None:
+    """A first row is data if it has numbers wherever the others do, and no name that is expected.
+
+    Rising numbers may name levels or members, unless a word beside them comes again below.
+    """
+    below = [[row[at] for row in body if at < len(row) and row[at]] for at in range(len(first))]
+    pairs = [(cell, cells) for cell, cells in zip(first, below, strict=True) if cells]
+    numeric = [cell for cell, cells in pairs if 2 * sum(map(is_value, cells)) > len(cells)]
+    words = [(cell, cells) for cell, cells in pairs if not is_value(cell)]
+    if not numeric or not all(map(is_value, numeric)):
+        return
+    rising = len(numeric) > 1 and numeric == sorted(
+        set(numeric), key=lambda n: (len(n) * n.isdigit(), n)
+    )
+    is_named = rising or count_expected([cell for cell, _ in words], expected)
+    if not is_named or any(cell in cells for cell, cells in words):
+        raise InputError(
+            f"{source} seems to have no header: its first row, with {quoted(numeric[0])}, is like "
+            "the others. Add a first row that names the columns, such as: probability,outcome",
+            code="no_header",
+        )
+
+
 def column_names(
     source: str, header: Row, body: Sequence[Row], every: bool = False
 ) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from brierly.sources import Reading, Source, open_source
 from brierly.sources.grid_rows import Settle, with_grid
 from brierly.sources.journal import open_journal
 from brierly.sources.names import name_key
+from brierly.sources.opening import refuse_forked
 from brierly.sources.plain_headers import expected_headers, plain_header
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -24,6 +25,7 @@ def opened(
 
     `settle` gives the columns their roles, on which the rows of a grid depend.
     """
+    refuse_forked()
     options = options_class.of(keywords)
     table: Source
     if (journal := journal_of(source)) is not None:

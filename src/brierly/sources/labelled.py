@@ -8,6 +8,7 @@ import numpy as np
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.extras import require
 from brierly.sources.files import File
+from brierly.sources.netcdf import as_meant, with_months_as_days
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
@@ -48,6 +49,8 @@ def read_netcdf(files: Sequence[File]) -> Variables:
         names, datasets = listed(file.name for file, _ in parts), [data for _, data in parts]
         whole = datasets[0]
         if len(parts) > 1:
+            # Each file has its own packing, which joining them would forget.
+            datasets = [data.map(_unpacked) for data in datasets]
             rules = {"data_vars": "minimal", "coords": "minimal", "compat": "equals"}
             try:
                 whole = xarray.combine_by_coords(
@@ -66,6 +69,10 @@ def read_netcdf(files: Sequence[File]) -> Variables:
     return aligned(found)
 
 
+def _unpacked(array: "DataArray") -> "DataArray":
+    return array.copy(data=as_meant(array, array.to_numpy())).drop_encoding()
+
+
 def _opened(file: File) -> "Dataset":
     with file.stored() as stream:
         start = stream.read(4)
@@ -76,12 +83,25 @@ def _opened(file: File) -> "Dataset":
     if engine == "netcdf4":
         require("netCDF4", "xarray")
     try:
-        dataset: Dataset = xarray.open_dataset(
-            file.origin, engine=engine, decode_coords="all", decode_timedelta=False, cache=False
-        )
+        stored = xarray.open_dataset(file.origin, engine=engine, decode_cf=False, cache=False)
     except (OSError, ValueError, TypeError, LookupError, RuntimeError, OverflowError):
         raise file.damaged("NetCDF") from None
+    stored = with_months_as_days(stored)
+    # A time that cannot be decoded stays a number, and matters only if it is used.
+    dated = {name: _decodes(xarray, stored, name) for name in stored.variables}
+    dataset: Dataset = xarray.decode_cf(
+        stored, decode_times=dated, decode_coords="all", decode_timedelta=False
+    )
     return dataset
+
+
+def _decodes(xarray: Any, stored: "Dataset", name: Hashable) -> bool:
+    if "since" in str(stored[name].attrs.get("units")):
+        try:
+            xarray.decode_cf(xarray.Dataset({name: stored.variables[name]}))
+        except (ValueError, OverflowError):
+            return False
+    return True
 
 
 def _refuse_overlap(names: str, whole: "Dataset") -> None:
@@ -189,5 +209,5 @@ def _bands(degrees: Any) -> Any:
 def laid_out(array: "DataArray", dims: Sequence[Hashable]) -> Any:
     """The values with their axes in this order, and of length 1 where the array has none."""
     own = [dim for dim in dims if dim in array.dims]
-    values = array.variable.transpose(*own).to_numpy()
+    values = as_meant(array, array.variable.transpose(*own).to_numpy())
     return values[tuple(slice(None) if dim in own else None for dim in dims)]

@@ -4,8 +4,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
-from brierly.errors import InputError, listed, printable, quoted
+from brierly.errors import InputError, listed, printable
 from brierly.sources.files import File, Upload, files_at
 from brierly.sources.frames import from_object
 from brierly.sources.grid import Grid
@@ -17,32 +18,61 @@ from brierly.sources.source import Layout, Source, Store
 from brierly.sources.text import TextFile
 
 _NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF\r\n\x1a\n")
+_NOT_TABLES = {
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|<svg": "an image",
+    rb"%PDF-": "a PDF",
+    rb"SQLite format 3\0|.{8}DUCK.\0|\0\x01\0\0Standard (Jet|ACE)": "a database",
+    rb"\x93NUMPY|MATLAB \d|GRIB..[\0-\x1f]": "an array",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"(RD[AX]\d\n)?X\n\0\0\0": "a data file of R",
+    rb"<stata_dta>|[q-s][\x01\x02]\x01\0": "a data file of Stata",
+    rb"\0{12}\xc2\xea\x81|HEADER RECORD\*{7}": "a data file of SAS",
+    rb"\$FL[23]@": "a data file of SPSS",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|\?xml|table)": "a web page or XML",
+    rb"7z\xbc\xaf|Rar!\x1a|\(\xb5/\xfd|.{257}ustar[\0 ]": "an archive that must be unpacked",
+    rb"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook",
+}
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')
 
 
 def open_source(source: object, reading: Reading | None = None) -> Source:
     """Open a path, glob, list of paths, "-", upload, dataframe, dataset or dict of columns."""
     reading = reading or Reading()
-    files = _files(source)
+    if files := _files(source):
+        refuse_forked()
     stores: list[Store]
     if is_labelled(source) or any(map(_is_netcdf, files[:1] + files[-1:])):
         stores = [_grid(source, files)]
     else:
         stores = [_store(file, reading, len(files) > 1) for file in files] or [from_object(source)]
-    first = stores[0]
-    columns = tuple(dict.fromkeys(filter(None, first.columns)))
-    if not columns:
-        raise InputError(
-            f"{first.name} is empty. It needs named columns, and a row for each forecast."
-        )
-    for store in stores[1:]:
-        _match_columns(store, first, columns)
+    for store in stores:
+        if not any(store.columns):
+            raise InputError(
+                f"{store.name} is empty. It needs named columns, and a row for each forecast."
+            )
+    columns = tuple(dict.fromkeys(name for store in stores for name in store.columns if name))
+    lacking = {name: store.name for store in stores for name in {*columns} - {*store.columns}}
     repeated = {name for store in stores for name, n in Counter(store.columns).items() if n > 1}
     hints = {store.decimal for store in stores} - {None}
     hints = hints - {"?"} or hints
     decimal = reading.decimal or ("?" if len(hints) > 1 else next(iter(hints), None))
-    layout = Layout(_joint_name(stores), columns, frozenset(repeated), reading, decimal)
+    layout = Layout(_joint_name(stores), columns, frozenset(repeated), reading, decimal, lacking)
     return Source(layout, tuple(stores), tuple(files))
+
+
+def refuse_forked() -> None:
+    """Polars' threads do not survive a fork, and a process that waits for them hangs."""
+    if _first_reader() != os.getpid():
+        raise InputError(
+            "This process was forked from one that had used brierly, and Polars would hang in it. "
+            'Start workers with multiprocessing.get_context("spawn").',
+            code="forked",
+        )
+
+
+@cache
+def _first_reader() -> int:
+    return os.getpid()
 
 
 def _files(source: object) -> list[File]:
@@ -92,32 +122,18 @@ def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
         from brierly.sources.workbook import read_workbook
 
         return read_workbook(file, reading)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(
-            f"{file.name} is an old (xls) or password-protected workbook. Save it as xlsx or CSV."
-        )
+    for magic, what in _NOT_TABLES.items():
+        if re.match(magic, start, re.DOTALL):
+            raise InputError(
+                f"{file.name} is {what}. Save the forecasts as CSV, xlsx, Parquet or JSON.",
+                code="not_a_table",
+            )
     if reading.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {file.name} is not one. Leave it out.")
-    if start.startswith(b"PAR1\x15") or (
+    if start.startswith((b"PAR1\x15", b"ARROW1\0")) or (
         suffix == ".parquet" and (start[:4] == b"PAR1" or not start)
     ):
-        return ParquetFile(File(file.name, file.whole(), file.uploaded) if file.gzipped else file)
+        return ParquetFile(File(file.name, file.whole(), file.uploaded) if file.unpacker else file)
     if _JSON.match(start) or (suffix in (".json", ".jsonl", ".ndjson") and start.strip()):
         return read_json(file, reading)
     return TextFile(file, reading, one_of_many)
-
-
-def _match_columns(store: Store, first: Store, columns: Sequence[str]) -> None:
-    own = set(filter(None, store.columns))
-    if own == set(columns):
-        return
-    lacks, adds = [c for c in columns if c not in own], sorted(own - set(columns))
-    differences = [
-        f"{verb} {listed(map(quoted, names))}"
-        for verb, names in (("lacks", lacks), ("adds", adds))
-        if names
-    ]
-    raise InputError(
-        f"{store.name} has other columns than {first.name}: it {' and '.join(differences)}. "
-        "Give all files the same header."
-    )

@@ -9,8 +9,8 @@ LONGEST_ROW = 16 * 2**20
 LONGEST_EXPRESSION = 2_000
 LARGEST_WORKBOOK = 2**30
 MOST_CELLS = 50_000_000
-LARGEST_GZIP = 2 * 2**30
-LARGEST_UPLOADED_GZIP = 512 * 2**20
+LARGEST_PACKED = 2_200_000_000
+LARGEST_PACKED_UPLOAD = 200_000_000  # What the web app takes unpacked, by default.
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

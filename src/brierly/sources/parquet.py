@@ -1,21 +1,31 @@
-"""Parquet files, read a slice at a time."""
+"""Parquet and Arrow files, read a slice at a time."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from brierly.errors import InputError
+from brierly.errors import InputError, printable
+from brierly.sources.arrow import allow_any_zone
 from brierly.sources.files import File
 from brierly.sources.header import check_header
 from brierly.sources.options import MOST_CELLS
 from brierly.sources.rows import Chunk, Run
 
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 def _scan(file: File) -> pl.LazyFrame:
-    return pl.scan_parquet(file.origin, glob=False, hive_partitioning=False)
+    allow_any_zone()
+    with file.stored() as stream:
+        scan: Any = pl.scan_ipc if stream.read(5) == b"ARROW" else pl.scan_parquet
+    frame: pl.LazyFrame = scan(file.origin, glob=False, hive_partitioning=False)
+    for key, value in file.partition:
+        if key not in frame.collect_schema():
+            frame = frame.with_columns(pl.lit(value.replace(_NO_PARTITION, "")).alias(key))
+    return frame
 
 
 @dataclass(frozen=True)
@@ -30,8 +40,9 @@ class ParquetSlice:
         wanted = [pl.nth(self.columns.index(column)).alias(column) for column in columns]
         try:
             frame = _scan(self.file).slice(self.start, self.rows).select(wanted).collect()
-        except _FAULTS:
-            raise self.file.damaged("Parquet") from None
+        except _FAULTS as error:
+            reason = printable(str(error).partition("\n")[0])[:200]
+            raise InputError(f"{name} cannot be read ({reason}). Export it again as CSV.") from None
         if not columns:
             frame = pl.DataFrame(height=self.rows)
         elif frame.height != self.rows:
@@ -46,8 +57,9 @@ class ParquetFile:
     def __init__(self, file: File) -> None:
         self.file, self.name = file, file.name
         try:
-            self.columns = tuple(name.strip() for name in _scan(file).collect_schema())
-            self.height: int = _scan(file).select(pl.len()).collect().item()
+            scan = _scan(file)
+            self.columns = tuple(name.strip() for name in scan.collect_schema())
+            self.height: int = scan.select(pl.len()).collect().item()
         except _FAULTS:
             raise file.damaged("Parquet") from None
         check_header(file.name, self.columns)

@@ -55,21 +55,22 @@ def with_regular_quotes(block: bytes, separator: int) -> bytes:
         return block
     data = view(block)
     quotes = np.flatnonzero(data == QUOTE)
-    if len(quotes) % 2 == 0:
-        edge = np.zeros(256, bool)
-        edge[[separator, NEWLINE, RETURN]] = True
-        # Index -1 is the block's last line feed, which stands in for the start of the first line.
-        before, after = quotes[0::2] - 1, quotes[1::2] + 1
-        padding: list[Integers] = []
-        doubled = data[before] == QUOTE, data[after] == QUOTE
-        for outside, step in ((before, -1), (after, 1)):
-            padded = np.flatnonzero(data[outside] == SPACE)
-            while len(padded) and separator != SPACE and len(padding) < 200:
-                padding.append(outside[padded])
-                outside[padded] += step
-                padded = padded[data[outside[padded]] == SPACE]
-        if (edge[data[before]] | doubled[0]).all() and (edge[data[after]] | doubled[1]).all():
-            return np.delete(data, np.concatenate(padding)).tobytes() if padding else block
+    edge = np.zeros(256, bool)
+    edge[[separator, NEWLINE, RETURN]] = True
+    # Index -1 is the block's last line feed, which stands in for the start of the first line.
+    before, after = quotes[0::2] - 1, quotes[1::2] + 1
+    padding: list[Integers] = []
+    doubled = data[before] == QUOTE, data[after] == QUOTE
+    for outside, step in ((before, -1), (after, 1)):
+        padded = np.flatnonzero(data[outside] == SPACE)
+        while len(padded) and separator != SPACE and len(padding) < 200:
+            padding.append(outside[padded])
+            outside[padded] += step
+            padded = padded[data[outside[padded]] == SPACE]
+    if (edge[data[before]] | doubled[0]).all() and (edge[data[after]] | doubled[1]).all():
+        if len(quotes) % 2:
+            raise OpenQuote(int(quotes[0::2][~doubled[0]][-1]))
+        return np.delete(data, np.concatenate(padding)).tobytes() if padding else block
     return _requoted(block, separator)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import is_
 from pathlib import Path
@@ -15,7 +15,7 @@ from brierly.sources import names
 from brierly.sources.blocks import NotPlainNumbers
 from brierly.sources.expression import Expression
 from brierly.sources.files import File
-from brierly.sources.frames import Frame, check_single_values, stacked
+from brierly.sources.frames import Frame, stacked, with_single_values
 from brierly.sources.grid import Grid
 from brierly.sources.options import Reading
 from brierly.sources.rows import Chunk, Origins
@@ -56,6 +56,8 @@ class Layout:
     repeated: frozenset[str]
     reading: Reading
     decimal: str | None
+    # For a column that not all files have, one that lacks it.
+    lacking: dict[str, str] = field(default_factory=dict)
 
     def read(
         self,
@@ -80,12 +82,19 @@ class Layout:
             raise InputError(
                 f"{self.name} has more than one column named {quoted(column)}. Rename all but one."
             )
+        if column in self.lacking:
+            raise InputError(
+                f"{self.lacking[column]} lacks the column {quoted(column)}, which other files "
+                "have. Add it there, or leave that file out.",
+                code="no_column",
+                column=column,
+            )
 
     def _table(self, chunks: list[Chunk], carried: Collection[str]) -> Table:
-        for chunk in chunks:
-            for name, kind in zip(chunk.frame.columns, chunk.frame.dtypes, strict=True):
-                if name not in carried:
-                    check_single_values(chunk.run.name, name, kind)
+        chunks = [
+            replace(chunk, frame=with_single_values(chunk.frame, chunk.run.name, carried))
+            for chunk in chunks
+        ]
         chunks = [chunk for chunk in chunks if chunk.run.count or chunk.notes] or chunks[:1]
         fractions = {
             name: np.concatenate(

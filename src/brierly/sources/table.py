@@ -13,6 +13,7 @@ from brierly.cells.labels import LETTERED, YES_NO, Labels, folded, to_labels
 from brierly.cells.numbers import to_numbers, typed_numbers
 from brierly.cells.text import (
     ENCODING_REMEDY,
+    UNCALCULATED,
     UNDECODED,
     BadCell,
     Floats,
@@ -181,6 +182,9 @@ class Table:
             text, problem, option = self.cell(column, bad.index), bad.problem, bad.option
             if UNDECODED in text:
                 problem, option = f"is not valid text. {ENCODING_REMEDY}", "encoding"
+            elif text == UNCALCULATED:
+                problem = "has no value yet. Open the workbook, recalculate it, and save it again."
+                option = None
             elif text.strip().casefold() == column.casefold():
                 problem = "repeats the header. Remove that row."
             raise self.refuse(column, bad.index, problem, bad.code, option) from None

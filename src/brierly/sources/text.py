@@ -33,7 +33,7 @@ class TextFile:
         self._row_bytes = len(sample) / max(1, sample.count(b"\n"), sample.count(b"\r"))
 
     def estimated_rows(self) -> int:
-        return max(0, round(self.file.unpacked_size() / self._row_bytes) - self.dialect.skip)
+        return max(0, round(self.file.unpacked_size / self._row_bytes) - self.dialect.skip)
 
     def pieces(self, rows: int | None) -> Iterator[Block]:
         """Blocks of about `rows` rows or less, to be read later; with None, to be read at once."""
@@ -41,13 +41,10 @@ class TextFile:
         if rows is not None:
             wanted = rows * self._row_bytes
             size = max(1, int(wanted / -(-wanted // BLOCK_BYTES)))
-        held = rows is None or self.file.uploaded
-        if held:
-            self.file.check_unpacked(self.file.unpacked_size())
-        by_range = isinstance(self.file.origin, Path) and not (self._recoded or self.file.gzipped)
+        if rows is None or self.file.uploaded:
+            self.file.check_unpacked()
+        by_range = isinstance(self.file.origin, Path) and not (self._recoded or self.file.unpacker)
         for block in self._blocks(size):
-            if held:
-                self.file.check_unpacked(block.stop)
             yield replace(block, content=None) if by_range and rows is not None else block
 
     def _blocks(self, size: int) -> Iterator[Block]:
@@ -58,14 +55,19 @@ class TextFile:
             while skip and raw:
                 cut = _first_line_length(raw)
                 raw, start, line, skip = raw[cut:], start + cut, line + 1, skip - 1
-            if not raw and not last:
-                continue
-            try:
-                content, carry = regular(raw, separator), b""
-            except OpenQuote as quote:
-                if quote.closed or last or len(raw) > size + LONGEST_ROW:
-                    raise self._open_quote(raw, line, quote) from None
-                carry = raw
+            carry = b""
+            while raw or last:
+                try:
+                    content = regular(raw, separator)
+                    break
+                except OpenQuote as quote:
+                    # The block ends inside a cell: the lines from its start on join the next one.
+                    cut = max(raw.rfind(end, 0, quote.position) for end in (b"\n", b"\r")) + 1
+                    cut += raw[cut - 1 : cut + 1] == b"\r\n"
+                    if quote.closed or last or len(raw) - cut + len(carry) > LONGEST_ROW:
+                        raise self._open_quote(raw, line, quote) from None
+                    raw, carry = raw[:cut], raw[cut:] + carry
+            else:
                 continue
             lines = count(content, NEWLINE)
             yield Block(

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from brierly.cells.numbers import spelled
+from brierly.cells.text import UNCALCULATED
 from brierly.errors import InputError, listed, quoted
 from brierly.sources.files import File
 from brierly.sources.frames import Frame
@@ -25,10 +26,12 @@ from brierly.sources.header import (
     count_footer,
     find_header,
     footer_notes,
+    refuse_missing_header,
 )
 from brierly.sources.names import name_key
 from brierly.sources.options import LARGEST_WORKBOOK, MOST_CELLS, Reading
 
+_FORMULA, _VALUE = r"<(?:\w+:)?f(?:\s[^>]*)?/?>", r"<(?:\w+:)?v>"
 _FAULTS = (
     fastexcel.FastExcelError,
     zipfile.BadZipFile,
@@ -59,7 +62,7 @@ class _Sheet(NamedTuple):
     name: str
     text: pl.DataFrame
     columns: list[int]
-    percents: pl.DataFrame
+    special: pl.DataFrame
     rows: list[Row]
     header: int
 
@@ -73,6 +76,13 @@ class _Workbook:
                 f"{self.name} unpacks to more than the limit of {LARGEST_WORKBOOK // 2**20:,} MB. "
                 "Save the sheet as CSV."
             )
+        if "xl/workbook.xml" not in (members := self.archive.namelist()):
+            raise InputError(
+                f"{self.name} is neither an xlsx workbook nor a zip of one table: it holds "
+                f"{listed(map(quoted, members), 4)}. Unpack it, or save it as xlsx or CSV.",
+                code="not_a_table",
+            )
+        self.awaits_calculation = b'fullCalcOnLoad="1"' in self.archive.read("xl/workbook.xml")
         targets = {
             link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:]
             for link in self._xml("xl/_rels/workbook.xml.rels")
@@ -91,11 +101,11 @@ class _Workbook:
     def table(self, reading: Reading) -> Frame:
         found = []
         for sheet in self._candidates(reading.sheet):
-            percents = self._percent_cells(sheet)
-            text, columns = self._load(sheet, "string")
+            special = self._special_cells(sheet)
+            text, columns = self._load(sheet, "string", special)
             rows = _rows(text.head(SAMPLE_ROWS))
             if (at := find_header(rows, reading.expected)) is not None:
-                found.append(_Sheet(sheet, text, columns, percents, rows, at))
+                found.append(_Sheet(sheet, text, columns, special, rows, at))
         if not found:
             raise InputError(
                 f"{self.name} is empty. It needs a header, and a row for each forecast."
@@ -107,7 +117,7 @@ class _Workbook:
                 f"{self.name} has several sheets that could hold the forecasts: "
                 f"{listed(quoted(one.name) for one in best)}. Choose one with --sheet."
             )
-        return self._frame(best[0])
+        return self._frame(best[0], reading.expected)
 
     def _candidates(self, wanted: str | None) -> list[str]:
         if wanted is None:
@@ -122,14 +132,22 @@ class _Workbook:
             )
         return matches[:1]
 
-    def _load(self, sheet: str, dtype: Any) -> tuple[pl.DataFrame, list[int]]:
+    def _load(
+        self, sheet: str, dtype: Any, special: pl.DataFrame
+    ) -> tuple[pl.DataFrame, list[int]]:
         """Every row from the sheet's first, and each column's position in the sheet."""
         loaded = self.reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
         columns = [column.absolute_index for column in loaded.selected_columns]
-        return (pl.DataFrame(loaded) if columns else pl.DataFrame()), columns
+        frame = pl.DataFrame(loaded) if columns else pl.DataFrame()
+        for (column,), cells in special.filter("uncalculated").group_by("column"):
+            if column in columns:
+                rows = cells["row"].filter(cells["row"] <= frame.height) - 1
+                frame[rows, frame.columns[columns.index(column)]] = UNCALCULATED
+        return frame, columns
 
-    def _frame(self, chosen: _Sheet) -> Frame:
-        sheet, text, columns, percents, rows, at = chosen
+    def _frame(self, chosen: _Sheet, expected: tuple[str, ...]) -> Frame:
+        sheet, text, columns, special, rows, at = chosen
+        refuse_missing_header(self.name, rows[at], rows[at + 1 :], expected)
         body = text.slice(at + 1)
         last = _rows(body.tail(50))
         numbers = range(text.height - len(last) + 1, text.height + 1)
@@ -142,7 +160,7 @@ class _Workbook:
         )
         keep = body.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
         kept = keep.head(body.height - footer).arg_true().to_numpy().astype(np.int64) + at + 1
-        text, floats = text[kept], self._load(sheet, "float")[0][kept]
+        text, floats = text[kept], self._load(sheet, "float", special.clear())[0][kept]
         # Each column's last cell in sorted order is empty only if all are.
         fullest = [str(cells.str.strip_chars().max() or "") for cells in text]
         names = column_names(self.name, rows[at], [fullest])
@@ -151,7 +169,7 @@ class _Workbook:
             notes.append(f"The header is on row {at + 1}.")
         fractions = {}
         for name, column in zip(names, columns, strict=True):
-            if len(marked := percents.filter(pl.col("column") == column)["row"]):
+            if len(marked := special.filter("percent", column=column)["row"]):
                 fractions[name] = np.isin(kept + 1, marked.to_numpy())
         return Frame(
             self.name,
@@ -163,10 +181,13 @@ class _Workbook:
             notes=(*notes, *footer_notes(last, numbers, footer)),
         )
 
-    def _percent_cells(self, sheet: str) -> pl.DataFrame:
-        """The row and column of cells shown as percentages, once the sheet's size is checked."""
+    def _special_cells(self, sheet: str) -> pl.DataFrame:
+        """The places of percentages and uncalculated formulas, once the sheet's size is checked."""
         xml = pl.Series([self.archive.read(self.sheets[sheet]).decode(errors="replace")])
-        tags = xml.str.extract_all(r"<(?:\w+:)?c\s[^>]*[^/>]>").explode().drop_nulls()
+        has_formulas = xml.str.contains(_FORMULA).any()
+        inside = rf"(?:\s*{_FORMULA}(?:[^<]*</[\w:]+>)?\s*(?:{_VALUE}[^<]*)?)?"
+        tag = r"<(?:\w+:)?c\s[^>]*[^/>]>" + (inside if has_formulas else "")
+        tags = xml.str.extract_all(tag).explode().drop_nulls()
         place = tags.str.extract(r"""\sr=["']([A-Za-z]+[0-9]+)""").str.to_uppercase()
         letters = place.str.strip_chars_end("0123456789")
         positions = {word: _column_position(word) for word in letters.drop_nulls().unique()}
@@ -182,10 +203,18 @@ class _Workbook:
                 f"{self.name}, sheet {quoted(sheet)} spans more than the limit of "
                 f"{MOST_CELLS:,} cells. Delete stray cells, or save the table as CSV."
             )
-        if not (styles := self._percent_styles()):
-            return cells.clear()
-        style = tags.str.extract(r"""\ss=["']([0-9]+)""").fill_null("0")
-        return cells.filter(style.is_in(styles) & ~tags.str.contains(r"""\st=["'](s|inlineStr)"""))
+        percent = uncalculated = pl.repeat(False, len(tags), eager=True)
+        if styles := self._percent_styles():
+            style = tags.str.extract(r"""\ss=["']([0-9]+)""").fill_null("0")
+            percent = style.is_in(styles) & ~tags.str.contains(r"""\st=["'](s|inlineStr)""")
+        if has_formulas:
+            # Programs that cannot calculate store no value, or 0 for all, and ask Excel to do it.
+            formula, stored = tags.str.contains(_FORMULA), tags.str.extract(f"{_VALUE}(.+)")
+            uncalculated = formula & stored.is_null() & ~tags.str.contains(r"""\st=["']str""")
+            if self.awaits_calculation and (stored == "0").all():
+                uncalculated = formula
+        cells = cells.with_columns(percent=percent, uncalculated=uncalculated)
+        return cells.filter(percent | uncalculated).drop_nulls()
 
     def _percent_styles(self) -> list[str]:
         if "xl/styles.xml" not in self.archive.namelist():

@@ -23,7 +23,7 @@ from brierly.present.charts.drawing import (
     marks,
     panel,
 )
-from brierly.present.charts.svg import svg_of
+from brierly.present.charts.svg import check_address_space, svg_of
 from brierly.writing import new_file
 
 _FORMATS = ("svg", "png", "pdf", "html", "json")
@@ -37,6 +37,7 @@ class Chart(altair.VConcatChart):
 
     def to_html(self, *args: Any, **kwds: Any) -> str:
         kwds["inline"] = True
+        check_address_space()
         return super().to_html(*args, **kwds)
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwds: Any) -> None:
@@ -47,6 +48,8 @@ class Chart(altair.VConcatChart):
                 f"Cannot tell what to write to {quoted(path)}. End it in .svg, .png, .pdf or .html."
             )
         kwds["inline"] = format == "html"
+        if format != "json":
+            check_address_space()
         drawn = io.BytesIO() if format in ("png", "pdf") else io.StringIO()
         super().save(drawn, format, *args, **kwds)
         with new_file(path) as file:

@@ -1,11 +1,30 @@
 """Vega-Lite data as SVG, with no browser and no network."""
 
+import sys
+
 import vl_convert
 
+from brierly.errors import InputError
 from brierly.present.charts.drawing import CONFIG, Spec, label
+
+# The JavaScript engine that draws reserves this much address space, and aborts the process if not.
+_RESERVED_GB = 64
+
+
+def check_address_space() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < 1.25 * _RESERVED_GB * 2**30:
+            raise InputError(
+                f"Charts cannot be drawn under this limit on virtual memory: their engine reserves "
+                f"{_RESERVED_GB} GB, though it uses little. Lift it with: ulimit -v unlimited",
+                code="no_charts",
+            )
 
 
 def svg_of(spec: Spec) -> str:
+    check_address_space()
     return vl_convert.vegalite_to_svg({"config": CONFIG} | spec, allowed_base_urls=[])
 
 
