@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.timing import Case, Process, command, scaled, scratch, script
 from brierly.journal import Journal
-from brierly.journal.store import INSERT, SCHEMA
+from brierly.journal.store import SCHEMA
 
 
 def forecasts(rows: int) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def bare_insertion(filled: Path, fresh: Path) -> Callable[[], None]:
         with closing(sqlite3.connect(fresh)) as connection, connection:
             for statement in SCHEMA:
                 connection.execute(statement)
-            connection.executemany(INSERT, stored)
+            connection.executemany(f"INSERT INTO entries VALUES ({', '.join('?' * 17)})", stored)
 
     return insert
 

@@ -1,7 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from brierly.errors import InputError
-from brierly.journal import Journal
+from brierly.journal import Journal, times
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +53,20 @@ def refused(journal):
         assert content() == before
 
     return refused
+
+
+class Clock:
+    """The journal's clock, which stands still until a test sets it."""
+
+    def __init__(self):
+        self.set("2024-01-01T12:00Z")
+
+    def set(self, moment):
+        self.now = datetime.fromisoformat(moment).astimezone(UTC)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    controlled = Clock()
+    monkeypatch.setattr(times, "now", lambda: controlled.now)
+    return controlled

@@ -106,7 +106,7 @@ def test_bad_forecasts(filled, refused, columns, message):
 @pytest.mark.parametrize(
     ("ids", "outcomes", "message"),
     [
-        (["new", "nope"], "yes", 'row 2.*no question has the id "nope"'),
+        (["new", "nope"], "yes", 'row 2.*No question has the id "nope"'),
         (["new", "match"], "yes", "not an outcome"),
         (["new", "rain"], "yes", "already resolved"),
         (["new", "new"], ["yes", "no"], "one outcome"),
@@ -119,6 +119,6 @@ def test_a_bad_outcome_stops_the_forecasts_too(filled, refused, ids, outcomes, m
 
 
 def test_a_recorded_forecast_cannot_be_replaced(journal, refused):
-    refused("no question", journal.record, None, OUTCOMES)
+    refused("No question", journal.record, None, OUTCOMES)
     journal.record(FORECASTS)
     refused("different forecast", journal.record, FORECASTS.with_columns(prob=0.9))

@@ -37,6 +37,17 @@ def test_a_forecast_from_start_to_end(run, write):
     assert "does not verify" in run("verify", "--head", "1" * 64, status=3)
 
 
+def test_list_takes_a_search_and_filters(run):
+    run("add", "Ships?", "70%", "--tag", "health, topic=work", "--forecaster", "Ann")
+    run("add", "Rain?", "20%", "--tag", "topic=sky")
+    for options in (["--search", "ship"], ["--tag", "health"], ["--forecaster", "ann"]):
+        shown = run("list", *options)
+        assert "health, topic=work  Ships?" in shown and "Rain" not in shown
+    assert "No matching forecasts" in run("list", "--search", "snow")
+    newest = run("list", "--limit", "1")
+    assert "Rain?" in newest and "newest of 2" in newest
+
+
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_export_to_standard_output_and_import(run, filled, tmp_path, options):
     (tmp_path / "export").write_bytes(run("export", *options).encode())

@@ -139,7 +139,7 @@ def test_other_files_are_left_alone(journal, refused, content):
 
 def test_a_newer_format_is_refused(filled, refused):
     with closing(sqlite3.connect(filled.path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     refused("Upgrade", filled.add, "Q?", 0.5)
     refused("Upgrade", filled.verify)
 

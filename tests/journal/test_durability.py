@@ -18,7 +18,7 @@ def test_eight_writers(journal):
     assert result["acknowledged"] == 40
 
 
-@pytest.mark.parametrize(("room", "batch"), [(40_000, 0), (150_000, trials.BATCH)])
+@pytest.mark.parametrize(("room", "batch"), [(80_000, 0), (250_000, trials.BATCH)])
 def test_a_full_disk(journal, room, batch):
     result = trials.full_disk(journal.path, room, batch)
     assert_nothing_lost(result)

@@ -60,7 +60,7 @@ def test_a_journal_scores_as_the_file_that_it_came_from(journal):
     [
         ("id,p / n,0.5 / m,1.4", 'row 3, column "p": "1.4" is not a probability'),
         ("id,p,y / n,0.5,1 / m,0.5,perhaps", 'row 3, column "y"'),
-        ("id,y / rain,void / unknown,yes", "row 3.*no question has the id"),
+        ("id,y / rain,void / unknown,yes", "row 3.*No question has the id"),
         ("id,p / n,0.5 / ship,0.5", "row 3.*is resolved"),
         ("p,y / 0.5,1", "Add --id COLUMN"),
         ("id,x / n,1", "holds forecasts or outcomes"),

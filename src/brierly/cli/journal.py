@@ -40,6 +40,7 @@ class Common:
 
 
 DEFAULTS = Common()
+_LISTED = 1_000  # More lines than this scroll out of most terminals.
 
 Id = Annotated[str, Parameter(help="The question's id, as `list` shows it.")]
 Prob = Annotated[str, Parameter(help="0.7 or 70%; with categories, H=0.5,D=0.3,A=0.2.")]
@@ -146,11 +147,17 @@ def list_(
     open: Annotated[bool, Parameter(help="Only those without an outcome.")] = False,
     overdue: Annotated[bool, Parameter(help="Only the open ones past their due date.")] = False,
     resolved: Annotated[bool, Parameter(help="Only those with an outcome, or void.")] = False,
+    search: Annotated[str | None, Parameter(help="Words of the question, its id or tags.")] = None,
+    forecaster: Annotated[str | None, Parameter(help="Only this forecaster's.")] = None,
+    tag: Annotated[list[str] | None, Parameter(help="Only with NAME=VALUE. Repeatable.")] = None,
+    limit: Annotated[
+        int | None, Parameter(help=f"Only the newest N. Default: {_LISTED:,}, or all with --json.")
+    ] = None,
     common: Common = DEFAULTS,
 ) -> int:
     """Show the latest forecast on each question.
 
-    Example: `brierly journal list --overdue`
+    Example: `brierly journal list --overdue --tag topic=work`
     """
     if resolved and (open or overdue):
         raise InputError("No forecast is both open and resolved. Give one of the two, or neither.")
@@ -158,10 +165,15 @@ def list_(
         "overdue" if overdue else "open" if open else "resolved" if resolved else None
     )
     journal = common.open()
-    forecasts = journal.list(state)
+    wanted: dict[str, Any] = {"search": search, "forecaster": forecaster, "tags": tag}
+    if limit is None and not common.json:
+        limit = _LISTED
+    forecasts = journal.list(state, **wanted, limit=limit, newest_first=True)[::-1]
+    total = journal.count(state, **wanted) if len(forecasts) == limit else len(forecasts)
     if common.json:  # Only one of the two is made, since a journal may be long.
-        return common.show(_forecasts(forecasts), "")
-    return common.show({}, words.listing(forecasts, state, journal.path))
+        return common.show(_forecasts(forecasts) | {"total": total}, "")
+    kind = "matching" if any(wanted.values()) else state
+    return common.show({}, words.listing(forecasts, total, kind, journal.path))
 
 
 @app.command(sort_key=5)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, get_args
 
-from brierly.errors import InputError, quoted
-from brierly.journal import rules, times, values
+from brierly.errors import InputError, listed, quoted
+from brierly.journal import finding, rules, times, values
 from brierly.journal.entry import (
     CORRECTION,
     DEFAULT_FORECASTER,
@@ -19,9 +19,10 @@ from brierly.journal.entry import (
     PLAN,
     RESOLUTION,
     VOID,
+    YES,
     Entry,
 )
-from brierly.journal.question import Question, find, gather, require
+from brierly.journal.question import Question, find, require
 from brierly.journal.records import (
     Forecast,
     Imported,
@@ -31,7 +32,7 @@ from brierly.journal.records import (
     State,
     Verification,
 )
-from brierly.journal.store import opened
+from brierly.journal.store import Store, indexed, opened
 from brierly.journal.times import When
 from brierly.journal.values import Prob, Tags
 from brierly.journal.verify import verify
@@ -39,14 +40,8 @@ from brierly.journal.verify import verify
 if TYPE_CHECKING:
     import polars as pl
 
-_RESOLVED = f"(SELECT id FROM entries WHERE kind = '{RESOLUTION}')"
-_UNRESOLVED = f"id NOT IN {_RESOLVED}"
-_IN_STATE = {
-    None: "1",
-    "open": _UNRESOLVED,
-    "overdue": _UNRESOLVED,
-    "resolved": f"id IN {_RESOLVED}",
-}
+# No vowels, so no words, and nothing that looks like something else.
+_ID_LETTERS = "bcdfghjkmnpqrstvwxz"
 
 
 def default_path() -> Path:
@@ -87,21 +82,36 @@ class Journal:
         note: str | None = None,
         date_order: str | None = None,
     ) -> Forecast:
-        """Record a forecast: `prob` is 0.7, "70%", a dict, or "H=0.5,D=0.3,A=0.2"."""
+        """Record a forecast: `prob` is 0.7, "70%", a dict, or "H=0.5,D=0.3,A=0.2".
+
+        With no `id`, it joins an open question that others have asked in the same words.
+        """
+        wording = _checked(values.text, question, "question", "The question")
+        if not wording:
+            message = 'The question is empty. Say what you forecast: "Ships by March?"'
+            raise InputError(message, code="bad_value", option="question")
         entry = _forecast(prob, forecaster, model, data_as_of, note, date_order)
         entry = entry._replace(
-            id=values.name(id, "--id"),
-            question=values.text(question, "The question"),
+            id=_checked(values.name, id, "id"),
+            question=wording,
             forecaster=entry.forecaster or DEFAULT_FORECASTER,
-            due=times.parse(due, "--due", date_order),
+            due=times.parse(due, "due", date_order),
             tags=values.tags(tags),
         )
-        if not entry.question:
-            raise InputError('The question is empty. Say what you forecast: "Ships by March?"')
         with opened(self.path, "create") as store, store.decoding():
-            entry = entry._replace(id=entry.id or rules.new_id(store), recorded=store.clock())
-            store.append([rules.first_forecast(find(store, entry.id), entry)])
-            return require(store, entry.id).latest(entry.forecaster)
+            if not entry.id:
+                store.complete_index()
+            name = finding.known_spelling(store, entry.forecaster)
+            entry = entry._replace(forecaster=name, recorded=store.clock())
+            if entry.id:
+                asked = find(store, entry.id) or Question(entry.id)
+            else:
+                asked = finding.same_question(store, entry) or Question(_new_id(store))
+                entry = entry._replace(id=asked.id, question=asked.text or wording)
+            if asked.by(name):
+                rules.check_open(asked)
+                raise rules.id_taken(asked)
+            return _appended(store, asked, rules.forecast(asked, entry)).latest(name)
 
     def update(
         self,
@@ -116,7 +126,11 @@ class Journal:
     ) -> Forecast:
         """Give a new probability. The earlier one still counts for the time that it stood."""
         entry = _forecast(prob, forecaster, model, data_as_of, note, date_order)
-        return max(self._append(id, entry, rules.update), key=lambda each: each.entry)
+        with opened(self.path, "write") as store, store.decoding():
+            question = require(store, values.name(id, "The id"))
+            name = finding.known_spelling(store, entry.forecaster or _whose(question))
+            entry = entry._replace(id=question.id, forecaster=name, recorded=store.clock())
+            return _appended(store, question, rules.forecast(question, entry)).latest(name)
 
     def resolve(
         self,
@@ -132,8 +146,9 @@ class Journal:
             RESOLUTION,
             recorded="",
             outcome=values.name(outcome, "The outcome"),
-            time=times.parse_past(at, "--at", date_order),
-            note=values.text(note, "--note"),
+            time=(time := times.parse_past(at, "at", date_order)),
+            claimed=YES if time else "",
+            note=_checked(values.text, note, "note"),
         )
         return self._append(id, entry, rules.resolution)
 
@@ -157,10 +172,10 @@ class Journal:
             CORRECTION,
             recorded="",
             outcome=values.name(outcome, "The outcome"),
-            question=values.text(question, "--question"),
-            due=times.parse(due, "--due", date_order),
-            tags=values.tags(tags),
-            note=values.text(reason, "--reason"),
+            question=_checked(values.text, question, "question"),
+            due=times.parse(due, "due", date_order),
+            tags=values.tags(tags, removing=True),
+            note=_checked(values.text, reason, "reason"),
         )
         return self._append(id, entry, rules.correction)
 
@@ -182,16 +197,41 @@ class Journal:
         with opened(self.path, "read") as store:
             return [_plan(*found) for found in store.entries("id = ''")]
 
-    def list(self, state: State | None = None) -> builtins.list[Forecast]:
-        """Each forecaster's latest forecast on each question. "open" includes the overdue."""
-        if state not in _IN_STATE:
-            raise InputError(f'{quoted(state)} is no state. Give "open", "overdue" or "resolved".')
-        if not os.path.lexists(self.path):
-            return []
-        with opened(self.path, "read") as store, store.decoding():
-            questions = gather(store.entries(f"kind != '{PLAN}' AND {_IN_STATE[state]}"))
-            found = [each for question in questions.values() for each in question.standing()]
-        return [each for each in found if state != "overdue" or each.state == state]
+    def list(
+        self,
+        state: State | None = None,
+        *,
+        search: str | None = None,
+        forecaster: str | None = None,
+        tags: Tags = None,
+        offset: int = 0,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> builtins.list[Forecast]:
+        """Each forecaster's latest forecast on each question. "open" includes the overdue.
+
+        `search` keeps the questions with all of its words in their wording, id, tags or names.
+        """
+        wanted = _wanted(state, search, forecaster, tags)
+        for option, number in (("offset", offset), ("limit", limit or 0)):
+            if not 0 <= number < 2**62:
+                message = f"--{option} takes a whole number, 0 or more."
+                raise InputError(message, code="bad_value", option=option)
+        with indexed(self.path) as store:
+            return finding.forecasts(store, wanted, offset, limit, newest_first)
+
+    def count(
+        self,
+        state: State | None = None,
+        *,
+        search: str | None = None,
+        forecaster: str | None = None,
+        tags: Tags = None,
+    ) -> int:
+        """How many forecasts `list` has."""
+        wanted = _wanted(state, search, forecaster, tags)
+        with indexed(self.path) as store:
+            return finding.count(store, wanted).forecasts
 
     def history(self, id: str) -> builtins.list[Forecast]:
         """Every forecast on a question, in the order of issue. An unknown id has none."""
@@ -267,8 +307,55 @@ class Journal:
         with opened(self.path, "write") as store, store.decoding():
             question = require(store, id)
             entry = rule(question, entry._replace(id=id, recorded=store.clock()))
-            question.take(store.append([entry]).entries, entry)
-            return question.standing()
+            return _appended(store, question, entry).standing()
+
+
+def _appended(store: Store, question: Question, entry: Entry) -> Question:
+    question.take(store.append([entry]).entries, entry)
+    return question
+
+
+def _new_id(store: Store) -> str:
+    """A short unused id. It is random, so that a slip of the finger names no other question."""
+    length = 4
+    while True:
+        id = "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(length))
+        if find(store, id) is None:
+            return id
+        length += 1
+
+
+def _whose(question: Question) -> str:
+    """The forecaster of an update that names none."""
+    names = question.forecasters()
+    if len(names) == 1:
+        return names[0]
+    if question.by(DEFAULT_FORECASTER):
+        return DEFAULT_FORECASTER
+    rules.check_open(question)
+    raise InputError(
+        f"The question {quoted(question.id)} has forecasts by {listed(map(quoted, names))}. "
+        "Say whose this is with --forecaster.",
+        code="whose_forecast",
+        option="forecaster",
+    )
+
+
+def _checked(
+    check: Callable[[object, str], str], value: object, option: str, what: str = ""
+) -> str:
+    with values.about(option):
+        return check(value, what or f"--{option}")
+
+
+def _wanted(
+    state: State | None, search: str | None, forecaster: str | None, tags: Tags
+) -> finding.Filter:
+    if state not in (None, *get_args(State)):
+        message = f'{quoted(state)} is no state. Give "open", "overdue" or "resolved".'
+        raise InputError(message, code="bad_value", option="state")
+    name = _checked(values.name, forecaster, "forecaster")
+    return finding.Filter(state, (search or "").strip(), name, values.tag_values(tags))
 
 
 def _forecast(
@@ -283,12 +370,12 @@ def _forecast(
     return Entry(
         FORECAST,
         recorded="",
-        forecaster=values.name(forecaster, "--forecaster"),
+        forecaster=_checked(values.name, forecaster, "forecaster"),
         prob=numbers,
         categories=categories,
-        model=values.name(model, "--model"),
-        data_as_of=times.parse(data_as_of, "--data-as-of", date_order),
-        note=values.text(note, "--note"),
+        model=_checked(values.name, model, "model"),
+        data_as_of=times.parse(data_as_of, "data_as_of", date_order),
+        note=_checked(values.text, note, "note"),
     )
 
 

@@ -1,6 +1,6 @@
 """Check a batch's columns and values, and put them in stored form. The journal is not consulted."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -14,11 +14,10 @@ from brierly.journal.tables import or_null
 from brierly.journal.values import CATEGORY_PREFIX, LONGEST_NAME, LONGEST_TEXT
 
 TAG_PREFIX = "tag_"
+_YEARS = f"is not in the years {times.FIRST_YEAR} to 9999"
 _SHARED = ("row", "id", "question", "due", "note")
 _FORECAST_COLUMNS = (*_SHARED, "prob", "forecaster", "issued", "model", "data_as_of")
 _OUTCOME_COLUMNS = (*_SHARED, "outcome", "resolved")
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -27,15 +26,15 @@ class Origin:
 
     name: str
 
-    def refuse(self, faulty: pl.DataFrame, column: str, problem: Callable[[Row], str]) -> None:
-        """Raise for the first of these rows, if there is one."""
-        if faulty.is_empty():
-            return
-        row = faulty.sort("row").row(0, named=True)
-        more = f" {faulty.height - 1:,} more rows are like it." if faulty.height > 1 else ""
-        raise InputError(
-            f"{printable(self.name)}, row {row['row']}, column {quoted(column)}: "
-            f"{problem(row)}.{more} Nothing was recorded."
+    def refusal(self, rows: Sequence[int], column: str, problem: str, code: str) -> InputError:
+        """The `problem` is that of the first of the rows."""
+        more = f" {len(rows) - 1:,} more rows are like it." if len(rows) > 1 else ""
+        return InputError(
+            f"{printable(self.name)}, row {rows[0]}, column {quoted(column)}: "
+            f"{problem}{more} Nothing was recorded.",
+            code=code,
+            column=column,
+            rows=rows,
         )
 
 
@@ -90,12 +89,15 @@ class _Batch:
                 raise self.bad_column(name, f"is unknown. The columns are {allowed}")
             if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
                 raise self.bad_column(name, f"holds {dtype}. Give one plain value a cell")
+        if "row" in self.given and not self.given["row"].dtype.is_integer():
+            raise self.bad_column("row", "must hold whole numbers")
         counted = pl.int_range(1, self.given.height + 1, eager=True)
         self.rows = self.given.get_column("row", default=counted)
         self.nulls = pl.repeat(None, self.given.height, dtype=pl.String, eager=True)
 
     def bad_column(self, name: str, problem: str) -> InputError:
-        return InputError(f"{printable(self.origin.name)}: the column {quoted(name)} {problem}.")
+        message = f"{printable(self.origin.name)}: the column {quoted(name)} {problem}."
+        return InputError(message, code="bad_column", column=name)
 
     def column(self, name: str) -> pl.Series:
         return self.given.get_column(name, default=self.nulls)
@@ -105,10 +107,10 @@ class _Batch:
 
     def check(self, faulty: pl.Series, name: str, problem: str) -> None:
         if faulty.any():
-            self.origin.refuse(
-                self.table(value=self.column(name).cast(pl.String)).filter(faulty),
-                name,
-                lambda row: f"{quoted(row['value']) if row['value'] else 'it'} {problem}",
+            cells = self.table(value=self.column(name).cast(pl.String)).filter(faulty).sort("row")
+            value = quoted(cells["value"][0]) if cells["value"][0] else "it"
+            raise self.origin.refusal(
+                cells["row"].to_list(), name, f"{value} {problem}.", "bad_cell"
             )
 
     def text(self, name: str, longest: int = LONGEST_NAME) -> pl.Series:
@@ -141,8 +143,10 @@ class _Batch:
             column = column.dt.cast_time_unit("us")
         elif column.dtype != pl.Date:
             raise self.bad_column(name, f"holds {column.dtype}. Give dates or times")
-        in_range = column.dt.year().is_between(1, 9999).fill_null(False) | column.is_null()
-        self.check(~in_range, name, "is not in the years 1 to 9999")
+        in_range = (
+            column.dt.year().is_between(times.FIRST_YEAR, 9999).fill_null(False) | column.is_null()
+        )
+        self.check(~in_range, name, _YEARS)
         text = column.cast(pl.String)
         return text if column.dtype == pl.Date else text.str.replace(" ", "T", literal=True) + "Z"
 
@@ -152,6 +156,7 @@ class _Batch:
         found = text.replace_strict(stored, default=None, return_dtype=pl.String)
         problem = "is not an ISO 8601 time. Write it like 2030-01-31 or 2030-01-31T18:00Z"
         self.check(found.is_null() & text.is_not_null(), name, problem)
+        self.check(found < str(times.FIRST_YEAR), name, _YEARS)
         return found
 
     def past_time(self, name: str) -> pl.Series:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-FORMAT = 1
+FORMAT = 2
+EXPORT_FORMAT = 1
 MARKER = "brierly_journal"  # The first name in an export.
 GENESIS = "0" * 64
 # No field may contain it, so a joined entry can be split in one way only.
@@ -38,6 +39,11 @@ class Entry(NamedTuple):
 
 FIELDS = Entry._fields
 COLUMNS = ("entry", *FIELDS, "digest")
+
+
+def folded(name: str) -> str:
+    """The form in which two spellings of a name are equal, as they are in the scores."""
+    return name.lower()
 
 
 def link(previous: str, number: int, fields: Sequence[str]) -> str:

@@ -61,7 +61,7 @@ def _tags(entries: pl.DataFrame) -> list[pl.Series]:
         if table.select(((own.is_null() & (kind == FORECAST)) | mends).any()).item():
             inherited = own.forward_fill().over("id")
             given = table.select(pl.when(later).then(corrected).otherwise(inherited)).to_series()
-        columns.append(given.alias(name))
+        columns.append(given.replace("", None).alias(name))  # A correction may remove a tag.
     return columns
 
 

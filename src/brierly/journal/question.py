@@ -1,46 +1,64 @@
 """Where one question stands, from the entries that name it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 
 from brierly.errors import InputError, quoted
 from brierly.journal import times
-from brierly.journal.entry import CORRECTION, FORECAST, Entry
+from brierly.journal.entry import CORRECTION, FORECAST, RESOLUTION, Entry, folded
 from brierly.journal.records import Forecast, State
 from brierly.journal.store import Store
 
+# A forecast in its forecaster's history: when it was issued, its entry's number, and the entry.
+Issued = tuple[str, int, Entry]
 
-@dataclass
+
+@dataclass(slots=True)
 class Question:
+    """`forecasts` is by folded name. `timed` is when the journal last timed a forecast itself."""
+
     id: str
     text: str = ""
     due: str = ""
     categories: str = ""
     outcome: str = ""
+    timed: str = ""
     resolution: Entry | None = None
-    tags: dict[str, str] = field(default_factory=dict)
-    tags_by_entry: dict[int, dict[str, str]] = field(default_factory=dict)
-    # Each forecaster's forecasts, as (issued, entry number, entry).
-    forecasts: dict[str, list[tuple[str, int, Entry]]] = field(default_factory=dict)
+    entries: list[tuple[int, Entry]] = field(default_factory=list)
+    forecasts: dict[str, list[Issued]] = field(default_factory=dict)
 
     def take(self, number: int, entry: Entry) -> None:
+        self.entries.append((number, entry))
         self.text = entry.question or self.text
         self.due = entry.due or self.due
         self.outcome = entry.outcome or self.outcome
-        tags = json.loads(entry.tags) if entry.tags else {}
-        self.tags |= tags
         if entry.kind == FORECAST:
-            self.tags_by_entry[number] = dict(self.tags)
             self.categories = self.categories or entry.categories
-            issued = min(entry.time or entry.recorded, entry.recorded)
-            self.forecasts.setdefault(entry.forecaster, []).append((issued, number, entry))
-        elif entry.kind == CORRECTION:
-            for earlier in self.tags_by_entry.values():
-                earlier.update(tags)
-        else:
+            self.timed = self.timed if entry.claimed else entry.recorded
+            issued = issue_time(entry), number, entry
+            self.forecasts.setdefault(folded(entry.forecaster), []).append(issued)
+        elif entry.kind == RESOLUTION:
             self.resolution = entry
+
+    def tags(self) -> dict[str, str]:
+        """The last value of each."""
+        return self._tags([self.entries[-1][0]])[0]
+
+    def _tags(self, numbers: Sequence[int]) -> list[dict[str, str]]:
+        """An entry has its own tags, or else its question's; a later correction overrides both."""
+        wanted, found, current = set(numbers), {}, dict[str, str]()
+        for number, entry in self.entries:
+            if entry.tags:
+                current = current | (given := _decoded(entry.tags))
+                if entry.kind == CORRECTION:
+                    found = {earlier: tags | given for earlier, tags in found.items()}
+            if number in wanted:
+                found[number] = current
+        # A correction removes a tag by giving it no value.
+        return [{name: value for name, value in found[at].items() if value} for at in numbers]
 
     def state(self) -> State:
         if self.outcome:
@@ -48,41 +66,64 @@ class Question:
         overdue = self.due and times.last_moment(self.due) < times.stamp(times.now())
         return "overdue" if overdue else "open"
 
-    def last_issued(self) -> str:
-        return max(max(made)[0] for made in self.forecasts.values())
+    def by(self, forecaster: str) -> list[Issued]:
+        return self.forecasts.get(folded(forecaster), [])
+
+    def forecasters(self) -> list[str]:
+        return [made[0][2].forecaster for made in self.forecasts.values()]
 
     def latest(self, forecaster: str) -> Forecast:
-        return self._forecast(*max(self.forecasts[forecaster]))
+        return self.described([max(self.by(forecaster))])[0]
 
     def standing(self) -> list[Forecast]:
-        return [self.latest(forecaster) for forecaster in self.forecasts]
+        return self.described([max(made) for made in self.forecasts.values()])
 
     def history(self) -> list[Forecast]:
-        return [self._forecast(*one) for one in sorted(chain(*self.forecasts.values()))]
+        return self.described(sorted(chain(*self.forecasts.values())))
 
-    def _forecast(self, issued: str, number: int, entry: Entry) -> Forecast:
-        numbers = [float(part) for part in entry.prob.split(",")]
-        labels = json.loads(entry.categories) if entry.categories else None
-        resolution = self.resolution
+    def described(self, issued: Sequence[Issued]) -> list[Forecast]:
+        tags, state = self._tags([number for _, number, _ in issued]), self.state()
+        return [self._forecast(*one, own, state) for one, own in zip(issued, tags, strict=True)]
+
+    def _forecast(
+        self, issued: str, number: int, entry: Entry, tags: dict[str, str], state: State
+    ) -> Forecast:
+        resolution, made = self.resolution, self.by(entry.forecaster)
         return Forecast(
             id=self.id,
             question=self.text or self.id,
-            prob=dict(zip(labels, numbers, strict=True)) if labels else numbers[0],
+            prob=probability_of(entry),
             issued=issued,
             due=self.due or None,
             outcome=self.outcome or None,
-            forecaster=entry.forecaster,
-            state=self.state(),
+            forecaster=made[0][2].forecaster,
+            state=state,
             resolved=(resolution.time or resolution.recorded) if resolution else None,
             first_outcome=resolution.outcome if resolution else None,
-            updates=len(self.forecasts[entry.forecaster]) - 1,
+            updates=len(made) - 1,
             claimed=bool(entry.claimed),
-            tags=self.tags_by_entry[number],
+            tags=tags,
             model=entry.model or None,
             data_as_of=entry.data_as_of or None,
             note=entry.note or None,
             entry=number,
         )
+
+
+def issue_time(entry: Entry) -> str:
+    return min(entry.time or entry.recorded, entry.recorded)
+
+
+def probability_of(entry: Entry) -> float | dict[str, float]:
+    numbers = [float(part) for part in entry.prob.split(",")]
+    if not entry.categories:
+        return numbers[0]
+    return dict(zip(json.loads(entry.categories), numbers, strict=True))
+
+
+@lru_cache(1024)
+def _decoded(tags: str) -> dict[str, str]:
+    return dict(json.loads(tags))
 
 
 def gather(entries: Iterable[tuple[int, Entry]]) -> dict[str, Question]:
@@ -101,5 +142,13 @@ def find(store: Store, id: str) -> Question | None:
 def require(store: Store, id: str) -> Question:
     question = find(store, id)
     if question is None:
-        raise InputError(f"No question has the id {quoted(id)}. See `brierly journal list`.")
+        raise unknown(id)
     return question
+
+
+def unknown(id: str) -> InputError:
+    return InputError(
+        f"No question has the id {quoted(id)}. Check the id, or record its forecast first.",
+        code="unknown_question",
+        option="id",
+    )

@@ -1,16 +1,23 @@
-"""The SQLite file: opening it safely, and appending to it in one transaction."""
+"""The SQLite file: opening it safely, and appending to it in one transaction.
 
+A reader holds up a writer. So a long read goes in short steps, up to the entry that was last when
+it began: entries never change, and it sees the journal as it was then.
+"""
+
+import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
+from itertools import chain, compress, count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from brierly.errors import InputError, printable
-from brierly.journal import times
-from brierly.journal.entry import COLUMNS, FIELDS, FORMAT, GENESIS, Entry, link
+from brierly.journal import index, times
+from brierly.journal.entry import COLUMNS, FIELDS, FORMAT, GENESIS, SEPARATOR, Entry, link
 
 APPLICATION_ID = int.from_bytes(b"Brly")
 WAIT_SECONDS = 120
@@ -21,7 +28,11 @@ SCHEMA = (
     "CREATE INDEX entries_by_id ON entries (id)",
     "CREATE TABLE head (entries INTEGER NOT NULL, digest TEXT NOT NULL)",
 )
-INSERT = f"INSERT INTO entries VALUES ({', '.join('?' * len(COLUMNS))})"
+# Indexing this many entries takes about a fifth of a second.
+_SHORT = 10_000
+_ROWS_AT_ONCE = 200  # More are no quicker.
+_CACHE = "PRAGMA cache_size = -65536"  # In kilobytes.
+_EACH = "(SELECT value FROM json_each(?))"
 
 # Closing any descriptor of a file drops the whole process's locks on it. So a journal is only ever
 # opened through SQLite, except to create it, which no other thread may overtake.
@@ -34,7 +45,8 @@ class DamagedError(InputError):
     def __init__(self, path: Path, detail: object) -> None:
         super().__init__(
             f"{printable(path)} is damaged ({printable(detail)}). Check it with "
-            "`brierly journal verify`, and go back to a backup or an export."
+            "`brierly journal verify`, and go back to a backup or an export.",
+            code="journal_damaged",
         )
 
 
@@ -49,6 +61,22 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection = connection
         self.path = path
+        self.began = times.stamp(times.now())
+        self.is_reading = False
+
+    def version(self) -> int:
+        return _pragma(self.connection, "user_version")
+
+    def unindexed(self) -> int:
+        return max(self.head().entries - index.length(self.connection), 0)
+
+    def complete_index(self) -> None:
+        index.extend(self.connection, self.head().entries)
+
+    def release(self) -> None:
+        """From here on, a reader holds up writers for one statement at a time."""
+        if self.is_reading:
+            self.connection.commit()
 
     def head(self) -> Head:
         rows = self.connection.execute("SELECT entries, digest FROM head").fetchall()
@@ -62,26 +90,42 @@ class Store:
         with self.decoding():
             return times.after((last.fetchone() or [""])[0])
 
-    def entries(self, where: str, *values: str) -> Iterator[tuple[int, Entry]]:
+    def entries(self, where: str, *values: object) -> Iterator[tuple[int, Entry]]:
         """Numbered entries, oldest first. `where` is the package's own SQL, never a user's."""
-        query = f"SELECT entry, {', '.join(FIELDS)} FROM entries WHERE {where} ORDER BY entry"
-        for row in self.connection.execute(query, values):
-            yield row[0], Entry._make(row[1:])
+        # As one text, they are read in one step, which never waits for another Python thread.
+        query = f"SELECT group_concat({joined(COLUMNS[:-1])}, '{SEPARATOR}') FROM entries"
+        (text,) = self.connection.execute(f"{query} WHERE {where}", values).fetchone()
+        cells = [iter(text.split(SEPARATOR) if text else ())] * (1 + len(FIELDS))
+        rows = sorted((int(row[0]), Entry._make(row[1:])) for row in zip(*cells, strict=True))
+        return iter(rows)
+
+    def entries_on(self, ids: Sequence[str]) -> Iterator[tuple[int, Entry]]:
+        return self.entries(f"id IN {_EACH}", json.dumps(ids))
+
+    def entries_beside(self, numbers: Sequence[int], last: int) -> Iterator[tuple[int, Entry]]:
+        """Those up to number `last` that are on the same questions as these."""
+        ids = f"SELECT id FROM entries WHERE entry IN {_EACH}"
+        return self.entries(f"id IN ({ids}) AND +entry <= ?", json.dumps(numbers), last)
 
     def append(self, entries: Iterable[Sequence[str]]) -> Head:
         # Going on from the head, not the last row, keeps a removal visible for ever.
         number, digest = self.head()
-
-        def rows() -> Iterator[tuple[object, ...]]:
-            nonlocal number, digest
-            for fields in entries:
-                number += 1
-                digest = link(digest, number, fields)
-                yield number, *fields, digest
-
-        self.connection.executemany(INSERT, rows())
+        remaining = iter(entries)
+        while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
+            numbers, digests = range(number + 1, number + 1 + len(chunk)), []
+            for number, fields in zip(numbers, chunk, strict=True):
+                digests.append(digest := link(digest, number, fields))
+            self._insert([numbers, *zip(*chunk, strict=True), digests])
         self.connection.execute("UPDATE head SET entries = ?, digest = ?", (number, digest))
         return Head(number, digest)
+
+    def _insert(self, columns: list[Sequence[object]]) -> None:
+        """Passing values to SQLite takes longer than storing them, so a constant is passed once."""
+        height = len(columns[0])
+        varies = tuple(column.count(column[0]) < height for column in columns)
+        constants = [column[0] for column, many in zip(columns, varies, strict=True) if not many]
+        cells = chain.from_iterable(zip(*compress(columns, varies), strict=True))
+        self.connection.execute(_insertion(varies, height), [*constants, *cells])
 
     @contextmanager
     def decoding(self, *also: type[Exception]) -> Iterator[None]:
@@ -93,6 +137,19 @@ class Store:
             raise
         except failures as error:
             raise DamagedError(self.path, "an entry is unreadable") from error
+
+
+@lru_cache(16)
+def _insertion(varies: tuple[bool, ...], height: int) -> str:
+    place = count(1)
+    cells = ", ".join(f"column{next(place)}" if many else "?" for many in varies)
+    rows = ", ".join([f"({', '.join('?' * sum(varies))})"] * height)
+    return f"INSERT INTO entries SELECT {cells}" + (f" FROM (VALUES {rows})" if height > 1 else "")
+
+
+def joined(columns: Sequence[str]) -> str:
+    """SQL for a row as one text, which crosses into Python several times faster than its fields."""
+    return f"printf('{SEPARATOR.join(['%s'] * len(columns))}', {', '.join(columns)})"
 
 
 def is_journal(path: str | os.PathLike[str]) -> bool:
@@ -116,24 +173,89 @@ def opened(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[Sto
         if not path.is_file():
             raise InputError(
                 f"There is no journal at {printable(path)}. Name its file with --journal, "
-                "or start one with `brierly journal add`."
+                "or start one with `brierly journal add`.",
+                code="no_journal",
+                option="journal",
             )
         # Even a reader opens it writable, so that SQLite can undo a write cut short by a crash.
         with closing(_connect(path, "mode=rw")) as connection:
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("PRAGMA fullfsync = ON")
-            connection.execute("PRAGMA cache_size = -65536")
+            connection.execute(_CACHE)
             connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
-            if _is_started(connection, path):
-                yield Store(connection, path)
-            elif mode == "read":
-                with closing(sqlite3.connect(":memory:")) as blank:
-                    yield Store(_start(blank), path)
+            is_started = _is_started(connection, path)
+            if mode != "read":
+                yield from _writing(Store(connection if is_started else _start(connection), path))
+            elif is_started:
+                store = Store(connection, path)
+                store.is_reading = True
+                yield store
             else:
-                yield Store(_start(connection), path)
-            connection.execute("COMMIT")
+                with blank_store(path) as blank:
+                    yield blank
+            connection.commit()
     except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
         raise _explain(error, path) from error
+
+
+def _writing(store: Store) -> Iterator[Store]:
+    _migrate(store)
+    yield store
+    # Indexing takes longer than recording, and a pipeline that only scores never needs it.
+    with store.decoding():
+        if store.unindexed() <= _SHORT:
+            store.complete_index()
+
+
+def _migrate(store: Store) -> None:
+    """Format 1 lacks only the index. No entry changes, so neither does any head."""
+    if store.version() < FORMAT:
+        index.create(store.connection)
+        store.connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+@contextmanager
+def indexed(path: Path) -> Iterator[Store]:
+    """To read with a complete index. Where there is no file yet, the journal is empty."""
+    if not os.path.lexists(path):
+        with blank_store(path) as blank:
+            yield blank
+        return
+    with opened(path, "read") as store, store.decoding():
+        if store.version() == FORMAT and not store.unindexed():
+            yield store
+            return
+        if store.head().entries <= _SHORT or not _is_writable(path):
+            with copied(store) as copy:
+                _migrate(copy)
+                copy.complete_index()
+                yield copy
+            return
+    with opened(path, "write") as store, store.decoding():
+        store.complete_index()
+    with indexed(path) as store:
+        yield store
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
+@contextmanager
+def copied(store: Store) -> Iterator[Store]:
+    """A private copy in a temporary file, on which slow work holds up no writer."""
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        store.connection.backup(copy)
+        store.release()
+        copy.execute(_CACHE)
+        copy.execute("BEGIN")
+        yield Store(copy, store.path)
+
+
+@contextmanager
+def blank_store(path: Path) -> Iterator[Store]:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as blank:
+        yield Store(_start(blank), path)
 
 
 def _connect(path: Path, query: str) -> sqlite3.Connection:
@@ -154,6 +276,7 @@ def _start(connection: sqlite3.Connection) -> sqlite3.Connection:
     for statement in SCHEMA:
         connection.execute(statement)
     connection.execute("INSERT INTO head VALUES (0, ?)", (GENESIS,))
+    index.create(connection)
     return connection
 
 
@@ -163,15 +286,16 @@ def _is_started(connection: sqlite3.Connection, path: Path) -> bool:
         if path.stat().st_size:
             raise _not_a_journal(path)
         return False
-    check_format(_pragma(connection, "user_version"), path)
+    check_format(_pragma(connection, "user_version"), FORMAT, path)
     return True
 
 
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT:
+def check_format(version: int, newest: int, path: Path) -> None:
+    if version > newest:
         raise InputError(
             f"{printable(path)} is in journal format {version}, from a newer brierly; this one "
-            f"reads format {FORMAT}. Upgrade brierly."
+            f"reads format {newest}. Upgrade brierly.",
+            code="newer_format",
         )
     if version < 1:
         raise DamagedError(path, "it has no format version")
@@ -188,7 +312,9 @@ def _code(error: Exception) -> int:
 def _not_a_journal(path: Path) -> InputError:
     return InputError(
         f"{printable(path)} is not a brierly journal, and was left as it is. "
-        "Give --journal a journal's file, or a new name."
+        "Give --journal a journal's file, or a new name.",
+        code="not_a_journal",
+        option="journal",
     )
 
 
@@ -209,4 +335,5 @@ def _explain(error: Exception, path: Path) -> InputError:
         case _:
             return DamagedError(path, error)
     cause = getattr(error, "strerror", None) or error
-    return InputError(f"Cannot use {printable(path)}: {cause}. Nothing was recorded. {remedy}.")
+    message = f"Cannot use {printable(path)}: {cause}. Nothing was recorded. {remedy}."
+    return InputError(message, code="journal_unusable")

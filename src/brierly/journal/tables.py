@@ -5,37 +5,41 @@ from itertools import repeat
 
 import polars as pl
 
+from brierly import progress
 from brierly.journal.entry import FIELDS, SEPARATOR
-from brierly.journal.store import Store
+from brierly.journal.store import Store, joined
 
 _CHUNK = 50_000
+# Entries in one read, for which a writer may have to wait: about a millisecond's worth.
+_STEP = 500
 
 
-def blank() -> pl.DataFrame:
-    return pl.DataFrame(schema={"entry": pl.Int64} | dict.fromkeys(FIELDS, pl.String))
-
-
-def load(
-    store: Store, ids: pl.Series | None = None, fields: Sequence[str] = FIELDS
-) -> pl.DataFrame:
-    """All entries, or those with these ids, oldest first."""
+def load(store: Store, fields: Sequence[str] = FIELDS) -> pl.DataFrame:
+    """All entries, oldest first."""
     columns = ["entry", *fields]
-    # One string a row crosses into Python several times faster than one a field.
-    query = f"SELECT printf(?, {', '.join(columns)}) FROM entries"
-    arguments = [SEPARATOR.join(["%s"] * len(columns))]
-    if ids is not None:
-        query += " WHERE id IN (SELECT json_extract(value, '$.id') FROM json_each(?))"
-        arguments.append(ids.to_frame("id").write_json())
-    cursor = store.connection.execute(f"{query} ORDER BY entry", arguments)
-    parts = [_split([], columns)]
-    while rows := cursor.fetchmany(_CHUNK):
-        parts.append(_split([line for (line,) in rows], columns))
+    query = (
+        f"SELECT max(entry), group_concat({joined(columns)}, '{SEPARATOR}') FROM "
+        f"(SELECT * FROM entries WHERE entry > ? AND entry <= ? ORDER BY entry LIMIT {_STEP})"
+    )
+    ends = "SELECT (SELECT min(entry) - 1 FROM entries), (SELECT max(entry) FROM entries)"
+    done, last = store.connection.execute(ends).fetchone()
+    store.release()
+    parts, texts = [_split([], columns)], []
+    while done != last:
+        progress.tell("Reading the journal", done, last)
+        done, text = store.connection.execute(query, (done, last)).fetchone()
+        texts.append(text)
+        if done == last or len(texts) * _STEP >= _CHUNK:
+            parts.append(_split(texts, columns))
+            texts = []
     return pl.concat(parts)
 
 
-def _split(lines: list[str], columns: list[str]) -> pl.DataFrame:
-    fields = pl.Series(lines, dtype=pl.String).str.split_exact(SEPARATOR, len(columns) - 1)
-    table = fields.struct.rename_fields(columns).struct.unnest()
+def _split(texts: list[str], columns: list[str]) -> pl.DataFrame:
+    cells = pl.Series(texts, dtype=pl.String).str.split(SEPARATOR).explode(empty_as_null=False)
+    table = pl.DataFrame(
+        cells.gather_every(len(columns), offset).alias(name) for offset, name in enumerate(columns)
+    )
     return table.select(pl.col("entry").cast(pl.Int64), or_null(pl.exclude("entry")))
 
 

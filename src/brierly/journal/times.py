@@ -10,6 +10,8 @@ DATE_LENGTH = len("2030-01-31")
 END_OF_DAY = "T23:59:59.999999Z"
 # A client's clock may run a little ahead of ours.
 CLOCK_SKEW = timedelta(minutes=5)
+# An earlier year is a slip: a browser's date field makes 0027 of "27".
+FIRST_YEAR = 1000
 FUTURE = "is in the future. A time without a zone is read as UTC: add the zone, such as +09:00"
 
 
@@ -37,6 +39,11 @@ def latest_claim() -> str:
     return stamp(now() + CLOCK_SKEW)
 
 
+def earliest_now(recorded: str) -> str:
+    """The earliest time that can pass for the present, at a write."""
+    return stamp(datetime.fromisoformat(recorded) - CLOCK_SKEW)
+
+
 def last_moment(stored: str) -> str:
     """A date lasts until the end of its day."""
     return stored + END_OF_DAY if len(stored) == DATE_LENGTH else stored
@@ -53,23 +60,40 @@ def from_iso(text: str) -> str | None:
 
 
 def parse(value: When, option: str, date_order: str | None = None) -> str:
-    """A user's date or time, in any usual spelling, as stored."""
+    """A user's date or time, in any usual spelling, as stored. `option` is its keyword."""
     text = "" if value is None else str(value).strip()
     if not text:
         return ""
-    if stored := from_iso(text):
-        return stored
-    from brierly.cells.times import parse_time  # Heavy, and ISO dates do not need it.
-
-    found = parse_time(text, option, date_order=date_order)
-    moment = found.values.item(0)
-    if not isinstance(moment, datetime):
-        raise InputError(f"{option} {quoted(text)} is not a date. Write it like 2030-01-31.")
-    return moment.date().isoformat() if found.date_only else stamp(moment)
+    stored = from_iso(text) or _from_other_spelling(text, option, date_order)
+    if stored < str(FIRST_YEAR):
+        raise _refusal(option, text, f"is in the year {int(stored[:4])}. Write the year in full")
+    return stored
 
 
 def parse_past(value: When, option: str, date_order: str | None = None) -> str:
     stored = parse(value, option, date_order)
     if stored > latest_claim():
-        raise InputError(f"{option} {quoted(value)} {FUTURE}.")
+        raise _refusal(option, value, FUTURE)
     return stored
+
+
+def _from_other_spelling(text: str, option: str, date_order: str | None) -> str:
+    from brierly.cells.times import parse_time  # Heavy, and ISO dates do not need it.
+
+    try:
+        found = parse_time(text, _flag(option), date_order=date_order)
+    except InputError as error:
+        error.option = option
+        raise
+    moment = found.values.item(0)
+    if not isinstance(moment, datetime):
+        raise _refusal(option, text, "is not a date. Write it like 2030-01-31")
+    return moment.date().isoformat() if found.date_only else stamp(moment)
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _refusal(option: str, value: object, problem: str) -> InputError:
+    return InputError(f"{_flag(option)} {quoted(value)} {problem}.", code="bad_time", option=option)

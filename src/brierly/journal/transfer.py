@@ -11,7 +11,7 @@ import polars as pl
 from brierly.drafts import replacing
 from brierly.errors import InputError, printable
 from brierly.export import read_csv, write_csv
-from brierly.journal.entry import COLUMNS, FORMAT, GENESIS, MARKER
+from brierly.journal.entry import COLUMNS, EXPORT_FORMAT, GENESIS, MARKER
 from brierly.journal.records import Restored
 from brierly.journal.store import Head, check_format, is_journal, opened
 from brierly.journal.tables import load, stored_rows
@@ -37,18 +37,19 @@ def _opening(path: Path) -> bytes:
 
 def _everything(path: Path) -> tuple[pl.DataFrame, Head]:
     with opened(path, "read") as store:
-        return load(store, fields=COLUMNS[1:]), store.head()
+        head = store.head()
+        return load(store, COLUMNS[1:]), head
 
 
 def as_dict(path: Path) -> dict[str, Any]:
     entries, head = _everything(path)
-    return {MARKER: FORMAT, "total": head.entries, "entries": entries.to_dicts()}
+    return {MARKER: EXPORT_FORMAT, "total": head.entries, "entries": entries.to_dicts()}
 
 
 def export(path: Path, to: str | os.PathLike[str] | IO[bytes]) -> int:
     entries, head = _everything(path)
     # The total shows up an export that has lost its last lines.
-    marks = {MARKER: FORMAT, "total": head.entries}
+    marks = {MARKER: EXPORT_FORMAT, "total": head.entries}
     table = entries.with_columns(**marks).select(*marks, *COLUMNS)
     if isinstance(to, str | os.PathLike):
         _save(table, Path(to))
@@ -128,13 +129,13 @@ def _read(source: Path) -> pl.DataFrame:
 def _parse(source: Path) -> tuple[pl.DataFrame, int]:
     if _opening(source).lstrip().startswith(b"{"):
         whole = json.loads(source.read_bytes())
-        check_format(whole[MARKER], source)
+        check_format(whole[MARKER], EXPORT_FORMAT, source)
         schema = dict.fromkeys(COLUMNS, pl.String) | {"entry": pl.Int64}
         table, total = pl.DataFrame(whole["entries"], schema=schema), whole["total"]
     else:
         table, total = read_csv(source), 0
         if table.height:
-            check_format(int(table[MARKER][0]), source)
+            check_format(int(table[MARKER][0]), EXPORT_FORMAT, source)
             total = int(table["total"][0])
     texts = pl.col(COLUMNS[1:]).fill_null("")
     return table.select(pl.col("entry").cast(pl.Int64), texts), total

@@ -3,8 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
+from functools import lru_cache
 
 from brierly.errors import InputError, listed, quoted
 from brierly.journal.entry import NO, VOID, YES
@@ -28,6 +30,16 @@ _YES_NO = dict.fromkeys([YES, "y", "true", "1"], YES) | dict.fromkeys([NO, "n", 
 _UNSTORABLE = re.compile("[\x00\x1f\ud800-\udfff]")
 
 
+@contextmanager
+def about(option: str) -> Iterator[None]:
+    """Whatever is refused within is a fault of this keyword's value."""
+    try:
+        yield
+    except InputError as error:
+        error.code, error.option = "bad_value", option
+        raise
+
+
 def verbatim(value: str, what: str, longest: int) -> str:
     """Text that can be stored exactly as it is."""
     if len(value) > longest:
@@ -49,6 +61,7 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+@about("prob")
 def probability(value: Prob) -> tuple[str, str]:
     """The stored `prob` and `categories` of 0.7, "70%", a dict, or "H=0.5,D=0.3,A=0.2"."""
     pairs: Sequence[tuple[object, object]]
@@ -71,6 +84,8 @@ def probability(value: Prob) -> tuple[str, str]:
 
 def _number(value: object) -> float:
     typed = str(value).strip()
+    if not typed:
+        raise InputError("The probability is empty. Write it like 70% or 0.7.")
     percent = typed.endswith("%")
     try:
         # Decimal keeps 70.1% equal to 0.701, which dividing a float does not.
@@ -103,6 +118,7 @@ def labels(given: Sequence[object]) -> list[str]:
     return names
 
 
+@lru_cache(1024)
 def category_set(categories: str) -> str:
     """Equal for two forecasts that offer the same categories, in any order or letter case."""
     return categories and as_json(sorted(label.lower() for label in json.loads(categories)))
@@ -113,6 +129,7 @@ def answers(categories: str) -> list[str]:
     return json.loads(categories) if categories else [YES, NO]
 
 
+@lru_cache(1024)
 def outcome_spellings(categories: str) -> dict[str, str]:
     """Each way to write an outcome, in lower case, and the outcome that it means."""
     known = {label.lower(): label for label in answers(categories)} if categories else _YES_NO
@@ -126,7 +143,9 @@ def outcome(value: object, categories: str) -> str:
     if found is None:
         raise InputError(
             f"{quoted(value)} is not an outcome of this question. "
-            f"Give {listed(map(quoted, answers(categories)))} or {quoted(VOID)}."
+            f"Give {listed(map(quoted, answers(categories)))} or {quoted(VOID)}.",
+            code="bad_outcome",
+            option="outcome",
         )
     return found
 
@@ -151,16 +170,35 @@ def tag_names(given: Sequence[object]) -> list[str]:
     return names
 
 
-def tags(given: Tags) -> str:
-    """The stored form of a dict, or of "name=value" strings. A bare name has the value yes."""
+def tags(given: Tags, removing: bool = False) -> str:
+    """The stored form. With `removing`, a tag with no value stays, to take that tag away."""
+    kept = {tag: value for tag, value in tag_values(given).items() if value or removing}
+    return as_json(kept) if kept else ""
+
+
+@about("tags")
+def tag_values(given: Tags) -> dict[str, str]:
+    """Of a dict, or of texts like "urgent, topic=home". A bare name has the value yes."""
     pairs: Sequence[tuple[object, object]]
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
         items = [given] if isinstance(given, str) else given or []
-        parts = [str(item).partition("=") for item in items]
+        parts = [part.partition("=") for item in items for part in _each_tag(str(item))]
         pairs = [(tag, value if equals else YES) for tag, equals, value in parts]
     names = tag_names([tag for tag, _ in pairs])
     cells = [name(value, f"The tag {quoted(tag)}") for tag, value in pairs]
-    kept = {tag: value for tag, value in sorted(zip(names, cells, strict=True)) if value}
-    return as_json(kept) if kept else ""
+    return dict(sorted(zip(names, cells, strict=True)))
+
+
+def _each_tag(text: str) -> list[str]:
+    """A comma ends a tag, except within a value: "city=Paris, France" is one tag."""
+    found: list[str] = []
+    for line in text.splitlines():
+        start = len(found)
+        for part in re.split("(?=[,;])", line):
+            if len(found) > start and "=" in found[-1] and not re.match(r"[,;][\w .-]+=", part):
+                found[-1] += part
+            elif part.strip(",; "):
+                found.append(part.lstrip(",;"))
+    return [tag.rstrip(",; ") for tag in found]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from brierly.errors import InputError, quoted
-from brierly.journal.entry import COLUMNS, GENESIS, link
+from brierly.journal import index
+from brierly.journal.entry import COLUMNS, FORMAT, GENESIS, link
 from brierly.journal.records import Verification
-from brierly.journal.store import SCHEMA, DamagedError, Head, Store, opened
+from brierly.journal.store import SCHEMA, DamagedError, Head, Store, copied, opened
 
 
 class BrokenChainError(Exception):
@@ -42,7 +44,7 @@ def verify(path: Path, published: str | None) -> Verification:
     published_entry = 0 if published == GENESIS else None
     problem = None
     try:
-        with opened(path, "read") as store:
+        with opened(path, "read") as original, copied(original) as store:
             query = f"SELECT {', '.join(COLUMNS)} FROM entries ORDER BY entry"
             for head in walk(store.connection.execute(query)):
                 if head.digest == published:
@@ -67,11 +69,34 @@ def _check_file(store: Store, found: Head) -> None:
     if stored != found:
         raise BrokenChainError("The last entry is not the one that the journal last wrote.")
     # A trigger or a stale index would change what commands see without touching an entry.
+    is_indexed = store.version() == FORMAT
     schema = store.connection.execute(
-        "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+        "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' "
+        "AND NOT (type = 'table' AND name IN ('words_data', 'words_idx', 'words_config'))"
     )
-    if {sql for (sql,) in schema} != set(SCHEMA):
+    if {sql for (sql,) in schema} != {*SCHEMA, *(index.SCHEMA if is_indexed else ())}:
         raise BrokenChainError("The file's tables, indexes or triggers were changed.")
     (report,) = store.connection.execute("PRAGMA integrity_check(1)").fetchone()
     if report != "ok":
         raise DamagedError(store.path, report)
+    if is_indexed:
+        _check_index(store, found)
+
+
+def _check_index(copy: Store, head: Head) -> None:
+    def digest() -> bytes:
+        found = sha256()
+        for row in index.contents(copy.connection):
+            found.update(ascii(row).encode())
+        return found.digest()
+
+    with copy.decoding():
+        stored, length = digest(), index.length(copy.connection)
+    index.drop(copy.connection)
+    index.create(copy.connection)
+    index.extend(copy.connection, length)
+    if length > head.entries or digest() != stored:
+        raise BrokenChainError(
+            "The entries are sound, but the index that lists them was changed. "
+            "Export the journal, and import that into a new file."
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,17 @@ def outcome(forecast: Forecast) -> str:
     return printable(f"{forecast.outcome} (corrected from {forecast.first_outcome})")
 
 
+def tags(given: Mapping[str, str]) -> list[str]:
+    """As they are typed: a tag that was given no value is its bare name."""
+    return [name if value == "yes" else f"{name}={value}" for name, value in given.items()]
+
+
+def weightless(forecast: Forecast) -> str:
+    """Scores average over the time from the first forecast to the due date."""
+    is_late = forecast.state == "overdue" and forecast.updates
+    return " It came after the due date, so earlier forecasts keep their weight." if is_late else ""
+
+
 def _count(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
@@ -62,7 +73,9 @@ def added(forecast: Forecast, path: Path) -> str:
 
 
 def updated(forecast: Forecast) -> str:
-    return f"Updated {printable(forecast.id)}: {chance(forecast.prob)} on {_about(forecast)}."
+    whose = "" if forecast.forecaster == "me" else f" for {printable(forecast.forecaster)}"
+    said = f"{chance(forecast.prob)} on {_about(forecast)}"
+    return f"Updated {printable(forecast.id)}{whose}: {said}.{weightless(forecast)}"
 
 
 def resolved(forecasts: Sequence[Forecast]) -> str:
@@ -88,23 +101,28 @@ def sealed(plan: Plan) -> str:
     )
 
 
-def listing(forecasts: Sequence[Forecast], state: str | None, path: Path) -> str:
-    if not forecasts:
-        if state:
-            return f"No {state} forecasts in {printable(path)}."
+def listing(forecasts: Sequence[Forecast], total: int, kind: str | None, path: Path) -> str:
+    if not total:
+        if kind:
+            return f"No {kind} forecasts in {printable(path)}."
         example = 'brierly journal add "Ships by March?" 70%'
         return f"No forecasts in {printable(path)} yet. Add one: {example}"
     columns = {
         "id": [printable(each.id) for each in forecasts],
         "forecaster": [printable(each.forecaster) for each in forecasts],
         "chance": [chance(each.prob) for each in forecasts],
-        "issued": [printable(each.issued[:10]) + "*" * each.claimed for each in forecasts],
+        "issued": [
+            printable(each.issued[:10]) + ("*" if each.claimed else "") for each in forecasts
+        ],
         "due": [printable(when(each.due)) for each in forecasts],
         "outcome": [outcome(each) for each in forecasts],
+        "tags": [printable(", ".join(tags(each.tags))) for each in forecasts],
         "question": [printable(each.question) for each in forecasts],
     }
     if len(set(columns["forecaster"])) == 1:
         del columns["forecaster"]
+    if not any(columns["tags"]):
+        del columns["tags"]
     states = Counter(each.state for each in forecasts)
     counts = ", ".join(f"{count:,} {name}" for name, count in sorted(states.items()))
     lines = [
@@ -112,6 +130,8 @@ def listing(forecasts: Sequence[Forecast], state: str | None, path: Path) -> str
         "",
         f"{_count(len(forecasts), 'forecast', 'forecasts')}: {counts}.",
     ]
+    if total > len(forecasts):
+        lines.append(f"These are the newest of {total:,}. Narrow them, or raise --limit.")
     if any(each.claimed for each in forecasts):
         lines.append("* Imported: the time is claimed, not seen by the journal.")
     return "\n".join(lines)
