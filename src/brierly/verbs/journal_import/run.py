@@ -1,4 +1,4 @@
-"""`journal import`: forecasts and outcomes from any table, or a journal's export."""
+"""From a source to a batch for the journal."""
 
 import os
 from pathlib import Path
@@ -21,7 +21,7 @@ from brierly.options import Options, flag_name
 from brierly.options.journal_import import ImportOptions
 from brierly.sources import Table, label_key, open_source
 from brierly.sources.implied import journal_of, reading_of
-from brierly.verbs.journal_columns import TEXTS, TIMES, Columns, settle
+from brierly.verbs.journal_import.columns import TEXTS, TIMES, Columns, settle
 
 _OF_OUTCOMES = ("row", "id", "question", "due", "outcome", "resolved")
 
