@@ -30,7 +30,9 @@ class Tournament:
     marked: np.ndarray | None = None
 
     def rank(self):
-        return rank_forecasters(self.loss, self.forecaster, self.question, worst=1, **self.options)
+        return rank_forecasters(
+            self.loss, self.forecaster, self.question, **{"worst": 1} | self.options
+        )
 
 
 def expected_loss(noise, spread, boldness=1.0):
@@ -77,8 +79,9 @@ def dated(rng, **options):
     return replace(game, options={"block": unit_codes(None, game.question.astype(float))[0]})
 
 
-def strong_take_hard(rng, questions=300):
-    taste = np.linspace(1, 0, 30)[:, None]
+def strong_take_hard(rng, questions=300, taste=None):
+    """`taste` is the hardness that each prefers; by default, the better the harder."""
+    taste = (np.linspace(1, 0, 30) if taste is None else taste)[:, None]
 
     def choose(hardness):
         chance = 0.03 + 0.8 * np.exp(-(((hardness - taste) / 0.25) ** 2))
@@ -107,6 +110,40 @@ def two_leagues(rng, bridge):
         return chosen
 
     return play(rng, np.linspace(0.3, 0.6, 20), choose, 200)
+
+
+def open_site(rng, people=400, questions=300):
+    """Most answer a handful and a few answer all. Some are far too bold, and some timid."""
+    answers = np.minimum(3 / rng.random(people), questions)
+    noise, boldness = rng.uniform(0.1, 1, people), rng.lognormal(0.3, 0.7, people)
+
+    def choose(hardness):
+        return rng.random((people, questions)).argsort(axis=1) < np.floor(answers)[:, None]
+
+    return play(rng, noise * boldness, choose, questions, boldness=boldness)
+
+
+def in_groups(rng, sizes, correlation=0.6, people=10):
+    """Each group of questions, such as a hospital's or a year's, shares a part of its outcomes
+    and of each forecaster's error. The truth is that of groups to come."""
+    cluster = np.repeat(np.arange(len(sizes)), sizes)
+
+    def draw(*shape):
+        shared = rng.normal(size=(*shape, len(sizes)))[..., cluster]
+        own = rng.normal(size=(*shape, len(cluster)))
+        return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
+
+    signal, noise = draw(), np.linspace(0.5, 0.52, people)
+    outcome = signal + draw() > 0
+    who, what = np.nonzero(rng.random((people, len(cluster))) < 0.7)
+    loss = (special.ndtr(signal + noise[:, None] * draw(people)) - outcome)[who, what] ** 2
+    return Tournament(loss, who, what, expected_loss(noise, 1), {"cluster": cluster[what]})
+
+
+def unbounded(rng, **options):
+    """Ranked as the CRPS is, with no outcome that could have gone the other way."""
+    game = in_groups(rng, **options)
+    return replace(game, options=game.options | {"worst": None})
 
 
 def bold_rival(rng, questions=20):
@@ -148,9 +185,13 @@ SCENARIOS = {
     "long": partial(at_random, noise=SKILLS, share=0.6, questions=500),
     "strong-take-hard": strong_take_hard,
     "strong-take-hard-long": partial(strong_take_hard, questions=1500),
+    "mixed-tastes-long": partial(
+        strong_take_hard, questions=1500, taste=np.resize([0, 1, 0.5], 30)
+    ),
     "skip-hard": skip_hard,
     "few-questions": partial(at_random, noise=SKILLS, share=0.2, questions=30),
     "unequal-records": partial(at_random, noise=SKILLS, share=np.resize([0.08, 0.9, 0.3], 30)),
+    "open-site": open_site,
     "near-ties": partial(at_random, noise=np.linspace(0.5, 0.51, 30), share=0.5),
     "near-ties-few": partial(at_random, noise=np.linspace(0.5, 0.51, 30), share=0.08),
     # The bold, who are best by a hair, have far more variable losses than the timid.
@@ -161,6 +202,12 @@ SCENARIOS = {
     "sharp": partial(at_random, noise=SKILLS, share=0.7, questions=40, spread=4.0),
     "bold-rival": bold_rival,
     "clustered": partial(at_random, noise=SKILLS, share=0.5, questions=200, together=8),
+    "one-large-cluster": partial(in_groups, sizes=[1000] + [40] * 24),
+    "one-huge-cluster": partial(in_groups, sizes=[1000] + [10] * 99),
+    "eight-periods": partial(in_groups, sizes=[100] * 8),
+    "three-periods": partial(in_groups, sizes=[300] * 3),
+    "one-large-cluster-unbounded": partial(unbounded, sizes=[1000] + [40] * 24),
+    "three-periods-unbounded": partial(unbounded, sizes=[300] * 3),
     "dated": partial(dated, noise=SKILLS, share=0.6, questions=300),
     "dated-near-ties-few": partial(dated, noise=np.linspace(0.5, 0.51, 30), share=0.08),
     "dated-streaks": partial(
@@ -199,6 +246,10 @@ def judge(game):
     def order(scores):
         return np.corrcoef(stats.rankdata(np.round(scores, 8)), stats.rankdata(truth))[0, 1]
 
+    def top_ten(scores):
+        """How much better than the average forecaster they truly are."""
+        return truth.mean() - truth[np.argsort(scores)[:10]].mean() if len(truth) > 100 else np.nan
+
     def earned(scores):
         if game.marked is None:
             return np.nan
@@ -210,9 +261,12 @@ def judge(game):
         "order: raw": order(raw),
         "order: fixed effects": order(effects),
         "order: rank": order([entry.rank for entry in ranked]),
+        "top ten: fixed effects": top_ten(effects),
+        "top ten: rank": top_ten([entry.rank for entry in ranked]),
         "best kept": hopeful[truth.argmin()],
         "worse ruled out": 1 - hopeful[worse].mean() if worse.any() else np.nan,
         "coverage": np.mean((low <= truth) & (truth <= high)),
+        "width": np.median(high - low),
         "earned: raw": earned(raw),
         "earned: rank": earned(value),
     }

@@ -42,6 +42,10 @@ def adjusted(result):
     return {place.forecaster: place.adjusted.value for place in result.ranking}
 
 
+def unshrunk(result):
+    return {place.forecaster: place.unshrunk for place in result.ranking}
+
+
 def fixed_effects(who, question, loss):
     """Each forecaster's fitted loss, averaged over the questions that two or more answered."""
     table = pl.DataFrame({"who": who, "q": question, "loss": loss}).filter(pl.len().over("q") > 1)
@@ -56,13 +60,19 @@ def test_scores_are_two_way_fixed_effects():
     table = tournament()
     result = rank(table, **LONG)
     loss = (table["p"] - table["y"]) ** 2
-    assert adjusted(result) == pytest.approx(fixed_effects(table["who"], table["q"], loss))
+    assert unshrunk(result) == pytest.approx(fixed_effects(table["who"], table["q"], loss))
     assert list(adjusted(result)) == list("abcd")
     assert min(result.ranking, key=lambda place: place.raw).forecaster != "a"
     first, last = result.ranking[0], result.ranking[-1]
     assert first.could_be_first and not last.could_be_first
     assert first.questions == table.filter(who="a").height
     assert first.raw == pytest.approx(loss.filter(table["who"] == "a").mean())
+
+
+def test_a_score_is_never_below_the_losses_already_incurred(write):
+    rows = "A,1,.6,0 / A,2,.6,0 / B,1,1,0 / B,2,1,0 / B,3,.1,0 / B,4,.1,0 / B,5,.1,0"
+    result = rank(write(f"who,q,p,y / {rows} / C,3,.1,0 / C,4,.1,0 / C,5,.1,0"), **LONG)
+    assert adjusted(result) == pytest.approx({"A": 2 * 0.36 / 5, "B": 0.406, "C": 0.406})
 
 
 def test_a_wide_table_with_gaps_equals_the_long_one():
@@ -214,9 +224,10 @@ def test_recession(data):
         hard = np.bincount(question, loss - skill[who]) / np.bincount(question)
         skill = np.bincount(who, loss - hard[question]) / np.maximum(np.bincount(who), 1)
     wanted = {name: max(skill[int(name)] + hard.mean(), 0) for name in adjusted(result)}
-    assert adjusted(result) == pytest.approx(wanted, abs=1e-4)
+    assert unshrunk(result) == pytest.approx(wanted, abs=1e-4)
     (average,) = (place for place in result.ranking if place.forecaster == "0")
-    assert average.could_be_first and average.rank < len(result.ranking) / 3
+    assert average.could_be_first and average.rank < len(result.ranking) / 10
+    assert min(place.shared for place in result.ranking[:5]) > 50
 
 
 def test_repeated_answers_with_no_rule_are_pointed_out():

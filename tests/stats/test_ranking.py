@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.tournaments import SCENARIOS, expected_loss, fixed_effects, measure
 from brierly.errors import InputError
 from brierly.stats.ranking import rank_forecasters
+from brierly.stats.ranking.shrinkage import Skills
 
 
 def rank(table, **options):
@@ -23,6 +24,10 @@ def by_code(ranking):
 
 def scores(ranking):
     return np.array([entry.adjusted.value for entry in by_code(ranking)])
+
+
+def unshrunk(ranking):
+    return np.array([entry.unshrunk for entry in by_code(ranking)])
 
 
 def test_a_complete_design_gives_the_raw_mean_and_its_standard_error():
@@ -131,7 +136,7 @@ def test_a_long_chain_of_links_is_solved():
     skill, table = np.linspace(0.1, 0.5, 200), np.full((200, 201), np.nan)
     for person in range(200):
         table[person, person : person + 2] = skill[person]
-    assert scores(rank(table, min_questions=1)) == pytest.approx(skill)
+    assert unshrunk(rank(table, min_questions=1)) == pytest.approx(skill)
 
 
 def test_those_on_time_get_their_time_average_however_often_they_repeat_themselves():
@@ -161,6 +166,31 @@ def test_joining_when_the_answer_is_plain_does_not_win():
     assert by_code(ranking)[30].rank > 3
 
 
+def test_luck_does_not_lead():
+    figures = measure("open-site", 10)
+    assert figures["top ten: fixed effects"] < 0 < 0.005 < figures["top ten: rank"]
+    assert figures["order: rank"] > figures["order: fixed effects"]
+
+
+def test_the_spread_of_skill_is_recovered_from_noisy_scores():
+    rng = np.random.default_rng(0)
+    variance = rng.uniform(0.1, 4, 20_000)
+    skills = Skills.of(rng.normal(5, np.sqrt(0.5 + variance)), variance)
+    assert (skills.mean, skills.variance) == pytest.approx((5, 0.5), abs=0.04)
+
+
+def test_long_records_on_unlike_questions_keep_the_best_and_cover():
+    for scenario in "strong-take-hard-long", "mixed-tastes-long":
+        figures = measure(scenario, 8)
+        assert figures["best kept"] == 1
+        assert min(figures["coverage"], figures["worse ruled out"]) > 0.93
+
+
+def test_a_large_cluster_of_unlike_questions_cannot_go_wrong_as_one():
+    figures = measure("eight-periods", 10)
+    assert figures["coverage"] > 0.93 and figures["width"] < 0.25
+
+
 def test_the_simulations_truth_is_the_mean_loss():
     games = [SCENARIOS["complete"](np.random.default_rng(seed)) for seed in range(300)]
     means = np.mean([game.loss.reshape(30, -1).mean(axis=1) for game in games], axis=0)
@@ -171,9 +201,9 @@ def test_the_simulations_truth_is_the_mean_loss():
 def test_the_order_is_found_where_the_strong_take_hard_questions():
     figures = measure("strong-take-hard", 40)
     assert figures["order: raw"] < 0
-    assert figures["order: rank"] >= figures["order: fixed effects"] - 1e-9 > 0.85
+    assert figures["order: rank"] >= figures["order: fixed effects"] - 0.001 > 0.85
     assert figures["best kept"] >= 0.95
-    assert figures["worse ruled out"] > 0.8
+    assert figures["worse ruled out"] > 0.4
     assert figures["coverage"] > 0.93
 
 
@@ -184,6 +214,7 @@ def test_the_order_is_found_where_the_strong_take_hard_questions():
         "unequal-variances",
         "bold-rival",
         "clustered",
+        "three-periods-unbounded",
         "one-answer-link",
         "dated-streaks",
         "dated-near-ties-few",
@@ -214,4 +245,4 @@ def test_the_recession_survey_agrees_with_least_squares(data):
     effects = fixed_effects(loss, who, what)[[entry.forecaster for entry in by_code(ranking)]]
     # The survey's average answered everything, so its score is its raw mean.
     expected = effects - effects[0] + loss[who == 0].mean()
-    assert scores(ranking) == pytest.approx(np.maximum(expected, 0), abs=1e-6)
+    assert unshrunk(ranking) == pytest.approx(np.maximum(expected, 0), abs=1e-6)

@@ -97,7 +97,8 @@ def _leaderboard(result: RankResult, most: int) -> Table:
     header = ["#", "Forecaster", "Adjusted", words.range_title(result), "Raw", "Questions"]
     measure, scale = words.MEASURES[result.measure], words.ends_of(result.scale)
     note = (
-        f"Adjusted: the {measure} to expect on the average question ({scale}). "
+        f"Adjusted: the {measure} to expect on the average question ({scale}), with short "
+        "records drawn towards the average. "
         "Raw: the mean on their own questions. First?: could still be first, since no one is "
         "clearly better; the ranges can overlap even where someone is."
     )

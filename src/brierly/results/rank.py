@@ -12,7 +12,8 @@ from brierly.stats.inference.estimate import Estimate
 class Place:
     """`adjusted` is the score expected on the average question, and `raw` the plain mean.
 
-    `shared` counts the `questions` that someone else answered too.
+    `shared` counts the `questions` that someone else answered too. A short record's `adjusted`
+    is drawn towards the field's average; `unshrunk` is without that.
     """
 
     forecaster: str
@@ -22,6 +23,7 @@ class Place:
     raw: float
     adjusted: Estimate
     could_be_first: bool
+    unshrunk: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,14 @@ class Answers:
     loss: Floats
     flipped: Floats | None
 
+    @classmethod
+    def of(
+        cls, forecaster: Ints, question: Ints, weight: Floats, loss: Floats, worst: float | None
+    ) -> "Answers":
+        # Exact for a binary Brier score on either scale, and near enough for a margin otherwise.
+        flipped = None if worst is None else (np.sqrt(worst) - np.sqrt(np.maximum(loss, 0))) ** 2
+        return cls(forecaster.astype(np.intp), question.astype(np.intp), weight, loss, flipped)
+
     def among(self, kept: Bools) -> "Answers":
         """Some of the answers, with forecasters and questions numbered anew, in the same order."""
         return Answers(
@@ -44,11 +52,7 @@ def collect(
         loss = np.add.reduceat(weight * loss, starts) / total
         weight = total / np.diff(starts, append=len(order))
         order = order[starts]
-    # Exact for a binary Brier score on either scale, and near enough for a margin otherwise.
-    flipped = None if worst is None else (np.sqrt(worst) - np.sqrt(np.maximum(loss, 0))) ** 2
-    return Answers(
-        forecaster[order].astype(np.intp), question[order].astype(np.intp), weight, loss, flipped
-    )
+    return Answers.of(forecaster[order], question[order], weight, loss, worst)
 
 
 def runs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:

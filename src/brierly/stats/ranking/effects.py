@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import Answers, by_forecaster, sums
 from brierly.stats.ranking.solve import solve
 
+# Up to this many on a question, listing their pairs costs less than the solver's steps would.
 _SMALL_CROWD = 12
 
 
@@ -31,38 +32,51 @@ class Design:
 
     @classmethod
     def of(cls, answers: Answers) -> "Design":
-        weight, question = answers.weight, answers.question
-        question_weight = sums(question, weight)
-        information = weight * (1 - weight / question_weight[question])
-        crowds = np.bincount(question)
-        importance = question_weight / crowds
-        matrix, overlap = by_forecaster(weight, answers.forecaster, question), None
+        return cls._of(by_forecaster(answers.weight, answers.forecaster, answers.question))
+
+    @classmethod
+    def of_rows(cls, forecaster: Ints, question: Ints, weight: Floats) -> "Design":
+        """From rows in any order, of which several may make one answer."""
+        return cls._of(sparse.csr_array((weight, (forecaster, question))))
+
+    @classmethod
+    def _of(cls, matrix: sparse.csr_array) -> "Design":
+        def alike(values: Floats) -> sparse.csr_array:
+            return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+        weight, question = matrix.data, matrix.indices
+        question_weight, crowds = sums(question, weight), np.bincount(question)
+        share = weight / question_weight[question]
+        information, importance = weight * (1 - share), question_weight / crowds
+        overlap = None
         # Small crowds link people only through long chains, which take the solver many steps.
         if crowds @ crowds <= _SMALL_CROWD * len(question):
-            shares = by_forecaster(weight / question_weight[question], answers.forecaster, question)
-            overlap = sparse.csr_array(shares @ matrix.T)
+            overlap = sparse.csr_array(alike(share) @ matrix.T)
         return cls(
             matrix,
-            sums(answers.forecaster, weight),
+            matrix.sum(axis=1),
             question_weight,
             information,
-            sums(answers.forecaster, information),
+            alike(information).sum(axis=1),
             importance / importance.sum(),
             overlap if overlap is not None and overlap.nnz < 2 * matrix.nnz else None,
         )
 
-    def effects(self, totals: Floats, tolerance: float) -> Floats:
-        """Forecaster effects, from columns of their summed departures from question means."""
-        diagonal = self.forecaster_information
-        anchor = diagonal / np.sqrt(diagonal.sum())
+    def effects(self, totals: Floats, tolerance: float, penalty: float = 0.0) -> Floats:
+        """Forecaster effects, from columns of their summed departures from question means.
+
+        `penalty` draws each towards 0, as that many answers would.
+        """
+        diagonal = self.forecaster_information + penalty
+        # Without a penalty effects are known only up to a constant: this holds their mean at 0.
+        anchor = np.zeros_like(diagonal) if penalty else diagonal / np.sqrt(diagonal.sum())
 
         def product(effects: Floats) -> Floats:
             if self.overlap is None:
                 peers = self.matrix @ ((self.matrix.T @ effects) / self.question_weight[:, None])
             else:
                 peers = self.overlap @ effects
-            departures = self.forecaster_weight[:, None] * effects - peers
-            # Effects are known only up to a constant: the last term holds their mean at 0.
+            departures = (self.forecaster_weight[:, None] + penalty) * effects - peers
             return np.asarray(departures + np.outer(anchor, anchor @ effects))
 
         return solve(product, diagonal, totals, tolerance)

@@ -11,31 +11,39 @@ from brierly.stats.ranking.effects import Design, Fit
 
 # Clusters' worth of everyone's scatter that is added to each forecaster's own.
 POOLED_CLUSTERS = 2.0
+# The same for shrinking. A lucky run is also a steady one, so a record's own scatter, taken alone,
+# would trust the luckiest most. It gets equal say only from this many clusters on.
+STEADYING = 10.0
 # Probes times answers: small tournaments can afford more probes.
 PROBE_BUDGET = 500_000
 
 
 @dataclass(frozen=True, slots=True)
-class Errors:
+class ScoreErrors:
     """Parts of the error. Each matrix has a row for each forecaster.
 
     `own` (by cluster) is what a forecaster's residuals do to their score, with the yardstick held
     still; `common` (by cluster) is what the draw of questions does to all scores alike. `linked`
     and `local` (by probe) are the scores' response to the same simulated noise, with the yardstick
-    free and held still: the excess is the price of being compared through other people. `doubt`
-    is the variance that a short record cannot rule out, and `surprise` that of one cluster's
-    outcomes going the other way. `extrapolation` comes of answering only hard or easy questions.
+    free and held still: the excess is the price of being compared through other people.
+    `steadied_variance` is `own_variance`, drawn towards that of everyone's records.
+
+    The rest are variances that the sample cannot rule out: `own_allowance` for a short record,
+    `common_allowance` for a dominant cluster, and `reversal` for one cluster's outcomes going the
+    other way.
     """
 
     own: sparse.csr_array
-    own_freedom: Floats
+    own_variance: Floats
+    steadied_variance: Floats
+    own_df: Floats
     common: Floats
-    common_freedom: float
+    common_df: float
     linked: Floats
     local: Floats
-    doubt: Floats
-    surprise: float
-    extrapolation: Floats
+    own_allowance: Floats
+    common_allowance: float
+    reversal: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +85,7 @@ def sampling_errors(
     cluster: Ints | None,
     block: Ints | None,
     seed: int,
-) -> Errors:
+) -> ScoreErrors:
     """`cluster` and `block` have a code for each question; None joins no questions.
 
     Variances are measured between blocks of time, if there are any. But only a cluster shares an
@@ -95,56 +103,89 @@ def sampling_errors(
     influence = total / (scale[who] * np.sqrt(np.maximum(1 - cells.leverage, 1e-6)))
     own = by_forecaster(influence, who, cells.unit)
 
-    freedom = clusters - 1
-    scatter = clusters * sums(who, influence**2)
-    pooled = float(freedom @ scatter / max(freedom.sum(), 1e-6))
-    doubt = POOLED_CLUSTERS * pooled / clusters**2
-    surprise = 0.0
+    df, own_variance = clusters - 1, sums(who, influence**2)
+    scatter = clusters * own_variance
+    pooled = float(df @ scatter / max(df.sum(), 1e-6))
+    allowance = POOLED_CLUSTERS * pooled / clusters**2
+    if cells.of_answer is not None:
+        allowance += sums(
+            who, influence**2 * _jackknife_excess(cells.leverage, 1 / np.bincount(who)[who])
+        )
+    reversal = 0.0
     if answers.flipped is not None:
         flipped = sums(answers.question, answers.weight * answers.flipped) / design.question_weight
         gap = answers.flipped - flipped[answers.question]
         gap -= (fitted.score - fitted.score.mean())[answers.forecaster]
-        doubt += sums(answers.forecaster, answers.weight * gap**2) / known / clustered.effective**2
+        together = _moving_together(fitted.difficulty, cluster)
+        squares = sums(answers.forecaster, answers.weight * gap**2) / known
+        allowance += together * squares / clustered.effective**2
         level, share = fitted.score.mean(), clustered.importance @ clustered.importance
-        surprise = float(design.importance @ (flipped - level) ** 2 * share**2)
+        reversal = together * float(design.importance @ (flipped - level) ** 2 * share**2)
 
-    spread = np.sqrt((freedom * scatter + POOLED_CLUSTERS * pooled) / (freedom + POOLED_CLUSTERS))
+    spread = np.sqrt((df * scatter + POOLED_CLUSTERS * pooled) / (df + POOLED_CLUSTERS))
     totals = _noise_totals(answers, design, spread, cells.of_answer, seed)
-    linked, local = design.effects(totals, 1e-5), totals / scale[:, None]
+    # Probes only estimate a variance, so three digits are plenty.
+    linked, local = design.effects(totals, 1e-4), totals / scale[:, None]
 
     # The scale is set by the forecasters' average, so an error in that moves every score.
-    voice = design.matrix @ (design.importance / design.question_weight)
-    common = common / np.sqrt(np.maximum(1 - importance, 1e-6)) - own.T @ voice
-    return Errors(
+    in_average = design.matrix @ (design.importance / design.question_weight)
+    common = common / np.sqrt(np.maximum(1 - importance, 1e-6)) - own.T @ in_average
+    return ScoreErrors(
         own,
-        freedom + POOLED_CLUSTERS,
+        own_variance,
+        (df * scatter + STEADYING * pooled) / (df + STEADYING) / clusters,
+        df + POOLED_CLUSTERS,
         common,
-        float(1 / (importance @ importance) - 1 + POOLED_CLUSTERS),
-        linked - voice @ linked,
-        local - voice @ local,
-        doubt,
-        surprise,
-        _extrapolation(answers, design, fitted),
+        max(float(1 / (importance @ importance) - 1), 1.0),
+        linked - in_average @ linked,
+        local - in_average @ local,
+        allowance,
+        float(common**2 @ _jackknife_excess(importance, 1 / len(importance))),
+        reversal,
     )
 
 
-def _extrapolation(answers: Answers, design: Design, fitted: Fit) -> Floats:
-    """Some lose more than others as questions get harder, which additive effects leave out.
+def _jackknife_excess(leverage: Floats, even: Floats | float) -> Floats:
+    """What leaving a cluster out adds to its squared part, as a share. A dominant cluster pulls the
+    fit to itself, and hides its own error; among equal clusters this is 0."""
+    return np.maximum((1 - even) / np.maximum(1 - leverage, 1e-6) - 1, 0)
 
-    The error is a forecaster's own slope, whose usual size is measured here, times the distance
-    from their questions' difficulty to the average.
+
+def _moving_together(difficulty: Floats, cluster: Ints | None) -> float:
+    """The variance of a cluster's mean loss, as a share of what it would be if it moved as one.
+
+    Questions on one event can all go wrong at once; a hospital's thousand patients cannot.
+    """
+    if cluster is None or not difficulty.var() or len(size := np.bincount(cluster)) == len(cluster):
+        return 1.0
+    within = difficulty - (sums(cluster, difficulty) / size)[cluster]
+    apart = min(within @ within / (len(cluster) - len(size)) / difficulty.var(ddof=1), 1.0)
+    return float(1 - apart * (1 - len(cluster) / (size @ size)))
+
+
+def extrapolation(answers: Answers, design: Design, fitted: Fit, skill_variance: float) -> Floats:
+    """Each score's likely error from answering only hard or only easy questions, with its sign.
+
+    Some lose more than others as questions get harder, which additive effects leave out. The error
+    is a forecaster's own slope times the distance from their questions' difficulty to the average.
     """
     who, difficulty = answers.forecaster, fitted.difficulty[answers.question]
     distance = sums(who, answers.weight * difficulty) / design.forecaster_weight
     difficulty -= distance[who]
     spread = sums(who, answers.weight * difficulty**2)
-    tilt = sums(who, answers.weight * difficulty * fitted.residual)
+    tilts = answers.weight * difficulty * fitted.residual
+    # Less each answer's own square, which is noise.
+    tilt = sums(who, tilts) ** 2 - sums(who, tilts**2)
     # Where everyone's questions were about equally hard, a slope is rounding or noise.
     measured = spread > 1e-12 * design.forecaster_weight * answers.loss.var()
-    if not measured.any():
-        return np.zeros_like(distance)
-    usual = (tilt[measured] ** 2 / spread[measured]).sum() / spread[measured].sum()
-    return np.asarray(min(usual, 1.0) * distance**2)
+    slope = 0.0
+    if measured.any():
+        slope = max((tilt[measured] / spread[measured]).sum() / spread[measured].sum(), 0.0)
+    # Slopes within a forecaster's own questions say little of those that they skipped. There, gaps
+    # in skill may be anything from constant to proportional: a uniform share has a square of 1/3.
+    if level := fitted.score.mean():
+        slope += skill_variance / level**2 / 3
+    return np.asarray(np.sqrt(min(slope, 1.0)) * distance)
 
 
 def _noise_totals(

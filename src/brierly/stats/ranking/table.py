@@ -13,9 +13,10 @@ from brierly.stats.inference.estimate import Estimate
 from brierly.stats.inference.units import renumbered
 from brierly.stats.ranking.answers import Answers, by_forecaster, collect, runs, sums
 from brierly.stats.ranking.effects import Design, fit
-from brierly.stats.ranking.inference import could_be_first, margins
+from brierly.stats.ranking.inference import could_be_first, effect_variance, margins
 from brierly.stats.ranking.lateness import lateness, onward_loss
-from brierly.stats.ranking.sampling import sampling_errors
+from brierly.stats.ranking.sampling import extrapolation, sampling_errors
+from brierly.stats.ranking.shrinkage import Skills, over_all_questions
 from brierly.stats.scores.updates import spans
 
 METHOD = "forecaster and question effects, clustered t"
@@ -34,6 +35,7 @@ class Ranked:
     raw: float
     adjusted: Estimate
     could_be_first: bool
+    unshrunk: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,8 +135,8 @@ def rank_forecasters(
     )
     codes = np.flatnonzero(linked).tolist()
     ranked = tuple(
-        Ranked(codes[index], rank, *record(codes[index]), estimate, hopeful)
-        for index, rank, estimate, hopeful in places
+        Ranked(codes[index], rank, *record(codes[index]), estimate, hopeful, unshrunk)
+        for index, rank, estimate, hopeful, unshrunk in places
     )
     return Ranking(ranked, unranked, min_questions, int(used.sum()), count)
 
@@ -160,14 +162,15 @@ def _over_time(
     stood = spans(question, forecaster, issued, due)
     forecaster, question, weight = forecaster[stood.rows], question[stood.rows], weight[stood.rows]
     onward = onward_loss(loss[stood.rows], stood)
-    first = stood.first
-    keys = forecaster[first], question[first], weight[first]
-    raw = collect(onward[first], *keys, worst)
+    first = np.flatnonzero(stood.first)
+    # Spans are in order of question, and NumPy sorts 16-bit codes by radix, in linear time.
+    codes = forecaster[first].astype(np.min_scalar_type(int(forecaster.max())))
+    first = first[np.argsort(codes, kind="stable")]
+    raw = Answers.of(forecaster[first], question[first], weight[first], onward[first], worst)
     if not stood.start[first].any():
         return raw, raw, np.zeros((int(forecaster.max()) + 1, 0))
     late = lateness(onward, forecaster, question, stood)
-    on_time = collect((onward + late.gain)[first], *keys, None)
-    return raw, replace(raw, loss=on_time.loss), late.errors
+    return raw, replace(raw, loss=raw.loss + late.gain[first]), late.errors
 
 
 def _main_group(answers: Answers, enough: Bools, shared: Ints) -> Bools:
@@ -199,32 +202,49 @@ def _places(
     worst: float | None,
     level: float,
     seed: int,
-) -> list[tuple[int, int, Estimate, bool]]:
-    """Index, rank, adjusted score and whether they could be first, best first."""
+) -> list[tuple[int, int, Estimate, bool, float]]:
+    """Best first: index, rank, adjusted score, whether they could be first, unshrunk score."""
     design = Design.of(answers)
     fitted = fit(answers, design)
-    order = np.flatnonzero(enough)
-    order = order[np.argsort(fitted.score[order])]
-    worse = np.diff(fitted.score[order], prepend=-np.inf) > TIE * np.abs(answers.loss).mean()
-    ranks = np.maximum.accumulate(np.where(worse, np.arange(len(order)), 0))
-    score = fitted.score.copy()
-    score[order] = score[order[ranks]]
-    order = order[np.lexsort((order, ranks))]
+    tie = TIE * float(np.abs(answers.loss).mean())
+    errors = (
+        sampling_errors(answers, design, fitted, cluster, block, seed) if clusters > 1 else None
+    )
+    variance = np.zeros_like(fitted.score) if errors is None else effect_variance(errors, timing)
+    skills = Skills.of(fitted.score, variance)
+    shrunk = skills.shrunk(fitted.score, variance)
+    adjusted = over_all_questions(answers, design, fitted.score, shrunk, worst)
+    order, ranks, value = _ordered(adjusted, enough, tie, worst)
+    unshrunk = np.clip(fitted.score[order], 0, worst)
 
-    # Effects add, so a score can fall off the scale: it keeps its place, and is shown at the end.
-    scale = (-np.inf, np.inf) if worst is None else (0.0, worst)
-    value = np.clip(score[order], *scale).tolist()
-    if clusters < 2:
+    if errors is None:
         reason = "an interval needs at least two independent questions"
         estimates = [Estimate(each, method=METHOD, reason=reason) for each in value]
         hopeful = np.ones(len(order), dtype=bool)
     else:
-        errors = sampling_errors(answers, design, fitted, cluster, block, seed)
-        se, down, up = (part[order] for part in margins(errors, timing, level))
-        low, high = np.clip([value - down, value + up], *scale).tolist()
+        # Intervals and tests must hold for someone who is unlike the rest, so they are not shrunk.
+        beyond = extrapolation(answers, design, fitted, skills.variance)
+        se, down, up = (part[order] for part in margins(errors, timing, beyond, level))
+        low, high = np.clip([unshrunk - down, unshrunk + up], 0, worst).tolist()
         estimates = [
             Estimate.between(*parts, method=METHOD)
             for parts in zip(value, low, high, se, strict=True)
         ]
-        hopeful = could_be_first(score, errors, timing, order, level)
-    return list(zip(order.tolist(), (ranks + 1).tolist(), estimates, hopeful.tolist(), strict=True))
+        shifts = np.column_stack([timing, beyond])
+        hopeful = could_be_first(fitted.score, errors, shifts, order, level, tie)
+        hopeful |= np.equal(ranks, 1)
+    columns = order.tolist(), ranks, estimates, hopeful.tolist(), unshrunk.tolist()
+    return list(zip(*columns, strict=True))
+
+
+def _ordered(
+    score: Floats, enough: Bools, tie: float, worst: float | None
+) -> tuple[Ints, list[int], list[float]]:
+    """Those with enough questions, best first, with their ranks and scores. Ties share both."""
+    order = np.flatnonzero(enough)
+    order = order[np.argsort(score[order])]
+    worse = np.diff(score[order], prepend=-np.inf) > tie
+    ranks = np.maximum.accumulate(np.where(worse, np.arange(len(order)), 0))
+    # Giving back what lateness gained can take a score off its scale.
+    value = np.clip(score[order[ranks]], 0, worst)
+    return order[np.lexsort((order, ranks))], (ranks + 1).tolist(), value.tolist()

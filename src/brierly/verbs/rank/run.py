@@ -159,6 +159,7 @@ class _Ranked:
             Place(
                 who.label(one.forecaster),
                 *(one.rank, one.questions, one.shared, one.raw, one.adjusted, one.could_be_first),
+                one.unshrunk,
             )
             for one in found.ranked
         )
@@ -185,7 +186,7 @@ class _Ranked:
 
 
 def _of_leader(ranking: tuple[Place, ...]) -> Iterator[Finding]:
-    """Short records scatter most, so they crowd both ends of a table."""
+    """Even shrunk, a short record can lead where no long one is good."""
     if len(ranking) > 2 and sum(place.could_be_first for place in ranking) > 1:
         leader, usual = ranking[0], float(np.median([place.shared for place in ranking]))
         if leader.shared < usual / 2:
@@ -200,7 +201,7 @@ def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterat
     standings, units = overall.standings, overall.dependence
     count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
     if standings.ranking and count < FEWEST_CLUSTERS and kind != BLOCKS:
-        kind = kind.removesuffix("s" * (count == 1))
+        kind = kind.removesuffix("s") if count == 1 else kind
         message = f"Only {count} {kind}: with under {FEWEST_CLUSTERS}, intervals are rough."
         yield Finding("few_clusters", "warning", message)
     yield from _of_leader(standings.ranking)
