@@ -33,7 +33,7 @@ class ApplyTableKeywords(TypedDict, total=False):
     prob: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None
     """The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one."""
     odds: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None
-    """Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`."""
+    """Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`."""
     percent: bool
     """Bare probabilities run from 0 to 100."""
     plan: str | PathLike[str] | Plan | None
@@ -57,7 +57,7 @@ class Summary(_Summary):
 
     Parameters:
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -78,6 +78,7 @@ class Summary(_Summary):
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -119,6 +120,7 @@ class Summary(_Summary):
         simulations: int | None = None,
         seed: int = 0,
         missing: str | float | Iterable[str | float] | None = None,
+        real: float | Iterable[float] | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -169,6 +171,7 @@ def audit(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -186,7 +189,7 @@ def audit(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -225,6 +228,7 @@ def audit(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -289,6 +293,7 @@ def compare(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -304,7 +309,7 @@ def compare(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -342,6 +347,7 @@ def compare(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -419,6 +425,7 @@ def draft_plan(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -446,7 +453,7 @@ def draft_plan(
         sample_rows: How many rows the data must have.
         sample_sha256: The digest that the data must have.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -485,6 +492,7 @@ def draft_plan(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -543,6 +551,7 @@ def monitor(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -563,7 +572,7 @@ def monitor(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -596,6 +605,7 @@ def monitor(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -659,6 +669,7 @@ def rank(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -673,7 +684,7 @@ def rank(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -705,6 +716,7 @@ def rank(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -768,6 +780,7 @@ def recalibrate(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -786,7 +799,7 @@ def recalibrate(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -824,6 +837,7 @@ def recalibrate(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.
@@ -891,6 +905,7 @@ def score(
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
     missing: str | float | Iterable[str | float] | None = None,
+    real: float | Iterable[float] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -906,7 +921,7 @@ def score(
         source: A path, a glob, a list of paths, a journal, a Polars, pandas or Arrow table, an
             xarray Dataset, or a dict of arrays.
         prob: The column of probabilities. For categories: LABEL=COLUMN for each outcome, as in H=home,D=draw,A=away; or home,draw,away; or "p_*". Give a list for several forecasters; NAME: in front names one.
-        odds: Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in proportion. Give a list like `prob`.
+        odds: Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`.
         outcome: What happened: a column, a map of 0/1 columns, or an expression such as "obs > 0.2" or "sign(home - away)".
         positive: Which outcome is the event. Not needed for 1/0, true/false, yes/no or y/n.
         void: An outcome that means annulled.
@@ -945,6 +960,7 @@ def score(
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
         missing: A further marker for an empty cell, such as ? or -999.
+        real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
         encoding: The text encoding, if not UTF-8, such as cp1252.
         separator: The character between cells.

@@ -11,13 +11,13 @@ Clue = Callable[[pl.Series], set[str]]
 
 @dataclass(frozen=True)
 class Format:
-    """`shown` gives what the whole column shows, however few of its rows are in hand.
+    """`shown` takes a clue and gives what the source's column shows, whichever rows are in hand.
 
     `decimal` is "." or "," if the user said so, "?." or "?," if the file's first rows suggest it,
     "?" if they leave it open, and None for a plain file.
     """
 
-    shown: Callable[[Clue], set[str]]
+    shown: Callable[..., set[str]]
     missing: tuple[str, ...] = ()
     decimal: str | None = None
     date_order: str | None = None

@@ -161,7 +161,7 @@ def _with_points(
 def _decimal_mark(format: Format) -> str | None:
     if format.decimal in (".", ","):
         return format.decimal
-    if marks := format.shown(decimal_marks):
+    if marks := format.shown(decimal_marks, everywhere=True):
         return min(marks) if len(marks) == 1 else None
     return (format.decimal or "?")[1:] or None
 

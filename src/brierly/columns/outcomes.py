@@ -1,11 +1,13 @@
 """What happened in each row, as a category's number. The event is never guessed."""
 
+import re
+
 import numpy as np
 
 from brierly.cells.labels import YES_NO, keys_of
-from brierly.columns.names import Named, typed
+from brierly.columns.names import Named, as_text, typed
 from brierly.columns.values import refuse_any
-from brierly.errors import InputError, listed, quoted
+from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options
 from brierly.sources import Labels, Table, label_key
 from brierly.stats.arrays import Array, Floats, Ints
@@ -13,7 +15,22 @@ from brierly.stats.arrays import Array, Floats, Ints
 MISSING, VOID, COMPETING = -1, -2, 2
 _UNKNOWN = -3
 _VOID_WORDS = ("void", "annulled")
-_OPEN_WORDS = ("?", "-", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
+_OPEN_WORDS = ("?", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
+# These may be the opposite of an event, but beside another opposite they leave it open.
+_UNSETTLED = (
+    "- open ongoing running undecided unsettled missing n.a. nd tba ?? ... cancelled canceled "
+    "postponed abandoned suspended voided push refund refunded withdrawn ambiguous error"
+)
+_PAIRS = (
+    "won,win,w,winner/lost,loss,lose,l,loser pass,passed/fail,failed "
+    "success,succeeded/failure,failed "
+    "positive,pos/negative,neg correct,right/incorrect,wrong hit/miss up/down over/under t/f "
+    "dead,died,death,deceased/alive,survived good/bad spam/ham malignant/benign present/absent "
+    "accepted,approved/rejected,denied ja,wahr/nein,falsch oui,vrai/non,faux "
+    "si,s\u00ed/no"
+)
+_NEITHER = ("draw", "drawn", "drew", "d", "tie", "tied", "flat", "unchanged", "neutral")
+_SAYS_CENSORED = re.compile(r"(?i)(^|[\W_]|is)(cens(or(ed|ing)?)?|cnsr|alive|survived)($|[\W_])")
 MOST_CASES = 2.0**53
 
 
@@ -24,14 +41,19 @@ def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[st
     special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
     plain = [key for key in keys if key not in special]
     if options.positive is None:
+        if options.follow_up and column not in table.computed and _SAYS_CENSORED.search(column):
+            raise InputError(
+                f"Under the header {quoted(column)}, a 1 may mean that the event was not seen. Say "
+                "which value is the event: --positive 0 or --positive 1.",
+                code="which_event",
+                option="positive",
+                column=column,
+            )
         meaning = {key: YES_NO.get(key, _UNKNOWN) for key in plain}
         problem = _no_event_named(dict(zip(keys, labels.names, strict=True)), plain, options)
     else:
         meaning = _by_positive(plain, options)
-        problem = (
-            f"is neither the event, {quoted(options.positive)}, nor its opposite. Correct it, or "
-            f"name it with {'--competing, ' if options.follow_up else ''}--void or --missing."
-        )
+        problem = _neither(options, column)
     meaning |= special
     codes = [meaning[key] for key in keys]
     taken_for = dict(zip(labels.names, codes, strict=True))
@@ -48,10 +70,8 @@ def check_positive(labels: dict[str, int], options: Options) -> None:
         # Each batch of a large file may look sound, though together they have a third label.
         meaning = _by_positive([label_key(options.positive), *dict.fromkeys(keys)], options)
         if odd := [name for name, key in zip(names, keys, strict=True) if meaning[key] == _UNKNOWN]:
-            raise InputError(
-                f"The outcome {quoted(odd[0])} is neither the event, {quoted(options.positive)}, "
-                "nor its opposite. Correct it, or name it with --void or --missing."
-            )
+            problem = _neither(options, as_text(options.outcome or "COLUMN"))
+            raise InputError(f"The outcome {quoted(odd[0])} {problem}", option="void")
         return
     if len(others := dict(zip(keys, names, strict=True))) > 1:
         raise InputError(
@@ -67,6 +87,22 @@ def in_words(labels: dict[str, int]) -> str:
     if others and (not events or not all(label_key(name[1:-1]) in YES_NO for name in others)):
         said.append(f"{listed(others)} = no event")
     return "; ".join(said)
+
+
+def _neither(options: Options, column: str) -> str:
+    event = str(options.positive).replace("'", "''")
+    name = column if column.isidentifier() else f"`{column}`"
+    test = printable(f"{name} = '{event}'")
+    others = (
+        "--competing, --void or --missing."
+        if options.follow_up
+        else f'--void or --missing. If all other labels are non-events, write --outcome "{test}" '
+        "in place of --positive."
+    )
+    return (
+        f"is neither the event, {quoted(options.positive)}, nor its opposite. Check the spelling, "
+        f"or name it with {others}"
+    )
 
 
 def _no_event_named(names: dict[str, str], plain: list[str], options: Options) -> str:
@@ -95,9 +131,29 @@ def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
         opposite = [key for key in others if key in YES_NO] or others[:1]
         return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
     unclear = {key for key in plain if side is not None and _is_number(key) and "." in key}
-    # A lone "-" is the opposite of "+"; beside another opposite it marks a gap.
-    unclear |= {key for key in others if key in _OPEN_WORDS and (len(others) > 1 or key != "-")}
+    unclear |= {key for key in others if key in _OPEN_WORDS or _is_slip(key, event)}
+    opposites = _opposites(event)
+    if len(others) > 1 or opposites:
+        unclear |= {*others} & {*_UNSETTLED.split()}
+    opposites |= {f"{word}{gap}{event}" for word in ("no", "not", "non") for gap in ("", *" _-")}
+    if opposites & {*others}:
+        unclear |= {*others} - opposites - {*_NEITHER}
     return {key: _UNKNOWN if key in unclear else int(is_event[key]) for key in plain}
+
+
+def _opposites(event: str) -> set[str]:
+    pairs = [[side.split(",") for side in pair.split("/")] for pair in _PAIRS.split()]
+    return {word for pair in pairs for at in (0, 1) if event in pair[at] for word in pair[1 - at]}
+
+
+def _is_slip(label: str, event: str) -> bool:
+    """The event's own word, with two letters swapped or a mark after it."""
+    swapped = (
+        event[:at] + event[at + 1] + event[at] + event[at + 2 :] for at in range(len(event) - 1)
+    )
+    return (
+        len(event) > 2 and event.isalpha() and (label.rstrip(".?!*") == event or label in swapped)
+    )
 
 
 def of_categories(table: Table, column: str, categories: tuple[str, ...], options: Options) -> Ints:

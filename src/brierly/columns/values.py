@@ -6,12 +6,12 @@ import numpy as np
 
 from brierly.columns import names
 from brierly.columns.arrays import ROUNDING, within_unit
+from brierly.columns.odds import from_odds
 from brierly.errors import InputError, listed, quoted
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Floats
 
 LARGEST_VALUE = 1e50
-_SMALLEST_BOOK = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ def values_of(
 ) -> tuple[Floats, Floats | None]:
     """The forecasts, NaN where missing, and for odds each row's margin."""
     if one.holds == "odds":
-        return _from_odds(table, one.columns)
+        return from_odds(table, one.columns)
     if one.holds == "prob":
         values = [probabilities(table, column, percent) for column in one.columns]
         if len(values) == 1:
@@ -58,7 +58,7 @@ def refuse_any(table: Table, column: str, wrong: Bools, problem: str) -> None:
 
 
 def measurements(table: Table, column: str) -> Floats:
-    values = table.numbers(column)
+    values = table.measured(column)
     problem = f"is infinite or above {LARGEST_VALUE:g}. Correct it, or name it with --missing."
     refuse_any(table, column, np.abs(values) > LARGEST_VALUE, problem)
     return values
@@ -99,18 +99,3 @@ def check_sums(table: Table, columns: tuple[str, ...], prob: Floats) -> None:
             f"{table.place(row)}: the probabilities in {listed(map(quoted, columns))} add up to "
             f"{sums[row]:.6g}, not 1. Name every category once, or correct the row."
         )
-
-
-def _from_odds(table: Table, columns: tuple[str, ...]) -> tuple[Floats, Floats]:
-    odds = np.stack([measurements(table, column) for column in columns])
-    for column, values in zip(columns, odds, strict=True):
-        problem = "is not decimal odds, which are above 1. Correct it, or name it with --missing."
-        refuse_any(table, column, values <= 1, problem)
-    implied = 1 / odds
-    book = implied.sum(axis=0)
-    problem = (
-        f"and its row's other odds imply under {_SMALLEST_BOOK:.0%} in all, not about 100%. Give "
-        "decimal odds for every outcome or, if these are percentages, use --prob and --percent."
-    )
-    refuse_any(table, columns[0], book < _SMALLEST_BOOK, problem)
-    return (implied / book).T, book - 1

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
-from brierly.columns import names, outcomes
+from brierly.columns import doubts, names, outcomes
 from brierly.errors import InputError, listed, printable
 from brierly.evaluation import findings
 from brierly.evaluation.command_line import command_line, recordable
@@ -76,6 +76,7 @@ def begin(
 ) -> Job[SomeOptions]:
     wanted = asked(keywords, options_class)
     source, options = opened(source, wanted.keywords, options_class, settle)
+    doubts.refuse_contradicted(source, options, wanted.keywords)
     roles = settle(source, options)
     return Job(verb, source, options, roles, wanted, keywords, Digest(source))
 

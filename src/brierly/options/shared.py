@@ -51,8 +51,8 @@ class Options(OptionSet):
     )
     odds: tuple[parse.Columns, ...] = option(
         FORECASTS,
-        "Decimal odds per category, as H=B365H,D=B365D,A=B365A. The margin is removed in "
-        "proportion. Repeats like --prob.",
+        "Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The "
+        "margin is removed in proportion. Repeats like --prob.",
         takes.COLUMNS, (), holds="probabilities",
     )
     outcome: parse.Columns | None = option(
@@ -221,6 +221,10 @@ class Options(OptionSet):
     missing: tuple[str, ...] = option(
         FILE, "A further marker for an empty cell, such as ? or -999.",
         takes.LABEL, (), label="Markers of an empty cell", any_order=True,
+    )
+    real: tuple[float, ...] = option(
+        FILE, "A true value that looks like a marker for an empty cell, such as -999.",
+        takes.number(), (), label="True values that look like markers", any_order=True,
     )
     sheet: str | None = option(FILE, "The workbook's sheet.", Takes("value", parse.text, "str"))
     encoding: str | None = option(

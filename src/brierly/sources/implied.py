@@ -68,6 +68,7 @@ def reading_of(options: Options) -> Reading:
         decimal=options.decimal,
         date_order=options.date_order,
         missing=options.missing,
+        real=getattr(options, "real", ()),
         expected=expected_headers(options),
         ids=frozenset(map(name_key, (*options.id, *options.cluster)))
         - {*map(name_key, (*options.by, options.forecaster or ""))},

@@ -41,7 +41,7 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
     times: dict[str, Times] = {}
     for number, column in enumerate(expression.columns):
         texts = _compared_texts(tokens, column)
-        typed = _typed(table, column, tokens, texts)
+        typed = _typed(table, column, expression, texts)
         if isinstance(typed, Times):
             if any(beside & (_ARITHMETIC | {"number"}) for _, beside in _places(tokens, column)):
                 # Polars would take a number beside a date as microseconds, without a word.
@@ -137,13 +137,13 @@ def _is_ordered(tokens: tuple[Token, ...], position: int) -> bool:
 
 
 def _typed(
-    table: "Table", column: str, tokens: tuple[Token, ...], texts: dict[int, str]
+    table: "Table", column: str, expression: Expression, texts: dict[int, str]
 ) -> pl.Series | Times:
     """As the expression uses the column or, where that leaves it open, as its first cells are.
 
     So one cell never changes the type of the others, and text is never ordered against a number.
     """
-    cells = table.frame[column]
+    cells, tokens = table.frame[column], expression.tokens
     beside = {sign for _, signs in _places(tokens, column) for sign in signs}
     if cells.dtype == pl.Boolean and not texts:
         return cells
@@ -170,7 +170,9 @@ def _typed(
     else:
         is_number = bool(beside & (_NUMERIC | _ORDERINGS if kind == "mixed" else _NUMERIC))
     if is_number:
-        return _numbers(table, column, kind == "truth")
+        # A condition may be the very way in which a user leaves markers out.
+        values = (table.numbers if expression.option == "--where" else table.measured)(column)
+        return _numbers(table, column, pl.Series(values, nan_to_null=True), kind == "truth")
     labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts.values()})
     keys = label_keys(pl.Series(labels.names, dtype=pl.String))
     return keys.extend_constant(None, 1).gather(labels.codes)
@@ -187,8 +189,7 @@ def _kind(text: pl.Series) -> set[str]:
     return {"number" if 2 * numbers.sum() > len(text) else "mixed" if numbers.any() else "text"}
 
 
-def _numbers(table: "Table", column: str, is_truth: bool) -> pl.Series:
-    values = pl.Series(table.numbers(column), nan_to_null=True)
+def _numbers(table: "Table", column: str, values: pl.Series, is_truth: bool) -> pl.Series:
     cells = table.frame[column]
     if is_truth:
         if (odd := ~values.is_in([0.0, 1.0])).any():

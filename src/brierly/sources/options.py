@@ -19,7 +19,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class Reading:
     """How to read a source. A plain file needs none of it.
 
-    `missing` holds further markers for an empty cell. `expected` holds header names that are
+    `missing` holds further markers for an empty cell, and `real` numbers that only look like
+    such markers. `expected` holds header names that are
     likely to be there, which helps to find the header under a title. `every_column` keeps one
     with no header even if its first rows are empty. `ids` are the columns whose labels are never
     shown, by their `name_key`.
@@ -31,6 +32,7 @@ class Reading:
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    real: tuple[float, ...] = ()
     expected: tuple[str, ...] = ()
     every_column: bool = False
     ids: frozenset[str] = frozenset()

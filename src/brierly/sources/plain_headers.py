@@ -14,7 +14,7 @@ _PLAIN_HEADERS = {
     "pred prediction predicted predictedprob predictedprobability predprob yprob yproba ypred "
     "howsure howlikely certainty phat pd risk confidence credence likelihood",
     "--outcome": "y outcome happened result actual observed obs label event ytrue target occurred "
-    "truth resolution cametrue didithappen",
+    "truth resolution cametrue didithappen correct iscorrect",
     "--events": "events successes defaults positives hits nevents",
     "--total": "total n trials obligors count ntotal",
     "--time": "date time due duedate datetime timestamp day",
@@ -28,7 +28,13 @@ _OTHER_FORMS = {
 def recognised(source: Source, option: str) -> list[str]:
     """The columns whose header plainly says that they have this role."""
     plain = _PLAIN_HEADERS[option].split()
-    return [name for name in source.columns if re.sub(r"[\W_]", "", name.casefold()) in plain]
+    found = [name for name in source.columns if bare(name) in plain]
+    # Beside another outcome, "correct" tells whether some decision was.
+    return [name for name in found if not bare(name).endswith("correct")] or found
+
+
+def bare(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.casefold())
 
 
 def plain_header(source: Source, option: str, what: str) -> str:

@@ -12,7 +12,6 @@ import polars as pl
 
 from brierly.cells.format import Clue
 from brierly.cells.labels import spellings
-from brierly.cells.numbers import decimal_marks
 from brierly.cells.text import filled
 from brierly.sources.frames import stacked
 
@@ -37,15 +36,15 @@ class Survey:
         self._unread: dict[str, Iterator[pl.Series]] = {}
         self._lock = RLock()
 
-    def shown(self, column: str, clue: Clue) -> set[str]:
-        """What the first cells to show anything show; for decimal marks, what all cells show."""
+    def shown(self, column: str, clue: Clue, everywhere: bool = False) -> set[str]:
+        """What the first cells to show anything show, or what cells show `everywhere`."""
         with self._lock:
             if (key := (column, clue.__name__)) not in self._answers:
-                self._need_source("shown", column, clue)
+                self._need_source("shown", column, clue, everywhere)
                 found: set[str] = set()
                 for cells in self._stretches(column, _FIRST_ROWS):
                     found |= clue(text) if len(text := filled(cells, self._missing)) else set()
-                    if found and clue is not decimal_marks:
+                    if found and not everywhere:
                         break
                 self._answers[key] = found
             return set(self._answers[key])

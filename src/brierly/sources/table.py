@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from brierly.cells.far_off import refuse_far_off
 from brierly.cells.format import Format
 from brierly.cells.labels import LETTERED, YES_NO, Labels, folded, to_labels
 from brierly.cells.numbers import to_numbers, typed_numbers
@@ -116,6 +117,14 @@ class Table:
         self.remarks.extend(f"Column {quoted(column)} {note}." for note in notes)
         if percent and column in self.fractions:
             return np.where(self.fractions[column], self.numbers(column), values)
+        return values
+
+    def measured(self, column: str) -> Floats:
+        """Numbers on no fixed scale, among which a marker such as -999 could pass for a value."""
+        values = self.numbers(column)
+        if column not in self.computed:
+            with self._placing(column):
+                refuse_far_off(values, self.format(column), self.reading.real)
         return values
 
     def labels(self, column: str, markers: bool = True) -> Labels:

@@ -16,6 +16,7 @@ from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, gap, 
 from brierly.verbs.audit.timing import SAME_LEAD, lead_times, span_words
 
 _DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+_UNIT_WORDS = {unit: unit for unit in _DAYS} | {"year": r"year|(^|[\W_])yrs?($|[\W_])"}
 _SPAN = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)[\s-]?(?:(hour|day|week|month|year)s?|([hdwy]))\b")
 
 
@@ -81,8 +82,10 @@ def _horizon(evidence: Evidence, text: str) -> Iterator[Report]:
     if not span:
         return
     days = float(span[1]) * next(_DAYS[u] for u in _DAYS if u.startswith(span[2] or span[3]))
-    # Follow-up and period numbers have no unit, so any usual one will do.
-    in_any_unit = [days / unit for unit in _DAYS.values()]
+    # Follow-up and period numbers have a unit only if their column's name gives it.
+    header = (options.follow_up or options.issued or "").lower()
+    named = [length for unit, length in _DAYS.items() if re.search(_UNIT_WORDS[unit], header)]
+    in_any_unit = [days / unit for unit in named or _DAYS.values()]
     if options.horizon:
         actual, wanted, slack = options.horizon, in_any_unit, 0.02
         seen = "--horizon " + ", ".join(f"{horizon:g}" for horizon in actual)
@@ -94,6 +97,9 @@ def _horizon(evidence: Evidence, text: str) -> Iterator[Report]:
         yield gap("declared_horizon", "--issued and --time, or --follow-up")
         return
     agrees = any(isclose(one, other, rel_tol=slack) for one in actual for other in wanted)
+    if agrees and len(wanted) > 1:
+        yield gap("declared_horizon", "the unit of the times in their column's name, such as days")
+        return
     message = f"The plan declares a horizon of {span[0].strip()}, but the evaluation has {seen}."
     found = [remark("horizon_mismatch", message)] * (not agrees)
     yield Checkup("declared_horizon", f"{span[0].strip()}, against {seen}", found)

@@ -1,0 +1,195 @@
+"""No gap is scored, and no scale, unit or meaning is taken on trust. Each remedy is applied."""
+
+import re
+import shlex
+
+import pytest
+from pytest import approx
+
+import brierly
+from tests.commands import run
+
+RAIN = "p,mm / 0.8,3.2 / 0.3,0 / 0.9,{} / 0.1,0"
+BETS = "p,y / 0.8,won / 0.3,lost / 0.9,{} / 0.1,lost"
+UPDATES = (
+    "id,p,y,due,made / a,0.6,1,1735689600{0},1733011200{0} / a,0.99,1,1735689600{0},1735603200{0}"
+    " / b,0.3,0,1738368000{0},1733011200{0} / b,0.01,0,1738368000{0},1738281600{0}"
+)
+LEAD = "--id id --time due --issued made --lead"
+CENSORED = "time,{},risk / 1,0,0.8 / 2,0,0.6 / 2.5,1,0.4 / 4,0,0.3 / 5,1,0.2"
+
+
+def score(path, options):
+    return run("score", path, *shlex.split(options), "--simulations", "0", "--json")
+
+
+def main_score(ran):
+    entry = ran.json["results"][0]
+    return next(entry[rule]["value"] for rule in ("wis", "crps", "brier") if entry.get(rule))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        *(
+            (f"p,y / .8,relapse / .3,well / .9,{gap} / .1,well", "--positive relapse", 7 / 150)
+            for gap in (".", ".a", "._", "#DIV/0!", "#VALUE!", "#REF!", "#NV", "\\N")
+        ),
+        (RAIN.format("."), '--outcome "mm > 0.2"', 7 / 150),
+        (RAIN.format(-999), '--outcome "mm > 0.2" --where "mm <> -999"', 7 / 150),
+        ("p,z / 0.8,-700 / 0.3,-999 / 0.1,-1200", '--outcome "z > -800"', 7 / 150),
+        ("p,z / 0.8,999 / 0.3,20 / 0.1,600", '--outcome "z > 800"', 7 / 150),
+        ("p,y / 0.8,H / 0.3,D / 0.1,A", "--positive H", 7 / 150),
+        ("p,y / 0.8,won / 0.3,draw / 0.1,lost", "--positive won", 7 / 150),
+        ("p,y / 0.8,closed / 0.3,open / 0.1,open", "--positive closed", 7 / 150),
+        *((UPDATES.format(zeros), f"{LEAD} 7d", 1 / 8) for zeros in ("", "000", "000000000")),
+        ("p,y / 0.8,1 / 0.3,0", "--percent", (0.992**2 + 0.003**2) / 2),
+        ("p,x / 0.8,2.5 / 0.3,2.4 / 0.1,-2.5", '--outcome "abs(round(x) - 3) = 0"', 7 / 150),
+        ("confidence,correct / 0.8,1 / 0.3,0 / 0.1,0", "", 7 / 150),
+        ("p,y,correct / 0.8,1,1 / 0.3,0,1 / 0.1,0,1", "", 7 / 150),
+        ("pick,confidence,result / Ajax,0.8,1 / PSV,0.3,0 / AZ,0.1,0", "", 7 / 150),
+        *(
+            (f"p,y,resolved / 0.8,1,{yes} / 0.5,0,{no} / 0.5,0,", "--where resolved", 0.04)
+            for yes, no in (("TRUE", "false"), ("1", "0"), ("yes", "no"))
+        ),
+        *(
+            (f"h,a,result / {first},H / {second},A", "--odds H=h,A=a", 0.279425)
+            for first, second in (
+                ("-150,+130", "+200,-240"),
+                ("4/6,13/10", "2/1,5/12"),
+                ("4-6,13-10", "3,1.41666667"),
+            )
+        ),
+        ("h,a,result / evens,4/5,H / EVEN,-125,H", "--odds H=h,A=a", 2 * (10 / 19) ** 2),
+        ("h,d,a,result / 200,200,200,H", "--odds H=h,D=d,A=a", 2 / 3),
+        ("p1,p2,p3,y / 0,5,10,5", "--members p* --outcome y", 10 / 9),
+    ],
+)
+def test_what_is_certain_is_read(write, text, options, expected):
+    assert main_score(score(write(text), options)) == approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("batches", ["", " --batch-rows 1"])
+@pytest.mark.parametrize(
+    ("text", "options", "named", "remedy", "expected"),
+    [
+        (
+            "p,mm / 0.9,12.5 / 0.2,0 / 0.1,T / 0.1,M",
+            '--outcome "mm > 2.5"',
+            'row 4, column "mm": "T" is not a number.*--missing',
+            "--missing T --missing M",
+            0.025,
+        ),
+        *(
+            (RAIN.format(gap), '--outcome "mm > 0.2"', "row 4.*(--missing \\S+)", None, 7 / 150)
+            for gap in ("-999", "-9999.0", "-99.9", "9999", "1e20", "9.96921e36")
+        ),
+        (RAIN.format(-999), '--outcome "mm > 0.2"', "(--real \\S+)", None, 0.2375),
+        ("a,b,y / 1,3,2 / 1,3,-999", "--members a,b", "row 3.*(--missing \\S+)", None, 0.5),
+        ("a,b,y / 1,3,2 / 1,-99,", "--members a,b", '"b".*(--missing \\S+)', None, 0.5),
+        *(
+            (BETS.format(odd), "--positive won", f'"{odd}".*--void', f"--void {odd}", 7 / 150)
+            for odd in ("open", "cancelled", "wno", "lsot", "refer")
+        ),
+        (
+            "p,y / 0.8,relapse / 0.3,well / 0.9,relaspe / 0.1,ill",
+            "--positive relapse",
+            "relaspe",
+            "--missing relaspe",
+            7 / 150,
+        ),
+    ],
+)
+def test_a_gap_is_refused_until_it_is_named(write, text, options, named, remedy, expected, batches):
+    refused = score(write(text), options + batches)
+    found = re.search(named, refused.err)
+    assert refused.status == 2 and found, refused.err
+    ran = score(write(text), f"{options} {remedy or found[1]}{batches}")
+    assert main_score(ran) == approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "advice", "kept", "expected"),
+    [
+        (BETS.format("other"), "--positive won", '--outcome ".*"', "", 0.2375),
+        ("pred_class,confidence,label / 1,0.8,1 / 0,0.7,0 / 0,0.9,0", "", "--prob .*", "", 7 / 150),
+        (
+            "Predicted label,Confidence,y / cat,0.8,cat / dog,0.3,cat / owl,0.9,owl",
+            "--outcome y",
+            "--prob .*",
+            "",
+            7 / 150,
+        ),
+        *(
+            (CENSORED.format(name), f"--outcome {name} {roles}", "--positive 0", "same", 0.079)
+            for name in ("censored", "CNSR", "is_censored")
+            for roles in ["--follow-up time --horizon 3"]
+        ),
+    ],
+)
+def test_a_doubtful_meaning_is_refused_with_its_command(
+    write, text, options, advice, kept, expected
+):
+    refused = score(write(text), options)
+    found = re.search(advice, refused.err)
+    assert refused.status == 2 and found, refused.err
+    again = f"{options if kept else ''} {found[0]}"
+    assert main_score(score(write(text), again)) == approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "named"),
+    [
+        ("h,a,y / 1.1,1.2,H", "--odds H=h,A=a", "imply 174% in all, a margin that no bookmaker"),
+        ("h,a,y / 9,8,H", "--odds H=h,A=a", "no bookmaker"),
+        ("h,a,y / -150,2.3,H", "--odds H=h,A=a", 'column "h": "-150" is not decimal odds'),
+        ("h,a,y / 1/4,3,H", "--odds H=h,A=a", 'column "a": "3" is beside fractional odds'),
+        ("a,b,y / 0.9,12.5,T / 0.2,x,0", '--prob a --outcome "b > y"', "is not a number"),
+        ("id,p,y,due,made / a,0.6,1,30,1", f"{LEAD} 12h", '--lead "12h" has a unit'),
+        ("p,y,t / 0.6,1,30", "--time t --baseline past --lookback 2w", "has a unit"),
+        ("q10,q50,q90,y / 0,5,10,5", "--members q*", "--quantiles 0.1=q10,0.5=q50,0.9=q90"),
+        ("2.5%,97.5%,y / 0,10,5", "--members 2.5%,97.5%", "--quantiles 0.025=2.5%,0.975=97.5%"),
+    ],
+)
+def test_refusals(write, text, options, named):
+    ran = score(write(text), options)
+    assert ran.status == 2 and named in ran.err, ran.err
+
+
+def test_the_day_of_a_time_is_the_one_written(write):
+    path = write("p,y,made,known / 0.8,1,2023-12-31T18:00-08:00,2023-12-31")
+    today = "year(made) = 2023 and day(made) = 31 and made < '2024-01-01'"
+    assert brierly.score(path, issued="made", resolved="known", where=today).rows.used == 1
+    assert brierly.score(path, where="made > '2024-01-01 01:00Z'").rows.used == 1
+    early = write("p,y,made,known / 0.8,1,2024-01-06T02:00+09:00,2024-01-05 / 0.8,1,,2024-01-05")
+    assert brierly.score(early, issued="made", resolved="known").rows.excluded == {
+        "late_forecast": 1
+    }
+
+
+@pytest.mark.parametrize("other", ["Ligue e\u0301", "\uff2cigue \u00e9", "LIGUE\u00a0\u00c9"])
+def test_labels_that_look_alike_are_one(write, other):
+    path = write(f"p,y,league / 0.8,1,Ligue \u00e9 / 0.3,0,{other} / 0.1,0,Ligue \u00e9")
+    groups = [entry.group for entry in brierly.score(path, by="league").results]
+    assert groups == [{}, {"league": "Ligue \u00e9"}]
+
+
+@pytest.mark.parametrize(
+    ("column", "horizon", "standing"),
+    [("days", 60, "wrong"), ("time", 60, "open"), ("months", 60, "passed"), ("time", 9, "wrong")],
+)
+def test_a_plans_horizon_passes_only_in_a_known_unit(write, column, horizon, standing):
+    path = write(f"p,y,{column} / 0.8,1,5 / 0.3,0,70 / 0.1,0,90")
+    plan = brierly.Plan.of({"follow_up": column, "horizon": horizon, "time_horizon": "5 years"})
+    result = brierly.audit(path, plan=plan)
+    is_wrong = "horizon_mismatch" in [finding.code for finding in result.findings]
+    is_open = "declared_horizon" in [gap.name for gap in result.worksheet.not_checked]
+    assert standing == ("wrong" if is_wrong else "open" if is_open else "passed")
+
+
+def test_audit_finds_gaps_too(write):
+    result = brierly.audit(write("p,y / .8,relapse / .3,well / .9,."), positive="relapse")
+    assert result.rows.excluded == {"missing_outcome": 1}
+    with pytest.raises(brierly.InputError, match="marker for a gap") as caught:
+        brierly.audit(write(RAIN.format(-999)), outcome="mm > 0.2")
+    assert (caught.value.column, caught.value.rows, caught.value.option) == ("mm", (4,), "missing")
