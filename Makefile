@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks clean
+.PHONY: demo test integration lint benchmarks clean
 
 demo: $(VENV)/.package
 	@mkdir -p build
@@ -11,6 +11,9 @@ demo: $(VENV)/.package
 
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+integration: $(VENV)/.integration
+	$(BIN)/pytest tests/integration
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -31,6 +34,6 @@ $(VENV)/.package: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.peers: $(VENV)/.package
+$(VENV)/.test $(VENV)/.integration $(VENV)/.lint $(VENV)/.peers: $(VENV)/.package
 	$(BIN)/python -m pip install --quiet --editable ".[web,xarray,dask]" --group $(subst .,,$(@F))
 	@touch $@

@@ -101,30 +101,12 @@ class Correction:
             >>> brierly.Correction.load("fix.json").columns
             ('p',)
         """
-        name, remedy = printable(path), "Make one with: brierly recalibrate FILE --save fix.json"
         try:
             with open(path, "rb") as stream:
-                stored = json.loads(stream.read(LARGEST_FILE))
+                content = stream.read(LARGEST_FILE)
         except OSError as error:
-            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-        except json.JSONDecodeError as error:
-            problem = f"it stops being JSON at line {error.lineno:,}"
-            raise InputError(f"{name} is not a saved correction: {problem}. {remedy}") from None
-        except (ValueError, RecursionError):
-            stored = None
-        if not isinstance(stored, dict) or stored.get("kind") != KIND:
-            raise InputError(f"{name} is not a saved correction. {remedy}")
-        if isinstance(version := stored.get("format"), int) and version > FORMAT:
-            raise InputError(
-                f"{name} has format {version}, and this release reads format {FORMAT}. "
-                "Upgrade brierly."
-            )
-        try:
-            return replace(_of_stored(stored), inputs=(Path(path).absolute(),))
-        except KeyError as key:
-            raise InputError(f"{name} is damaged: it lacks {key}. {remedy}") from None
-        except (TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise InputError(f"{name} is damaged: {printable(error)[:200]}. {remedy}") from None
+            raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from None
+        return replace(from_json(content, str(path)), inputs=(Path(path).absolute(),))
 
     def to_dict(self) -> dict[str, Any]:
         """The correction as JSON data.
@@ -159,7 +141,7 @@ class Correction:
         """
         with new_file(Path(path), self.inputs) as file:
             refuse_other_kind(Path(path), "correction", f'"{KIND}"'.encode())
-            file.write(json.dumps(self.to_dict(), indent=1).encode() + b"\n")
+            file.write(to_json(self))
 
     def apply(self, prob: Any) -> Floats:
         """Correct an array of probabilities. For named columns, see `apply_table`.
@@ -294,6 +276,33 @@ def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
             raise InputError(
                 f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet."
             )
+
+
+def to_json(correction: Correction) -> bytes:
+    return json.dumps(correction.to_dict(), indent=1).encode() + b"\n"
+
+
+def from_json(content: bytes, name: str) -> Correction:
+    name, remedy = printable(name), "Make one with `brierly recalibrate FILE --save fix.json`."
+    try:
+        stored = json.loads(content[:LARGEST_FILE])
+    except json.JSONDecodeError as error:
+        problem = f"it stops being JSON at line {error.lineno:,}"
+        raise InputError(f"{name} is not a saved correction: {problem}. {remedy}") from None
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict) or stored.get("kind") != KIND:
+        raise InputError(f"{name} is not a saved correction. {remedy}")
+    if isinstance(version := stored.get("format"), int) and version > FORMAT:
+        raise InputError(
+            f"{name} has format {version}, and this release reads format {FORMAT}. Upgrade brierly."
+        )
+    try:
+        return _of_stored(stored)
+    except KeyError as key:
+        raise InputError(f"{name} is damaged: it lacks {key}. {remedy}") from None
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"{name} is damaged: {printable(error)[:200]}. {remedy}") from None
 
 
 def _of_stored(stored: Mapping[str, Any]) -> Correction:

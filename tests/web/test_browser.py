@@ -115,7 +115,7 @@ def test_upload_correct_and_compare(page):
 def test_categories_show_only_their_own_fields(page):
     choose(page, b"home,draw,away,result\n0.5,0.3,0.2,H\n0.2,0.3,0.5,A\n0.3,0.4,0.3,D\n")
     enter(page, "Continue")
-    assert page.is_visible("#grid") and not page.is_visible("#positive")
+    assert page.is_visible("#categories_grid") and not page.is_visible("#positive")
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
     check(page)
 

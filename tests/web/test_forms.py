@@ -1,7 +1,6 @@
 """Bad input stands beside its field, with what was typed kept."""
 
 import time
-from hashlib import sha256
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -15,15 +14,15 @@ from tests.web.visiting import SMALL, Page, client_of, result_of, submit, upload
 @pytest.mark.parametrize(
     ("content", "typed", "field", "said"),
     [
-        (b"p,y\n70,1\n40,0", {}, "prob", "add --percent"),
+        (b"p,y\n70,1\n40,0", {}, "prob", "add “Percentages without a % sign”"),
         (b"p,y\n0.7,1\n0.4,0.5\n0.3,0", {}, "outcome", 'row 3, column "y"'),
         (b"a,b\nx,z", {}, "prob", "Choose a column"),
-        (SMALL, {"level": "1.5"}, "level", "--level takes a number between 0 and 1"),
+        (SMALL, {"level": "1.5"}, "level", "“Level” takes a number between 0 and 1"),
         (SMALL, {"where": "p > 0.1 AND y = 1"}, "where", "one comparison"),
         (SMALL, {"bootstrap": "99999"}, "bootstrap", "the limit is 5,000"),
         (SMALL, {"test": ">", "limit": "much"}, "limit", "Give a number"),
         (SMALL, {"separator": "abc"}, "separator", "is one mark"),
-        (SMALL, {"verb": "monitor"}, "time", "--time"),
+        (SMALL, {"verb": "monitor"}, "time", "“Time of the event”"),
     ],
 )
 def test_an_error_stands_beside_its_field(client, content, typed, field, said):
@@ -31,6 +30,7 @@ def test_an_error_stands_beside_its_field(client, content, typed, field, said):
     page = Page(answer)
     assert answer.status_code == 422
     assert list(page.faults) == [field] and said in page.faults[field]
+    assert "--" not in page.words
     assert all(page.values[name] == [value] for name, value in typed.items())
 
 
@@ -57,7 +57,8 @@ def test_a_broken_file_gets_a_message(client, content):
 
 
 FIELDS = [*roles.READING, *roles.KEYS, *(n for names in roles.MORE.values() for n in names)]
-FIELDS += ["kind", "verb", "prob", "outcome", "test", "limit", "label", "place", "column_0"]
+FIELDS += ["kind", "verb", "prob", "outcome", "test", "limit", "partial", "remove"]
+FIELDS += [f"categories_grid_{part}" for part in ("key", "place", "column_0", "holds_0")]
 ODD = ["", "-1", "0", "1e400", "nan", "²", "p", "y", "'", '"', "\0", "a=b", "sign", "categories"]
 
 
@@ -69,8 +70,8 @@ def small_form(client):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(st.sampled_from(FIELDS), st.sampled_from(ODD) | st.text(), max_size=3))
 def test_no_form_is_answered_with_a_server_error(client, small_form, typed):
-    answer = submit(client, small_form, follow=False, **{"simulations": "0"} | typed)
-    assert answer.status_code in (200, 303, 422)
+    path = submit(client, small_form, follow=False, **typed).next_request.url.path
+    assert client.get(path, params={"download": "json"}).status_code in (200, 422)
 
 
 def test_users_text_stays_text(client):
@@ -92,119 +93,24 @@ def test_an_upload_goes_on_request_and_to_make_room(client):
     assert [client.get(path).status_code for path in (first, second)] == [200, 404]
     for _ in range(20):
         client.post("/files", files={"file": ("a.csv", SMALL)}, follow_redirects=False)
-    assert client.get(first).status_code == 404
+    assert "to make room" in client.get(first).text
 
 
 def test_an_unused_upload_goes_with_no_further_request(journal):
     with client_of(journal=journal, keep_minutes=0.005) as client:
-        uploads = client.app.state.site.uploads
-        uploads.keep(brierly.sources.Upload("a.csv", SMALL))
+        kept = client.app.state.site.forms.keep()
+        kept.take({"file": brierly.sources.Upload("a.csv", SMALL)})
         for _ in range(400):
-            time.sleep(0.05 * len(uploads))
-        assert not len(uploads)
+            time.sleep(0.05 * len(kept.files))
+        assert not kept.files and "without use" in kept.gone
 
 
 def test_an_upload_past_the_cap_is_refused(journal):
     client, large = client_of(journal=journal, upload_mb=1), b"0.5,1\n" * 200_000
     assert "Up to 1 MB" in client.get("/").text
     answer = upload(client, large)
-    assert answer.status_code == 413 and "limit of 1 MB" in Page(answer).faults["file"]
+    assert "limit of 1 MB" in Page(answer).faults["file"]
     assert client.post("/api/score", content=iter([large])).status_code == 413
-
-
-def calculate(client, rows, **typed):
-    return client.post("/calculator?download=json", data={"rows": rows, **typed})
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "70% 7 10\n20 % 1 5",
-        "0.7,7,10\r\n0.2,1,5\r\n",
-        "0.7, 7, 10\n0.2, 1, 5",
-        "0,7;7;10\n0,2;1;5",
-        "Total\tEvents\tChance\n10\t7\t70%\n5\t1\t20%",
-    ],
-)
-def test_the_calculator_takes_rows_as_people_write_them(client, rows):
-    by_hand = (7 * 0.3**2 + 3 * 0.7**2 + 0.8**2 + 4 * 0.2**2) / 15
-    assert calculate(client, rows).json()["results"][0]["brier"]["value"] == pytest.approx(by_hand)
-
-
-def test_the_calculator_gives_bounds_for_bin_means(client):
-    typed = {"rows": "0.7 7 10\n0.2 1 5", "meaning": "bin_means", "bins": "0,0.5,1"}
-    counts = {"p": [0.7, 0.2], "events": [7, 1], "total": [10, 5]}
-    expected = brierly.score(counts, bin_means=True, bins="0,0.5,1").to_dict()["results"][0]
-    assert (
-        calculate(client, **typed).json()["results"][0]["brier_bounds"] == expected["brier_bounds"]
-    )
-    assert "no row has an exact share" in client.post("/calculator", data=typed).text
-
-
-@pytest.mark.parametrize(
-    ("typed", "field", "said"),
-    [
-        ({"rows": "0.7 7 10\n0.2 6 5"}, "rows", "row 2"),
-        ({"rows": "0.7 7 10\n0.2 6"}, "rows", "Row 2"),
-        ({"rows": ""}, "rows", "at least one row"),
-        ({"rows": "0.7 7 10", "meaning": "bin_means"}, "bins", "needs the bins"),
-        ({"rows": "0.7 7 10", "baseline": "2"}, "baseline", "--baseline"),
-    ],
-)
-def test_the_calculator_names_the_fault(client, typed, field, said):
-    page = Page(calculate(client, **typed))
-    assert said in page.faults[field] and page.values["rows"] == [typed["rows"]]
-
-
-PLAN = b"""format = 1\r
-# Our own comment.\r
-[worksheet]\r
-event = "Rain"\r
-[options]\r
-prob = ["p"]\r
-outcome = "y"\r
-id = ["case"]\r
-bins = [0, 0.25, 1]\r
-"""
-
-
-def load(client, plan):
-    files = {"plan": ("ours.toml", plan)}
-    return submit(client, client.get("/worksheet"), files=files, action="load")
-
-
-def test_a_plan_keeps_its_text_until_it_is_changed(client):
-    loaded = load(client, PLAN)
-    assert submit(client, loaded, action="save").content == PLAN
-    changed = brierly.Plan.parse(submit(client, loaded, action="save", level="90%").content)
-    assert changed.values == brierly.Plan.parse(PLAN).values | {"level": 0.9}
-
-
-def test_the_worksheet_audits_against_training_data(client):
-    files = {
-        "data": ("test.csv", b"case,p,y\na,0.7,1\nb,0.4,0"),
-        "training": ("train.csv", b"case\nb\nc"),
-    }
-    slip = submit(client, load(client, PLAN), files=files, action="audit", level="much")
-    assert list(Page(slip).faults) == ["level"]
-    found = result_of(client, slip, action="audit", level="")
-    assert found["made"]["plan_sha256"] == sha256(PLAN).hexdigest()
-    assert [f["rows"] for f in found["findings"] if f["code"] == "training_overlap"] == [[3]]
-
-
-@pytest.mark.parametrize(
-    "line", [b'[audit]\ntraining = ["train.csv"]', b'where = "abs(p) > 0"', b'plan = "x"', b"="]
-)
-def test_an_uploaded_plan_names_no_file_and_no_expression(client, line):
-    assert list(Page(load(client, PLAN + line)).faults) == ["plan"]
-
-
-def test_a_results_choices_become_a_plan(client):
-    form = upload(client, b"a,b,c,result\n0.5,0.3,0.2,A\n0.1,0.3,0.6,C\n0.2,0.6,0.2,B")
-    *_, key, run = submit(client, form, follow=False, bins="4").headers["location"].split("/")
-    sheet = client.get("/worksheet", params={"file": key, "run": run})
-    saved = brierly.Plan.parse(submit(client, sheet, action="save").content)
-    assert saved.options == {"prob": ("A=a,B=b,C=c",), "outcome": "result", "bins": 4}
 
 
 def test_a_second_click_adds_no_second_forecast(client, journal):
@@ -241,22 +147,8 @@ def test_a_question_with_categories_is_updated_resolved_and_corrected(client, jo
     assert (found.prob["H"], found.first_outcome, found.outcome) == (0.6, "D", "H")
 
 
-def test_the_calculator_can_be_told_the_decimal_mark(client):
-    unsure = calculate(client, "70% 700 1,000")
-    assert "#decimal" in Page(unsure).links
-    (found,) = calculate(client, "70% 700 1,000", decimal=".").json()["results"]
-    assert (found["n"], found["brier"]["value"]) == (1000, pytest.approx(0.21))
-
-
 def test_undecoded_letters_point_to_the_encoding(client):
     first = upload(client, "Was;p;y\ngrößer;70%;yes\nklein;40%;no".encode("cp1252"))
     assert "#encoding" in Page(first).links
     again = submit(client, first, encoding="cp1252", refresh="")
     assert "größer" in again.text and "#encoding" not in Page(again).links
-
-
-def test_the_calculator_has_the_remedy_that_it_names_for_a_gap(client):
-    rows = "70% 7 10\n20% tbd 5"
-    assert "#missing" in Page(calculate(client, rows)).links
-    (found,) = calculate(client, rows, missing="tbd").json()["results"]
-    assert (found["n"], found["brier"]["value"]) == (10, pytest.approx(0.21))

@@ -3,10 +3,9 @@
 import pytest
 
 from brierly import InputError
-from brierly.web.asking import ALLOWED, VERBS
 from brierly.web.settings import Settings
 from tests.commands import run
-from tests.web.visiting import SMALL, Page, client_of
+from tests.web.visiting import SMALL, Page, client_of, submit
 
 TOKEN = "a-token-for-these-tests"
 BATCH = {"forecasts": [{"id": "a", "prob": 0.7}]}
@@ -98,7 +97,13 @@ def test_pages_have_no_script_and_name_no_other_host(client, path):
 
 @pytest.mark.parametrize(
     ("verb", "option"),
-    [("score", "plan"), ("score", "scheduler"), ("audit", "training"), ("monitor", "seen")],
+    [
+        ("score", "plan"),
+        ("score", "scheduler"),
+        ("audit", "training"),
+        ("monitor", "seen"),
+        ("recalibrate", "fit_on"),
+    ],
 )
 def test_no_request_names_a_file_or_a_scheduler(client, tmp_path, verb, option):
     target = tmp_path / "named"
@@ -112,8 +117,50 @@ def test_a_files_name_is_never_opened(client, write):
     assert answer.json()["rows"]["read"] == 4
 
 
-def test_every_allowed_option_exists():
-    assert {name for verb in VERBS.values() for name in verb.options} == ALLOWED
+def test_a_proxy_may_drop_the_port_from_the_host(client):
+    def status(**headers):
+        headers = {"Host": "localhost", "Origin": "https://localhost:8443"} | headers
+        return client.post("/api/score", content=b"", headers=headers).status_code
+
+    assert status() == status(**{"Sec-Fetch-Site": "same-origin"}) == 422
+    assert status(**{"Sec-Fetch-Site": "same-site"}) == status(Host="localhost:8000") == 403
+
+
+def test_a_session_outlasts_a_restart_but_not_its_token_or_its_time(journal, monkeypatch):
+    first = client_of(journal=journal, token=TOKEN)
+    asked = first.get("/journal?state=overdue")
+    landed = first.post(str(asked.url), data={"token": TOKEN})
+    assert str(landed.url).endswith("/journal?state=overdue")
+
+    def is_let_in(token):
+        again = client_of(journal=journal, token=token)
+        again.cookies = first.cookies
+        return again.get("/").url.path == "/"
+
+    assert is_let_in(TOKEN) and not is_let_in(TOKEN + "2")
+    monkeypatch.setattr("brierly.web.sessions.DAYS", -1)
+    assert first.post("/sign-in", data={"token": TOKEN}).url.path == "/sign-in"
+
+
+@pytest.mark.parametrize("next", ["//other.test", "https://other.test", "/\\other.test", "/../x"])
+def test_signing_in_leads_only_to_our_own_pages(journal, next):
+    client = client_of(journal=journal, token=TOKEN)
+    answer = client.post(
+        "/sign-in", params={"next": next}, data={"token": TOKEN}, follow_redirects=False
+    )
+    assert answer.headers["location"] == "./"
+
+
+def test_what_is_posted_while_signed_out_waits_for_its_own_browser(journal):
+    client = client_of(journal=journal, token=TOKEN)
+    asked = client.post("/worksheet/mine", data={"event": "Rain by noon"})
+    assert "What you typed is kept" in asked.text
+    own, client.cookies = client.cookies, None
+    assert submit(client, asked, token=TOKEN).url.path == "/"
+    client.cookies = own
+    slip = submit(client, asked, token="wrong")
+    assert Page(submit(client, slip, token=TOKEN)).values["event"] == ["Rain by noon"]
+    assert client.post("/sign-out").url.path == client.get("/").url.path == "/sign-in"
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def numbers(result):
         ("compare", "rain.csv", RAIN | {"prob": ["p", "model"]}),
         ("rank", "tournament.csv", TOURNAMENT | {"issued": "issued", "time": "due"}),
         ("audit", "rain.csv", RAIN | {"id": ["date", "station"]}),
+        ("recalibrate", "rain.csv", RAIN | {"prob": "model", "time": "date"}),
         ("monitor", "rain.csv", RAIN | {"prob": "model", "time": "date", "by": "station"}),
     ],
 )
@@ -43,8 +44,16 @@ def test_every_door_gives_the_same_result(client, monkeypatch, verb, name, optio
 
 
 SIGN = {"kind": "categories", "outcome": "score1", "test": "sign", "limit": "score2"}
-GRID = {"label": ["1", "0", "-1"], "column_0": ["prob1", "probtie", "prob2"]}
-CENSORED = {"prob": "pred5", "outcome": "status", "follow_up": "rfstime", "horizon": "1825"}
+GRID = {
+    "categories_grid_key": ["1", "0", "-1"],
+    "categories_grid_column_0": ["prob1", "probtie", "prob2"],
+}
+CENSORED = {"kind": "risk"} | {
+    "prob": "pred5",
+    "outcome": "status",
+    "follow_up": "rfstime",
+    "horizon": "1825",
+}
 
 
 @pytest.mark.parametrize(
@@ -77,8 +86,13 @@ def test_an_ensemble_is_ticked(client, data):
 def test_categories_mix_forecasters_and_keep_the_chosen_order(client):
     path = EXAMPLES / "football.csv"
     form = submit(client, upload(client, path.read_bytes()), refresh="")
-    second = {"column_1": ["odds_H", "odds_D", "odds_A"], "holds_1": "odds", "name_1": "Book"}
-    found = result_of(client, form, ordered="on", place=["2", "1", "3"], simulations="0", **second)
+    second = {
+        "column_1": ["odds_H", "odds_D", "odds_A"],
+        "name_1": "Book",
+        "place": ["2", "1", "3"],
+    }
+    second = {f"categories_grid_{name}": value for name, value in second.items()}
+    found = result_of(client, form, ordered="on", simulations="0", **second)
     expected = brierly.score(
         path,
         prob="D=draw,H=home,A=away",

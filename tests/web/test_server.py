@@ -1,13 +1,17 @@
 """A real server process, on the loopback address."""
 
+import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
+from brierly.web.jobs import MOST_AT_ONCE
 from tests.commands import run
-from tests.web.visiting import SMALL, client_of, running
+from tests.web.visiting import SMALL, client_of, endless, running
 
 CLIENTS, ROWS, BATCHES_BEFORE_THE_KILL = 8, 5, 60
 
@@ -66,3 +70,30 @@ def test_a_half_sent_upload_stalls_nobody_and_a_taken_port_is_named(journal):
             assert slow.recv(100).startswith(b"HTTP/1.1 200")
         second = run("serve", "--port", port, "--journal", journal.path)
     assert second.status == 2 and "Choose another --port" in second.err
+
+
+def test_work_stops_when_its_client_leaves_and_at_ctrl_c(journal):
+    content = endless()
+    head = "POST /api/score?bootstrap=5000 HTTP/1.1\r\nHost: localhost\r\nContent-Length: "
+
+    def start(address):
+        client = socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])), 120)
+        client.sendall(f"{head}{len(content)}\r\n\r\n".encode() + content)
+        return client
+
+    def small(address, seconds):
+        return httpx.post(f"{address}/api/score", content=SMALL, timeout=seconds, trust_env=False)
+
+    with running(journal.path) as (server, address):
+        clients = [start(address) for _ in range(MOST_AT_ONCE)]
+        time.sleep(0.5)
+        with pytest.raises(httpx.ReadTimeout):
+            small(address, 0.5)
+        for client in clients:
+            client.close()
+        assert small(address, 30).is_success
+        with start(address) as waiting:
+            time.sleep(0.5)
+            server.send_signal(signal.SIGINT)
+            server.wait(10)
+            assert waiting.recv(100).startswith(b"HTTP/1.1 503")

@@ -17,15 +17,21 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 SMALL = b"p,y\n0.7,1\n0.7,0\n0.4,0\n0.4,1\n"
 
 
+def endless():
+    """A file that takes minutes with 5,000 resamples."""
+    rows = (f"{0.01 + at / 400_000},{at % 3 % 2}\n" for at in range(300_000))
+    return ("p,y\n" + "".join(rows)).encode()
+
+
 def client_of(**settings):
     """No socket is opened, whatever host the settings name."""
     return TestClient(create_app(Settings(**settings)), base_url="http://127.0.0.1:8000")
 
 
 @contextmanager
-def running(journal, *options):
+def running(journal, *options, port="0"):
     """The process of `brierly serve`, and its address."""
-    command = [sys.executable, "-m", "brierly", "serve", "--port", "0", "--journal", journal]
+    command = [sys.executable, "-m", "brierly", "serve", "--port", port, "--journal", journal]
     command += options
     environment = {key: value for key, value in os.environ.items() if key != "BRIERLY_TOKEN"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
@@ -42,6 +48,7 @@ class Page(HTMLParser):
         super().__init__()
         self.values, self.faults, self.links, self.tags = {}, {}, [], set()
         self._select = self._text = self._fault = None
+        self.words = ""
         self.feed(response.text)
 
     def handle_starttag(self, tag, attributes):
@@ -62,6 +69,7 @@ class Page(HTMLParser):
             self.faults[self._fault] = ""
 
     def handle_data(self, data):
+        self.words += data
         if self._text:
             self.values[self._text][-1] += data.removeprefix("\n")
         elif self._fault is not None:
@@ -79,11 +87,12 @@ def upload(client, content, name="forecasts.csv"):
 def submit(client, response, *, files=None, follow=True, **changes):
     """Send a page's form back to its address, as it stands but for these changes."""
     data = Page(response).values | changes
-    return client.post(str(response.url), data=data, files=files, follow_redirects=follow)
+    return client.post(response.url.path, data=data, files=files, follow_redirects=follow)
 
 
 def result_of(client, response, **changes):
     """The JSON of the result that a form leads to. No chart is drawn on the way."""
-    answer = submit(client, response, follow=False, **changes)
-    assert answer.status_code == 303, Page(answer).faults
-    return client.get(answer.next_request.url.path, params={"download": "json"}).json()
+    path = submit(client, response, follow=False, **changes).next_request.url.path
+    answer = client.get(path, params={"download": "json"})
+    assert "json" in answer.headers["content-type"], Page(answer).faults
+    return answer.json()

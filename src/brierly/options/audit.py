@@ -21,6 +21,7 @@ class AuditOptions(Options):
         "A file of the data that the model was fitted on, matched on --id.",
         takes.SOURCE,
         (),
+        label="Training data",
         any_order=True,
     )
     holdout_from: str | None = option(

@@ -32,7 +32,10 @@ class RecalibrateOptions(Options):
         takes.DATE,
     )
     fit_on: str | None = option(
-        CORRECTION, "Fit on this other file, which is read with the same options.", takes.SOURCE
+        CORRECTION,
+        "Fit on this other file, which is read with the same options.",
+        takes.SOURCE,
+        label="File to fit on",
     )
     folds: int | None = option(
         CORRECTION,

@@ -272,6 +272,22 @@ class Options(OptionSet):
                 code="option_clash",
                 option="updates",
             )
+        self._check_baseline()
+
+    def _check_baseline(self) -> None:
+        if self.baseline != "past" and (unused := {"lookback", "prior"} & {*self.given}):
+            message = f"{flag_name(min(unused))} needs --baseline past."
+            raise InputError(message, code="option_needed", option=min(unused))
+        given = self.baseline or ""
+        entries = given.values() if isinstance(given, dict) else given.split(",")
+        try:
+            numbers = [parse.number(str(entry).rpartition("=")[2]) for entry in entries]
+        except ValueError:
+            return
+        if not self.is_numeric and not all(0 <= number <= 1 for number in numbers):
+            hint = ", also with --percent" if self.percent else ""
+            message = f"--baseline is a probability, written as 0.3 or 30%{hint}."
+            raise InputError(message, code="bad_option", option="baseline")
 
     @property
     def needs_all_rows(self) -> Obstacle | None:

@@ -25,6 +25,7 @@ class Plan:
 
     One comes from `draft_plan`, `read`, `parse` or `of`. `options` are shared; `audit` are audit's
     own. Paths in `audit` are ready to open: those written in the file start from the plan's folder.
+    One that is typed as it is used has `is_saved` false, and may be `changed_from` a saved one.
 
     References:
         docs/formats/plan.md
@@ -42,6 +43,8 @@ class Plan:
     options: Mapping[str, Any]
     audit: Mapping[str, Any]
     path: Path | None = None
+    is_saved: bool = True
+    changed_from: "Plan | None" = None
 
     def __str__(self) -> str:
         return self.name

@@ -1,13 +1,13 @@
 """A page as HTML: a file of its own, a notebook's output, or part of the web app's pages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from brierly.errors import InputError, printable
 from brierly.present import charts, words
@@ -16,7 +16,7 @@ from brierly.present.charts.svg import fitted, svg_of
 from brierly.present.page import Block, Figure, page_of
 from brierly.results.base import Result
 
-_MOST_LINES = 50
+MOST_LINES = 50
 _MOST_LINES_IN_NOTEBOOK = 20
 # Drawing takes nearly all of a report's time, so its figures share this many panels.
 _MOST_PANELS = 18
@@ -33,11 +33,11 @@ class Picture:
     note: str
 
 
-def html_of(result: Result) -> str:
+def html_of(result: Result, blocks: Iterable[Block] | None = None) -> str:
     """A whole file, which needs nothing else."""
     made = result.made
     source = next((path.name for path in made.inputs if str(path) == made.source), made.source)
-    body = body_of(result)
+    body = body_of(result, blocks)
     return _render("report.html", verb=result.verb, source=source, body=body, style=stylesheet())
 
 
@@ -47,16 +47,24 @@ def fragment(result: Result) -> str:
     return _render("fragment.html", body=body, style=stylesheet())
 
 
-def body_of(result: Result, blocks: Iterable[Block] | None = None, *, level: int = 1) -> Markup:
+def body_of(
+    result: Result,
+    blocks: Iterable[Block] | None = None,
+    *,
+    level: int = 1,
+    terms: Mapping[str, Markup] | None = None,
+) -> Markup:
     """The result's page, or these blocks, to put in an element of class `brierly`.
 
-    The verdict is a heading of this `level`, and sections are one below.
+    The verdict is a heading of this `level`, and sections are one below. With `terms`, as
+    `with_terms` takes them, the page is for a reader who has no command line.
     """
-    page = page_of(result, _MOST_LINES) if blocks is None else blocks
+    page = page_of(result, MOST_LINES) if blocks is None else blocks
     found = [_drawing(result, block) if isinstance(block, Figure) else block for block in page]
     share = _share([len(one.panels) for one in found if isinstance(one, Drawing)])
     shown = [_picture(one, share) if isinstance(one, Drawing) else one for one in found if one]
-    return Markup(_render("blocks.html", blocks=shown, level=level))
+    said = partial(with_terms, terms=terms or {})
+    return Markup(_render("blocks.html", blocks=shown, level=level, said=said, in_app=bool(terms)))
 
 
 @cache
@@ -88,9 +96,19 @@ def _picture(drawing: Drawing, share: int) -> Picture:
     return Picture(drawing, layout, [Markup(svg_of(panel)) for panel in panels], note)
 
 
-def _with_commands(text: str) -> Markup:
-    """The terminal sets a command off with backticks."""
-    return Markup(re.sub(r"`(brierly [^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+def with_terms(text: str, terms: Mapping[str, Markup]) -> Markup:
+    """The text with each of these phrases in its other form, and commands set off as code.
+
+    What stands in quotes is the user's own, and stays as it is.
+    """
+    text = printable(text)
+    present = sorted((phrase for phrase in terms if phrase in text), key=len, reverse=True)
+    phrases = "".join(rf"|(?<![\w-]){re.escape(phrase)}(?![\w-])" for phrase in present)
+    parts = re.split(rf'(`brierly [^`]+`|"[^"]*"{phrases})', text)
+    for at in range(1, len(parts), 2):
+        code = Markup("<code>{}</code>").format(parts[at].strip("`"))
+        parts[at] = terms.get(parts[at], code if parts[at].startswith("`") else parts[at])
+    return Markup().join(parts)
 
 
 def _render(template: str, **values: object) -> str:
@@ -113,5 +131,4 @@ def templates_of(package: str) -> Environment:
 def _templates() -> Environment:
     environment = templates_of("brierly.present")
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["with_commands"] = _with_commands
     return environment

@@ -47,7 +47,8 @@ class Reading:
             if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n':
                 raise InputError(
                     '--separator is one mark such as ";", or the word tab or space, '
-                    f"not {quoted(self.separator)}."
+                    f"not {quoted(self.separator)}.",
+                    option="separator",
                 )
             object.__setattr__(self, "separator", mark)
         if self.encoding is not None:
@@ -56,5 +57,6 @@ class Reading:
             except (LookupError, ValueError):
                 raise InputError(
                     f"--encoding {quoted(self.encoding)} is not a known encoding. "
-                    "Common ones are utf-8, cp1252 and utf-16."
+                    "Common ones are utf-8, cp1252 and utf-16.",
+                    option="encoding",
                 ) from None

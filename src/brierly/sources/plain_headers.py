@@ -27,7 +27,7 @@ _OTHER_FORMS = {
 
 def recognised(source: Source, option: str) -> list[str]:
     """The columns whose header plainly says that they have this role."""
-    plain = _PLAIN_HEADERS[option].split()
+    plain = _PLAIN_HEADERS.get(option, "").split()
     found = [name for name in source.columns if bare(name) in plain]
     # Beside another outcome, "correct" tells whether some decision was.
     return [name for name in found if not bare(name).endswith("correct")] or found
@@ -43,7 +43,10 @@ def plain_header(source: Source, option: str, what: str) -> str:
         return found[0]
     if found:
         choices = " or ".join(f"{option} {typed(column)}" for column in found)
-        raise InputError(f"Several columns of {source.name} could hold the {what}. Add {choices}.")
+        raise InputError(
+            f"Several columns of {source.name} could hold the {what}. Add {choices}.",
+            option=option.removeprefix("--"),
+        )
     if all(map(is_value, source.columns)):
         raise InputError(
             f"{source.name} seems to have no header. Add a first row that names the columns, "
@@ -52,7 +55,8 @@ def plain_header(source: Source, option: str, what: str) -> str:
     example = _OTHER_FORMS.get(option, "")
     raise InputError(
         f"Cannot tell which column of {source.name} holds the {what}. "
-        f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}."
+        f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}.",
+        option=option.removeprefix("--"),
     )
 
 

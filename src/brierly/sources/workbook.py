@@ -115,7 +115,8 @@ class _Workbook:
         if len(best) > 1:
             raise InputError(
                 f"{self.name} has several sheets that could hold the forecasts: "
-                f"{listed(quoted(one.name) for one in best)}. Choose one with --sheet."
+                f"{listed(quoted(one.name) for one in best)}. Choose one with --sheet.",
+                option="sheet",
             )
         return self._frame(best[0], reading.expected)
 
@@ -128,7 +129,8 @@ class _Workbook:
         if not matches:
             raise InputError(
                 f"--sheet: {self.name} has no sheet {quoted(wanted)}. "
-                f"Its sheets are {listed(map(quoted, names), 20)}."
+                f"Its sheets are {listed(map(quoted, names), 20)}.",
+                option="sheet",
             )
         return matches[:1]
 

@@ -16,22 +16,28 @@ from brierly.web.answers import refusal
 from brierly.web.api import routes
 from brierly.web.guard import HEADERS, Guard
 from brierly.web.kept import Forms
-from brierly.web.pages import calculator, files, frame, journal, journal_results, worksheet
+from brierly.web.pages import (
+    calculator,
+    files,
+    frame,
+    journal,
+    journal_results,
+    recalibrate,
+    worksheet,
+)
 from brierly.web.settings import Settings
 from brierly.web.site import Site
-from brierly.web.uploads import Uploads
 
 _SWEEPS_PER_KEEP = 60
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
-    site = Site(settings, Forms(settings), Uploads(settings))
+    site = Site(settings, Forms(settings))
 
     async def sweep() -> None:
         while True:
             await asyncio.sleep(60 * settings.keep_minutes / _SWEEPS_PER_KEEP)
-            site.uploads.sweep()
             site.forms.sweep()
             jobs.forget_abandoned()
 
@@ -57,7 +63,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.site = site
     app.include_router(routes.router)
-    for pages in (frame, files, calculator, worksheet, journal, journal_results):
+    for pages in (frame, files, calculator, worksheet, recalibrate, journal, journal_results):
         app.include_router(pages.router, include_in_schema=False)
     app.add_middleware(Guard, site=site)
     for error in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -10,11 +10,12 @@ import polars as pl
 import brierly
 from brierly.errors import InputError, quoted
 from brierly.journal import Journal
-from brierly.options import Declared, Options, declared, flag_name
+from brierly.options import Declared, Options, declared, flag_name, takes
 from brierly.options.audit import AuditOptions
 from brierly.options.compare import CompareOptions
 from brierly.options.monitor import MonitorOptions
 from brierly.options.rank import RankOptions
+from brierly.options.recalibrate import RecalibrateOptions
 from brierly.options.score import ScoreOptions
 from brierly.plan import Plan
 from brierly.plan.uploaded import check_harmless
@@ -30,15 +31,7 @@ MOST_RESULTS = 5_000
 MOST_BINS = 100
 MOST_VALUES = 500
 
-# A new option stays out of reach until it is listed here. None of these names a file or a host.
-_ALLOWED = (
-    "prob odds outcome positive void ordered percent events total bin_means where by weight "
-    "forecaster id cluster time issued resolved as_of updates lead follow_up horizon competing "
-    "members mean sd fair baseline lookback prior bins halve level bootstrap simulations seed "
-    "missing sheet encoding separator decimal date_order threshold only min_questions rule "
-    "data_as_of holdout_from window every calibration_window false_alarm_rate per_group grace since"
-)
-ALLOWED = frozenset(_ALLOWED.split())
+Asked = Upload | Journal | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,9 +39,21 @@ class Verb:
     question: str
     options_class: type[Options]
 
-    @property
+    @cached_property
     def options(self) -> dict[str, Declared]:
-        return {key: one for key, one in declared(self.options_class).items() if key in ALLOWED}
+        """Those that may come over HTTP: none of them names a file or a host."""
+        return {key: one for key, one in declared(self.options_class).items() if one.remote}
+
+    @cached_property
+    def uploads(self) -> dict[str, Declared]:
+        """Those that name a further table, which a form takes as a file."""
+        known = declared(self.options_class).items()
+        return {key: one for key, one in known if one.takes is takes.SOURCE}
+
+    @cached_property
+    def form_options(self) -> dict[str, Declared]:
+        offered, refused = self.options | self.uploads, self.options_class.cannot_apply
+        return {key: one for key, one in offered.items() if key not in refused}
 
 
 VERBS = {
@@ -57,18 +62,15 @@ VERBS = {
     "rank": Verb("Who is best, when people answered different questions?", RankOptions),
     "audit": Verb("Can this evaluation be trusted?", AuditOptions),
     "monitor": Verb("Has quality changed, and where?", MonitorOptions),
+    "recalibrate": Verb("Does a correction help on data it was not fitted on?", RecalibrateOptions),
 }
 
 
 def ask(
-    verb: str,
-    source: Upload | Journal | Mapping[str, Any],
-    keywords: Mapping[str, Any],
-    plan: Plan | None = None,
-    training: Upload | None = None,
+    verb: str, source: Asked, keywords: Mapping[str, Any], beside: Mapping[str, Any] | None = None
 ) -> Result:
-    """Worked out in a worker. The rows stay there, so a table of them takes another run."""
-    question = partial(answer, verb, source, keywords, plan, training)
+    """`answer`, in a worker. The rows stay there, so a table of them takes another run."""
+    question = partial(answer, verb, source, keywords, beside)
     result, long_tables = in_worker(partial(_with_table_names, question))
     makers = {name: partial(in_worker, partial(_table, question, name)) for name in long_tables}
     return replace(result, row_tables=makers)
@@ -83,34 +85,33 @@ def _table(question: Callable[[], Result], name: str) -> pl.DataFrame:
 
 
 def answer(
-    verb: str,
-    source: Upload | Journal | Mapping[str, Any],
-    keywords: Mapping[str, Any],
-    plan: Plan | None = None,
-    training: Upload | None = None,
+    verb: str, source: Asked, keywords: Mapping[str, Any], beside: Mapping[str, Any] | None = None
 ) -> Result:
-    planned = {**plan.options, **plan.audit} if plan else {}
-    options = checked(verb, planned | dict(keywords))
+    """`beside` holds what was uploaded with the source: a plan, or further tables."""
+    beside = {key: value for key, value in (beside or {}).items() if value is not None}
+    plan: Plan | None = beside.get("plan")
+    options = checked(verb, ({**plan.options, **plan.audit} if plan else {}) | dict(keywords))
     if options.by or options.forecaster or options.bootstrap or options.simulations:
         _check_work(verb, opened(source, options), options)
-    for key in ("outcome", "where"):
-        _check_expression(key, source, options)
-    beside = {"plan": plan, "training": training}
-    given = {key: value for key, value in beside.items() if value is not None}
-    result: Result = getattr(brierly, verb)(source, **keywords, **given)
+    for key, one in VERBS[verb].options.items():
+        if one.takes.is_expression:
+            _check_expression(key, source, options)
+    result: Result = getattr(brierly, verb)(source, **keywords, **beside)
     return result
 
 
 def checked(verb: str, keywords: Mapping[str, Any]) -> Options:
     """As far as can be told without the data."""
     for key in keywords.keys() - VERBS[verb].options.keys():
-        raise InputError(f"{verb} takes no option {quoted(key)} over HTTP. See /api/docs.")
+        raise InputError(
+            f"{verb} takes no option {quoted(key)} over HTTP. See /api/docs.", option=key
+        )
     options = VERBS[verb].options_class.of(keywords)
     _check_sizes(options)
     return options
 
 
-def opened(source: Upload | Journal | Mapping[str, Any], options: Options) -> Source:
+def opened(source: Asked, options: Options) -> Source:
     # Only SQLite may open a journal's file: closing any other handle would drop its locks.
     table = source.frame() if isinstance(source, Journal) else source
     return open_source(table, reading_of(options))
@@ -149,7 +150,8 @@ def _check_work(verb: str, source: Source, options: Options) -> None:
         named["forecaster"] = (options.forecaster,)
     columns = [source.column(name, flag_name(key)) for key in named for name in named[key]]
     frame = source.read(columns).frame if columns else pl.DataFrame()
-    forecasters = max(sum(map(len, (options.prob, options.odds, options.members, options.mean))), 1)
+    named_by = options.holding("probabilities", "numbers")
+    forecasters = max(sum(len(getattr(options, key)) for key in named_by), 1)
     results = forecasters * max(len(getattr(options, "threshold", ())), 1)
     results *= frame.n_unique() if frame.height else 1
     _at_most("by" if options.by else "forecaster", results, MOST_RESULTS, "results")

@@ -8,17 +8,23 @@ from functools import cached_property
 import numpy as np
 
 from brierly.cells.text import UNDECODED
-from brierly.columns.names import recognised
 from brierly.errors import InputError
+from brierly.options import flag_name
 from brierly.sources import Source, Table
+from brierly.sources.plain_headers import recognised
 from brierly.stats.arrays import Floats
-from brierly.web.forms import Values
 
 MOST_COLUMNS = 300
 MOST_LABELS = 40
 _ROWS_READ, _ROWS_SHOWN = 500, 5
+_LONGEST_CELL = 200
+# A column with more different values is not taken for outcomes.
 _FEW = 12
 _YES_NO = {"1", "0", "yes", "no", "y", "n", "true", "false"}
+# The inverses of a bookmaker's odds add up to a little over 1, and those of percentages to less.
+_LEAST_BOOK = 0.9
+
+Rows = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -41,18 +47,21 @@ class Glance:
     def height(self) -> int:
         return self.top.height if self.is_whole else self.source.read(self.columns[:1]).height
 
-    @property
-    def rows(self) -> list[tuple[int, list[str]]]:
-        shown = np.arange(min(self.top.height, _ROWS_SHOWN))
+    def rows(self, numbers: Sequence[int] = ()) -> Rows:
+        """The rows with these numbers, or else the first few."""
+        table, shown = self.top, np.arange(min(self.top.height, _ROWS_SHOWN))
+        if numbers:
+            table = table if self.is_whole else self.source.read(self.columns)
+            shown = np.flatnonzero(np.isin(table.row_numbers(np.arange(table.height)), numbers))
         return [
-            (int(number), [self.top.cell(column, int(at))[:200] for column in self.columns])
-            for at, number in zip(shown, self.top.row_numbers(shown), strict=True)
+            (int(number), [table.cell(column, int(at))[:_LONGEST_CELL] for column in self.columns])
+            for at, number in zip(shown, table.row_numbers(shown), strict=True)
         ]
 
     @property
     def is_garbled(self) -> bool:
         """Whether what is shown has letters that could not be decoded."""
-        return UNDECODED in "".join([*self.columns, *(c for _, row in self.rows for c in row)])
+        return UNDECODED in "".join([*self.columns, *(c for _, row in self.rows() for c in row)])
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:
@@ -70,13 +79,32 @@ class Glance:
     @cached_property
     def chances(self) -> list[str]:
         """The columns that look like probabilities, by their header or their values."""
-        named = [name for name in recognised(self.source, "--prob") if name in self.columns]
         within = [
             name
             for name, values in self.numbers.items()
             if (np.abs(values) <= 1).all() and (values % 1 > 0).any() and (values > 0).any()
         ]
-        return list(dict.fromkeys(named + within))
+        return list(dict.fromkeys(self.headed("prob") + within))
+
+    def headed(self, option: str) -> list[str]:
+        """The columns whose header says that they are for this option."""
+        plain = recognised(self.source, flag_name(option))
+        return [c for c in self.columns if c in plain or re.sub(r"\W", "_", c.lower()) == option]
+
+    def has_no_number(self, column: str) -> bool:
+        """Whether its first cells hold something, and none of them a number."""
+        if column not in self.columns or column in self.numbers:
+            return False
+        cells = self.top.frame[column].cast(str).drop_nulls()
+        is_number = cells.str.contains(r"^[^\d\p{L}]*\d[\d.,\s]*([eE][+-]?\d+)?\W*$")
+        is_date = cells.str.contains(r"^\d+\.\d+\.\d+$")
+        return bool(len(cells)) and not (is_number & ~is_date).any()
+
+    def are_odds(self, columns: Sequence[str]) -> bool:
+        each = [self.numbers.get(column) for column in columns]
+        known = [values for values in each if values is not None and np.median(values) > 1]
+        book = sum(float(np.mean(1 / values[values > 0])) for values in known)
+        return len(known) == len(each) and book > _LEAST_BOOK
 
     def labels(self, column: str, whole: bool = True) -> tuple[str, ...]:
         """A column's different values; none, if they are too many to choose among."""
@@ -102,21 +130,20 @@ class Glance:
         pairs = zip(labels, complete[0], strict=True) if complete else ()
         return dict(sorted(pairs, key=lambda pair: self.columns.index(pair[1])))
 
-    def guesses(self) -> Values:
-        """The form as it first appears."""
-        events, total = (recognised(self.source, role) for role in ("--events", "--total"))
-        outcome = self._outcome()
-        chances = [name for name in self.chances if name != outcome]
-        found = {"verb": "score", "kind": "event", "outcome": outcome, "prob": "".join(chances[:1])}
-        labels = self.labels(outcome)
-        if events and total and outcome not in recognised(self.source, "--outcome"):
-            found |= {"kind": "counts", "events": events[0], "total": total[0]}
-        elif len(labels) > 2 and self.columns_for(labels):
-            found["kind"] = "categories"
-        return Values(found)
+    @cached_property
+    def levels(self) -> dict[str, str]:
+        """The largest family of columns whose headers end in a level, as q0.05 and q95 do."""
+        families: dict[str, dict[str, str]] = {}
+        for column in self.numbers:
+            if found := re.fullmatch(r"(\D*?)(0?\.\d+)", column):
+                families.setdefault(found[1], {})[found[2]] = column
+            elif found := re.fullmatch(r"((?:.*_)?(?:q|quantile)_?)(\d\d?(\.\d+)?)", column, re.I):
+                families.setdefault(found[1], {})[f"{float(found[2]) / 100:.6g}"] = column
+        return max(families.values(), key=len, default={})
 
-    def _outcome(self) -> str:
-        if named := recognised(self.source, "--outcome"):
+    @cached_property
+    def outcome(self) -> str:
+        if named := self.headed("outcome"):
             return named[0]
         few = [name for name in self.columns if self.top.frame[name].n_unique() <= _FEW]
         labels = {name: self.labels(name, whole=False) for name in few}

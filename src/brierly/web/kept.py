@@ -3,11 +3,11 @@
 import secrets
 import time
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from starlette.exceptions import HTTPException
-
+from brierly.errors import InputError
 from brierly.plan import Plan
 from brierly.results.base import Result
 from brierly.sources import Upload
@@ -35,6 +35,8 @@ class Run:
     typed: Values
     files: Mapping[str, Upload]
     plan: Plan | None = None
+    # The field that stands for each option.
+    anchors: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -43,6 +45,7 @@ class Kept:
 
     key: str
     form: Form = field(default_factory=lambda: Form(Values()))
+    error: InputError | None = None
     files: dict[str, Upload] = field(default_factory=dict)
     runs: dict[str, Run] = field(default_factory=dict)
     latest: tuple[Run, Result] | None = None
@@ -54,6 +57,10 @@ class Kept:
         held = [self.files, *(run.files for run in self.runs.values())]
         return sum({id(one): len(one.content) for each in held for one in each.values()}.values())
 
+    def put(self, values: Values, error: InputError | None = None) -> None:
+        # A traceback would hold on to the files.
+        self.form, self.error = Form(values), error and copy(error)
+
     def take(self, files: Mapping[str, Upload]) -> None:
         """Each replaces only the file of its own field."""
         self.files = self.files | dict(files)
@@ -63,11 +70,6 @@ class Kept:
         name = secrets.token_hex(4)
         self.runs = dict([*self.runs.items(), (name, run)][-_MOST_RUNS:])
         return name
-
-    def run(self, name: str) -> Run:
-        if (found := self.runs.get(name)) is None:
-            raise HTTPException(404, "That result is no longer kept. Ask for it again.")
-        return found
 
     def drop_files(self, why: str) -> None:
         self.files, self.runs, self.latest, self.gone = {}, {}, None, why

@@ -1,30 +1,22 @@
-"""The form that says which column plays which part, and the options that it amounts to."""
+"""The form that says which column plays which part, and the options that it amounts to.
 
-from dataclasses import dataclass, replace
+It is made from the declared options and layouts, and knows no kind of forecast by name.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from brierly.errors import InputError, quoted
-from brierly.options import Options, declared, parse
+from brierly.options import Options, declared, flag_name, parse, takes
+from brierly.options.layouts import LAYOUTS, ColumnMap, TableLayout
 from brierly.options.shared import FILE
 from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, field_of, menu_of, sections_of
-from brierly.web.glance import MOST_LABELS, Glance
+from brierly.web.glance import Glance
+from brierly.web.grid import Grid
 
-KINDS = {
-    "event": ("One event", "Each row gives a chance, such as 70%, and whether it happened."),
-    "categories": ("Several categories", "A chance or odds for each, such as win, draw and loss."),
-    "counts": ("Counts", "Each row gives a chance, how many cases had it, and how many events."),
-    "ensemble": ("An ensemble", "Several members forecast a number, such as rainfall."),
-    "typed": ("Something else", "Name the columns as on the command line."),
-}
-_FIELDS_OF = {
-    "event": ("prob", "percent", "outcome", "positive"),
-    "categories": ("percent", "ordered", "outcome"),
-    "counts": ("prob", "percent", "events", "total", "bin_means"),
-    "ensemble": ("members", "fair", "outcome"),
-    "typed": ("percent", "ordered"),
-}
-TYPED = ("prob", "odds", "outcome", "positive", "members", "mean", "sd")
 _TESTS = [
     (">", "As: is it above…"),
     (">=", "As: is it at least…"),
@@ -34,88 +26,131 @@ _TESTS = [
 ]
 _TEST_HELP = "Or test a number, as in rainfall above 0.2."
 _SIGNS = ("1", "0", "-1")
-_MOST_FORECASTERS = 12
+# Two columns named for the outcomes are more likely an event and its opposite than categories.
+_FEWEST_KEYS = 3
 
-_SHARED = {name: one for name, one in VERBS["score"].options.items() if name in declared(Options)}
+OPTIONS = {
+    name: one for verb in reversed(VERBS.values()) for name, one in verb.form_options.items()
+}
+_SHARED = {name: OPTIONS[name] for name in declared(Options) if name in OPTIONS}
+_LAID_OUT = {
+    name: OPTIONS[name]
+    for layout in LAYOUTS.values()
+    for name in (*(layout.column_map.options if layout.column_map else ()), *layout.options)
+}
+# These are menus in the declared layouts, so typing them takes fields of its own.
+_TYPED = [
+    name
+    for name, one in _LAID_OUT.items()
+    if one.takes.sort in ("columns", "outcome") or name == "positive"
+]
+KINDS = LAYOUTS | {
+    "typed": TableLayout(
+        "Something else",
+        "Type the columns' names, with maps and wildcards.",
+        (*(f"typed_{name}" for name in _TYPED), *(n for n in _LAID_OUT if n not in _TYPED)),
+    )
+}
+KIND_FIELDS = list(dict.fromkeys(name for kind in KINDS.values() for name in kind.options))
 READING = sections_of(_SHARED)[FILE]
-# What the verbs other than score mostly need, so it stands right under the choice of verb.
+# What most verbs need, so it stands right under the choice of verb.
 KEYS = ("forecaster", "id", "time", "by")
-_PLACED = {*READING, *TYPED, *KEYS, *(name for names in _FIELDS_OF.values() for name in names)}
-MORE = sections_of({name: one for name, one in _SHARED.items() if name not in _PLACED})
-OWN = {name: [key for key in verb.options if key not in _SHARED] for name, verb in VERBS.items()}
+_PLACED = {*READING, *KEYS, *_LAID_OUT}
+MORE = sections_of({name: one for name, one in (_SHARED | OPTIONS).items() if name not in _PLACED})
 
 
 def reading_form(form: Form) -> Form:
     return form.add(*(field_of(name, _SHARED[name]) for name in READING))
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A row for each category, and a column of menus for each forecaster. Each has one to spare."""
+def hidden_for(name: str) -> list[str]:
+    """The kinds and verbs under which a field is neither shown nor applied."""
+    kinds = [kind for kind, one in KINDS.items() if name in KIND_FIELDS and name not in one.options]
+    option = name.removeprefix("typed_")
+    return kinds + [verb for verb, one in VERBS.items() if option not in one.form_options]
 
-    labels: list[str]
-    places: list[str]
-    columns: list[list[str]]
+
+def hidden_for_all(names: list[str]) -> list[str]:
+    return [one for one in hidden_for(names[0]) if all(one in hidden_for(name) for name in names)]
 
 
 class Roles:
-    """Making one brings the choices that depend on the outcome's column up to date."""
+    """Making one fills in guesses where nothing was chosen. Then `has_guessed` is true."""
 
     def __init__(self, form: Form, glance: Glance) -> None:
         self.form, self.glance = form, glance
-        self.kind = form.text("kind") if form.text("kind") in KINDS else "event"
-        self.verb = form.text("verb") if form.text("verb") in VERBS else "score"
-        test = form.text("test")
-        self.labels = (
-            _SIGNS if test == "sign" else () if test else glance.labels(form.text("outcome"))
-        )
-        self.basis = f"{test} {form.text('outcome')}"
-        if form.text("basis") != self.basis:
-            self._start_over()
+        self.grids = {
+            name: Grid(f"{name}_grid", kind.column_map, form)
+            for name, kind in KINDS.items()
+            if kind.column_map
+        }
+        # Read in another way, the file may have other columns than those that were chosen.
+        header = _mark(glance.columns)
+        self.has_guessed = form.text("header") != header
+        if self.has_guessed:
+            self._guess()
+        self.kind = form.text("kind") if form.text("kind") in KINDS else next(iter(KINDS))
+        self.verb = form.text("verb") if form.text("verb") in VERBS else next(iter(VERBS))
+        test, outcome = form.text("test"), form.text("outcome")
+        self.labels = _SIGNS if test == "sign" else () if test else glance.labels(outcome)
+        if form.text("basis") != (basis := _mark(header, test, outcome)):
+            self._offer_rows()
+        form.values.update(header=header, basis=basis)
         self._add_fields()
 
     @property
     def shown(self) -> list[str]:
         """The fields that apply to this kind of forecast and this verb."""
-        typed = [f"typed_{name}" for name in TYPED if self.kind == "typed"]
-        own = {"categories": ["grid"]}.get(self.kind, [])
-        tested = ["test", "limit"] * (self.kind in ("event", "categories"))
-        return [*own, *_FIELDS_OF[self.kind], *tested, *typed, *self._general]
+        kind, grid = KINDS[self.kind], self.grids.get(self.kind)
+        names = [*kind.options, *KEYS, *READING]
+        names += [name for each in MORE.values() for name in each]
+        names = [name for name in names if self.verb not in hidden_for(name)]
+        if "outcome" in names:
+            names += ["test", "limit"] if self.form.text("test") else ["test"]
+        if "limit" in names and "positive" in names:
+            names.remove("positive")
+        return [grid.name, *names] if grid else names
 
     @property
-    def _general(self) -> list[str]:
-        more = [name for names in MORE.values() for name in names]
-        return [*KEYS, *more, *OWN[self.verb], *READING]
-
-    @property
-    def grid(self) -> Grid:
-        values = self.form.values
-        labels = values.getlist("label")[: 2 * MOST_LABELS]
-        labels += [""] * (not labels or bool(labels[-1].strip()))
-
-        def padded(name: str) -> list[str]:
-            return [*values.getlist(name), *[""] * len(labels)][: len(labels)]
-
-        columns = [padded(f"column_{at}") for at in range(_MOST_FORECASTERS)]
-        filled = max((at + 1 for at, each in enumerate(columns) if any(each)), default=1)
-        places = [place or str(at) for at, place in enumerate(padded("place"), 1)]
-        return Grid(labels, places, columns[: filled + 1])
+    def kind_fields(self) -> list[Field]:
+        return [self.form.fields[name] for name in KIND_FIELDS]
 
     def keywords(self) -> dict[str, Any]:
-        form = self.form
-        found = self._categories() if self.kind == "categories" else {}
-        found |= form.keywords(_FIELDS_OF[self.kind])
-        for name in _FIELDS_OF[self.kind]:
-            if form.fields[name].control != "tick" and name not in (*found, "positive"):
+        form, shown = self.form, self.shown
+        found = form.keywords(name for name in shown if name.removeprefix("typed_") in OPTIONS)
+        for name in _required(LAYOUTS.get(self.kind)):
+            if name not in found:
                 raise InputError("Choose a column.", option=name)
-        if self.kind == "typed":
-            typed = form.keywords(f"typed_{name}" for name in TYPED)
-            found |= {name.removeprefix("typed_"): value for name, value in typed.items()}
-        if self.kind == "ensemble":
-            found["members"] = ",".join(found["members"])
-        if form.text("test") and "test" in self.shown:
+            if OPTIONS[name].takes is takes.COLUMN_LIST:
+                found[name] = ",".join(found[name])
+        if "limit" in shown:
             found["outcome"] = self._test()
-        return found | form.keywords(self._general)
+        if grid := self.grids.get(self.kind):
+            found = grid.keywords(self.glance, "ordered" in found) | found
+        return {name.removeprefix("typed_"): value for name, value in found.items()}
+
+    def refuse(self, error: InputError) -> None:
+        """No remedy of the library's helps where the wrong column was chosen."""
+        wrong = [column for column in self._forecast_columns() if self.glance.has_no_number(column)]
+        if wrong:
+            message = f"The column {quoted(wrong[0])} holds no numbers. Choose the forecasts' one."
+            error = InputError(message, column=wrong[0])
+        grid = self.grids.get(self.kind)
+        in_grid = grid and (
+            error.option in grid.declared.options
+            or any(error.column in columns for columns in grid.forecasters)
+        )
+        self.form.refuse(error, self.shown, grid.name if grid and in_grid else None)
+        # A link can lead only to a field that is shown.
+        for name in self.form.fields.keys() - {*self.shown}:
+            self.form.add(replace(self.form.fields[name], flag=""))
+
+    def _forecast_columns(self) -> Iterator[str]:
+        for name in _required(LAYOUTS.get(self.kind)):
+            if OPTIONS[name].holds in ("probabilities", "numbers"):
+                yield from self.form.all(name)
+        if grid := self.grids.get(self.kind):
+            yield from (column for columns in grid.forecasters for column in columns)
 
     def _test(self) -> str:
         test, limit = self.form.text("test"), self.form.text("limit").strip()
@@ -130,64 +165,69 @@ class Roles:
         own = _in_sql(self.form.text("outcome"))
         return f"sign({own} - {other})" if test == "sign" else f"{own} {test} {other}"
 
-    def _categories(self) -> dict[str, Any]:
-        grid, found = self.grid, dict[str, Any]()
-        if not all(place.strip().isdecimal() and len(place) < 9 for place in grid.places):
-            raise InputError("Number the places on the scale 1, 2, 3 and so on.", option="grid")
-        order = sorted(range(len(grid.labels)), key=lambda row: int(grid.places[row]))
-        for at, columns in enumerate(grid.columns):
-            pairs = [(grid.labels[row].strip(), columns[row]) for row in order if columns[row]]
-            if len(chosen := dict(pairs)) < len(pairs) or "" in chosen:
-                raise InputError(
-                    "Give each category that has a column its own outcome.", option="grid"
-                )
-            if chosen:
-                name = self.form.text(f"name_{at}").strip()
-                option = "odds" if self.form.text(f"holds_{at}") == "odds" else "prob"
-                found.setdefault(option, []).append({name: chosen} if name else chosen)
-        if not found:
-            raise InputError(
-                "For each outcome, choose the column with its chance or odds.", option="grid"
-            )
-        return found
-
-    def _start_over(self) -> None:
-        """Choices among another column's values no longer mean anything."""
-        values, guessed = self.form.values, self.glance.columns_for(self.labels)
-        if values.get("positive") not in self.labels:
-            values["positive"] = ""
-        rows = zip(values.getlist("label"), values.getlist("column_0"), strict=False)
-        if any(column and (label in self.labels or not self.labels) for label, column in rows):
+    def _guess(self) -> None:
+        """A guess goes where nothing was chosen, or replaces an earlier one that no longer fits."""
+        form, glance = self.form, self.glance
+        found = {name: glance.headed(name) for one in LAYOUTS.values() for name in _required(one)}
+        found["outcome"] = [glance.outcome]
+        found["prob"] = [name for name in glance.chances if name != glance.outcome]
+        guesses = {name: columns[0] for name, columns in found.items() if any(columns)}
+        if not guesses and not glance.levels:
             return
-        for name in ("place", *(f"column_{at}" for at in range(_MOST_FORECASTERS))):
-            values.setlist(name, [])
-        values.setlist("label", list(guessed or self.labels))
-        values.setlist("column_0", list(guessed.values()))
-        are_odds = guessed and all(self.glance.numbers[c].min() > 1 for c in guessed.values())
-        values["holds_0"] = "odds" if are_odds else "prob"
+        guesses["kind"] = max(LAYOUTS, key=lambda kind: self._fit(LAYOUTS[kind], guesses))
+        earlier = form.all("guessed")
+        for name, guess in guesses.items():
+            now = form.all(name)
+            if not now or (_mark(name, now) in earlier and now[0] not in glance.columns):
+                form.values[name] = guess
+                form.values.append("guessed", _mark(name, [guess]))
+
+    def _fit(self, layout: TableLayout, guesses: dict[str, str]) -> int:
+        """How much of the file a layout explains. A header that says "outcome" counts twice."""
+        required = _required(layout)
+        if not guesses.keys() >= {*required} - {"outcome"}:
+            return 0
+        fit = len(required) + ("outcome" in required and bool(self.glance.headed("outcome")))
+        if layout.column_map is None:
+            return fit
+        keys = len(self._mapped(layout.column_map, self.glance.labels(self.glance.outcome)))
+        return fit + keys if keys >= _FEWEST_KEYS else 0
+
+    def _mapped(self, column_map: ColumnMap, labels: tuple[str, ...]) -> dict[str, str]:
+        from_headers = column_map.keys_from == "headers"
+        return self.glance.levels if from_headers else self.glance.columns_for(labels)
+
+    def _offer_rows(self) -> None:
+        for kind, grid in self.grids.items():
+            was_empty = not any(map(any, grid.forecasters))
+            guess = self._mapped(grid.declared, self.labels)
+            grid.offer(self.labels if grid.declared.keys_from == "outcomes" else (), guess)
+            self.has_guessed |= kind == self.kind and was_empty and bool(guess)
 
     def _add_fields(self) -> None:
         form, columns = self.form, self.glance.columns
-        menu = menu_of(columns)
-        for verb in reversed(VERBS.values()):
-            form.add(*(field_of(name, one, columns) for name, one in verb.options.items()))
-        form.add(*(replace(form.fields[name], name=f"typed_{name}") for name in TYPED))
-
-        def change(name: str, **how: Any) -> Field:
-            return replace(form.fields[name], **how)
-
+        form.add(*(field_of(name, one, columns) for name, one in OPTIONS.items()))
+        is_typed = self.kind == "typed"
+        for name in _TYPED:
+            plain, one = form.fields[name], OPTIONS[name]
+            form.add(replace(plain, name=f"typed_{name}", flag=plain.flag if is_typed else ""))
+            if one.takes.sort == "columns":
+                each = "one, or one for each forecaster"
+                help = f"Tick {'all of their columns' if one.takes is takes.COLUMN_LIST else each}."
+                likely = (
+                    self.glance.chances if one.holds == "probabilities" else self.glance.numbers
+                )
+                form.add(replace(plain, control="ticks", help=help, choices=menu_of(likely)))
         form.add(
-            change("prob", control="menus", help="Tick one, or one for each forecaster."),
-            change("members", control="menus", help="Tick each member's column."),
-            change(
-                "outcome",
+            replace(
+                form.fields["outcome"],
                 help="The column that says what happened.",
                 control="menu",
-                choices=menu,
+                choices=menu_of(columns),
                 blank="Choose a column",
             ),
-            change(
-                "positive",
+            replace(
+                form.fields["positive"],
                 help="Not needed for 1/0, true/false or yes/no.",
                 control="menu",
                 choices=menu_of(self.labels),
@@ -195,8 +235,27 @@ class Roles:
             ),
             Field("test", "Read the outcome", _TEST_HELP, "menu", _TESTS, "As it stands"),
             Field("limit", "Compared with", "A number, or another column."),
-            Field("grid", "Columns for each category", flag="--prob"),
         )
+        for kind, grid in self.grids.items():
+            flag = flag_name(next(iter(grid.declared.options))) if kind == self.kind else ""
+            form.add(Field(grid.name, f"Columns for each {grid.declared.key}", flag=flag))
+
+    def anchors(self) -> dict[str, str]:
+        """The field that stands for each option which the form shows."""
+        found = {name.removeprefix("typed_"): name for name in self.shown}
+        grid = self.grids.get(self.kind)
+        return found | (dict.fromkeys(grid.declared.options, grid.name) if grid else {})
+
+
+def _required(layout: TableLayout | None) -> list[str]:
+    sorts = ("column", "columns", "outcome")
+    return [
+        name for name in (layout.options if layout else ()) if OPTIONS[name].takes.sort in sorts
+    ]
+
+
+def _mark(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _in_sql(column: str) -> str:

@@ -5,13 +5,14 @@ with an error goes back through `Site.refused`, and its page takes it as a `Type
 """
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from hashlib import sha256
 from typing import Annotated, Any
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Path, Request, Response
 
 from brierly.sources import Upload
 from brierly.web.answers import see
@@ -19,7 +20,6 @@ from brierly.web.forms import Form, Values
 from brierly.web.kept import Forms
 from brierly.web.recent import Recent
 from brierly.web.settings import MB, Settings
-from brierly.web.uploads import Uploads
 
 HELD_COOKIE = "brierly_held"
 # So many letters of the cookie's key stand in the address, to tell one held post from another.
@@ -28,6 +28,8 @@ _MOST_FIELDS, _MOST_FILES = 5_000, 8
 # Anyone can have a post held, so there is room for few.
 _MOST_HELD = 16
 _MOST_ANSWERS = 2_000
+# Later than this, the same form was reached by Back and is meant again.
+_DOUBLE_CLICK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Posted:
 class _FirstAnswer:
     lock: threading.Lock = field(default_factory=threading.Lock)
     response: Response | None = None
+    at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,6 @@ class Site:
 
     settings: Settings
     forms: Forms
-    uploads: Uploads
     held: Recent[Posted] = field(default_factory=lambda: Recent(_MOST_HELD))
     answers: Recent[_FirstAnswer] = field(default_factory=lambda: Recent(_MOST_ANSWERS))
 
@@ -93,6 +95,7 @@ async def sent_by(request: Request) -> Posted:
 
 
 Here = Annotated[Site, Depends(_site)]
+Key = Annotated[str, Path(pattern=r"^[\w-]{1,40}$")]
 Sent = Annotated[Posted, Depends(sent_by)]
 
 
@@ -117,7 +120,9 @@ def once(handler: Callable[..., Response]) -> Callable[..., Response]:
         key = sha256(ascii((sent.to, sent.values.multi_items(), files)).encode()).digest()
         first = site.answers.use(key, _FirstAnswer)
         with first.lock:
-            first.response = first.response or handler(site=site, sent=sent, **others)
+            if first.response is None or time.monotonic() > first.at + _DOUBLE_CLICK_SECONDS:
+                first.response = handler(site=site, sent=sent, **others)
+                first.at = time.monotonic()
             return first.response
 
     return answered

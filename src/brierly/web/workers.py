@@ -20,6 +20,7 @@ from brierly.errors import InputError
 Answer = TypeVar("Answer")
 # How soon a worker is stopped once nobody wants its answer.
 _POLL_SECONDS = 0.1
+_KILLED = "The work was cut off, perhaps for lack of memory. The command line reads in batches."
 _idle: list["_Worker"] = []
 _is_worker = False
 
@@ -32,8 +33,10 @@ def in_worker(task: Callable[[], Answer]) -> Answer:
     try:
         answer: Answer
         error, answer = worker.run(task)
-    except BaseException:
+    except BaseException as stopped:
         worker.stop()
+        if isinstance(stopped, EOFError | ConnectionError):
+            raise InputError(_KILLED, code="worker_killed") from None
         raise
     _idle.append(worker)
     if error:

@@ -168,7 +168,7 @@ def _answer(
     verb: str, source: Upload | Journal, keywords: dict[str, Any], query: dict[str, str]
 ) -> Response:
     result = answer(verb, source, keywords)
-    file = as_file(result, query, "brierly")
+    file = as_file(result, query, "brierly", for_program=True)
     return file or Response(json_of(result), media_type="application/json")
 
 

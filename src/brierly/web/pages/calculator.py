@@ -2,24 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+import polars as pl
 from fastapi import APIRouter, Request, Response
 
-from brierly.columns.names import recognised
+from brierly.cells.numbers import decimal_marks
 from brierly.errors import InputError, quoted
 from brierly.options import Options
 from brierly.present import words
 from brierly.present.page import Block, Figure, Table, Text, page_of
+from brierly.present.report import html_of
 from brierly.results.base import Result
 from brierly.results.score import ScoreResult
 from brierly.sources import Upload
-from brierly.web.answers import page
+from brierly.sources.plain_headers import recognised
+from brierly.web import answers
+from brierly.web.answers import form_page, see
 from brierly.web.asking import VERBS, ask, opened
-from brierly.web.forms import Field, Form, Values, field_of
+from brierly.web.forms import Field, field_of
 from brierly.web.jobs import long_job
 from brierly.web.pages.results import as_file, body_of
-from brierly.web.site import Sent
+from brierly.web.site import Here, Sent, Typed
+from brierly.web.terms import terms_of
+from brierly.web.workers import in_worker
 
 router = APIRouter()
 MOST_ROWS = 1_000
@@ -29,7 +36,12 @@ _HELP = "One row a line, typed or pasted from a spreadsheet. 70% 24 40 means tha
 _OPTIONS = ("percent", "decimal", "missing")
 _FIELDS = (
     Field("rows", "Probability, events, total", _HELP + "given 70%, and 24 happened.", "prose"),
-    Field("bins", "Bins", "A count, or edges such as 0,0.1,0.5,1.", flag="--bins"),
+    Field(
+        "bins",
+        "Edges of the bins",
+        "If you know them: 0,0.1,0.5,1, or 10 for ten of equal width.",
+        flag="--bins",
+    ),
     Field(
         "baseline",
         "Baseline",
@@ -40,52 +52,56 @@ _FIELDS = (
 )
 
 
+@router.post("/calculator")
+def calculate(site: Here, sent: Sent, download: str = "") -> Response:
+    kept = site.forms.keep()
+    kept.put(sent.values)
+    return see("/calculator", form=kept.key, download=download)
+
+
 @router.get("/calculator")
 @long_job
-def example() -> Response:
-    return _calculate(Values(rows=_EXAMPLE), {})
-
-
-@router.post("/calculator")
-@long_job
-def calculate(request: Request, sent: Sent) -> Response:
-    return _calculate(sent.values, dict(request.query_params))
-
-
-def _calculate(values: Values, query: dict[str, str]) -> Response:
-    form = Form(values).add(*_FIELDS)
-    keywords = form.keywords(["baseline", *_OPTIONS])
+def calculator(request: Request, form: Typed, download: str = "") -> Response:
+    form.values.setdefault("rows", _EXAMPLE)
+    keywords = form.add(*_FIELDS).keywords(["baseline", *_OPTIONS])
     if form.text("meaning") == "bin_means":
         keywords |= form.keywords(["bins"]) | {"bin_means": True}
     else:
         keywords["bins"] = "exact"
     try:
-        source, columns = _source(form.text("rows"))
-        result = ask("score", source, columns | keywords)
+        source, implied = _source(form.text("rows"))
+        result = ask("score", source, implied | keywords)
+        blocks = list(_blocks(result))
     except InputError as error:
         shown = [name for name in form.fields if name != "bins" or "bin_means" in keywords]
-        in_a_row = re.search(r"\brow \d", str(error))
-        form.refuse(InputError(str(error), option="rows") if in_a_row else error, shown, "rows")
-        return page("calculator", form=form, body=None)
-    return as_file(result, query, "calculator") or page(
+        form.refuse(error, () if error.column else shown, "rows")
+        return form_page("calculator", form=form, body=None)
+    if download == "report":
+        report = in_worker(partial(html_of, result, blocks))
+        return answers.download(report, "calculator-score.html", "text/html")
+    terms = terms_of(lambda name: f"#{name}" if name in form.fields else None)
+    return as_file(result, request.query_params, "calculator") or form_page(
         "calculator",
         form=form,
-        body=body_of(result, _blocks(result), level=2),
+        body=body_of(result, blocks, level=2, terms=terms),
         is_example=form.text("rows") == _EXAMPLE,
     )
 
 
 def _source(text: str) -> tuple[Any, dict[str, str]]:
-    """The rows, and the options that name their columns."""
+    """The rows, and the options that they imply."""
     lines = text.strip("\n ").split("\n")
     if not text.strip():
         raise InputError("Type at least one row, such as: 70% 24 40", option="rows")
-    if len(lines) > MOST_ROWS:
+    rows = [row for at, line in enumerate(lines[: MOST_ROWS + 1], 1) for row in _rows(line, at)]
+    if len(rows) > MOST_ROWS:
         raise InputError(f"The limit is {MOST_ROWS:,} rows. Upload more as a file.", option="rows")
-    rows = [_cells(line, number) for number, line in enumerate(lines, 1)]
     if any(re.match(r"[\d.,-]", cell) for cell in rows[0]):
         columns = map(list, zip(*rows, strict=True))
-        return dict(zip(_COLUMNS.values(), columns, strict=True)), _COLUMNS
+        # As in a file, any cell's decimal mark settles that of all: beside 0,001, 2.000 is 2000.
+        marks = decimal_marks(pl.Series([cell for row in rows for cell in row]))
+        decimal = {"decimal": marks.pop()} if len(marks) == 1 else {}
+        return dict(zip(_COLUMNS.values(), columns, strict=True)), _COLUMNS | decimal
     file = Upload("typed rows", "\n".join(map(";".join, rows)).encode())
     header = opened(file, Options())
     named = {role: recognised(header, f"--{role}")[:1] for role in _COLUMNS}
@@ -93,19 +109,28 @@ def _source(text: str) -> tuple[Any, dict[str, str]]:
     return file, {role: "".join(found) or next(others, role) for role, found in named.items()}
 
 
-def _cells(line: str, number: int) -> list[str]:
-    if not line.strip():
-        return [""] * len(_COLUMNS)
+def _rows(line: str, number: int) -> list[list[str]]:
+    """One row or, where semicolons stand between whole rows, several."""
     line = re.sub(" %", "%", line.strip(" "))
-    # A comma between digits is a decimal mark, unless nothing else divides the cells.
-    for divider in ("[\t;]", r",?\s+", ","):
-        if len(cells := re.split(divider, line)) == len(_COLUMNS):
-            return [cell.strip() for cell in cells]
+    parts = line.strip("\t;, ").split(";")
+    each = [_cells(part.strip()) for part in parts if part.strip()]
+    if all(each):
+        return each or [[""] * len(_COLUMNS)]
+    # A spreadsheet pads a row with empty cells.
+    if cells := _cells(line) or _cells(line.rstrip("\t;, ")) or _cells(line.strip("\t;, ")):
+        return [cells]
     raise InputError(
         f"Row {number}, {quoted(line)}, needs three values: a probability, events and a total. "
         "Put spaces between them, as in: 70% 24 40",
         option="rows",
     )
+
+
+def _cells(row: str) -> list[str]:
+    # A comma between digits is a decimal mark, unless nothing else divides the cells.
+    dividers = ["[\t;]"] if ";" in row else ["\t", r",?\s+", ","]
+    splits = ([cell.strip() for cell in re.split(divider, row)] for divider in dividers)
+    return next((cells for cells in splits if len(cells) == len(_COLUMNS)), [])
 
 
 def _blocks(result: Result) -> Iterator[Block]:

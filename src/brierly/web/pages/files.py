@@ -1,122 +1,137 @@
 """From an uploaded file, by way of its columns, to a result."""
 
+from dataclasses import replace
+from typing import Any
+
+import fastexcel
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
 from brierly.errors import InputError
 from brierly.options import Options
-from brierly.results.base import Result
 from brierly.sources import Upload
 from brierly.web import roles
-from brierly.web.answers import link, page, see
-from brierly.web.asking import VERBS, ask, opened
-from brierly.web.forms import Field, Form, Values
+from brierly.web.answers import form_page, link, page, see
+from brierly.web.asking import VERBS, opened
+from brierly.web.forms import Field, Form, Values, menu_of
 from brierly.web.glance import Glance
 from brierly.web.jobs import long_job
-from brierly.web.pages.results import shown
-from brierly.web.site import Here, Sent, Site, sent_by
-from brierly.web.uploads import Kept, Run
+from brierly.web.kept import Kept, Run
+from brierly.web.pages.runs import run_page
+from brierly.web.site import Here, Key, Sent, Typed, sent_by
 
 router = APIRouter()
-_START = (
-    Field("file", "Your file", "CSV, Excel (xlsx), Parquet or JSON, with a header row.", "file"),
-    Field("pasted", "Cells from a spreadsheet", "Include the header row.", "prose"),
-)
+FILE = Field("file", "Your file", "CSV, Excel (xlsx), Parquet or JSON, with a header row.", "file")
+_PASTED = Field("pasted", "Cells from a spreadsheet", "Include the header row.", "prose")
+_MOST_ROWS_AT_FAULT = 5
 
 
 @router.get("/")
-def start(site: Here, removed: bool = False) -> Response:
-    return _start_page(site, Form(Values()), removed=removed)
-
-
-def _start_page(
-    site: Site, form: Form, status: int | None = None, removed: bool = False
-) -> Response:
-    return page("start", status, form=form.add(*_START), settings=site.settings, removed=removed)
+def start(site: Here, form: Typed, removed: bool = False) -> Response:
+    return page("start", form=form.add(FILE, _PASTED), settings=site.settings, removed=removed)
 
 
 @router.post("/files")
 async def upload(request: Request, site: Here) -> Response:
-    form = Form(Values()).add(*_START)
+    def refused(message: str) -> Response:
+        return site.refused(Form(Values(), error=message, fault="file"), "/")
+
     try:
         sent = await sent_by(request)
     except HTTPException as error:
-        return _start_page(
-            site, form.refuse(InputError(error.detail, option="file")), error.status_code
-        )
+        return refused(error.detail)
     file = sent.files.get("file")
     if file is None and (pasted := sent.values.get("pasted", "")).strip():
         file = Upload("pasted.txt", pasted.encode())
     if file is None:
-        return _start_page(site, form.refuse(InputError("Choose a file first.", option="file")))
-    return see(site.uploads.keep(file).path)
+        return refused("Choose a file first.")
+    kept = site.forms.keep()
+    kept.take({"file": file})
+    kept.put(Values(verb=sent.values.get("verb", "")))
+    return see(f"/files/{kept.key}")
 
 
 @router.get("/files/{key}")
 @long_job
-def columns(site: Here, key: str, run: str = "") -> Response:
-    kept = site.uploads.get(key)
-    return _columns(kept, Values(kept.run(run).typed if run else ()), go=False)
+def columns(site: Here, key: Key, run: str = "") -> Response:
+    kept = site.forms.get(key)
+    earlier = kept.runs.get(run)
+    form, error = (Form(Values(earlier.typed)), None) if earlier else (kept.form.copy(), kept.error)
+    around = {"form": form, "kept": kept, "path": f"/files/{key}"}
+    if "file" not in kept.files:
+        form.add(FILE)
+        return page("gone", 404, **around)
+    try:
+        glance = _glance(kept, form)
+        around |= {"height": glance.height, "glance": glance}
+    except InputError as unreadable:
+        if unreadable.option == "sheet":
+            _offer_sheets(form, kept.files["file"])
+        form.refuse(unreadable)
+        return form_page("columns", roles=None, layout=roles, **around)
+    chosen = roles.Roles(form, glance)
+    _offer_sheets(form, kept.files["file"])
+    if error:
+        chosen.refuse(error)
+    at_fault = error.rows[:_MOST_ROWS_AT_FAULT] if error and error.column in glance.columns else ()
+    rows_at_fault = glance.rows(at_fault) if at_fault else []
+    return form_page(
+        "columns", roles=chosen, layout=roles, verbs=VERBS, rows_at_fault=rows_at_fault, **around
+    )
+
+
+def _glance(kept: Kept, form: Form) -> Glance:
+    reading = Options.of(roles.reading_form(form).keywords(roles.READING))
+    return Glance.of(opened(kept.files["file"], reading))
+
+
+def _offer_sheets(form: Form, file: Upload) -> None:
+    """Only for a workbook that the reader has found whole and not too large."""
+    if file.content.startswith(b"PK"):
+        try:
+            sheets = menu_of(fastexcel.read_excel(file.content).sheet_names)
+        except fastexcel.FastExcelError:
+            return
+        form.add(replace(form.fields["sheet"], control="menu", choices=sheets, blank="Automatic"))
 
 
 @router.post("/files/{key}")
 @long_job
-def choose(site: Here, sent: Sent, key: str) -> Response:
-    return _columns(site.uploads.get(key), sent.values, go="refresh" not in sent.values)
-
-
-def _columns(kept: Kept, values: Values, go: bool) -> Response:
-    form = roles.reading_form(Form(values))
-    around = {"form": form, "kept": kept, "layout": roles, "verbs": VERBS}
+def choose(site: Here, sent: Sent, key: Key) -> Response:
+    kept, values, path = site.forms.keep(key), Values(sent.values), f"/files/{key}"
+    kept.take(sent.files)
+    kept.files.pop(values.pop("remove", ""), None)
+    is_partial = values.pop("partial", None) is not None
+    if is_partial:
+        # The page showed only some of the fields, so the others stay as they were.
+        values = Values(kept.form.values)
+        values.update(sent.values)
+        del values["partial"]
+    stays = values.pop("refresh", None) is not None or is_partial or "remove" in sent.values
+    kept.put(values)
+    if stays or "file" not in kept.files:
+        return see(path)
     try:
-        glance = Glance.of(opened(kept.file, Options.of(form.keywords(roles.READING))))
-        height = glance.height
+        form = kept.form.copy()
+        chosen = roles.Roles(form, _glance(kept, form))
+        if chosen.has_guessed:
+            return see(path)
+        files = {name: kept.files[name] for name in ("file", *chosen.shown) if name in kept.files}
+        run = Run(chosen.verb, chosen.keywords(), form.values, files, anchors=chosen.anchors())
     except InputError as error:
-        form.refuse(error)
-        return page("columns", roles=None, **around)
-    # Read in another way, the file may have other columns than those that were chosen.
-    header = str(hash(glance.columns))
-    if guessed := values.get("header") != header:
-        values.update(glance.guesses())
-    chosen = roles.Roles(form, glance)
-    if go and not guessed:
-        try:
-            run = Run(chosen.verb, chosen.keywords(), values)
-            return see(kept.add(run, result_of(kept, run)))
-        except InputError as error:
-            form.refuse(error, chosen.shown)
-    values["header"] = header
-    return page("columns", roles=chosen, glance=glance, height=height, guessed=guessed, **around)
-
-
-def result_of(kept: Kept, run: Run) -> Result:
-    if (latest := kept.latest) and latest[0] is run:
-        return latest[1]
-    training = kept.training if run.with_training else None
-    return ask(run.verb, kept.file, run.options, run.plan, training)
+        kept.put(values, error)
+        return see(path)
+    return see(f"{path}/{kept.add(run)}")
 
 
 @router.post("/files/{key}/remove")
-def remove(site: Here, key: str) -> Response:
-    site.uploads.remove(key)
+def remove(site: Here, key: Key) -> Response:
+    site.forms.remove(key)
     return see("/", removed=1)
 
 
 @router.get("/files/{key}/{name}")
 @long_job
-def result(request: Request, site: Here, key: str, name: str) -> Response:
-    kept = site.uploads.get(key)
-    run = kept.run(name)
-    found = result_of(kept, run)
-    kept.latest = run, found
-    worksheet = link("/worksheet", file=key, run=name)
-    return shown(
-        found,
-        request.query_params,
-        kept.file.name,
-        f"{kept.path}/{name}",
-        section="worksheet" if run.plan else "files",
-        kept=kept,
-        back=worksheet if run.plan else link(kept.path, run=name),
-        worksheet=None if run.plan else worksheet,
-    )
+def result(request: Request, site: Here, key: Key, name: str) -> Response:
+    around: dict[str, Any] = {"section": "files", "plan": link("/worksheet", file=key, run=name)}
+    return run_page(request, site.forms.get(key), name, f"/files/{key}", **around)

@@ -9,7 +9,9 @@ from starlette.responses import RedirectResponse
 from brierly.errors import InputError
 from brierly.present.report import stylesheet
 from brierly.web.answers import link, page, see
+from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, Values
+from brierly.web.roles import KINDS
 from brierly.web.sessions import COOKIE, is_same, new_session
 from brierly.web.site import HELD_COOKIE, HELD_MARK, Here, Posted, Site, Typed, posted
 
@@ -21,7 +23,13 @@ _ASSETS = files("brierly.web") / "templates"
 @router.get("/style.css")
 def style() -> Response:
     own = (_ASSETS / "style.css").read_text(encoding="utf-8")
-    return Response(str(stylesheet()) + own, media_type="text/css")
+    hidden = (
+        f":has([name={name}][value={one}]:checked) .not-{one}"
+        for name, each in (("kind", KINDS), ("verb", VERBS))
+        for one in each
+    )
+    hiding = ",\n".join(f".roles{selector}" for selector in hidden) + " { display: none; }\n"
+    return Response(str(stylesheet()) + own + hiding, media_type="text/css")
 
 
 @router.get("/icon.svg")

@@ -1,0 +1,106 @@
+"""Plans are loaded, saved and audited against."""
+
+from hashlib import sha256
+
+import pytest
+
+import brierly
+from tests.web.visiting import Page, result_of, submit, upload
+
+PLAN = b"""format = 1\r
+# Our own comment.\r
+[worksheet]\r
+event = "Rain"\r
+[options]\r
+prob = ["p"]\r
+outcome = "y"\r
+id = ["case"]\r
+bins = [0, 0.25, 1]\r
+"""
+
+
+def load(client, plan):
+    files = {"plan": ("ours.toml", plan)}
+    return submit(client, client.get("/worksheet"), files=files, action="load")
+
+
+def test_a_plan_keeps_its_text_until_it_is_changed(client):
+    loaded = load(client, PLAN)
+    assert submit(client, loaded, action="save").content == PLAN
+    changed = brierly.Plan.parse(submit(client, loaded, action="save", level="90%").content)
+    assert changed.values == brierly.Plan.parse(PLAN).values | {"level": 0.9}
+
+
+def test_the_worksheet_audits_against_training_data(client):
+    files = {
+        "file": ("test.csv", b"case,p,y\na,0.7,1\nb,0.4,0"),
+        "training": ("train.csv", b"case\nb\nc"),
+    }
+    slip = submit(client, load(client, PLAN), files=files, action="audit", level="much")
+    assert list(Page(slip).faults) == ["level"]
+    found = result_of(client, slip, action="audit", level="")
+    assert found["made"]["plan_sha256"] == sha256(PLAN).hexdigest()
+    assert [f["rows"] for f in found["findings"] if f["code"] == "training_overlap"] == [[3]]
+
+
+@pytest.mark.parametrize(
+    "line", [b'[audit]\ntraining = ["train.csv"]', b'where = "abs(p) > 0"', b'plan = "x"', b"="]
+)
+def test_an_uploaded_plan_names_no_file_and_no_expression(client, line):
+    assert list(Page(load(client, PLAN + line)).faults) == ["plan"]
+
+
+def test_a_results_choices_become_a_plan(client):
+    form = upload(client, b"a,b,c,result\n0.5,0.3,0.2,A\n0.1,0.3,0.6,C\n0.2,0.6,0.2,B")
+    *_, key, run = submit(client, form, follow=False, bins="4").headers["location"].split("/")
+    sheet = client.get("/worksheet", params={"file": key, "run": run})
+    saved = brierly.Plan.parse(submit(client, sheet, action="save").content)
+    assert saved.options == {"prob": ("A=a,B=b,C=c",), "outcome": "result", "bins": 4}
+
+
+DATA = ("test.csv", b"case,p,y\na,0.7,1\nb,0.4,0")
+
+
+def test_replacing_the_forecasts_keeps_the_training_data(client):
+    files = {"file": DATA, "training": ("train.csv", b"case\nb\nc")}
+    sheet = load(client, PLAN)
+    submit(client, sheet, files=files, action="audit", follow=False)
+    files = {"file": ("new.csv", DATA[1] + b"\nc,0.5,1")}
+    found = result_of(client, sheet, files=files, action="audit")
+    assert [f["rows"] for f in found["findings"] if f["code"] == "training_overlap"] == [[3, 4]]
+    found = result_of(client, submit(client, sheet, remove="training"), action="audit")
+    assert found["worksheet"]["training_sha256"] is None
+
+
+def test_a_chosen_plan_counts_without_being_loaded(client):
+    blank, files = client.get("/worksheet"), {"plan": ("ours.toml", PLAN), "file": DATA}
+    found = result_of(client, blank, files=files, action="audit")
+    assert found["made"]["plan_sha256"] == sha256(PLAN).hexdigest()
+    assert submit(client, blank, files=files, action="save").content == PLAN
+    both = submit(client, blank, files=files, action="save", level="0.9")
+    assert brierly.Plan.parse(both.content).values == brierly.Plan.parse(PLAN).values | {
+        "level": 0.9
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "field"),
+    [
+        ({"baseline": "1.5"}, "baseline"),
+        ({"holdout_from": "last spring"}, "holdout_from"),
+        ({"as_of": "2026-02-30"}, "as_of"),
+        ({"follow_up": "days"}, "horizon"),
+        ({"lookback": "30d"}, "lookback"),
+        ({"encoding": "latin-99"}, "encoding"),
+        ({"where": "abs(p) > 0"}, "where"),
+    ],
+)
+def test_a_plan_that_cannot_run_is_not_saved(client, typed, field):
+    page = Page(submit(client, client.get("/worksheet"), action="save", **typed))
+    assert list(page.faults) == [field]
+
+
+def test_a_plan_may_leave_to_the_data_what_only_it_can_tell(client):
+    typed = {"members": "m*", "baseline": "1.5", "as_of": "today", "holdout_from": "12"}
+    saved = submit(client, client.get("/worksheet"), action="save", **typed)
+    assert brierly.Plan.parse(saved.content).options["baseline"] == "1.5"
