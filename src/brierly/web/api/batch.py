@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, WithJsonSchema
 
 from brierly.errors import InputError
 from brierly.journal.batch import TAG_PREFIX
@@ -14,7 +14,9 @@ MOST_ROWS = 50_000
 _MOST_NAMES = 1_000
 _MOST_CELLS = 5_000_000
 
-Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
+# A number is taken as its text, and the OpenAPI document must say so.
+_TEXT_OR_NUMBER = {"anyOf": [{"type": "string", "maxLength": LONGEST_TEXT}, {"type": "number"}]}
+Text = Annotated[str, Field(max_length=LONGEST_TEXT), WithJsonSchema(_TEXT_OR_NUMBER)]
 
 
 def _optional(description: str) -> Any:
