@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, softmax
+from scipy.special import expit, ndtr, ndtri, softmax
 
 from brierly.stats.drift import find_stoppages, watch_forecasts, watch_losses
 
@@ -89,6 +89,73 @@ def counts(rng, fault=unchanged, rows=ROWS):
     prob, truth = unchanged(rng, x)
     prob[rows // 2 :], truth[rows // 2 :] = fault(rng, x[rows // 2 :])
     return prob, rng.binomial(cases, truth) / cases, np.arange(rows) // 5 * 1.0, None, cases * 1.0
+
+
+def daily(rng, size, fault=unchanged, start=CHANGE):
+    """Independent rows, `size` to a day. The time is the number of the day's last row."""
+    prob, outcome, row = binary(rng, fault, start)
+    return prob, outcome, row // size * size + size - 1
+
+
+def together(rng, prob, shared, correlation):
+    """Each outcome's chance, given the one normal factor of its code in `shared`."""
+    factor = rng.normal(size=shared.max() + 1)[shared]
+    return ndtr((ndtri(prob) + np.sqrt(correlation) * factor) / np.sqrt(1 - correlation))
+
+
+GRADES = np.array([0.0003, 0.001, 0.004, 0.012, 0.04, 0.1, 0.25])
+OBLIGORS = np.array([5000, 8000, 8000, 6000, 3000, 1000, 300])
+
+
+def years(rng, count=12, correlation=0.12, by_grade=False, shift=0.0, start=0):
+    """A count row for each credit grade and year. From year `start`, the log-odds are shifted."""
+    year, grade = np.divmod(np.arange(7 * count), 7)
+    prob, cases = GRADES[grade], OBLIGORS[grade]
+    truth = expit(np.log(prob / (1 - prob)) + shift * (year >= start))
+    rate = rng.binomial(cases, together(rng, truth, year, correlation)) / cases
+    return prob, rate, year * 1.0, grade if by_grade else None, cases * 1.0
+
+
+def shared_days(rng, size, correlation, groups=None, span=1):
+    """`size` rows a day, and one factor for each `span` days, which all groups share."""
+    prob, day = expit(log_odds(rng)), np.arange(ROWS) // size
+    outcome = rng.random(ROWS) < together(rng, prob, day // span, correlation)
+    return prob, outcome * 1.0, day * 1.0, groups and np.arange(ROWS) % groups
+
+
+def repeated(rng, copies, events_a_day):
+    """Each event has several rows, with nearly the same forecast, and nothing names it."""
+    x = np.repeat(log_odds(rng, ROWS // copies), copies)
+    outcome = np.repeat(rng.random(ROWS // copies), copies) < expit(x)
+    day = np.arange(ROWS) // (copies * events_a_day)
+    return expit(x + rng.normal(0, 0.05, ROWS)), outcome * 1.0, day * 1.0
+
+
+def numeric_days(rng, size=50):
+    """As `numeric`, but half of the variance of signal and of noise is each day's own."""
+    day = np.arange(ROWS) // size
+    signal, noise = rng.normal(size=(2, ROWS)) + rng.normal(size=(2, day[-1] + 1))[:, day]
+    return np.abs(noise), np.abs(signal + noise), day * 1.0
+
+
+DEPENDENT = {
+    "12 years of grades, correlation 0.12": years,
+    "the same, by grade": partial(years, by_grade=True),
+    "the same, correlation 0.02": partial(years, correlation=0.02),
+    "40 years of grades, correlation 0.12": partial(years, count=40),
+    "10 rows a day, correlation 0.2": partial(shared_days, size=10, correlation=0.2),
+    "50 rows a day, correlation 0.03": partial(shared_days, size=50, correlation=0.03),
+    "50 rows a day, correlation 0.3": partial(shared_days, size=50, correlation=0.3),
+    "400 rows a day, correlation 0.12": partial(shared_days, size=400, correlation=0.12),
+    "a row a day in 20 groups, correlation 0.3": partial(
+        shared_days, size=20, correlation=0.3, groups=20
+    ),
+    "5 rows an event, an event a day": partial(repeated, copies=5, events_a_day=1),
+    "20 rows an event, 4 events a day": partial(repeated, copies=20, events_a_day=4),
+    "10 rows a day, correlation 0.1 within weeks": partial(
+        shared_days, size=10, correlation=0.1, span=7
+    ),
+}
 
 
 def grouped(rng, groups=200, fault=unchanged, stagger=0):
@@ -171,6 +238,9 @@ def scenarios(soccer_path):
         yield "soccer as one", partial(fixtures, by_league=False), forecast_alerts, None, 1
     yield "losses only", numeric, loss_alerts, None, 1
     yield "losses only, dry seasons", partial(numeric, dry=0.2), loss_alerts, None, 1
+    for name, make in DEPENDENT.items():
+        yield f"together: {name}", make, forecast_alerts, None, 0.5
+    yield "together: losses only, 50 rows a day", numeric_days, loss_alerts, None, 0.5
     yield "ordinary arrivals", arrivals, find_stoppages, None, 1
     for name, fault in [
         ("outcomes ignore the forecast", ignored),
@@ -184,6 +254,27 @@ def scenarios(soccer_path):
     for by in 0.8, 0.4:
         standing = partial(binary, fault=partial(shifted, by=by), start=0)
         yield f"standing shift of {by}", standing, forecast_alerts, 0, 1
+    for size in 10, 50:
+        for name, fault in (
+            ("ignored", ignored),
+            ("shift of 0.8", shifted),
+            ("base rate", base_rate),
+        ):
+            make = partial(daily, size=size, fault=fault)
+            yield f"{size} rows a day, {name}", make, forecast_alerts, CHANGE, 0.5
+        make = partial(daily, size=size, fault=shifted, start=0)
+        yield f"{size} rows a day, standing shift of 0.8", make, forecast_alerts, 0, 0.5
+    for start in 0, 8:
+        make = partial(years, correlation=0, shift=0.8, start=start)
+        yield (
+            f"independent grades, shift of 0.8 after {start} years (years)",
+            make,
+            forecast_alerts,
+            start,
+            0.5,
+        )
+    make = partial(years, count=40, shift=1.5, start=20)
+    yield "correlated grades, shift of 1.5 after 20 years (years)", make, forecast_alerts, 20, 0.5
     yield (
         "three categories, ignored",
         partial(three, ignore_from=CHANGE),

@@ -10,6 +10,7 @@ from brierly.errors import InputError
 from brierly.stats.drift import calibration, watch_forecasts, watch_losses
 from brierly.stats.drift.budget import HORIZON, Budget, thresholds
 from brierly.stats.drift.cusum import first_crossing
+from brierly.stats.drift.dispersion import design_effect
 from brierly.stats.drift.steps import Steps, running
 
 
@@ -65,6 +66,46 @@ def test_the_budget_is_never_overspent_however_groups_arrive(stagger):
 @pytest.mark.parametrize("make", [sim.binary, sim.three, sim.rare, sim.seasonal, sim.counts])
 def test_false_alerts_are_rare(make):
     assert sim.alerted(sim.simulate(make, 80)) <= 0.05
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "12 years of grades, correlation 0.12",
+        "the same, by grade",
+        "400 rows a day, correlation 0.12",
+        "20 rows an event, 4 events a day",
+    ],
+)
+def test_outcomes_that_move_together_seldom_alert(name):
+    assert sim.alerted(sim.simulate(sim.DEPENDENT[name], 60)) <= 0.10
+
+
+def test_losses_that_move_together_seldom_alert():
+    assert sim.alerted(sim.simulate(sim.numeric_days, 40, sim.loss_alerts)) <= 0.05
+
+
+@pytest.mark.parametrize(("start", "delay"), [(0, 4), (8, 1)])
+def test_a_real_fault_in_large_steps_is_one_prompt_alert(start, delay):
+    results = sim.simulate(partial(sim.years, count=20, correlation=0, shift=0.8, start=start), 30)
+    assert sim.median_delay(results, start) == delay
+    assert [len(alerts) for alerts in results].count(1) >= 27
+
+
+def test_a_fault_still_shows_among_correlated_years():
+    results = sim.simulate(partial(sim.years, count=40, shift=1.5, start=20), 30)
+    assert sim.median_delay(results, 20) <= 6
+
+
+def test_the_design_effect_of_copies_is_their_number(rng):
+    errors = rng.normal(size=(20_000, 3))
+    effect = design_effect(np.full(20_000, 15.0), 5 * errors.sum(1), 5 * (errors**2).sum(1))
+    assert effect[-1] == pytest.approx(5, rel=0.05)
+
+
+def test_a_few_large_steps_are_too_little_data(rng):
+    watch = watch_forecasts(*sim.years(rng, count=3, shift=2))
+    assert not watch.alerts and watch.sensitivity[0].too_little
 
 
 def test_a_slight_standing_fault_is_tolerated():
@@ -184,7 +225,7 @@ def test_the_order_of_rows_does_not_matter(rng, troubled):
     order = rng.permutation(len(troubled[0]))
     shuffled = watch_forecasts(*(part[order] for part in troubled))
     assert_same(shuffled.alerts, watch_forecasts(*troubled).alerts)
-    assert_same(shuffled.reach, watch_forecasts(*troubled).reach)
+    assert_same(shuffled.sensitivity, watch_forecasts(*troubled).sensitivity)
 
 
 def test_count_rows_weigh_as_their_cases(rng):
@@ -213,7 +254,7 @@ def test_many_certain_wrong_forecasts_do(rng):
 def test_a_constant_forecast_has_no_skill_to_lose(rng, said):
     watch = watch_forecasts(np.full(900, said), rng.random(900) < said, np.arange(900.0))
     assert watch.alerts == ()
-    assert watch.reach[0].failure_delay is None
+    assert watch.sensitivity[0].failure_delay is None
 
 
 def test_losses_alone_show_a_drop_but_not_a_dry_season():
@@ -234,19 +275,26 @@ def test_a_baseline_that_catches_up_is_a_drop_in_skill(rng):
 
 
 def test_the_stated_delay_is_the_simulated_one(rng):
-    (reach,) = watch_forecasts(*sim.binary(rng)).reach
+    (sensitivity,) = watch_forecasts(*sim.binary(rng)).sensitivity
     simulated = sim.median_delay(sim.simulate(partial(sim.binary, fault=sim.ignored), 80))
-    assert reach.failure_delay == pytest.approx(simulated, rel=0.25)
+    assert sensitivity.failure_delay == pytest.approx(simulated, rel=0.25)
 
 
 def test_short_groups_have_too_little_data(rng):
     watch = watch_forecasts(*sim.binary(rng), np.repeat([0, 3, 4], [3959, 40, 1]))
-    found = [(reach.group, reach.rows, reach.too_little) for reach in watch.reach]
+    found = [
+        (sensitivity.group, sensitivity.rows, sensitivity.too_little)
+        for sensitivity in watch.sensitivity
+    ]
     assert found == [(None, 4000, False), (0, 3959, False), (3, 40, True), (4, 1, True)]
 
 
 def test_no_rows_and_a_bad_rate(rng):
     none = np.empty(0)
-    assert watch_forecasts(none, none, none).reach == watch_losses(none, none, none).reach == ()
+    assert (
+        watch_forecasts(none, none, none).sensitivity
+        == watch_losses(none, none, none).sensitivity
+        == ()
+    )
     with pytest.raises(InputError, match="between 0 and 1"):
         watch_forecasts(*sim.binary(rng), rate=5)

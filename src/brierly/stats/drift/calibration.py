@@ -10,6 +10,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
+from brierly.stats.drift.dispersion import design_effect, discounted
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
@@ -55,6 +56,21 @@ def evidence(steps: Steps, prob: Floats, outcome: Floats, cases: Floats, centre:
     square = (lean - dot(lean, prob)) ** 2
     axis[VARIANCE], axis[SQUARES] = total(dot(square, prob)), total(dot(square, outcome))
     return table
+
+
+def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, float]:
+    """The table with each step at its worth, and the latest design effect of the least affected
+    axis."""
+    if not len(table) or cases.max() <= 1:
+        return table, 1.0
+    squares = table[:, SQUARES]
+    effect = design_effect(cases, table[:, HAPPENED] - table[:, SAID], squares)
+    # Shared luck in the level bends the slope too, in rare events most of all.
+    effect[-1] = np.maximum(effect[-1], effect[:-1].mean(axis=0))
+    table = table.copy()
+    table[:, :TILTS] = discounted(table[:, :TILTS], cases, effect, squares)
+    table[:, SAID:] /= effect[:, None]
+    return table, float(effect[:, -1].min())
 
 
 def _boldness(prob: Floats, centre: Floats) -> Floats:

@@ -8,7 +8,7 @@ Direction = Literal["too_low", "too_high", "underconfident", "overconfident", "w
 
 
 @dataclass(frozen=True, slots=True)
-class Alert:
+class Detection:
     """One episode, measured over the `rows` from `start` to `time`, when the alert fired.
 
     `ended` is when the episode was seen to be over. The `parts` of an overall alert are the groups'
@@ -34,7 +34,7 @@ class Alert:
     skill_before: float | None
     skill_since: float | None
     line: int  # The line of evidence that crossed: those of calibration, then those of skill.
-    parts: tuple["Alert", ...] = ()
+    parts: tuple["Detection", ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Stoppage:
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class Sensitivity:
     """What can be seen in a stream of `rows` forecasts like its latest ones.
 
     A total failure would show in about `failure_delay` rows (None: there is no skill to lose).
@@ -70,7 +70,7 @@ class Reach:
 
 @dataclass(frozen=True, slots=True)
 class Watch:
-    """Alerts in order of time, and the reach of the overall stream and then of each group."""
+    """Alerts in order of time, and the sensitivity of the overall stream and then of each group."""
 
-    alerts: tuple[Alert, ...]
-    reach: tuple[Reach, ...]
+    alerts: tuple[Detection, ...]
+    sensitivity: tuple[Sensitivity, ...]

@@ -14,14 +14,14 @@ from brierly.stats.drift.stoppage import deadlines
 
 
 @dataclass(frozen=True, slots=True)
-class Settling:
+class Settlement:
     """The distinct `due` times in order, and `when` each is settled."""
 
     due: Floats
     when: Floats
 
     @classmethod
-    def of(cls, ordered_due: Floats, known: Floats, grace: float) -> "Settling":
+    def of(cls, ordered_due: Floats, known: Floats, grace: float) -> "Settlement":
         """`known` is when each outcome arrived, or NaN."""
         steps = Steps.of(ordered_due)
         known = np.maximum(np.nan_to_num(known, nan=np.inf), ordered_due)

@@ -8,14 +8,16 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
+from brierly.stats.drift.dispersion import design_effect, discounted
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
 # A bold bet wins fastest when a sign is stuck at zero, and a timid one when it is noisy.
 BETS = (0.9, 0.25)
-# A sign's columns: the evidence of each bet, and then these. The gain sums the loss and the
-# baseline's loss; the spread sums squared distances and counts rows.
-RECOVERED, BAR, PART, WHOLE = range(len(BETS), len(BETS) + 4)
+# A sign's columns: the evidence of each bet, and then these. EXCESS and SQUARES are of the sign
+# about its earlier level. As PART and WHOLE, the gain sums the loss and the baseline's loss; the
+# spread sums squared distances and counts rows.
+RECOVERED, BAR, EXCESS, SQUARES, PART, WHOLE = range(len(BETS), len(BETS) + 6)
 GAIN, SPREAD = 0, 1
 
 # Seasons differ, so only a fall below this share of the earlier level counts.
@@ -61,7 +63,19 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
     short = steps.repeat(bar) - value
     columns = [steps.sum(np.log(1 + bet * short)) * (bar > 0) for bet in BETS]
     surplus = value - steps.repeat(kept * np.maximum(level, 0))
-    return [*columns, steps.sum(np.log(1 + BETS[-1] * surplus)), bar * steps.rows]
+    excess = (value - steps.repeat(level)) * steps.repeat(bar > 0)
+    recovered = steps.sum(np.log(1 + BETS[-1] * surplus))
+    return [*columns, recovered, bar * steps.rows, steps.sum(excess), steps.sum(excess**2)]
+
+
+def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, float]:
+    """The table with each step at its worth, and the gain's latest design effect."""
+    if rows.max() <= 1:
+        return table, 1.0
+    effect = design_effect(rows, table[:, EXCESS], table[:, SQUARES])
+    table = table.copy()
+    table[:, :BAR] = discounted(table[:, :BAR], rows, effect, table[:, SQUARES])
+    return table, float(effect[GAIN, -1])
 
 
 def _inverse(scale: Floats) -> Floats:

@@ -92,9 +92,9 @@ def _silences(
     # The chance of a silent step is their share before the run. Where there has been none,
     # one of many rows is less likely than one of few.
     silent_before = running(silent.astype(np.float64))[start]
-    surprise = running(np.log((start + 1) / (silent_before + 1 / steps.rows[at])))
+    evidence = running(np.log((start + 1) / (silent_before + 1 / steps.rows[at])))
     allowed = STOPPAGE_SHARE * (budget.per_row(group, steps.time) * steps.rows)[start]
-    enough = surprise[1:] - surprise[start] >= -np.log(allowed)
+    enough = evidence[1:] - evidence[start] >= -np.log(allowed)
     lasting = at - start + 1 >= RUN
     fires = np.flatnonzero(silent & lasting & enough & (start - silent_before >= RUN))
     ends = np.append(np.flatnonzero(~silent & lasting), len(silent))

@@ -16,7 +16,8 @@ from brierly.stats.drift.budget import (
     thresholds,
     usual_threshold,
 )
-from brierly.stats.drift.records import Alert, Kind, Reach, Watch
+from brierly.stats.drift.dispersion import FEWEST_STEPS
+from brierly.stats.drift.records import Detection, Kind, Sensitivity, Watch
 from brierly.stats.drift.steps import Steps, dot, running, split
 from brierly.stats.scores.past import PRIOR
 
@@ -28,7 +29,7 @@ _Timed = tuple[Floats, Floats]  # Ordered times, and the evidence at each.
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class StreamSums:
     """A stream's sums for each step. Those of all groups add up to the overall stream's."""
 
     time: Floats
@@ -41,6 +42,14 @@ class Evidence:
     @property
     def sums(self) -> tuple[Floats, ...]:
         return self.rows, self.cases, self.skill, self.calibration
+
+    def discounted(self) -> "StreamSums":
+        """With steps at their worth. Groups may share their luck too, so add them up first."""
+        signs, of_gain = skill.allow_for_dependence(self.skill, self.rows)
+        table, of_fault = calibration.allow_for_dependence(self.calibration, self.cases)
+        effect = of_fault if len(table) else of_gain
+        growth = self.growth[0] / effect, self.growth[1] / effect
+        return replace(self, skill=signs, calibration=table, growth=growth)
 
     def line(self, number: int) -> Floats:
         tilts = self.calibration[:, : calibration.TILTS]
@@ -77,7 +86,7 @@ def watch_forecasts(
     said = np.cumsum(everything.sum(by_category.take(order, axis=1)), axis=1)
     overall_mean = said / said.sum(axis=0)
 
-    def gather(rows: Ints, steps: Steps, count: Floats) -> Evidence:
+    def gather(rows: Ints, steps: Steps, count: Floats) -> StreamSums:
         p, seen = by_category.take(rows, axis=1), outcome[rows].astype(np.float64)
         y = np.stack([1 - seen, seen]) if prob.ndim == 1 else seen == np.arange(len(p))[:, None]
         own = (losses[0][rows], losses[1][rows]) if losses else None
@@ -102,12 +111,12 @@ def watch_losses(
     if not len(order):
         return Watch((), ())
 
-    def gather(rows: Ints, steps: Steps, count: Floats) -> Evidence:
+    def gather(rows: Ints, steps: Steps, count: Floats) -> StreamSums:
         gain = skill.gain_evidence(steps, loss[rows], baseline_loss[rows], count, has_units=True)
         signs, size = gain[None], steps.rows.astype(np.float64)
         growth = skill.growth(signs, size)
         none = np.empty((0, 0, len(size)))
-        return Evidence(steps.time, size, steps.sum(count), signs, none, (growth, growth))
+        return StreamSums(steps.time, size, steps.sum(count), signs, none, (growth, growth))
 
     return _watch(gather, time, order, group, cases, rate, per_group)
 
@@ -124,7 +133,7 @@ def _forecast_evidence(
     cases: Floats,
     overall_mean: Floats,
     losses: tuple[Floats, Floats] | None,
-) -> Evidence:
+) -> StreamSums:
     said = np.cumsum(steps.sum(prob), axis=1)
     # One row's worth of the overall mean gives even a lone forecast something to differ from.
     mean = (said + overall_mean) / (steps.first + steps.rows + 1)
@@ -139,11 +148,11 @@ def _forecast_evidence(
     latest = steps.first[np.searchsorted(steps.first, max(len(cases) - LATEST, 0), "right") - 1]
     growth = calibration.growth(prob[:, latest:], cases[latest:], centre[:, latest:])
     rows = steps.rows.astype(np.float64)
-    return Evidence(steps.time, rows, steps.sum(cases), signs, table, growth)
+    return StreamSums(steps.time, rows, steps.sum(cases), signs, table, growth)
 
 
 def _watch(
-    gather: Callable[[Ints, Steps, Floats], Evidence],
+    gather: Callable[[Ints, Steps, Floats], StreamSums],
     time: Floats,
     order: Ints,
     group: Ints | None,
@@ -155,17 +164,18 @@ def _watch(
     times = {code: time[rows] for code, rows in members.items()}
     budget = Budget.plan(times.values(), group is not None, rate, per_group)
     clock = Steps.of(time[order]).time
-    alerts: list[Alert] = []
-    reach: list[Reach] = []
+    alerts: list[Detection] = []
+    sensitivity: list[Sensitivity] = []
     pooled: list[Floats] = []
     growth = np.zeros(2)
     given: list[_Timed] = []  # For each alert: times, and what its group added to that line.
     for code, rows in members.items():
         count = np.ones(len(rows)) if cases is None else cases[rows].astype(np.float64)
         stream = gather(rows, Steps.of(times[code]), count)
-        found = _alerts(code, stream, budget)
+        judged = stream.discounted()
+        found = _alerts(code, stream, judged, budget)
         alerts += found
-        reach.append(_reach(code, stream, len(rows), budget, clock))
+        sensitivity.append(_sensitivity(code, judged, len(rows), budget, clock))
         if group is not None:
             pooled = pooled or [np.zeros((*sums.shape[:-1], len(clock))) for sums in stream.sums]
             quiet = _quiet(stream.time, found)
@@ -177,18 +187,19 @@ def _watch(
             growth += np.multiply(stream.growth, len(rows) / len(order))
     if pooled:
         size, count, signs, table = pooled
-        overall = Evidence(clock, size, count, signs, table, (growth[0], growth[1]))
+        overall = StreamSums(clock, size, count, signs, table, (growth[0], growth[1]))
         # Until a second group appears, the overall stream only repeats the first.
         second = sorted([math.inf, *(ordered[0] for ordered in times.values())])[1]
-        general = [a for a in _alerts(None, overall, budget) if a.time >= second]
+        judged = overall.discounted()
+        general = [a for a in _alerts(None, overall, judged, budget) if a.time >= second]
         alerts = _folded(general, overall, alerts, given)
-        reach.insert(0, _reach(None, overall, len(order), budget, clock))
-    return Watch(tuple(sorted(alerts, key=lambda alert: alert.time)), tuple(reach))
+        sensitivity.insert(0, _sensitivity(None, judged, len(order), budget, clock))
+    return Watch(tuple(sorted(alerts, key=lambda alert: alert.time)), tuple(sensitivity))
 
 
 def _folded(
-    general: list[Alert], overall: Evidence, alerts: list[Alert], given: list[_Timed]
-) -> list[Alert]:
+    general: list[Detection], overall: StreamSums, alerts: list[Detection], given: list[_Timed]
+) -> list[Detection]:
     """During an overall episode, a group's first fault is part of it if the others share it."""
     general, alone = list(general), []
     for alert, own in zip(alerts, given, strict=True):
@@ -214,7 +225,7 @@ def _between(timed: _Timed, first: float, last: float) -> float:
     )
 
 
-def _quiet(time: Floats, alerts: list[Alert]) -> Bools:
+def _quiet(time: Floats, alerts: list[Detection]) -> Bools:
     """Steps outside a group's episodes. The overall stream must not report those again."""
     quiet = np.ones(len(time), dtype=np.bool_)
     for alert in alerts:
@@ -223,7 +234,7 @@ def _quiet(time: Floats, alerts: list[Alert]) -> Bools:
     return quiet
 
 
-def _shares(stream: Evidence) -> tuple[float, float]:
+def _shares(stream: StreamSums) -> tuple[float, float]:
     """The share of the budget for one line of evidence: of calibration, and of skill."""
     skill_lines = len(stream.skill) * len(skill.BETS)
     if not len(stream.calibration):
@@ -232,18 +243,21 @@ def _shares(stream: Evidence) -> tuple[float, float]:
     return CALIBRATION_SHARE / tilts, SKILL_SHARE / skill_lines
 
 
-def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
+def _alerts(
+    group: int | None, stream: StreamSums, judged: StreamSums, budget: Budget
+) -> list[Detection]:
+    """Episodes are found in the discounted evidence, and measured in the plain sums."""
     threshold = thresholds(stream.rows, budget.per_row(group, stream.time))
     for_tilt, for_bet = _shares(stream)
     faults = []
     if for_tilt:
-        faults = calibration.episodes(stream.calibration, threshold - math.log(for_tilt))
+        faults = calibration.episodes(judged.calibration, threshold - math.log(for_tilt))
     if faults and stream.cases[: faults[0].crossing.start].sum() < skill.WARM_UP:
         # So few cases cannot show that all was well before.
         first = faults[0]
         faults[0] = replace(first, crossing=replace(first.crossing, start=0), standing=True)
     drifts = [fault for fault in faults if not fault.standing]
-    drops = skill.episodes(stream.skill, threshold - math.log(for_bet), drifts)
+    drops = skill.episodes(judged.skill, threshold - math.log(for_bet), drifts)
     alerts = []
     for number, episode in enumerate(faults + drops):
         crossing, line = episode.crossing, episode.crossing.line
@@ -255,7 +269,7 @@ def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
             line += len(stream.calibration) * calibration.TILTS
         direction, category, expected, observed = size
         skill_before, skill_since = skill.skills(stream.skill, crossing)
-        alert = Alert(
+        alert = Detection(
             group=group,
             kind=kind,
             direction=direction,
@@ -274,9 +288,12 @@ def _alerts(group: int | None, stream: Evidence, budget: Budget) -> list[Alert]:
     return alerts
 
 
-def _reach(group: int | None, stream: Evidence, rows: int, budget: Budget, clock: Floats) -> Reach:
+def _sensitivity(
+    group: int | None, stream: StreamSums, rows: int, budget: Budget, clock: Floats
+) -> Sensitivity:
     for_tilt, for_bet = _shares(stream)
     threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
     failure, fault = stream.growth
     delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
-    return Reach(group, rows, delay, too_little=bool(rows * max(failure, fault) < threshold))
+    too_little = len(stream.time) < FEWEST_STEPS or rows * max(failure, fault) < threshold
+    return Sensitivity(group, rows, delay, bool(too_little))

@@ -10,7 +10,7 @@ from brierly.stats.inference.units import renumbered
 
 
 @dataclass(frozen=True, slots=True)
-class Answers:
+class AnswerLosses:
     """Sorted by forecaster, then question.
 
     `flipped` is the loss had the outcome gone the other way, or None for a loss with no bound.
@@ -25,14 +25,14 @@ class Answers:
     @classmethod
     def of(
         cls, forecaster: Ints, question: Ints, weight: Floats, loss: Floats, worst: float | None
-    ) -> "Answers":
+    ) -> "AnswerLosses":
         # Exact for a binary Brier score on either scale, and near enough for a margin otherwise.
         flipped = None if worst is None else (np.sqrt(worst) - np.sqrt(np.maximum(loss, 0))) ** 2
         return cls(forecaster.astype(np.intp), question.astype(np.intp), weight, loss, flipped)
 
-    def among(self, kept: Bools) -> "Answers":
+    def among(self, kept: Bools) -> "AnswerLosses":
         """Some of the answers, with forecasters and questions numbered anew, in the same order."""
-        return Answers(
+        return AnswerLosses(
             renumbered(self.forecaster[kept])[0],
             renumbered(self.question[kept])[0],
             self.weight[kept],
@@ -43,7 +43,7 @@ class Answers:
 
 def collect(
     loss: Floats, forecaster: Ints, question: Ints, weight: Floats, worst: float | None
-) -> Answers:
+) -> AnswerLosses:
     """Each forecaster's mean loss on each question, which counts once however many rows it has."""
     order, starts = runs(forecaster, question)
     loss, weight = loss[order], weight[order]
@@ -52,7 +52,7 @@ def collect(
         loss = np.add.reduceat(weight * loss, starts) / total
         weight = total / np.diff(starts, append=len(order))
         order = order[starts]
-    return Answers.of(forecaster[order], question[order], weight, loss, worst)
+    return AnswerLosses.of(forecaster[order], question[order], weight, loss, worst)
 
 
 def runs(major: Ints, minor: Ints) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.ranking.answers import Answers, by_forecaster, sums
+from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, sums
 from brierly.stats.ranking.solve import solve
 
 # Up to this many on a question, listing their pairs costs less than the solver's steps would.
@@ -14,7 +14,7 @@ _SMALL_CROWD = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Design:
+class Participation:
     """Who answered what, as a forecasters-by-questions matrix of weights.
 
     `information` is each answer's weight, less the part spent on learning its question's
@@ -31,16 +31,16 @@ class Design:
     overlap: sparse.csr_array | None
 
     @classmethod
-    def of(cls, answers: Answers) -> "Design":
+    def of(cls, answers: AnswerLosses) -> "Participation":
         return cls._of(by_forecaster(answers.weight, answers.forecaster, answers.question))
 
     @classmethod
-    def of_rows(cls, forecaster: Ints, question: Ints, weight: Floats) -> "Design":
+    def of_rows(cls, forecaster: Ints, question: Ints, weight: Floats) -> "Participation":
         """From rows in any order, of which several may make one answer."""
         return cls._of(sparse.csr_array((weight, (forecaster, question))))
 
     @classmethod
-    def _of(cls, matrix: sparse.csr_array) -> "Design":
+    def _of(cls, matrix: sparse.csr_array) -> "Participation":
         def alike(values: Floats) -> sparse.csr_array:
             return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -83,7 +83,7 @@ class Design:
 
 
 @dataclass(frozen=True, slots=True)
-class Fit:
+class FittedEffects:
     """Each forecaster's score on the average question, and each question's excess over it."""
 
     score: Floats
@@ -91,7 +91,7 @@ class Fit:
     residual: Floats
 
 
-def fit(answers: Answers, design: Design) -> Fit:
+def fit(answers: AnswerLosses, design: Participation) -> FittedEffects:
     means = sums(answers.question, answers.weight * answers.loss) / design.question_weight
     departure = answers.loss - means[answers.question]
     totals = sums(answers.forecaster, answers.weight * departure)
@@ -99,4 +99,4 @@ def fit(answers: Answers, design: Design) -> Fit:
     crowd = (design.matrix.T @ effect) / design.question_weight
     level = design.importance @ (means - crowd)
     residual = departure + crowd[answers.question] - effect[answers.forecaster]
-    return Fit(effect + level, means - crowd - level, residual)
+    return FittedEffects(effect + level, means - crowd - level, residual)

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import sums
-from brierly.stats.ranking.effects import Design
+from brierly.stats.ranking.effects import Participation
 from brierly.stats.scores.updates import Spans
 
 # Closer together at the end of the window, where the answer often comes into view.
@@ -55,7 +55,7 @@ def lateness(onward: Floats, forecaster: Ints, question: Ints, stood: Spans) -> 
         stood.first | (stood.end == 1), 1.0, np.minimum(10 * (stood.end - stood.start), 1.0)
     )
     left = np.searchsorted(KNOTS[1:-1], stood.start, side="right")
-    times = _Times(left, (stood.start - KNOTS[left]) / np.diff(KNOTS)[left])
+    times = _KnotShares(left, (stood.start - KNOTS[left]) / np.diff(KNOTS)[left])
     by_question = times.in_curves(question)
     totals, beside = by_question.totals(weight, questions), by_question.beside(weight, questions)
 
@@ -75,15 +75,15 @@ def lateness(onward: Floats, forecaster: Ints, question: Ints, stood: Spans) -> 
 
 
 @dataclass(frozen=True, slots=True)
-class _Times:
+class _KnotShares:
     """Each row lies a share `along` the way from the knot `left` to the next."""
 
     left: Ints
     along: Floats
 
-    def in_curves(self, curve: Ints) -> "_Times":
+    def in_curves(self, curve: Ints) -> "_KnotShares":
         """With a curve for each code, and the knots of all numbered on."""
-        return _Times(curve.astype(np.intp) * len(KNOTS) + self.left, self.along)
+        return _KnotShares(curve.astype(np.intp) * len(KNOTS) + self.left, self.along)
 
     def read(self, heights: Floats) -> Floats:
         flat = heights.ravel()
@@ -125,7 +125,7 @@ def _trend(
     forecaster: Ints,
     question: Ints,
     weight: Floats,
-    times: _Times,
+    times: _KnotShares,
     totals: Floats,
     beside: Floats,
 ) -> tuple[Floats, Floats, Floats]:
@@ -135,7 +135,7 @@ def _trend(
     Questions and then forecasters are taken out of the loss and of each knot's shares, which leaves
     one equation for each knot.
     """
-    design = Design.of_rows(forecaster, question, weight)
+    design = Participation.of_rows(forecaster, question, weight)
     people, question_weight = len(design.forecaster_weight), design.question_weight
     departure = weight * (onward - (sums(question, weight * onward) / question_weight)[question])
     shares = totals / question_weight[:, None]

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.ranking.answers import Answers, by_forecaster, runs, sums
-from brierly.stats.ranking.effects import Design, Fit
+from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, runs, sums
+from brierly.stats.ranking.effects import FittedEffects, Participation
 
 # Clusters' worth of everyone's scatter that is added to each forecaster's own.
 POOLED_CLUSTERS = 2.0
@@ -47,7 +47,7 @@ class ScoreErrors:
 
 
 @dataclass(frozen=True, slots=True)
-class _Cells:
+class _AnswerCells:
     """A cell holds one forecaster's answers in one unit: a question, cluster or block of time.
 
     `effective` is each forecaster's number of units, allowing for their unequal `leverage`.
@@ -62,7 +62,7 @@ class _Cells:
     importance: Floats
 
     @classmethod
-    def of(cls, answers: Answers, design: Design, unit: Ints | None) -> "_Cells":
+    def of(cls, answers: AnswerLosses, design: Participation, unit: Ints | None) -> "_AnswerCells":
         who, where, cell = answers.forecaster, answers.question, None
         if unit is not None:
             order, starts = runs(who, unit[where])
@@ -79,9 +79,9 @@ def _summed(codes: Ints | None, values: Floats) -> Floats:
 
 
 def sampling_errors(
-    answers: Answers,
-    design: Design,
-    fitted: Fit,
+    answers: AnswerLosses,
+    design: Participation,
+    fitted: FittedEffects,
     cluster: Ints | None,
     block: Ints | None,
     seed: int,
@@ -91,8 +91,8 @@ def sampling_errors(
     Variances are measured between blocks of time, if there are any. But only a cluster shares an
     outcome, so only a cluster can go the other way all at once.
     """
-    clustered = _Cells.of(answers, design, cluster)
-    cells = clustered if block is None else _Cells.of(answers, design, block)
+    clustered = _AnswerCells.of(answers, design, cluster)
+    cells = clustered if block is None else _AnswerCells.of(answers, design, block)
     who, importance, clusters = cells.forecaster, cells.importance, cells.effective
     total = _summed(cells.of_answer, answers.weight * fitted.residual)
     common = _summed(cells.of_question, design.importance * fitted.difficulty)
@@ -163,7 +163,9 @@ def _moving_together(difficulty: Floats, cluster: Ints | None) -> float:
     return float(1 - apart * (1 - len(cluster) / (size @ size)))
 
 
-def extrapolation(answers: Answers, design: Design, fitted: Fit, skill_variance: float) -> Floats:
+def extrapolation(
+    answers: AnswerLosses, design: Participation, fitted: FittedEffects, skill_variance: float
+) -> Floats:
     """Each score's likely error from answering only hard or only easy questions, with its sign.
 
     Some lose more than others as questions get harder, which additive effects leave out. The error
@@ -189,7 +191,7 @@ def extrapolation(answers: Answers, design: Design, fitted: Fit, skill_variance:
 
 
 def _noise_totals(
-    answers: Answers, design: Design, spread: Floats, cell: Ints | None, seed: int
+    answers: AnswerLosses, design: Participation, spread: Floats, cell: Ints | None, seed: int
 ) -> Floats:
     """Give each cell noise of a random sign in one random probe, and sum as the fit does.
 

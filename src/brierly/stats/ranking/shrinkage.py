@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from brierly.stats.arrays import Floats
-from brierly.stats.ranking.answers import Answers, sums
-from brierly.stats.ranking.effects import Design
+from brierly.stats.ranking.answers import AnswerLosses, sums
+from brierly.stats.ranking.effects import Participation
 
 # A record stands as it is once its scatter is more skill than luck. Shrinking these too would gain
 # little, and spoil the order where the best and the worst answer the fewest questions.
@@ -42,7 +42,7 @@ class Skills:
 
 
 def over_all_questions(
-    answers: Answers, design: Design, score: Floats, shrunk: Floats, worst: float | None
+    answers: AnswerLosses, design: Participation, score: Floats, shrunk: Floats, worst: float | None
 ) -> Floats:
     """The mean loss on all questions: as fitted on those answered, and `shrunk` on the rest.
 

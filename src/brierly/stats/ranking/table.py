@@ -11,8 +11,8 @@ from brierly.errors import InputError
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import Estimate
 from brierly.stats.inference.units import renumbered
-from brierly.stats.ranking.answers import Answers, by_forecaster, collect, runs, sums
-from brierly.stats.ranking.effects import Design, fit
+from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, collect, runs, sums
+from brierly.stats.ranking.effects import Participation, fit
 from brierly.stats.ranking.inference import could_be_first, effect_variance, margins
 from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import extrapolation, sampling_errors
@@ -141,7 +141,7 @@ def rank_forecasters(
     return Ranking(ranked, unranked, min_questions, int(used.sum()), count)
 
 
-def _fewest_questions(answers: Answers, cluster: Ints | None, shared: Ints) -> int:
+def _fewest_questions(answers: AnswerLosses, cluster: Ints | None, shared: Ints) -> int:
     """Ten questions that share two outcomes are no record, so the cap counts clusters."""
     cells = len(answers.loss)
     if cluster is not None:
@@ -157,7 +157,7 @@ def _over_time(
     worst: float | None,
     issued: Floats,
     due: Floats | None,
-) -> tuple[Answers, Answers, Floats]:
+) -> tuple[AnswerLosses, AnswerLosses, Floats]:
     """Time-averaged answers, as they stand and with lateness given back, and that step's errors."""
     stood = spans(question, forecaster, issued, due)
     forecaster, question, weight = forecaster[stood.rows], question[stood.rows], weight[stood.rows]
@@ -166,14 +166,14 @@ def _over_time(
     # Spans are in order of question, and NumPy sorts 16-bit codes by radix, in linear time.
     codes = forecaster[first].astype(np.min_scalar_type(int(forecaster.max())))
     first = first[np.argsort(codes, kind="stable")]
-    raw = Answers.of(forecaster[first], question[first], weight[first], onward[first], worst)
+    raw = AnswerLosses.of(forecaster[first], question[first], weight[first], onward[first], worst)
     if not stood.start[first].any():
         return raw, raw, np.zeros((int(forecaster.max()) + 1, 0))
     late = lateness(onward, forecaster, question, stood)
     return raw, replace(raw, loss=raw.loss + late.gain[first]), late.errors
 
 
-def _main_group(answers: Answers, enough: Bools, shared: Ints) -> Bools:
+def _main_group(answers: AnswerLosses, enough: Bools, shared: Ints) -> Bools:
     """The connected group with the most people to rank or, at a tie, the most shared answers."""
     matrix = by_forecaster(answers.weight, answers.forecaster, answers.question)
     people, questions = matrix.shape
@@ -193,7 +193,7 @@ def _of_questions(cluster: Ints, question: Ints) -> Ints:
 
 
 def _places(
-    answers: Answers,
+    answers: AnswerLosses,
     cluster: Ints | None,
     block: Ints | None,
     clusters: int,
@@ -204,7 +204,7 @@ def _places(
     seed: int,
 ) -> list[tuple[int, int, Estimate, bool, float]]:
     """Best first: index, rank, adjusted score, whether they could be first, unshrunk score."""
-    design = Design.of(answers)
+    design = Participation.of(answers)
     fitted = fit(answers, design)
     tie = TIE * float(np.abs(answers.loss).mean())
     errors = (

@@ -30,7 +30,7 @@ def with_sequences(
     pairs: Sequence[Pair], names: Sequence[str], events: Forecasts, panel: Panel, level: float
 ) -> list[Pair]:
     """Every pair gets one or, where they are many, the leader's pairs with the runners-up."""
-    steps, found = _Steps.of(events), list(pairs)
+    steps, found = _Ordering.of(events), list(pairs)
     scores = [sorted((pair.score_a, pair.score_b)) for pair in pairs]
     for at in sorted(range(len(pairs)), key=scores.__getitem__)[:MOST_SEQUENCES]:
         a, b = (panel.sides[names.index(name)] for name in (pairs[at].a, pairs[at].b))
@@ -50,7 +50,7 @@ def with_sequences(
 
 
 @dataclass(frozen=True, slots=True)
-class _Steps:
+class _Ordering:
     """Rows of one cluster share an outcome, so they make one step, numbered in `code`.
 
     Steps are taken in `order`, by the time or else the place in the file of their last row.
@@ -61,7 +61,7 @@ class _Steps:
     time: Floats | None
 
     @classmethod
-    def of(cls, events: Forecasts) -> "_Steps":
+    def of(cls, events: Forecasts) -> "_Ordering":
         clock = events.time or events.resolved
         time = None if clock is None or clock.missing.any() else clock.days
         if time is None and events.cluster is None and events.position is None:

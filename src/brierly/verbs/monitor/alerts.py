@@ -49,7 +49,7 @@ class Reporter:
         time = self.calendar.rounded(self.arrivals.settled(group, due))
         return time if time <= self.calendar.now else None
 
-    def of_forecaster(self, name: str, alerts: Sequence[drift.Alert]) -> Iterator[Raised]:
+    def of_forecaster(self, name: str, alerts: Sequence[drift.Detection]) -> Iterator[Raised]:
         calendar = self.calendar
         for found in alerts:
             if (time := self._by_now(found.group, found.time)) is None:
@@ -60,7 +60,8 @@ class Reporter:
             category = None
             if self.categories and found.direction in ("too_low", "too_high"):
                 category = self.categories[1 if found.category is None else found.category]
-            where = f" for {quoted(name)}" * self.several + self._place(found.group)
+            who = f" for {quoted(name)}" if self.several else ""
+            where = who + self._place(found.group)
             alert = Alert(
                 forecaster=name,
                 group=self.group(found.group),
@@ -112,7 +113,7 @@ class Reporter:
             yield Raised(alert, calendar.rounded(found.time), found.group)
 
 
-def _message(found: drift.Alert, where: str, start: str, category: str | None) -> str:
+def _message(found: drift.Detection, where: str, start: str, category: str | None) -> str:
     what = {
         "calibration_drift": f"Calibration has drifted{where} since about {start}",
         "standing_fault": f"Calibration has been off{where} from the start ({start})",
@@ -124,10 +125,11 @@ def _message(found: drift.Alert, where: str, start: str, category: str | None) -
     if found.direction == "worse":
         return f"{what}: the gain over the baseline went {skill}, {over}."
     known = found.kind != "standing_fault" and None not in (found.skill_before, found.skill_since)
-    return f"{what}: {_size(found, category)}, {over}." + f" Skill went {skill}." * known
+    said = f"{what}: {_size(found, category)}, {over}."
+    return f"{said} Skill went {skill}." if known else said
 
 
-def _size(found: drift.Alert, category: str | None) -> str:
+def _size(found: drift.Detection, category: str | None) -> str:
     expected, observed = found.expected, found.observed
     if found.direction == "flat":
         sizes = " to ".join(words.precise_percent(x) for x in (expected, observed))

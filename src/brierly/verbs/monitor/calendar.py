@@ -9,7 +9,7 @@ from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
 from brierly.options.monitor import MonitorOptions
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.drift.settling import Settling
+from brierly.stats.drift.settling import Settlement
 from brierly.stats.drift.steps import with_overall
 from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
@@ -107,7 +107,7 @@ class Arrivals:
     due: Floats
     known: Floats
     group: Ints | None
-    settling: dict[int | None, Settling]
+    settling: dict[int | None, Settlement]
 
     @classmethod
     def of(cls, loaded: Loaded[MonitorOptions], calendar: Calendar) -> "Arrivals":
@@ -130,7 +130,7 @@ class Arrivals:
         if used.resolved is not None and not (known <= due).all():
             order = np.argsort(due)
             settling = {
-                code: Settling.of(due[rows], known[rows], loaded.options.grace)
+                code: Settlement.of(due[rows], known[rows], loaded.options.grace)
                 for code, rows in with_overall(order, group).items()
             }
         return cls(due, known, group, settling)

@@ -16,10 +16,10 @@ from brierly.validate.keys import combined
 
 @dataclass(frozen=True, slots=True)
 class Watched:
-    """By group: the detectors' reach, and the days between the latest rows that they counted."""
+    """By group: what the detectors could see, and the days between the latest rows counted."""
 
-    alerts: tuple[drift.Alert, ...]
-    reach: dict[int | None, drift.Reach]
+    alerts: tuple[drift.Detection, ...]
+    sensitivity: dict[int | None, drift.Sensitivity]
     pace: dict[int | None, float]
 
 
@@ -59,25 +59,25 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
         for one in found.alerts
         for alert in ([one] if one.group is not None or one.time < shared_from else one.parts)
     )
-    reach = {one.group: one for one in found.reach}
+    sensitivity = {one.group: one for one in found.sensitivity}
     if rows.numeric is not None:
-        # With no skill to lose, the detector has no reach; the scores can still be judged.
-        reach |= {
+        # With no skill to lose, the detector has no sensitivity; the scores can still be judged.
+        sensitivity |= {
             code: replace(one, too_little=one.rows < LATEST)
-            for code, one in reach.items()
+            for code, one in sensitivity.items()
             if one.failure_delay is None
         }
     if shared_from < np.inf:
-        delays = [one.failure_delay for one in found.reach[1:] if one.failure_delay]
-        reach[None] = replace(
-            reach[None],
-            failure_delay=min(delays) * len(found.reach[1:]) if delays else None,
-            too_little=all(one.too_little for one in found.reach[1:]),
+        delays = [one.failure_delay for one in found.sensitivity[1:] if one.failure_delay]
+        sensitivity[None] = replace(
+            sensitivity[None],
+            failure_delay=min(delays) * len(found.sensitivity[1:]) if delays else None,
+            too_little=all(one.too_little for one in found.sensitivity[1:]),
         )
     order = np.argsort(due)
     latest = {code: due[own[-LATEST:]] for code, own in with_overall(order, group).items()}
     pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
-    return Watched(alerts, reach, pace)
+    return Watched(alerts, sensitivity, pace)
 
 
 def _detect(

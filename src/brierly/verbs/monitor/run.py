@@ -142,11 +142,11 @@ def _groups(
     worst = used.scoring.worst["brier"] if used.numeric is None else math.inf
     finished, statuses = list(scorer.finished(named, worst)), []
     for (name, code), (series, periods) in zip(keys, finished, strict=True):
-        scores, reach = scored[name, code], watched[name].reach.get(code)
+        scores, sensitivity = scored[name, code], watched[name].sensitivity.get(code)
         kinds = tuple(dict.fromkeys(ongoing[name, code] + ongoing[None, code]))
-        too_little = scores is None or reach is None or reach.too_little
+        too_little = scores is None or sensitivity is None or sensitivity.too_little
         state: State = "alert" if kinds else "too_little_data" if too_little else "fine"
-        delay = reach.failure_delay if reach else None
+        delay = sensitivity.failure_delay if sensitivity else None
         status = Status(
             forecaster=name,
             group=series.group,

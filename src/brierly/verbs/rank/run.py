@@ -62,7 +62,7 @@ def rank(source: Any, **options: Any) -> RankResult:
     if len(rows.group or ()) > MOST_GROUPS:
         raise InputError(f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.")
     progress.tell("Ranking")
-    overall = _Ranked.of(field, {}, rows)
+    overall = _Board.of(field, {}, rows)
     standings = overall.standings
     if not standings.ranking and not any(one.shared for one in standings.unranked):
         raise InputError(
@@ -71,7 +71,7 @@ def rank(source: Any, **options: Any) -> RankResult:
             "use score to see each on their own rows."
         )
     tracked = progress.tracked("Ranking groups", rows.groups(), len(rows.group or ()))
-    groups = [_Ranked.of(field, group, part) for group, part in tracked]
+    groups = [_Board.of(field, group, part) for group, part in tracked]
     unused = set(overall.unused).difference(*(group.counted for group in groups))
 
     rule = "crps" if rows.numeric else job.options.rule or "brier"
@@ -125,7 +125,7 @@ def _is_averaged(options: RankOptions) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _Ranked:
+class _Board:
     """`counted` has the codes of those whose rows may bear on a score, and `unused` the rest."""
 
     standings: Standings
@@ -134,7 +134,7 @@ class _Ranked:
     unused: list[int]
 
     @classmethod
-    def of(cls, field: Field, group: Group, rows: Forecasts) -> "_Ranked":
+    def of(cls, field: Field, group: Group, rows: Forecasts) -> "_Board":
         options, who = field.loaded.options, rows.forecaster
         assert who is not None
         rule = options.rule or "brier"
@@ -197,7 +197,7 @@ def _of_leader(ranking: tuple[Place, ...]) -> Iterator[Finding]:
             yield Finding("short_record", "warning", message)
 
 
-def _findings(overall: _Ranked, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
+def _findings(overall: _Board, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
     standings, units = overall.standings, overall.dependence
     count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
     if standings.ranking and count < FEWEST_CLUSTERS and kind != BLOCKS:
