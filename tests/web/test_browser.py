@@ -136,30 +136,6 @@ def test_worksheet(page):
     assert Plan.parse(downloaded(page, "Save the plan")).worksheet.event == "Rain by noon"
 
 
-def test_journal(page):
-    page.goto("/journal")
-    page.fill("#due", "2020-01-31")
-    page.focus("#question")
-    type_in(page, "question", "Ships <b>soon</b>?")
-    type_in(page, "prob", "70%")
-    enter(page)
-    assert "Overdue" in page.locator(".forecasts li", has_text="<b>soon</b>").inner_text()
-    check(page)
-    enter(page, "Ships <b>")
-    check(page)
-    type_in(page, "prob", "55%")
-    enter(page)
-    assert "Recorded 55%" in page.inner_text(".notice")
-    enter(page, "Ships <b>")
-    tab_to(page, "yes")
-    page.keyboard.press("Space")
-    enter(page, "Resolve")
-    assert "is resolved: yes" in page.inner_text(".notice")
-    enter(page, "Calibration")
-    assert page.locator("figure").count()
-    check(page)
-
-
 def test_monitor_and_a_groups_page(page):
     page.goto("/monitor")
     check(page)

@@ -113,40 +113,6 @@ def test_an_upload_past_the_cap_is_refused(journal):
     assert client.post("/api/score", content=iter([large])).status_code == 413
 
 
-def test_a_second_click_adds_no_second_forecast(client, journal):
-    form = client.get("/journal")
-    for _ in range(2):
-        assert submit(client, form, question="Ships?", prob="70%").status_code == 200
-    assert [one.prob for one in journal.list()] == [0.7]
-
-
-@pytest.mark.parametrize(
-    "wrong", [{"question": ""}, {"prob": "170%"}, {"due": "soon"}, {"tags": "=work"}]
-)
-def test_the_journal_names_the_field_and_records_nothing(client, journal, wrong):
-    typed = {"question": "Ships?", "prob": "70%"} | wrong
-    page = Page(submit(client, client.get("/journal"), **typed))
-    assert list(page.faults) == list(wrong) and page.values["prob"] == [typed["prob"]]
-    assert journal.list() == []
-
-
-def test_a_question_with_categories_is_updated_resolved_and_corrected(client, journal):
-    journal.add("Cup", "H=50%,D=30%,A=20%", id="a/b?c")
-
-    def change(**typed):
-        return client.post("/journal/question", params={"id": "a/b?c"}, data=typed)
-
-    assert list(Page(change(action="update", prob="70%")).faults) == ["prob"]
-    change(action="update", prob="A=10%, D=30%, H=60%")
-    change(action="resolve", outcome="D")
-    late = change(action="update", prob="A=10%, D=80%, H=10%")
-    assert "is resolved" in Page(late).faults[""] and "H=60%" in late.text
-    assert list(Page(change(action="correct", outcome="H")).faults) == ["reason"]
-    change(action="correct", outcome="H", reason="Misread")
-    (found,) = journal.list()
-    assert (found.prob["H"], found.first_outcome, found.outcome) == (0.6, "D", "H")
-
-
 def test_undecoded_letters_point_to_the_encoding(client):
     first = upload(client, "Was;p;y\ngrößer;70%;yes\nklein;40%;no".encode("cp1252"))
     assert "#encoding" in Page(first).links

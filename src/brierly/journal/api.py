@@ -138,13 +138,18 @@ class Journal:
         outcome: str | bool | int,
         *,
         at: When = None,
+        by: str | None = None,
         note: str | None = None,
         date_order: str | None = None,
     ) -> builtins.list[Forecast]:
-        """Record what happened: yes, no, a category, or void. Returns the forecasts it closes."""
+        """Record what happened: yes, no, a category, or void. Returns the forecasts it closes.
+
+        `by` is who says so, for the question's history.
+        """
         entry = Entry(
             RESOLUTION,
             recorded="",
+            forecaster=_checked(values.name, by, "by"),
             outcome=values.name(outcome, "The outcome"),
             time=(time := times.parse_past(at, "at", date_order)),
             claimed=YES if time else "",
@@ -162,6 +167,7 @@ class Journal:
         outcome: str | bool | int | None = None,
         *,
         reason: str,
+        by: str | None = None,
         question: str | None = None,
         due: When = None,
         tags: Tags = None,
@@ -171,6 +177,7 @@ class Journal:
         entry = Entry(
             CORRECTION,
             recorded="",
+            forecaster=_checked(values.name, by, "by"),
             outcome=values.name(outcome, "The outcome"),
             question=_checked(values.text, question, "question"),
             due=times.parse(due, "due", date_order),

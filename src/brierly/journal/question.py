@@ -49,7 +49,8 @@ class Question:
 
     def _tags(self, numbers: Sequence[int]) -> list[dict[str, str]]:
         """An entry has its own tags, or else its question's; a later correction overrides both."""
-        wanted, found, current = set(numbers), {}, dict[str, str]()
+        wanted, current = set(numbers), dict[str, str]()
+        found: dict[int, dict[str, str]] = {}
         for number, entry in self.entries:
             if entry.tags:
                 current = current | (given := _decoded(entry.tags))

@@ -17,12 +17,18 @@ from brierly.journal.store import Head, check_format, is_journal, opened
 from brierly.journal.tables import load, stored_rows
 from brierly.journal.verify import BrokenChainError, walk
 
+_OPENING = 100
 _UNREADABLE = (pl.exceptions.PolarsError, ValueError, TypeError, KeyError)
 
 
 def is_export(path: Path) -> bool:
-    """Whether a file is a journal's export, as CSV or JSON: its first name is the marker."""
-    return _opening(path).lstrip(b'{" \r\n').startswith(MARKER.encode() + b'"')
+    """Whether a file is a journal's export."""
+    return opens_like_export(_opening(path))
+
+
+def opens_like_export(content: bytes) -> bool:
+    """As CSV or JSON, its first name is the marker."""
+    return content[:_OPENING].lstrip(b'{" \r\n').startswith(MARKER.encode() + b'"')
 
 
 def _opening(path: Path) -> bytes:
@@ -30,7 +36,7 @@ def _opening(path: Path) -> bytes:
         return b""
     try:
         with path.open("rb") as file:
-            return file.read(100)
+            return file.read(_OPENING)
     except OSError as error:
         raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
 
@@ -94,7 +100,8 @@ def restore(path: Path, source: Path) -> Restored:
         if (found.fetchone() or [GENESIS])[0] != digests[shared]:
             raise InputError(
                 f"{printable(source)} and {printable(path)} have different histories, which cannot "
-                "be merged. Import the export into a new file, named with --journal."
+                "be merged. Import the export into a new file, named with --journal.",
+                code="other_history",
             )
         if shared < entries.height:
             head = store.append(stored_rows(entries.slice(shared)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from brierly.errors import printable, quoted
 
@@ -164,19 +164,27 @@ def exported(entries: int, path: Path) -> str:
 
 
 def imported(result: Imported, path: Path) -> str:
-    def both(forecasts: int, outcomes: int) -> str:
-        return (
-            f"{_count(forecasts, 'forecast', 'forecasts')} and "
-            f"{_count(outcomes, 'outcome', 'outcomes')}"
-        )
+    return "\n".join([*recorded(result), *result.reading, f"Journal: {printable(path)}"])
 
+
+def recorded(result: Imported) -> list[str]:
     lines = [f"Recorded {both(result.forecasts, result.outcomes)}."]
     if result.repeated_forecasts or result.repeated_outcomes:
         repeats = both(result.repeated_forecasts, result.repeated_outcomes)
         lines.append(f"There already, or repeated in the table: {repeats}.")
-    for reason, count in result.rows["excluded"].items():
-        lines.append(f"Left out: {_count(count, 'row', 'rows')} ({_LEFT_OUT[reason]}).")
-    return "\n".join([*lines, *result.reading, f"Journal: {printable(path)}"])
+    return lines + left_out(result.rows)
+
+
+def both(forecasts: int, outcomes: int) -> str:
+    made = _count(forecasts, "forecast", "forecasts")
+    return f"{made} and {_count(outcomes, 'outcome', 'outcomes')}"
+
+
+def left_out(rows: Mapping[str, Any]) -> list[str]:
+    return [
+        f"Left out: {_count(count, 'row', 'rows')} ({_LEFT_OUT[reason]})."
+        for reason, count in rows["excluded"].items()
+    ]
 
 
 def restored(result: Restored) -> str:

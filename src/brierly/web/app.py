@@ -13,6 +13,7 @@ from brierly.errors import InputError
 from brierly.version import __version__
 from brierly.web import jobs
 from brierly.web.answers import refusal
+from brierly.web.api import journal as journal_api
 from brierly.web.api import routes
 from brierly.web.guard import HEADERS, Guard
 from brierly.web.kept import Forms
@@ -21,14 +22,18 @@ from brierly.web.pages import (
     files,
     frame,
     journal,
+    journal_import,
     journal_results,
+    question,
     recalibrate,
     worksheet,
 )
 from brierly.web.settings import Settings
 from brierly.web.site import Site
+from brierly.web.turns import Turns
 
 _SWEEPS_PER_KEEP = 60
+_JOURNAL_PAGES = (journal, question, journal_import, journal_results)
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -62,8 +67,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.site = site
+    app.state.turns = Turns()
+    app.include_router(journal_api.router)
     app.include_router(routes.router)
-    for pages in (frame, files, calculator, worksheet, recalibrate, journal, journal_results):
+    for pages in (frame, files, calculator, worksheet, recalibrate, *_JOURNAL_PAGES):
         app.include_router(pages.router, include_in_schema=False)
     app.add_middleware(Guard, site=site)
     for error in (InputError, HTTPException, RequestValidationError, ClientDisconnect, Exception):

@@ -91,7 +91,11 @@ def answer(
     beside = {key: value for key, value in (beside or {}).items() if value is not None}
     plan: Plan | None = beside.get("plan")
     options = checked(verb, ({**plan.options, **plan.audit} if plan else {}) | dict(keywords))
-    if options.by or options.forecaster or options.bootstrap or options.simulations:
+    # Counting a journal's groups would read it twice, and the monitor has a limit of its own.
+    is_watched = verb == "monitor" and isinstance(source, Journal)
+    if (
+        options.by or options.forecaster or options.bootstrap or options.simulations
+    ) and not is_watched:
         _check_work(verb, opened(source, options), options)
     for key, one in VERBS[verb].options.items():
         if one.takes.is_expression:

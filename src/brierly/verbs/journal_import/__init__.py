@@ -1,5 +1,5 @@
 """`journal import`: forecasts and outcomes from any table, or a journal's export."""
 
-from brierly.verbs.journal_import.run import import_table
+from brierly.verbs.journal_import.run import Prepared, import_table, prepare
 
-__all__ = ["import_table"]
+__all__ = ["Prepared", "import_table", "prepare"]

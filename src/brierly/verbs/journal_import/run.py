@@ -1,6 +1,7 @@
 """From a source to a batch for the journal."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,21 @@ from brierly.verbs.journal_import.columns import TEXTS, TIMES, Columns, settle
 _OF_OUTCOMES = ("row", "id", "question", "due", "outcome", "resolved")
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A table as the batch that it would be, with the count of its `rows` and how it was read."""
+
+    name: str
+    forecasts: pl.DataFrame | None
+    outcomes: pl.DataFrame | None
+    rows: dict[str, Any]
+    reading: list[str]
+
+    def record_in(self, journal: Journal) -> Imported:
+        recorded = journal.record(self.forecasts, self.outcomes, source=self.name)
+        return Imported(**recorded.to_dict(), rows=self.rows, reading=self.reading)
+
+
 def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | Restored:
     given = ImportOptions.of(keywords)
     if other := journal_of(source):
@@ -40,6 +56,10 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
                 f"Leave out {flag_name(given.given[0])}."
             )
         return journal.restore(source)
+    return prepare(source, given).record_in(journal)
+
+
+def prepare(source: Any, given: ImportOptions) -> Prepared:
     options = given.shared()
     opened = open_source(source, reading_of(options))
     if MARKER in opened.columns:
@@ -58,8 +78,7 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
         rows = rows.with_columns(outcome=_outcomes(table, columns, options))
     forecasts = _forecasts(table, rows, columns, options)
     happened = _happened(rows, forecasts)
-    batch = (part if part is None else part.drop("place") for part in (forecasts, happened))
-    recorded = journal.record(*batch, source=opened.name)
+    made, closed = (part if part is None else part.drop("place") for part in (forecasts, happened))
 
     used = np.zeros(table.height, bool)
     for part in (forecasts, happened):
@@ -72,7 +91,7 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
         "excluded": {reason: count for reason, count in excluded.items() if count},
     }
     reading = [*opened.notes, *columns.described(opened), *table.notes]
-    return Imported(**recorded.to_dict(), rows=counts, reading=reading)
+    return Prepared(opened.name, made, closed, counts, reading)
 
 
 def _details(table: Table, columns: Columns) -> pl.DataFrame:
@@ -168,7 +187,7 @@ def _happened(rows: pl.DataFrame, forecasts: pl.DataFrame | None) -> pl.DataFram
     """Beside forecasts, only the outcomes of the questions that were forecast."""
     if "outcome" not in rows:
         return None
-    kept = [*_OF_OUTCOMES, "place", *["note"] * (forecasts is None)]
+    kept = [*_OF_OUTCOMES, "place", *(["note"] if forecasts is None else [])]
     rows = rows.select(name for name in kept if name in rows).drop_nulls("outcome")
     if forecasts is None or rows["place"].is_in(forecasts["place"].implode()).all():
         return rows

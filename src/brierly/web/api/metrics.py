@@ -1,11 +1,11 @@
 """The monitor's state in Prometheus' text format."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from brierly.journal import Forecast
+from brierly.errors import printable
+from brierly.journal.overview import Overview
 from brierly.results.monitor import Kind, MonitorResult, Status
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -26,11 +26,11 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 Sample = tuple[str, Mapping[str, str], float | None]
 
 
-def text_of(waiting: Sequence[Forecast], result: MonitorResult | None) -> str:
+def text_of(now: Overview, result: MonitorResult | None) -> str:
     lines: dict[str, list[str]] = {name: [] for name in HELP}
-    for name, labels, value in _samples(waiting, result):
+    for name, labels, value in _samples(now, result):
         if value is not None and math.isfinite(value):
-            pairs = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in labels.items())
+            pairs = ",".join(f'{key}="{_label(text)}"' for key, text in labels.items())
             lines[name].append(f"brierly_{name}{{{pairs}}} {float(value)!r}\n")
     return "".join(
         f"# HELP brierly_{name} {HELP[name]}\n# TYPE brierly_{name} gauge\n{''.join(samples)}"
@@ -39,10 +39,15 @@ def text_of(waiting: Sequence[Forecast], result: MonitorResult | None) -> str:
     )
 
 
-def _samples(waiting: Sequence[Forecast], result: MonitorResult | None) -> Iterator[Sample]:
-    states = Counter[str](one.state for one in waiting)
-    for state in ("open", "overdue"):
-        yield "forecasts_waiting", {"state": state}, states[state]
+def _label(text: str) -> str:
+    """The format has an escape for a new line. Other control characters are spelled out."""
+    return "\n".join(map(printable, text.split("\n"))).translate(_ESCAPES)
+
+
+def _samples(now: Overview, result: MonitorResult | None) -> Iterator[Sample]:
+    overdue = now.counts["overdue"].forecasts
+    yield "forecasts_waiting", {"state": "open"}, now.counts["open"].forecasts - overdue
+    yield "forecasts_waiting", {"state": "overdue"}, overdue
     if result is None:
         return
     for reason, count in result.rows.excluded.items():

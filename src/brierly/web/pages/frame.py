@@ -11,6 +11,7 @@ from brierly.present.report import stylesheet
 from brierly.web.answers import link, page, see
 from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, Values
+from brierly.web.pages.forecaster import NAME_COOKIE
 from brierly.web.roles import KINDS
 from brierly.web.sessions import COOKIE, is_same, new_session
 from brierly.web.site import HELD_COOKIE, HELD_MARK, Here, Posted, Site, Typed, posted
@@ -22,7 +23,7 @@ _ASSETS = files("brierly.web") / "templates"
 
 @router.get("/style.css")
 def style() -> Response:
-    own = (_ASSETS / "style.css").read_text(encoding="utf-8")
+    own = "".join((_ASSETS / name).read_text("utf-8") for name in ("style.css", "journal.css"))
     hidden = (
         f":has([name={name}][value={one}]:checked) .not-{one}"
         for name, each in (("kind", KINDS), ("verb", VERBS))
@@ -75,6 +76,7 @@ def sign_out() -> Response:
     answer = see("/sign-in")
     answer.set_cookie(COOKIE, "", max_age=0, path=None)
     answer.delete_cookie(HELD_COOKIE)
+    answer.delete_cookie(NAME_COOKIE)
     return answer
 
 

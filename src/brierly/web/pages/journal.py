@@ -1,152 +1,184 @@
-"""The journal: add, update, resolve, and see what is overdue."""
+"""The journal's list: adding a forecast, searching, and resolving in one click."""
 
 import io
-import secrets
-from collections import Counter
-from typing import Annotated, Literal
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from brierly.errors import InputError, quoted
-from brierly.journal import Forecast, Journal
-from brierly.journal.entry import NO, YES
+from brierly.journal import Journal, finding, values
+from brierly.journal.entry import FORECAST, Entry
+from brierly.journal.overview import MOST_NAMES, Overview
+from brierly.journal.question import Question, find, probability_of
+from brierly.journal.records import State
+from brierly.journal.store import indexed
 from brierly.present import journal as words
 from brierly.web.answers import download, page, see
 from brierly.web.forms import Field, Form
+from brierly.web.jobs import long_job
+from brierly.web.pages.forecaster import NAME, Me, name_in, remembering
 from brierly.web.site import Here, Sent, Typed, once
+from brierly.web.turns import brief_read, brief_write
+from brierly.web.workers import in_worker
 
 router = APIRouter()
-_PER_PAGE = 50
+_MOST_QUESTIONS, _FEWEST_QUESTIONS = 50, 10
+# A page reads every entry of its questions, so busy questions come fewer to a page.
+_ENTRIES_A_PAGE = 2_000
 _CHANCE = "70% or 0.7. With several outcomes: win=50%, draw=30%, loss=20%"
-_NOTE = Field("note", "Note", "Your reasons, or anything else to keep with it.", flag="--note")
-_WHO = Field(
-    "forecaster", "Forecaster", "If several people keep this journal.", flag="--forecaster"
-)
+NOTE = Field("note", "Note", "Your reasons, or anything else to keep with it.", flag="--note")
+DUE = Field("due", "Due", "When you should know. Optional.", "date", flag="--due")
+TAGS = Field("tags", "Tags", "To group by later: topic=work, urgent", "lines", flag="--tag")
 _ADDING = (
     Field("question", "What might happen?", "Word it so that the answer will be plain."),
     Field("prob", "Your chance", _CHANCE),
-    Field("due", "Due", "When you should know. Optional.", "date", flag="--due"),
-    Field("tags", "Tags", "To group by later, as topic=work. One a line.", "lines", flag="--tag"),
-    _WHO,
-    _NOTE,
+    *(DUE, TAGS, NAME, NOTE),
 )
-_CHANGING = (
-    Field("prob", "New chance", "The earlier one counts for the time that it stood."),
-    _WHO,
-    _NOTE,
-    Field("outcome", "What happened?"),
-    Field("reason", "Reason", "It is kept, with the first outcome.", flag="--reason"),
-)
-_SHOWN = {"update": ("prob", "forecaster", "note"), "correct": ("outcome", "reason")}
+
+
+@dataclass(frozen=True)
+class View:
+    """Which part of the list is shown. It is passed along, so that every page leads back to it."""
+
+    state: Literal["", "open", "overdue", "resolved"] = ""
+    search: str = ""
+    by: str = ""
+    tag: str = ""
+    start: int = 0
+
+    def query(self, **changes: Any) -> dict[str, Any]:
+        return asdict(replace(self, **changes))
+
+    def wanted(self) -> finding.Filter:
+        name, _, value = self.tag.partition("=")
+        tags = {name: value} if self.tag else {}
+        return finding.Filter(self.state or "open", self.search.strip(), self.by, tags)
+
+
+async def _view(
+    state: Literal["", "open", "overdue", "resolved"] = "",
+    search: str = "",
+    by: str = "",
+    tag: str = "",
+    start: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> View:
+    return View(state, search, by, tag, start)
+
+
+Viewing = Annotated[View, Depends(_view)]
 
 
 @router.get("/journal")
+@brief_read
 def listing(
-    site: Here,
-    form: Typed,
-    state: Literal["open", "overdue", "resolved"] = "open",
-    start: Annotated[int, Query(ge=0)] = 0,
-    done: str = "",
-    id: str = "",
+    site: Here, form: Typed, view: Viewing, me: Me, id: str = "", done: int = 0
 ) -> Response:
-    return _listing(site.settings.journal, form, state, start, done, id)
-
-
-def _listing(
-    journal: Journal, form: Form, state: str = "open", start: int = 0, done: str = "", id: str = ""
-) -> Response:
-    forecasts = journal.list()
-    counts = Counter[str](one.state for one in forecasts)
-    counts["open"] += counts["overdue"]
-    if state == "resolved":
-        wanted = [one for one in forecasts if one.state == state]
-        wanted.sort(key=lambda one: one.resolved or "", reverse=True)
-    else:
-        wanted = [one for one in forecasts if one.state in (state, "overdue")]
-        wanted.sort(key=lambda one: (one.due is None, one.due or "", -one.entry))
+    wanted = view.wanted()
+    with indexed(site.settings.journal.path) as store:
+        overview, changed = Overview.of(store), find(store, id)
+        counts: dict[State | None, int] = {
+            state: finding.matches(store, replace(wanted, state=state))
+            for state in overview.counts
+            # Among a search's many matches, the overdue ones take long to count.
+            if state in ("open", "resolved", wanted.state) or not wanted.narrows
+        }
+        if wanted.narrows and not view.state and counts["resolved"] and not counts["open"]:
+            wanted = replace(wanted, state="resolved")
+        size = _ENTRIES_A_PAGE * overview.questions // max(overview.entries, 1)
+        size = min(max(size, _FEWEST_QUESTIONS), _MOST_QUESTIONS)
+        total = counts[wanted.state]
+        total = min(total, finding.MOST_MATCHES) if wanted.narrows else total
+        # Resolving the only question of the last page leaves that page empty.
+        view = replace(view, start=min(view.start, max(total - 1, 0) // size * size))
+        rows = [
+            _row(one, view.by or me)
+            for one in finding.most_pressing(store, wanted, view.start, size)
+        ]
+        notice = notice_of(changed, done)
     return page(
         "journal",
         form=form.add(*_ADDING),
-        state=state,
+        me=me,
+        view=view,
+        wanted=wanted,
+        overview=overview,
+        tags=_tag_choices(overview),
         counts=counts,
-        forecasts=wanted[start : start + _PER_PAGE],
-        start=start,
-        per_page=_PER_PAGE,
-        several=len({one.forecaster for one in forecasts}) > 1,
-        notice=_notice(done, [one for one in forecasts if one.id == id]),
-        new_id=secrets.token_hex(5),
+        most_matches=finding.MOST_MATCHES,
+        total=total,
+        size=size,
+        rows=rows,
+        notice=notice,
+        changed=id,
     )
 
 
-def _notice(done: str, forecasts: list[Forecast]) -> str | None:
-    """From what the journal holds, so that no link can put words on the page."""
-    if not forecasts or not done:
+def _row(question: Question, name: str) -> dict[str, Any]:
+    """With this person's forecast or, if there is only one forecaster, with theirs."""
+    names, is_own = question.forecasters(), bool(question.by(name))
+    return {
+        "latest": question.latest(name if is_own else names[0]),
+        "is_own": is_own,
+        "forecasters": len(names),
+        "tags": words.tags(question.tags()),
+        "outcomes": values.answers(question.categories),
+    }
+
+
+def _tag_choices(overview: Overview) -> list[tuple[str, str]]:
+    """A tag with more values than a menu can hold is found by searching."""
+    return [
+        (f"{tag}={value}", words.tags({tag: value})[0])
+        for tag, each in sorted(overview.tags.items())
+        if len(each) <= MOST_NAMES
+        for value in each
+    ]
+
+
+def notice_of(question: Question | None, number: int) -> str | None:
+    """What entry `number` did. It comes from the journal, so no link can put words on a page."""
+    entry: Entry | None = dict(question.entries).get(number) if question else None
+    if question is None or entry is None:
         return None
-    last = max(forecasts, key=lambda one: one.entry)
-    if last.outcome:
-        return f"{quoted(last.question)} is resolved: {words.outcome(last)}."
-    return f"Recorded {words.chance(last.prob)} on {quoted(last.question)}."
+    about = quoted(question.text or question.id)
+    if entry.kind != FORECAST:
+        return f"{about} is resolved: {entry.outcome}." if entry.outcome else f"Corrected {about}."
+    chance, others = words.chance(probability_of(entry)), len(question.forecasts) - 1
+    said = f"Recorded {chance} on {about} for {entry.forecaster}."
+    if others and question.by(entry.forecaster)[0][1] == number:
+        said += f" You have joined {others:,} other forecaster{'s' if others > 1 else ''} on it."
+    return said + words.weightless(question.latest(entry.forecaster))
+
+
+def tags_in(typed: str) -> dict[str, str]:
+    """In a field that takes several, every comma ends one."""
+    return values.tag_values(re.split("[,;]", typed))
 
 
 @router.post("/journal")
-def add(site: Here, sent: Sent) -> Response:
-    journal, form = site.settings.journal, Form(sent.values).add(*_ADDING)
-    question, id = form.text("question").strip(), form.text("id")
-    details = form.keywords(["due", "tags", "forecaster", "note"])
-    try:
-        id = journal.add(question, form.text("prob"), id=id, **details).id
-    except InputError as error:
-        # The form carries its own id, so a second click on the button adds nothing.
-        if not any(one.question == question for one in journal.history(id)):
-            about = "question" if "question" in str(error)[:20].lower() else "prob"
-            about = "tags" if " tag" in str(error)[:40].lower() else about
-            return site.refused(form.refuse(error, otherwise=about), "/journal")
-    return see("/journal", done=1, id=id)
-
-
-@router.get("/journal/question")
-def question(site: Here, form: Typed, id: str) -> Response:
-    return _question(site.settings.journal, id, form.add(*_CHANGING))
-
-
-@router.post("/journal/question")
+@brief_write
 @once
-def change(site: Here, sent: Sent, id: str) -> Response:
-    journal, form = site.settings.journal, Form(sent.values).add(*_CHANGING)
-    action, outcome = form.text("action"), form.text("outcome")
-    shown = _SHOWN.get(action, ("outcome",))
+def add(site: Here, sent: Sent, view: Viewing, me: Me) -> Response:
+    journal, form = site.settings.journal, Form(sent.values).add(*_ADDING)
     try:
-        if action == "update":
-            journal.update(id, form.text("prob"), **form.keywords(["forecaster", "note"]))
-        elif not outcome:
-            raise InputError("Choose what happened.", option="outcome")
-        elif action == "correct":
-            journal.correct(id, outcome, reason=form.text("reason"))
-        else:
-            journal.resolve(id, outcome)
+        details = form.keywords(["due", "note"])
+        details["tags"] = tags_in(form.text("tags"))
+        name = name_in(form, me, journal)
+        made = journal.add(form.text("question"), form.text("prob"), forecaster=name, **details)
     except InputError as error:
-        return site.refused(form.refuse(error, shown, shown[0]), "/journal/question", id=id)
-    return see("/journal", done=1, id=id)
-
-
-def _question(journal: Journal, id: str, form: Form) -> Response:
-    history = journal.history(id)
-    if not history:
-        raise HTTPException(404, f"The journal has no question with the id {quoted(id)}.")
-    first = history[0]
-    if first.outcome and form.fault in _SHOWN["update"]:
-        form.fault = None  # It was resolved meanwhile, so those fields are gone.
-    return page(
-        "question",
-        form=form,
-        question=first,
-        outcomes=list(first.prob) if isinstance(first.prob, dict) else [YES, NO],
-        history=history[::-1][:_PER_PAGE],
-        total=len(history),
-    )
+        return site.refused(form.refuse(error), "/journal", **view.query())
+    return remembering(see("/journal", id=made.id, done=made.entry), made.forecaster)
 
 
 @router.get("/journal/export")
+@long_job
 def export(site: Here) -> Response:
-    site.settings.journal.export(written := io.BytesIO())
-    return download(written.getvalue(), "journal.csv", "text/csv")
+    return download(in_worker(partial(_exported, site.settings.journal)), "journal.csv", "text/csv")
+
+
+def _exported(journal: Journal) -> bytes:
+    journal.export(written := io.BytesIO())
+    return written.getvalue()

@@ -6,12 +6,16 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from brierly.errors import InputError
+from brierly.journal import Journal
+from brierly.journal.overview import MOST_NAMES, Overview, overview_of
+from brierly.results.monitor import Alert, MonitorResult
 from brierly.web.answers import link, page
-from brierly.web.asking import VERBS, ask
+from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, Values, field_of, menu_of
 from brierly.web.jobs import long_job
 from brierly.web.pages.results import shown
-from brierly.web.site import Here, Site
+from brierly.web.shared_runs import result_of
+from brierly.web.site import Here
 
 router = APIRouter()
 _BY = Field("by", "Group by", "One of the forecasts' tags.", "menu", blank="Nothing", flag="--by")
@@ -25,46 +29,66 @@ _KIND = Field(
     "--where",
 )
 _OFFERED = {"monitor": ("window", "where"), "score": ("updates", "where")}
+_MOST_TAGS_TRIED = 3
 
 
 @router.get("/monitor")
 @long_job
 def monitor(request: Request, site: Here) -> Response:
-    return _result(request, site, "monitor")
+    return _result(request, site.settings.journal, "monitor")
 
 
 @router.get("/journal/results/{verb}")
 @long_job
 def result(request: Request, site: Here, verb: Literal["score", "rank", "audit"]) -> Response:
-    return _result(request, site, verb)
+    return _result(request, site.settings.journal, verb)
 
 
-def _result(request: Request, site: Site, verb: str) -> Response:
-    journal, options = site.settings.journal, VERBS[verb].options
-    forecasts = journal.list()
-    tags = sorted({tag for one in forecasts for tag in one.tags})
-    groups = [*tags, *["model"] * any(one.model for one in forecasts)]
+def _result(request: Request, journal: Journal, verb: str) -> Response:
+    now, options = overview_of(journal.path), VERBS[verb].options
+    groups = sorted(now.tags) + (["model"] if "model" in now.has else [])
     form = Form(Values(request.query_params.multi_items()))
     form.add(replace(_BY, choices=menu_of(groups)))
     form.add(*(field_of(name, options[name]) for name in _OFFERED.get(verb, ("where",))))
-    if len({isinstance(one.prob, dict) for one in forecasts}) > 1:
+    if {"categories", "yes/no"} <= now.has:
         form.add(_KIND)
-    if verb == "monitor" and "by" not in form.values and len(tags) == 1:
-        # One tag with a few values is plainly what its keeper groups by.
-        values = {one.tags.get(tags[0]) for one in forecasts}
-        form.values["by"] = tags[0] if 1 < len(values) <= 100 else ""
     around = {
         "section": "monitor" if verb == "monitor" else "journal",
         "form": form,
         "verb": verb,
-        "several": len({one.forecaster for one in forecasts}) > 1,
+        "several": len(now.forecasters) > 1,
     }
-    if all(one.outcome in (None, "void") for one in forecasts):
-        return page("no_result", is_early=True, waiting=len(forecasts), **around)
+    if "outcome" not in now.has:
+        return page("no_result", is_early=True, waiting=now.questions, **around)
     try:
-        found = ask(verb, journal, form.keywords(form.fields))
+        if verb == "monitor" and "by" not in form.values:
+            form.values["by"] = _telling_tag(journal, now, form)
+        found = result_of(verb, journal, form.keywords(form.fields), now)
     except InputError as error:
         form.refuse(error)
         return page("no_result", is_early=False, **around)
     path = link(request.url.path, **{name: [form.text(name)] for name in form.fields})
     return shown(found, request.query_params, journal.path.name, path, kept=None, **around)
+
+
+def _telling_tag(journal: Journal, now: Overview, form: Form) -> str:
+    """The commonest tag with a few values; after an alert, the one that places it soonest.
+
+    Looking at the others with no such cause would add to the rate of false alerts.
+    """
+
+    def ongoing(tag: str) -> list[Alert]:
+        found = result_of("monitor", journal, form.keywords(form.fields) | {"by": tag}, now)
+        assert isinstance(found, MonitorResult)
+        return [alert for alert in found.alerts if alert.ended is None]
+
+    tags = [tag for tag, values in now.tags.items() if 1 < len(values) <= MOST_NAMES]
+    if len(tags) < 2 or not ongoing(tags[0]):
+        return "".join(tags[:1])
+    placed = [
+        (alert.time, alert.n, tag)
+        for tag in tags[:_MOST_TAGS_TRIED]
+        for alert in ongoing(tag)
+        if alert.group
+    ]
+    return min(placed)[-1] if placed else tags[0]
