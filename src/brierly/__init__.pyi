@@ -63,6 +63,7 @@ class Summary(_Summary):
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         where: Keep only these rows, as in "season >= 2020".
@@ -77,6 +78,7 @@ class Summary(_Summary):
         level: The level of intervals and tests. Default: 0.95.
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -105,6 +107,7 @@ class Summary(_Summary):
         void: str | float | Iterable[str | float] | None = None,
         ordered: bool = False,
         percent: bool = False,
+        logits: bool = False,
         events: str | None = None,
         total: str | None = None,
         where: str | None = None,
@@ -119,6 +122,7 @@ class Summary(_Summary):
         level: float = 0.95,
         simulations: int | None = None,
         seed: int = 0,
+        query: str | None = None,
         missing: str | float | Iterable[str | float] | None = None,
         real: float | Iterable[float] | None = None,
         sheet: str | None = None,
@@ -138,6 +142,7 @@ def audit(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     bin_means: bool = False,
@@ -170,6 +175,11 @@ def audit(
     simulations: int | None = None,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -195,6 +205,7 @@ def audit(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
@@ -227,6 +238,11 @@ def audit(
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -261,6 +277,7 @@ def compare(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     where: str | None = None,
@@ -292,6 +309,11 @@ def compare(
     simulations: int | None = None,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -315,6 +337,7 @@ def compare(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         where: Keep only these rows, as in "season >= 2020".
@@ -346,6 +369,11 @@ def compare(
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -392,6 +420,7 @@ def draft_plan(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     bin_means: bool = False,
@@ -424,6 +453,11 @@ def draft_plan(
     simulations: int | None = None,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -459,6 +493,7 @@ def draft_plan(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
@@ -491,6 +526,11 @@ def draft_plan(
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -524,6 +564,7 @@ def monitor(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     where: str | None = None,
@@ -550,6 +591,11 @@ def monitor(
     level: float = 0.95,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -578,6 +624,7 @@ def monitor(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         where: Keep only these rows, as in "season >= 2020".
@@ -604,6 +651,11 @@ def monitor(
         level: The level of intervals and tests. Default: 0.95.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -643,6 +695,7 @@ def rank(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     where: str | None = None,
@@ -668,6 +721,11 @@ def rank(
     level: float = 0.95,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -690,6 +748,7 @@ def rank(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         where: Keep only these rows, as in "season >= 2020".
@@ -715,6 +774,11 @@ def rank(
         level: The level of intervals and tests. Default: 0.95.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -748,6 +812,7 @@ def recalibrate(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     where: str | None = None,
@@ -779,6 +844,11 @@ def recalibrate(
     simulations: int | None = None,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -805,6 +875,7 @@ def recalibrate(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         where: Keep only these rows, as in "season >= 2020".
@@ -836,6 +907,11 @@ def recalibrate(
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.
@@ -872,6 +948,7 @@ def score(
     void: str | float | Iterable[str | float] | None = None,
     ordered: bool = False,
     percent: bool = False,
+    logits: bool = False,
     events: str | None = None,
     total: str | None = None,
     bin_means: bool = False,
@@ -904,6 +981,11 @@ def score(
     simulations: int | None = None,
     seed: int = 0,
     plan: str | PathLike[str] | Plan | None = None,
+    truth: Any = None,
+    on: str | Iterable[str] | None = None,
+    long: str | None = None,
+    output_type: Literal["quantile", "sample", "pmf"] | None = None,
+    query: str | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     real: float | Iterable[float] | None = None,
     sheet: str | None = None,
@@ -927,6 +1009,7 @@ def score(
         void: An outcome that means annulled.
         ordered: The categories form a scale, in the order written. Adds the RPS.
         percent: Bare probabilities run from 0 to 100.
+        logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
         bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
@@ -959,6 +1042,11 @@ def score(
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
         seed: The seed of all random draws. Default: 0.
         plan: A worksheet file that holds these options.
+        truth: A second source, which holds the outcomes and perhaps times and groups.
+        on: The column that joins the two, as KEY or OURS=THEIRS. Defaults to `id`.
+        long: Each row holds one category, level or member, and this column says which.
+        output_type: Of a hub's folder: quantile (the default), sample or pmf.
+        query: The SQL that reads a SQLite file, or a database given by its URL.
         missing: A further marker for an empty cell, such as ? or -999.
         real: A true value that looks like a marker for an empty cell, such as -999.
         sheet: The workbook's sheet.

@@ -6,6 +6,13 @@ from collections.abc import Iterable
 # C0 and C1 controls, line separators, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_PASSWORDS = (
+    re.compile(r"(?i)((?:^|[?&;\s])(?:\w*password|pwd|odbc_connect)=)[^&\s]+"),
+    # To the last @, since a password is often typed without its percent-encoding.
+    re.compile(r"(?s)(^[\w+]+://[^:/]*:).*(?=@)"),
+    re.compile(r"(://[^:/\s]*:)\S*(?=@)"),
+)
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause, the place and the remedy.
@@ -45,14 +52,22 @@ class InputError(ValueError):
         self.rows = tuple(map(int, rows))
 
 
+def without_password(text: str) -> str:
+    """With *** for the password in a database's URL or connection string."""
+    for pattern in _PASSWORDS if "=" in text or "@" in text else ():
+        text = pattern.sub(r"\1***", text)
+    return text
+
+
 def printable(text: object) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer a terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    """Users' text with no password, and no control character that could steer a terminal."""
+    safe = without_password(str(text))
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), safe)
 
 
 def quoted(text: object, longest: int = 60) -> str:
     """Users' text as it stands in a sentence: printable, cut short and in quotes."""
-    whole = str(text)
+    whole = without_password(str(text))
     short = whole if len(whole) <= longest else whole[: longest - 1] + "…"
     return f'"{printable(short)}"'
 

@@ -89,11 +89,11 @@ print(open_source(frame).read(["t", "n", "c"]).frame.rows())"""
     [
         ({"p": [0.5], "y": [1, 0]}, "has 1 values"),
         ({"p": 0.5, "y": [1, 0]}, "not a list"),
-        ({"p": np.zeros((2, 2))}, "not a list"),
+        ({"p": np.zeros((2, 2, 2))}, "not a list"),
         ({"p": pl.Series([[1], [2]])}, "holds lists"),
         ({"p": pd.Series([1, 2]), "y": pd.Series([1, 2], index=[1, 0])}, "different indexes"),
         (Upload("in.json", b'{"p": {"0": 0.2}, "y": {"0": 1}}'), 'orient="records"'),
-        ([0.5, 0.2], "not a source"),
+        ({0.5, 0.2}, "not a source"),
         ("absent.csv", "no file"),
         ("absent-*.csv", "No file matches"),
         ("file://absent.csv", "Download it first"),

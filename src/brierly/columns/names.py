@@ -35,7 +35,7 @@ class Named:
         """Its name or, failing that, what its columns' names have in common."""
         if self.name or len(self.columns) == 1:
             return self.name or self.columns[0]
-        start = commonprefix(self.columns).strip(" ._-")
+        start = commonprefix(self.columns).strip(" ._-[#")
         end = commonprefix([column[::-1] for column in self.columns])[::-1].strip(" ._-")
         return start or end or listed(self.columns, 3)
 

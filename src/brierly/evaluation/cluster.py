@@ -14,7 +14,6 @@ from brierly.extras import require
 from brierly.sources import Part, Source
 from brierly.sources.digest import Digest
 from brierly.sources.files import File
-from brierly.sources.source import joint_digest
 from brierly.sources.survey import Unsettled
 from brierly.version import __version__
 
@@ -48,7 +47,7 @@ class Cluster:
         try:
             yield
             if hashes:
-                digest.settle(joint_digest([one.result() for one in hashes]))
+                digest.settle(source.digest([one.result() for one in hashes]))
         finally:
             for one in hashes:
                 one.cancel()

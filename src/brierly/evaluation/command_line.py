@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from brierly.columns import names
-from brierly.errors import printable
+from brierly.errors import printable, without_password
 from brierly.options import Options, flag_name
 from brierly.sources import Source
 
 
 def command_line(verb: str, source: Source, typed: Options) -> str:
-    uploads = [file.name for file in source.files if file.uploaded]
-    words = ["brierly", verb, *([*map(_as_typed, source.paths)] or uploads or ["FILE"])]
+    words = ["brierly", verb, *([*map(_as_typed, source.arguments)] or ["FILE"])]
     for keyword, value in recordable(typed).items():
         if keyword == "bins" and isinstance(value, tuple):
             value = ",".join(f"{edge:.15g}" for edge in value)
@@ -23,12 +22,14 @@ def command_line(verb: str, source: Source, typed: Options) -> str:
 
 def recordable(options: Options) -> dict[str, Any]:
     """Where a job ran changes nothing in its result, and an address is nobody else's business."""
-    return {key: value for key, value in options.as_keywords().items() if key != "scheduler"}
+    kept = {key: value for key, value in options.as_keywords().items() if key != "scheduler"}
+    return kept | {key: without_password(str(kept[key])) for key in {"truth", "query"} & {*kept}}
 
 
-def _as_typed(path: Path) -> str:
+def _as_typed(path: Path | str) -> str:
     """From the working folder, so that a report does not spell out its author's home folder."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    is_inside = isinstance(path, Path) and path.is_relative_to(Path.cwd())
+    return str(Path(path).relative_to(Path.cwd()) if is_inside else path)
 
 
 def _typed_option(flag: str, value: Any) -> list[str]:

@@ -37,7 +37,7 @@ def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
             asked = "--batch-rows" if options.scheduler is None else "--scheduler"
             raise InputError(f"{obstacle} needs all rows in memory, so it cannot go with {asked}.")
         return True
-    if obstacle or not job.source.files:
+    if obstacle or not job.source.is_on_disk:
         return False
     rows = job.source.estimated_rows()
     return rows > MOST_ROWS_AT_ONCE or rows * len(job.roles.columns) > MOST_CELLS_AT_ONCE

@@ -64,7 +64,7 @@ def _meaning(keyword: str, value: Any) -> Any:
     if isinstance(value, tuple):
         each = [_meaning(keyword, one) for one in value]
         return sorted(each) if declared(AuditOptions)[keyword].any_order else each
-    if keyword == "training":
+    if keyword in ("training", "truth") and isinstance(value, str):
         return os.path.realpath(os.path.expanduser(value))
     if not isinstance(value, str | dict):
         return value

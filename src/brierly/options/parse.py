@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from numbers import Number
@@ -27,6 +28,25 @@ def text(value: Any) -> str:
     if is_list(value) or isinstance(value, Mapping | bytes):
         raise ValueError("one name or value")
     return str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A table or an upload as an option's value. Results and other processes get only its name."""
+
+    value: Any
+
+    def __str__(self) -> str:
+        return name if isinstance(name := getattr(self.value, "name", None), str) else "FILE"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
+def source(value: Any) -> str | InMemory:
+    if isinstance(value, str | os.PathLike):
+        return text(value)
+    return value if isinstance(value, InMemory) else InMemory(value)
 
 
 def flag(value: Any) -> bool:

@@ -12,6 +12,7 @@ from brierly.options.takes import Takes
 FORECASTS, ROWS, TIMES = "Forecasts and outcomes", "Rows and groups", "Times"
 CENSORING, NUMERIC = "Censored outcomes", "Numeric outcomes"
 EVALUATION, FILE = "Evaluation", "Reading the file"
+LAYOUT = "Joins, long tables, hubs and databases"
 
 MOST_DRAWS = 100_000
 
@@ -76,6 +77,10 @@ class Options(OptionSet):
     percent: bool = option(
         FORECASTS, "Bare probabilities run from 0 to 100.",
         default=False, label="Percentages without a % sign",
+    )
+    logits: bool = option(
+        FORECASTS, "The values of --prob are logits.",
+        default=False, clashes="percent odds members mean bin_means",
     )
     events: str | None = option(
         FORECASTS, "Count rows: the column of cases with the event.",
@@ -216,6 +221,28 @@ class Options(OptionSet):
     plan: str | None = option(
         EVALUATION, "A worksheet file that holds these options.",
         Takes("file", parse.text, "str | PathLike[str] | Plan"), in_summary=False,
+    )
+
+    truth: str | parse.InMemory | None = option(
+        LAYOUT, "A second source, which holds the outcomes and perhaps times and groups.",
+        Takes("file", parse.source, "Any"), label="Outcomes", in_summary=False,
+    )
+    on: tuple[str, ...] = option(
+        LAYOUT, "The column that joins the two, as KEY or OURS=THEIRS. Defaults to --id.",
+        takes.COLUMN, (), label="Joined by", needs={"truth": "the source of the outcomes"},
+        any_order=True,
+    )
+    long: str | None = option(
+        LAYOUT, "Each row holds one category, level or member, and this column says which.",
+        takes.COLUMN, label="Category, level or member of each row", clashes="events follow_up",
+        in_summary=False,
+    )
+    output_type: str | None = option(
+        LAYOUT, "Of a hub's folder: quantile (the default), sample or pmf.",
+        takes.one_of("quantile", "sample", "pmf"), remote=False, in_summary=False,
+    )
+    query: str | None = option(
+        LAYOUT, "The SQL that reads a SQLite file, or a database given by its URL.", remote=False
     )
 
     missing: tuple[str, ...] = option(

@@ -1,13 +1,14 @@
 """`Plan`: a plan's exact text, and the checked values in it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from brierly.errors import InputError, printable
+from brierly.errors import InputError, printable, without_password
 from brierly.options import Options
 from brierly.options.audit import AuditOptions
 from brierly.options.plan import Worksheet
@@ -155,7 +156,9 @@ class Plan:
         options, audit = tables["options"], tables["audit"]
         if folder is None:
             check_harmless(options | audit, name, columns)
-        elif "training" in audit:
+        if folder is not None and "truth" in options:
+            options["truth"] = _truth(options["truth"], lambda file: str(folder / file), name)
+        if folder is not None and "training" in audit:
             audit["training"] = tuple(
                 str(folder / os.path.expanduser(file)) for file in audit["training"]
             )
@@ -198,8 +201,21 @@ class Plan:
         checked = Worksheet.of(declarations).as_keywords() | AuditOptions.of(options).as_keywords()
         if folder is not None and "training" in checked:
             checked["training"] = [_from(folder, file) for file in checked["training"]]
+        if "truth" in checked:
+            checked["truth"] = _truth(checked["truth"], partial(_from, folder or Path()), name)
         text = written(checked, hints or {}, remarks)
         return cls.parse(text, name, folder=folder, columns=columns)
+
+
+def _truth(given: object, placed: Callable[[str], str], name: str) -> str:
+    """A plan is made to be shared, so it holds no password."""
+    if not isinstance(given, str) or without_password(given) != given:
+        raise InputError(
+            f"In {name}, truth must be a file, or a URL without its password. PostgreSQL takes "
+            "that from PGPASSWORD or ~/.pgpass.",
+            option="truth",
+        )
+    return given if "://" in given else placed(os.path.expanduser(given))
 
 
 def _from(folder: Path, file: str) -> str:

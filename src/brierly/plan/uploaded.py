@@ -17,7 +17,10 @@ def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str])
         if not known[key].remote:
             raise InputError(
                 f"{name} names a {key} file, which only a plan that is read from its own file may "
-                f"do. Remove the key {key}, and give the {key} data separately.",
+                f"do. Remove the key {key}, and give the {key} data separately."
+                if known[key].takes.sort == "file"
+                else f"{name} has the key {key}, which only a plan that is read from its own file "
+                "may have. Remove it.",
                 option=key,
             )
         is_expression = known[key].takes.is_expression and isinstance(value, str)

@@ -1,6 +1,7 @@
 """Tables in memory: Polars, pandas, Arrow, and dicts of arrays."""
 
 import hashlib
+import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -91,6 +92,8 @@ class Frame:
         for position, name in enumerate(self.columns):
             cells = portable(self.load(position))
             digest.update(f"{len(name)}:{name}:{len(cells)}:".encode())
+            while isinstance(cells.dtype, pl.Array | pl.List):
+                cells = cells.explode()
             if cells.dtype.is_float():
                 values = cells.cast(pl.Float64).to_numpy()
                 if (gaps := np.isnan(values)).any():
@@ -211,10 +214,10 @@ def from_mapping(source: Mapping[Any, Any], name: str = "the table") -> Frame:
     lengths = {}
     for key, cells in source.items():
         listlike = hasattr(cells, "__len__") and not isinstance(cells, str | bytes | Mapping | set)
-        if not listlike or getattr(cells, "ndim", 1) != 1:
+        if not listlike or getattr(cells, "ndim", 1) not in (1, 2):
             raise InputError(
-                f"{name}, column {quoted(key)} is not a list of single values. "
-                "Give each column one value for each row."
+                f"{name}, column {quoted(key)} is not a list of values, nor a matrix. "
+                "Give each column one value, or one list, for each row."
             )
         lengths[len(cells)] = key
     if len(lengths) > 1:
@@ -258,6 +261,9 @@ def to_series(cells: Any) -> pl.Series:
         allow_any_zone()
         too_long = "decimal256" in str(getattr(cells, "type", ""))  # Polars has no such type.
         return pl.Series(cells.cast("string") if too_long else cells)
+    if hasattr(cells, "detach"):  # PyTorch hands out no tensor that is being trained, or on a GPU.
+        cells = cells.detach().cpu()
+        cells = cells.float() if "bfloat" in str(cells.dtype) else cells
     if hasattr(cells, "__array__"):
         array = np.asarray(cells)
         if array.dtype.kind in "Mm":
@@ -273,6 +279,8 @@ def to_series(cells: Any) -> pl.Series:
 
 def from_list(values: list[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
+    if kinds & {dict, list, tuple, np.ndarray}:
+        return _nested(values, kinds)
     with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         if kinds == {int, float} and not any(type(v) is int and abs(v) > 2**53 for v in values):
             return pl.Series(values, dtype=pl.Float64)
@@ -282,6 +290,19 @@ def from_list(values: list[Any]) -> pl.Series:
     text = _text_of(values)
     floats = pl.Series([v if isinstance(v, float) else None for v in values], dtype=pl.Float64)
     return spelled(floats).fill_null(text)
+
+
+def _nested(values: list[Any], kinds: set[type]) -> pl.Series:
+    """Lists of numbers as such, and anything else as JSON, whose records may differ."""
+    if kinds <= {list, tuple, np.ndarray}:
+        with suppress(TypeError, ValueError):
+            if (matrix := np.array(values)).ndim == 2 and matrix.dtype.kind in "iuf":
+                return to_series(matrix)
+
+    def as_json(value: Any) -> str:
+        return json.dumps(value, default=lambda v: getattr(v, "tolist", v.__str__)())
+
+    return _text_of([v if v is None or isinstance(v, str) else as_json(v) for v in values])
 
 
 def _from_pandas_column(cells: Any) -> pl.Series:

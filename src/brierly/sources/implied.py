@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from brierly.errors import InputError, printable
 from brierly.journal import Journal, is_journal
 from brierly.journal.entry import MARKER
-from brierly.options import Options
-from brierly.sources import Reading, Source, open_source
+from brierly.options import Options, flag_name
+from brierly.sources import Reading, Source
 from brierly.sources.grid_rows import Settle, with_grid
 from brierly.sources.journal import open_journal
+from brierly.sources.layouts import open_layout
 from brierly.sources.names import name_key
 from brierly.sources.opening import refuse_forked
 from brierly.sources.plain_headers import expected_headers, plain_header
@@ -28,10 +30,16 @@ def opened(
     refuse_forked()
     options = options_class.of(keywords)
     table: Source
-    if (journal := journal_of(source)) is not None:
+    if not options.query and (journal := journal_of(source)) is not None:
+        for keyword in filter(options.is_set, ("truth", "long", "output_type", "logits")):
+            message = (
+                f"{flag_name(keyword)} cannot be used with a journal. Leave it out."
+            )
+            raise InputError(message, code="option_clash", option=keyword)
         table, implied = open_journal(journal, options, reading_of(options))
     else:
-        table, implied = with_grid(open_source(source, reading_of(options)), options, settle)
+        with_rows = partial(with_grid, options=options, settle=settle)
+        table, implied = open_layout(source, options, reading_of(options), with_rows)
         if MARKER in table.columns:
             raise InputError(
                 f"{table.name} is a journal's export. Restore it first, with "

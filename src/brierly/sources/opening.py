@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from brierly.errors import InputError, listed, printable
+from brierly.sources.arrays import from_array, is_array, is_numpy_file, read_numpy
 from brierly.sources.files import File, Upload, files_at
 from brierly.sources.frames import from_object
 from brierly.sources.grid import Grid
@@ -22,7 +23,7 @@ _NOT_TABLES = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|<svg": "an image",
     rb"%PDF-": "a PDF",
     rb"SQLite format 3\0|.{8}DUCK.\0|\0\x01\0\0Standard (Jet|ACE)": "a database",
-    rb"\x93NUMPY|MATLAB \d|GRIB..[\0-\x1f]": "an array",
+    rb"MATLAB \d|GRIB..[\0-\x1f]": "an array",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"(RD[AX]\d\n)?X\n\0\0\0": "a data file of R",
     rb"<stata_dta>|[q-s][\x01\x02]\x01\0": "a data file of Stata",
@@ -43,6 +44,8 @@ def open_source(source: object, reading: Reading | None = None) -> Source:
     stores: list[Store]
     if is_labelled(source) or any(map(_is_netcdf, files[:1] + files[-1:])):
         stores = [_grid(source, files)]
+    elif is_array(source):
+        stores = [from_array(source)]
     else:
         stores = [_store(file, reading, len(files) > 1) for file in files] or [from_object(source)]
     for store in stores:
@@ -118,6 +121,8 @@ def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
     with file.unpacked() as stream:
         start = stream.read(1024)
     suffix = os.path.splitext(file.name.lower().removesuffix(".gz"))[1]
+    if is_numpy_file(file, start):
+        return read_numpy(file)
     if start.startswith(b"PK\x03\x04"):
         from brierly.sources.workbook import read_workbook
 

@@ -58,6 +58,10 @@ class Layout:
     decimal: str | None
     # For a column that not all files have, one that lacks it.
     lacking: dict[str, str] = field(default_factory=dict)
+    # Whether a forecast may lack some members or levels.
+    is_ragged: bool = False
+    # The columns over whose values results are never pooled, such as a hub's targets.
+    apart: tuple[str, ...] = ()
 
     def read(
         self,
@@ -151,6 +155,16 @@ class Source:
     def paths(self) -> tuple[Path, ...]:
         return tuple(file.origin for file in self.files if isinstance(file.origin, Path))
 
+    @property
+    def arguments(self) -> tuple[Path | str, ...]:
+        """What names it on a command line."""
+        return self.paths or tuple(file.name for file in self.files if file.uploaded)
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether reading it in parts saves memory."""
+        return bool(self.files)
+
     @cached_property
     def notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(note for store in self.stores for note in store.notes))
@@ -204,10 +218,14 @@ class Source:
     def estimated_rows(self) -> int:
         return sum(store.estimated_rows() for store in self.stores)
 
-    def digest(self) -> str:
-        """SHA-256 of one file's bytes, of several files' digests, or of a frame's values."""
-        tables = (store.digest() for store in self.stores if isinstance(store, Frame | Grid))
-        return joint_digest([file.digest() for file in self.files] or list(tables))
+    def digest(self, of_files: list[str] | None = None) -> str:
+        """SHA-256 of one file's bytes, of several files' digests, or of a frame's values.
+
+        `of_files` are the files' digests, if those were found elsewhere.
+        """
+        stores = (getattr(store, "inner", store) for store in self.stores)
+        tables = (store.digest() for store in stores if isinstance(store, Frame | Grid))
+        return joint_digest(of_files or [file.digest() for file in self.files] or list(tables))
 
     def _pieces(self, rows: int | None) -> Iterator[Piece]:
         for store in self.stores:

@@ -27,6 +27,7 @@ from brierly.cells.text import (
 from brierly.cells.times import Times, to_times
 from brierly.errors import InputError, quoted
 from brierly.sources.expression import Expression
+from brierly.sources.matches import Matches
 from brierly.sources.operands import evaluate
 from brierly.sources.options import Reading
 from brierly.sources.rows import Origins
@@ -48,6 +49,8 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     is_whole: bool = False
     computed: tuple[str, ...] = ()
+    # The account of a join, if the outcomes came from another source.
+    matches: Matches | None = None
 
     @property
     def height(self) -> int:

@@ -1,0 +1,265 @@
+"""A hub's model output, read once into a row for each forecast.
+
+Thousands of small files in a fixed format are parsed many at a time, with their labels as codes. A
+file that is not quite plain goes to the ordinary reader, which reads it or says what is wrong.
+"""
+
+import csv
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from brierly import progress
+from brierly.cells.text import Integers, trimmed
+from brierly.errors import InputError, listed, quoted
+from brierly.sources.keys import numbered
+from brierly.sources.opening import open_source
+from brierly.sources.options import Reading
+from brierly.sources.pivot import LEVEL_DIGITS, level_name, positions, rows_by_slot
+from brierly.sources.records import NEWLINE, count
+from brierly.sources.rows import Origins, Run
+from brierly.sources.shaped import origins_at
+from brierly.sources.survey import Survey
+from brierly.sources.table import Table
+
+MODEL, TYPE, TYPE_ID, VALUE = "model_id", "output_type", "output_type_id", "value"
+# Long enough for Polars' fixed costs to vanish, and short enough for the codes to stay in cache.
+_GROUP_BYTES = 2**24
+# Polars spreads the parsing over all cores; this many groups keep them busy in between.
+_GROUPS_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class Submission:
+    model: str
+    path: Path
+    name: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some forecasts: their model and task, and a column of `values` for each slot.
+
+    `types` are all the output types that the files had.
+    """
+
+    tasks: pl.DataFrame
+    values: pl.DataFrame
+    runs: tuple[Run, ...]
+    types: frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """`header` is the first line of a CSV file, and `body` the whole lines under it."""
+
+    file: Submission
+    sha256: str
+    header: bytes
+    body: memoryview
+    lines: int
+
+
+def read_blocks(
+    files: Sequence[Submission], output_type: str, reading: Reading
+) -> tuple[list[Block], list[str]]:
+    """The forecasts of one output type, and each file's digest."""
+    groups = list(_groups(files))
+    pool = ThreadPoolExecutor(_GROUPS_AT_ONCE)
+    try:
+        work = pool.map(partial(_read_group, output_type, reading), groups)
+        found = list(progress.tracked("Reading", work, len(groups)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [b for blocks, _ in found for b in blocks], [d for _, digests in found for d in digests]
+
+
+def _groups(files: Sequence[Submission]) -> Iterator[list[Submission]]:
+    group: list[Submission] = []
+    size = 0
+    for file in files:
+        group.append(file)
+        if (size := size + file.path.stat().st_size) > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+def _read_group(
+    output_type: str, reading: Reading, files: list[Submission]
+) -> tuple[list[Block], list[str]]:
+    loaded = list(map(_load, files))
+    blocks = []
+    for _, alike in groupby(loaded, lambda one: one.header):
+        for some, table in _tables(list(alike), reading):
+            blocks.append(_block(table, [one.file.model for one in some], output_type))
+    return blocks, [one.sha256 for one in loaded]
+
+
+def _load(file: Submission) -> _Loaded:
+    try:
+        content = file.path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{file.name} cannot be read: {error.strerror}.") from None
+    digest = hashlib.sha256(f"{file.model}\0".encode(errors="replace"))
+    digest.update(content)
+    if file.path.suffix.lower() != ".csv":
+        return _Loaded(file, digest.hexdigest(), b"", memoryview(b""), 0)
+    content += b"" if content.endswith(b"\n") else b"\n"
+    cut, lines = content.find(b"\n") + 1, count(content, NEWLINE) - 1
+    return _Loaded(file, digest.hexdigest(), content[:cut], memoryview(content)[cut:], lines)
+
+
+def _tables(files: list[_Loaded], reading: Reading) -> Iterator[tuple[list[_Loaded], Table]]:
+    if (table := _plain(files, reading)) is not None:
+        yield files, table
+    elif len(files) > 1:
+        for half in (files[: len(files) // 2], files[len(files) // 2 :]):
+            yield from _tables(half, reading)
+    else:
+        yield files, _ordinary(files[0].file, reading)
+
+
+def _plain(files: list[_Loaded], reading: Reading) -> Table | None:
+    """Files with one header as one table, unless a cell or row needs a closer look."""
+    header = files[0].header.decode("utf-8-sig", "replace").rstrip("\r\n")
+    is_usual = not (reading.encoding or reading.separator or reading.missing or "\r" in header)
+    names = [name.strip() for name in next(csv.reader([header[:9999]]))] if is_usual else []
+    if not {TYPE, TYPE_ID, VALUE} <= {*names} or len({*names}) < len(names) or "" in names:
+        return None
+    schema = {name: pl.Float64() if name == VALUE else _coded() for name in names}
+    content = b"".join([files[0].header, *(one.body for one in files)])
+    try:
+        frame = pl.read_csv(content, has_header=False, skip_lines=1, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    runs = tuple(Run(one.file.name, 2, one.lines) for one in files)
+    has_gaps = any(frame[name].has_nulls() for name in (TYPE, VALUE))
+    if has_gaps or frame.height != sum(one.lines for one in files):
+        return None
+    return Table(frame, Origins(runs), reading, Survey(None))
+
+
+def _coded() -> pl.Categorical:
+    """With codes of its own, which therefore run from 0 without gaps."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def _ordinary(file: Submission, reading: Reading) -> Table:
+    source = open_source(file.path, replace(reading, expected=(TYPE, TYPE_ID, VALUE)))
+    if lacking := [name for name in (TYPE, TYPE_ID, VALUE) if name not in source.columns]:
+        raise InputError(
+            f"{file.name} lacks the column {listed(map(quoted, lacking))}, which all of a hub's "
+            "model output has. Correct the file, or move it out of the hub.",
+            code="no_column",
+            column=lacking[0],
+        )
+    table = source.read(source.columns, [VALUE])
+    every = origins_at(table.origins, np.arange(table.height))
+    numbers = np.concatenate([np.empty(0, int), *(r.offsets for r in every.runs if r.count)])  # type: ignore[misc]
+    table = replace(table, origins=Origins((Run(file.name, 0, table.height, numbers),)))
+    labels = [as_text(table.frame[name]).cast(_coded()) for name in source.columns if name != VALUE]
+    return replace(table, frame=pl.DataFrame([*labels, table.frame[VALUE]]))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """As a CSV file would have them."""
+    if cells.dtype == pl.Datetime and (cells == cells.dt.truncate("1d")).all():
+        cells = cells.dt.date()
+    elif cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    return cells.cast(pl.String)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """Without padding, with 1.0 as 1, and with the hubverse's NA as a gap."""
+    text = trimmed(text).str.replace(r"^(-?\d+)\.0+$", "$1")
+    return text.set(text.is_in(["", "NA"]).fill_null(False), None)
+
+
+def _codes(cells: pl.Series) -> tuple[Integers, pl.Series]:
+    """Each cell's position among the distinct tidied cells, of which a gap is one."""
+    physical = cells.to_physical()
+    size = int(physical.max() or 0) + 1  # type: ignore[arg-type]
+    codes = (physical.fill_null(size) if cells.has_nulls() else physical).to_numpy()
+    every = pl.int_range(size, dtype=physical.dtype, eager=True)
+    names = every.cat.to(cells.dtype).cast(pl.String) if cells.count() else pl.Series([""])
+    names = tidied(names).extend_constant(None, 1)
+    seen: dict[str | None, int] = {}
+    same = [seen.setdefault(name, at) for at, name in enumerate(names.to_list())]
+    return (codes if len(seen) == len(same) else np.array(same, np.int32)[codes]), names
+
+
+def _block(table: Table, models: list[str], output_type: str) -> Block:
+    codes, types = _codes(table.frame[TYPE])
+    is_wanted = (types.str.to_lowercase() == output_type).fill_null(False).to_numpy()
+    is_known = types.str.contains("(?i)^(quantile|sample|pmf|cdf|mean|median)$").fill_null(False)
+    if not is_known[:-1].all() or table.frame[TYPE].has_nulls():
+        problem = "is none of the hubverse's output types. Correct it."
+        _refuse_any(table, TYPE, ~is_known.to_numpy()[codes], problem)
+    counts = [run.count for run in table.origins.runs]
+    file = np.repeat(np.arange(len(models), dtype=np.int32), counts)
+    if not is_wanted[:-1].all():
+        table, file = table.filter(wanted := is_wanted[codes]), file[wanted]
+    names = [name for name in table.frame.columns if name not in (MODEL, TYPE, TYPE_ID, VALUE)]
+    tasks = {name: _codes(table.frame[name]) for name in names}
+    forecast, first = numbered([file, *(codes for codes, _ in tasks.values())])
+    columns = {MODEL: pl.Series(models).gather(file[first])}
+    columns |= {name: labels.gather(codes[first]) for name, (codes, labels) in tasks.items()}
+    values = _values(table, forecast, len(first), output_type) if table.height else pl.DataFrame()
+    runs = origins_at(table.origins, first).runs
+    return Block(pl.DataFrame(columns), values, runs, frozenset(types.drop_nulls()))
+
+
+def _values(table: Table, forecast: Integers, forecasts: int, output_type: str) -> pl.DataFrame:
+    values = table.numbers(VALUE)
+    _refuse_any(table, VALUE, np.isinf(values), "is infinite. Correct it.")
+    if output_type == "pmf":
+        _refuse_any(table, VALUE, (values < 0) | (values > 1), "is no probability. Correct it.")
+    label, labels = _labels(table, output_type)
+
+    def twice(one: int, other: int) -> InputError:
+        problem = (
+            f"stands twice in one forecast, first in row {table.row_numbers(np.array([one]))[0]}. "
+            "Remove one, or move the file out of the hub."
+        )
+        return table.refuse(TYPE_ID, other, problem, "repeated_label")
+
+    if output_type == "sample":
+        label = positions(forecast, label, twice)
+        labels = [f"#{place + 1}" for place in range(label.max() + 1)]
+    rows = rows_by_slot(forecast, label, (len(labels), forecasts), twice)
+    matrix = np.append(values, np.nan)[rows]
+    if np.isnan(values).any():
+        # A value left empty is a gap in the forecast, and not one level or sample fewer.
+        matrix[:, forecast[np.isnan(values)]] = np.nan
+    return pl.DataFrame(dict(zip(labels, matrix, strict=True)))
+
+
+def _labels(table: Table, output_type: str) -> tuple[Integers, list[str]]:
+    """The code of each row's level, category or sample, in the order of first appearance."""
+    codes, names = _codes(table.frame[TYPE_ID])
+    labels, problem = names.to_list(), f"names no {output_type.replace('pmf', 'category')}."
+    if output_type == "quantile":
+        levels = names.cast(pl.Float64, strict=False).round(LEVEL_DIGITS)
+        labels = [level_name(level) if 0 < (level or 0) < 1 else None for level in levels]
+        problem = "is not a level between 0 and 1."
+    slots: dict[str, int] = {}
+    slot = np.full(len(labels), -1, np.int32)
+    for code in pl.Series(codes).unique(maintain_order=True):
+        if (label := labels[code]) is not None:
+            slot[code] = slots.setdefault(label, len(slots))
+    _refuse_any(table, TYPE_ID, (found := slot[codes]) < 0, f"{problem} Correct it.")
+    return found, list(slots)
+
+
+def _refuse_any(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        raise table.refuse(column, int(wrong.argmax()), problem)

@@ -1,0 +1,269 @@
+"""Outcomes from a second source: each forecast borrows the columns of the row with its key."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from brierly.cells.text import Integers, Mask
+from brierly.errors import InputError, quoted
+from brierly.options import Options
+from brierly.sources.arrays import is_bare
+from brierly.sources.keys import Index, are_dates, key_of
+from brierly.sources.matches import MOST_EXAMPLES, Matches, shown
+from brierly.sources.plain_headers import as_text, recognised
+from brierly.sources.shaped import Borrowed, Read, ShapedSource, ShapedTable
+from brierly.sources.source import Source
+from brierly.sources.survey import Survey
+from brierly.sources.table import Table
+
+# Names the outcomes' column where the forecasts have one of the same name.
+PREFIX = "truth."
+_OF_WHAT_HAPPENED = ("outcome", "events", "total", "follow_up", "resolved")
+_FIRST_ROWS = 2**12
+
+
+@dataclass(frozen=True)
+class KeyPair:
+    ours: str
+    theirs: str
+    as_date: bool = False
+
+
+class Truth:
+    """The outcomes, read once for all batches. Another process gets every column of them."""
+
+    def __init__(self, source: Source, pairs: Sequence[KeyPair], whole: Table | None = None):
+        self._source, self._pairs, self._whole = source, pairs, whole
+        self._tables: dict[tuple[str, ...], tuple[Table, Index | None]] = {}
+        self._lock = Lock()
+
+    def read(self, columns: Sequence[str], numeric: Iterable[str]) -> tuple[Table, Index | None]:
+        keys = [pair.theirs for pair in self._pairs]
+        with self._lock:
+            if (wanted := tuple(columns)) not in self._tables:
+                table = self._whole or self._source.read([*keys, *wanted], {*numeric} - {*keys})
+                found = {
+                    str(at): key_of(table, pair.theirs, pair.as_date)
+                    for at, pair in enumerate(self._pairs)
+                }
+                self._tables[wanted] = table, Index.of(pl.DataFrame(found)) if found else None
+            return self._tables[wanted]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            if self._whole is None:
+                layout = self._source.layout
+                usable = [c for c in layout.columns if c not in {*layout.repeated, *layout.lacking}]
+                self._whole = self._source.read(usable, carried=usable)
+        return _received, (self._pairs, self._whole)
+
+
+def _received(pairs: Sequence[KeyPair], whole: Table) -> Truth:
+    survey = Survey(lambda column: [whole.frame[[column]]], whole.reading.missing)
+    return Truth(None, pairs, replace(whole, survey=survey))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Join:
+    """`columns` gives the outcomes' own name for each of theirs. With no keys, rows pair in order.
+
+    A hub's archive of outcomes leaves empty the keys that do not apply, and reaches beyond what was
+    forecast.
+    """
+
+    name: str
+    truth: Truth
+    pairs: tuple[KeyPair, ...]
+    columns: dict[str, str]
+    is_archive: bool = False
+
+    def __call__(self, read: Read, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
+        columns, numeric = list(columns), set(numeric)
+        theirs = {name: self.columns[name] for name in columns if name in self.columns}
+        if not theirs:
+            return read(columns, numeric)
+        keys = [pair.ours for pair in self.pairs]
+        own = [name for name in columns if name not in theirs]
+        table = read([*own, *keys], numeric.intersection(own).difference(keys))
+        truth, index = self.truth.read([*theirs.values()], map(theirs.get, numeric & {*theirs}))
+        if index is None:
+            rows, matches = table.row_numbers(np.arange(table.height)) - 1, None
+        else:
+            found = {str(at): key_of(table, p.ours, p.as_date) for at, p in enumerate(self.pairs)}
+            rows = index.rows_of(pl.DataFrame(found), self.is_archive)
+            used = np.zeros(truth.height + 1, bool)
+            used[rows] = True
+            used = used[index.first]
+            self._refuse_conflicts(truth, index, used, theirs.values())
+            matches = self._matches(table, truth, rows, used)
+        borrowed = {name: Borrowed(truth, column, rows) for name, column in theirs.items()}
+        table.remarks.extend(truth.notes)
+        return replace(ShapedTable.of(table).borrowing(borrowed), matches=matches)
+
+    def _matches(self, table: Table, truth: Table, rows: Integers, used: Mask) -> Matches:
+        alone = np.flatnonzero(rows < 0)
+        keys = table.frame[[*dict.fromkeys(pair.ours for pair in self.pairs)]]
+        examples = tuple(filter(None, shown(keys[alone[:MOST_EXAMPLES]])))
+        theirs = truth.frame[[*dict.fromkeys(pair.theirs for pair in self.pairs)]]
+        return Matches(
+            self.name, theirs, used, len(rows), len(rows) - len(alone), examples, self.is_archive
+        )
+
+    def _refuse_conflicts(
+        self, truth: Table, index: Index, used: Mask, columns: Iterable[str]
+    ) -> None:
+        """A key may repeat, so long as it says the same."""
+        again = np.flatnonzero(used & (index.first != np.arange(truth.height)))
+        for column in columns if len(again) else ():
+            if (row := first_unlike(truth, column, again, index.first[again])) is not None:
+                first = int(index.first[row])
+                key = " / ".join(truth.cell(pair.theirs, row) for pair in self.pairs)
+                raise InputError(
+                    f"{truth.place(row)}: the key {quoted(key)} has "
+                    f"{quoted(truth.cell(column, row))} in column {quoted(column)}, but "
+                    f"{quoted(truth.cell(column, first))} in {truth.place(first)}. Keep one row "
+                    "for each key or, if these are different events, add the column that tells "
+                    "them apart with another --on.",
+                    code="conflicting_outcome",
+                    option="on",
+                    column=column,
+                    rows=truth.row_numbers(np.array([first, row])),
+                )
+
+
+def first_unlike(table: Table, column: str, rows: Integers, others: Integers) -> int | None:
+    """The first of these rows whose cell means something else than that of its other row."""
+    cells = table.frame[column]
+    differs = cells.gather(rows).ne_missing(cells.gather(others)).to_numpy()
+    if differs.any():
+        codes = table.labels(column).codes
+        differs = codes[rows] != codes[others]
+    return int(rows[differs.argmax()]) if differs.any() else None
+
+
+def joined(
+    source: Source, truth: Source, pairs: Sequence[KeyPair], columns: dict[str, str], **how: bool
+) -> ShapedSource:
+    step = Join(truth.name, Truth(truth, pairs), tuple(pairs), columns, **how)
+    keys = ", ".join(quoted(pair.ours) for pair in pairs) or "position"
+    shaped = ShapedSource.of(source).then(step, columns, f"Joined to {truth.name} by {keys}.")
+    return replace(shaped, beside=(*shaped.beside, truth))
+
+
+def key_pairs(source: Source, truth: Source, names: Sequence[tuple[str, str]]) -> list[KeyPair]:
+    """Dates are matched as dates, since two sources seldom write them alike."""
+    sides = zip((source, truth), zip(*names, strict=True), strict=True)
+    ours, theirs = (next(side.parts(_FIRST_ROWS)).read(keys).frame for side, keys in sides)
+    return [KeyPair(a, b, are_dates(ours[a]) and are_dates(theirs[b])) for a, b in names]
+
+
+def with_truth(source: Source, truth: Source, options: Options) -> tuple[Source, dict[str, Any]]:
+    """The forecasts with the outcomes' columns, and the options that follow."""
+    if is_bare(source) or is_bare(truth):
+        _check_positions(source, truth, options)
+        pairs: list[KeyPair] = []
+    elif keys := options.on or options.id:
+        pairs = key_pairs(source, truth, [_key_names(source, truth, key, options) for key in keys])
+    else:
+        shared = next((name for name in truth.columns if source.find(name)), "KEY")
+        raise InputError(
+            f"Say which column joins {source.name} to {truth.name}, as in --on {quoted(shared)}, "
+            "or --on OURS=THEIRS if its names differ.",
+            code="option_needed",
+            option="on",
+        )
+    alike = {pair.theirs for pair in pairs if source.find(pair.theirs) == pair.ours}
+    columns = {
+        PREFIX + name if source.find(name) else name: name
+        for name in truth.columns
+        if name not in alike
+    }
+    shaped = joined(source, truth, pairs, columns)
+    implied = _from_the_truth(shaped, truth, options, pairs, columns)
+    return shaped, implied | _dependence(source, truth, options, pairs)
+
+
+def _key_names(source: Source, truth: Source, key: str, options: Options) -> tuple[str, str]:
+    ours, sign, theirs = (key, "", "") if source.find(key) else key.partition("=")
+    option = "--on" if options.on else "--id"
+    ours = source.column(ours, option)
+    try:
+        return ours, truth.column(theirs if sign else ours, option)
+    except InputError as error:
+        raise InputError(
+            f"{error} Name the keys that both have with --on KEY, or --on OURS=THEIRS.",
+            code=error.code,
+            option="on",
+            column=error.column,
+        ) from None
+
+
+def _check_positions(source: Source, truth: Source, options: Options) -> None:
+    if options.on or not (is_bare(source) and is_bare(truth)):
+        bare = source if is_bare(source) else truth
+        raise InputError(
+            f"{bare.name} is a bare array, which has no keys and pairs only with another, by "
+            "position. Give two arrays and no --on, or two tables and their key.",
+            option="on",
+        )
+    if source.estimated_rows() != truth.estimated_rows():
+        raise InputError(
+            f"{source.name} has {source.estimated_rows():,} rows, but {truth.name} has "
+            f"{truth.estimated_rows():,}. Arrays pair by position, so give both the same rows.",
+            option="truth",
+        )
+
+
+def _from_the_truth(
+    source: Source, truth: Source, options: Options, pairs: list[KeyPair], columns: dict[str, str]
+) -> dict[str, Any]:
+    """What happened is looked for among the outcomes first."""
+    outward = {own: name for name, own in columns.items()}
+    implied: dict[str, Any] = {}
+    for keyword in _OF_WHAT_HAPPENED:
+        if not (given := getattr(options, keyword)):
+            continue
+        if (own := truth.find(as_text(given))) in outward:
+            implied[keyword] = outward[own]
+        elif keyword == "outcome":
+            _refuse_shared_names(source, as_text(given), outward)
+    if not (options.outcome or options.events):
+        others = [name for name in outward if name not in {pair.theirs for pair in pairs}]
+        plain = [name for name in recognised(truth, "--outcome") if name in others] or others
+        if len(plain) == 1:
+            implied["outcome"] = outward[plain[0]]
+    return implied
+
+
+def _refuse_shared_names(source: Source, outcome: str, outward: dict[str, str]) -> None:
+    try:
+        used = source.expression_columns(outcome, "--outcome")
+    except InputError:
+        return  # It is a map, or is refused where the outcome is read.
+    for own, name in outward.items():
+        if name != own and source.find(own) in used:
+            raise InputError(
+                f"--outcome uses {quoted(own)}, which both sources have. Write {quoted(name)} for "
+                "that of the outcomes, or rename one.",
+                option="outcome",
+                column=own,
+            )
+
+
+def _dependence(
+    source: Source, truth: Source, options: Options, pairs: list[KeyPair]
+) -> dict[str, Any]:
+    """The key says what was forecast, and forecasts that share one outcome are not independent."""
+    keys = [pair.ours for pair in pairs]
+    if options.id or not keys:
+        return {}
+    if options.forecaster or options.long or options.updates or options.lead is not None:
+        return {"id": keys}
+    if options.cluster or getattr(options, "independent", False):
+        return {}
+    first = next(source.parts(2**16)).read(keys).frame.head(2**16).drop_nulls()
+    return {"cluster": keys} if first.n_unique() < first.height else {}

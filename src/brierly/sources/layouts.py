@@ -1,0 +1,87 @@
+"""Forecasts as people hold them: in a database or a hub, nested, long, or apart from outcomes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from brierly.errors import InputError
+from brierly.journal import Journal, is_journal
+from brierly.options import Options
+from brierly.options.parse import InMemory
+from brierly.sources.database import is_database, open_database
+from brierly.sources.hub import hub_of, open_hub
+from brierly.sources.join import with_truth
+from brierly.sources.long import with_long
+from brierly.sources.looks_long import refuse_long
+from brierly.sources.nested import implied_by_fields, with_fields
+from brierly.sources.opening import open_source
+from brierly.sources.options import Reading
+from brierly.sources.source import Source
+
+Opened = tuple[Source, dict[str, Any]]
+
+
+def open_layout(
+    source: Any, options: Options, reading: Reading, with_rows: Callable[[Source], Opened]
+) -> Opened:
+    """A source with one forecast and its outcome in each row, and the options that it implies.
+
+    `with_rows` settles the rows of a grid.
+    """
+    truth = _open_truth(source, options, reading)
+    if (hub := hub_of(source)) is not None:
+        return open_hub(hub, truth, options, reading)
+    if options.output_type:
+        raise InputError(
+            "--output-type is for a hub's folder, which holds model-output. Leave it out.",
+            option="output_type",
+        )
+    if is_database(source):
+        table: Source = open_database(source, options.query, reading)
+    else:
+        table = open_source(source, reading)
+    table, implied = with_rows(table)
+    if not implied:
+        table = with_fields(table, options)
+        implied = implied_by_fields(table, options)
+
+    def so_far() -> Options:
+        return type(options).of(options.as_keywords() | implied)
+
+    if truth is not None:
+        table, more = with_truth(table, with_fields(truth, options, forecasts=False), so_far())
+        implied |= more
+    if not options.long:
+        refuse_long(table, so_far())
+        return table, implied
+    table, more = with_long(table, so_far())
+    return table, implied | more
+
+
+def _open_truth(source: Any, options: Options, reading: Reading) -> Source | None:
+    """A query is for the forecasts or, if they are in no database, for the outcomes."""
+    truth = options.truth.value if isinstance(options.truth, InMemory) else options.truth
+    query = None if is_database(source) else options.query
+    if query and not is_database(truth):
+        raise InputError(
+            "--query is for a SQLite file or a database's URL, and the source is neither. Check "
+            "its name, or leave the query out.",
+            option="query",
+        )
+    if truth is None:
+        return None
+    if not query and (isinstance(truth, Journal) or (isinstance(truth, str) and is_journal(truth))):
+        return open_source(Journal(truth).frame(), reading)
+    if not is_database(truth):
+        # The options on how to read are those of the forecasts' file.
+        return open_source(truth, replace(reading, sheet=None, separator=None))
+    try:
+        return open_database(truth, query, reading)
+    except InputError as error:
+        if error.code != "option_needed" or query == options.query:
+            raise
+    raise InputError(
+        "One --query cannot read both the forecasts and the outcomes. Join them in the query, "
+        "or save the outcomes as a file.",
+        option="truth",
+    )
