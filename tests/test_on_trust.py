@@ -39,6 +39,7 @@ def main_score(ran):
         (RAIN.format(-999), '--outcome "mm > 0.2" --where "mm <> -999"', 7 / 150),
         ("p,z / 0.8,-700 / 0.3,-999 / 0.1,-1200", '--outcome "z > -800"', 7 / 150),
         ("p,z / 0.8,999 / 0.3,20 / 0.1,600", '--outcome "z > 800"', 7 / 150),
+        ("p,y,s / 0.8,1,2010-11 / 0.3,0,2019-20", "--where \"s = '2010-11'\"", 0.04),
         ("p,y / 0.8,H / 0.3,D / 0.1,A", "--positive H", 7 / 150),
         ("p,y / 0.8,won / 0.3,draw / 0.1,lost", "--positive won", 7 / 150),
         ("p,y / 0.8,closed / 0.3,open / 0.1,open", "--positive closed", 7 / 150),
@@ -141,6 +142,12 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
     ("text", "options", "named"),
     [
         ("h,a,y / 1.1,1.2,H", "--odds H=h,A=a", "imply 174% in all, a margin that no bookmaker"),
+        ("p,y / 0.8,1 / 0.3,0 / 0.3,-99", "--positive 1", '"-99" is neither the event'),
+        (
+            "p,mm / 0.8,T / 0.3,M / 0.3,2",
+            '--outcome "coalesce(mm, 0) > 0.5"',
+            '"T" is not a number',
+        ),
         ("h,a,y / 9,8,H", "--odds H=h,A=a", "no bookmaker"),
         ("h,a,y / -150,2.3,H", "--odds H=h,A=a", 'column "h": "-150" is not decimal odds'),
         ("h,a,y / 1/4,3,H", "--odds H=h,A=a", 'column "a": "3" is beside fractional odds'),

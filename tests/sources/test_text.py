@@ -51,6 +51,7 @@ SAME_TABLE = {
     "starts like zlib": ("n,p,y\nx^2,0.7,1\nb,0.25,0\n", [2, 3]),
     "footer": ("p,y\n0.7,1\n0.25,0\n\nSource: our own records\n", [2, 3]),
     "close footer": ("p,y\n0.7,1\n0.25,0\nEnd of report\n", [2, 3]),
+    "fenced": ("```csv\np,y\n0.7,1\n0.25,0\n```\n", [3, 4]),
     "row names": (",p,y\n0,0.7,1\n1,0.25,0\n", [2, 3]),
     "repeated unused name": ("n,n,p,y\na,b,0.7,1\na,b,0.25,0\n", [2, 3]),
     "gzip": (gzip.compress(b"p,y\n0.7,1\n0.25,0\n"), [2, 3]),

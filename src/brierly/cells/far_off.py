@@ -16,6 +16,7 @@ _MARKERS = {
     for sign in (1, -1)
     if not 0 < sign * value < 900
 }
+_MARKERS |= {float(np.float32(marker)) for marker in _MARKERS}
 
 
 def refuse_far_off(values: Floats, format: Format, real: tuple[float, ...]) -> None:
@@ -26,7 +27,7 @@ def refuse_far_off(values: Floats, format: Format, real: tuple[float, ...]) -> N
             if _is_far(marker, others) and _is_far(
                 marker, np.array([*map(float, format.shown(_ends, everywhere=True))])
             ):
-                shown = f"{marker:.16g}"
+                shown = repr(marker).removesuffix(".0")
                 problem = (
                     "is a usual marker for a gap, and far from the other values. Add "
                     f"--missing {shown} if it is one, or --real {shown} if it is a true value."

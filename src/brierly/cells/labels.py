@@ -86,9 +86,10 @@ def to_labels(
 
 def spellings(cells: pl.Series) -> dict[str, str]:
     """The commonest spelling of each label that has letters, by its `folded` form."""
-    counts = _canonical(trimmed(cells), None).rename("name").drop_nulls().value_counts()
-    names = counts.sort("count", "name", descending=[False, True])["name"]
-    names = names.filter(names.str.contains(LETTERED))
+    values, codes = distinct(cells.cast(pl.String))
+    counts = pl.DataFrame({"name": _canonical(trimmed(values), None), "n": np.bincount(codes)})
+    totals = counts.filter(pl.col("name").str.contains(LETTERED)).group_by("name").sum()
+    names = totals.sort("n", "name", descending=[False, True])["name"]
     return dict(zip(folded(names), names, strict=True))
 
 

@@ -19,7 +19,8 @@ _OPEN_WORDS = ("?", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown"
 # These may be the opposite of an event, but beside another opposite they leave it open.
 _UNSETTLED = (
     "- open ongoing running undecided unsettled missing n.a. nd tba ?? ... cancelled canceled "
-    "postponed abandoned suspended voided push refund refunded withdrawn ambiguous error"
+    "postponed abandoned suspended voided push refund refunded withdrawn ambiguous error "
+    "-9 -99 -999 -9999 999 9999"
 )
 _PAIRS = (
     "won,win,w,winner/lost,loss,lose,l,loser pass,passed/fail,failed "

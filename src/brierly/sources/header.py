@@ -13,6 +13,7 @@ Row = Sequence[str]
 
 SAMPLE_ROWS = 200
 _VALUE = re.compile(r"[-+]?[.,]?[0-9][-+0-9.,:/ eETZ]*%?")
+_REMARK = re.compile(r" |^\W{3}")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean|overall):?")
 
 
@@ -133,7 +134,7 @@ def count_footer(
 ) -> int:
     """How many of a table's last rows are remarks. A totals row is refused.
 
-    A remark is one cell of words, below an empty row or below a column of numbers or dates.
+    A remark is one cell of words or a rule such as ---, below an empty row or below a column of numbers or dates.
     """
     footer = 0
     for position in reversed(range(len(last))):
@@ -142,7 +143,7 @@ def count_footer(
             footer = len(last) - position
         elif width < 2 or filled(row) > 1 or not row[0] or not is_wordy(row):
             remarks = last[position + 1 : len(last) - footer]
-            if row[0] and is_value(row[0]) and all(" " in remark[0] for remark in remarks):
+            if row[0] and is_value(row[0]) and all(_REMARK.search(one[0]) for one in remarks):
                 footer = len(last) - position - 1
             break
     body = [at for at in range(len(last) - footer) if any(last[at])]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from brierly.errors import InputError
+from brierly.errors import InputError, quoted
 from brierly.sources.files import File
 from brierly.sources.frames import Frame, from_mapping, from_polars
 from brierly.sources.header import check_header
@@ -27,10 +27,12 @@ def read_json(file: File, reading: Reading) -> Frame:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
-            raise _invalid(file, error.lineno, error.msg) from None
+            found = quoted(text[error.pos : error.pos + 99].partition("\n")[0], 20)
+            reason = f"{error.msg.removesuffix(' at').lower()} at {found}"
+            raise _invalid(file, error.lineno, reason) from None
         return _from_lines(file, text)
     except (ValueError, RecursionError):
-        raise _invalid(file, 1, "A value is too long or too deeply nested") from None
+        raise _invalid(file, 1, "a value is too long or too deeply nested") from None
     if isinstance(document, dict):
         lists = [value for value in document.values() if isinstance(value, list)]
         tables = [value for value in lists if value and isinstance(value[0], dict)]
@@ -88,7 +90,7 @@ def _from_lines(file: File, text: str) -> Frame:
             try:
                 records.append(json.loads(line))
             except (ValueError, RecursionError) as error:
-                raise _invalid(file, number, getattr(error, "msg", "A value is too long")) from None
+                raise _invalid(file, number, getattr(error, "msg", "a value is too long")) from None
             numbers.append(number)
     return _from_records(file, records, numbers)
 
@@ -122,6 +124,6 @@ class _Column:
 
 def _invalid(file: File, line: int, reason: str) -> InputError:
     return InputError(
-        f"{file.name}, line {line} is not valid JSON: {reason.removesuffix(' at').lower()}. "
+        f"{file.name}, line {line} is not valid JSON: {reason}. "
         "Correct it, or check that the file is whole and in the encoding that --encoding names."
     )

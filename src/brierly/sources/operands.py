@@ -23,11 +23,8 @@ _DATE_FUNCTIONS = frozenset({"year", "month", "day"})
 _TEXT_FUNCTIONS = frozenset(
     {"length", "lower", "upper", "trim", "substr", "starts_with", "ends_with"}
 )
-_NUMERIC = (
-    _ARITHMETIC
-    | {"number"}
-    | FUNCTIONS - _TEXT_FUNCTIONS - {"coalesce", "nullif", "greatest", "least"}
-)
+_CHOOSING = frozenset({"coalesce", "nullif", "greatest", "least"})
+_NUMERIC = _ARITHMETIC | {"number"} | FUNCTIONS - _TEXT_FUNCTIONS - _CHOOSING
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -147,17 +144,16 @@ def _typed(
     beside = {sign for _, signs in _places(tokens, column) for sign in signs}
     if cells.dtype == pl.Boolean and not texts:
         return cells
-    kind = "date" if cells.dtype.is_temporal() else "number"
-    if not (cells.dtype.is_temporal() or cells.dtype.is_numeric()):
-        kind = min(table.format(column).shown(_kind), default="text" if texts else "number")
     against_numbers = all(_NUMBER.fullmatch(label_key(text)) for text in texts.values())
     against_dates = bool(texts) and all(map(_is_date, texts.values()))
-    is_counted = kind == "number" and bool(texts) and against_numbers
-    if (
-        beside & _DATE_FUNCTIONS
-        or (against_dates and not is_counted)
-        or (kind == "date" and not texts)
+    kind = "date" if cells.dtype.is_temporal() else "number"
+    may_be_season = any(map(_is_season, texts.values()))
+    if (against_numbers or may_be_season) and not (
+        cells.dtype.is_temporal() or cells.dtype.is_numeric()
     ):
+        kind = min(table.format(column).shown(_kind), default=kind)
+    against_dates &= kind != "season" and not (kind == "number" and against_numbers)
+    if beside & _DATE_FUNCTIONS or against_dates or (kind == "date" and not texts):
         times = table.times(column)
         if times.numeric and not (gaps := np.isnan(times.values)).all():
             problem = f"is a plain number, and the expression needs a date. {SERIAL_REMEDY}"
@@ -168,7 +164,9 @@ def _typed(
     elif kind in ("number", "truth"):
         is_number = not beside & _TEXT_FUNCTIONS
     else:
-        is_number = bool(beside & (_NUMERIC | _ORDERINGS if kind == "mixed" else _NUMERIC))
+        is_number = bool(
+            beside & (_NUMERIC | _ORDERINGS | _CHOOSING if kind == "mixed" else _NUMERIC)
+        )
     if is_number:
         # A condition may be the very way in which a user leaves markers out.
         values = (table.numbers if expression.option == "--where" else table.measured)(column)
@@ -183,6 +181,8 @@ def _kind(text: pl.Series) -> set[str]:
     truths = text.str.contains("^(?i:true|false)$")
     if truths.any() and (truths | text.is_in(["0", "1"])).all():
         return {"truth"}
+    if all(map(_is_season, text)):
+        return {"season"}
     if text.head(1).cast(pl.Float64, strict=False).has_nulls() and _is_date(text[0]):
         return {"date"}
     numbers = text.str.contains(r"^[-+\x{2212}]?[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?%?$")
@@ -203,8 +203,14 @@ def _numbers(table: "Table", column: str, values: pl.Series, is_truth: bool) -> 
     return values
 
 
+def _is_season(text: str) -> bool:
+    """2010-11 is no November beside 2019-20."""
+    found = re.fullmatch("([0-9]{4})[-/]([0-9]{2})", text)
+    return found is not None and (int(found[1]) + 1) % 100 == int(found[2])
+
+
 def _is_date(text: str) -> bool:
-    for order in ("dmy", "mdy"):
+    for order in ("dmy", "mdy") if any(map(str.isdigit, text)) else ():
         try:
             return not parse_time(text, "", order).numeric
         except InputError:

@@ -16,7 +16,7 @@ from brierly.cells.text import filled
 from brierly.sources.frames import stacked
 
 # The first rows nearly always answer a question; where they do not, longer stretches are quicker.
-_FIRST_ROWS, _MOST_ROWS = 1000, 2**17
+_FIRST_ROWS, _MOST_ROWS = 1000, 2**16
 
 
 class Unsettled(Exception):
