@@ -142,6 +142,7 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
     ("text", "options", "named"),
     [
         ("h,a,y / 1.1,1.2,H", "--odds H=h,A=a", "imply 174% in all, a margin that no bookmaker"),
+        ("q,value,y / A,0,2 / A,1,2 / B,10,12", "--members value --id q", "--long"),
         ("p,y / 0.8,1 / 0.3,0 / 0.3,-99", "--positive 1", '"-99" is neither the event'),
         (
             "p,mm / 0.8,T / 0.3,M / 0.3,2",

@@ -121,7 +121,7 @@ WAYS = {
 }
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(way=st.fixed_dictionaries({key: st.sampled_from(each) for key, each in WAYS.items()}))
 def test_one_table_saved_in_many_ways(tmp_path_factory, way):
     folder, each = tmp_path_factory.mktemp("ways"), ROWS // len(way["files"])

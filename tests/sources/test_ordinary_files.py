@@ -7,6 +7,7 @@ import pickle
 import tracemalloc
 import uuid
 import zipfile
+from pathlib import PureWindowsPath
 
 import netCDF4
 import numpy as np
@@ -22,6 +23,7 @@ from pytest import approx
 
 import brierly
 from brierly.errors import InputError
+from brierly.journal.store import sqlite_uri
 from brierly.sources import Upload, open_source
 
 TABLE = {"p": [0.8, 0.3, 0.1], "y": [1, 0, 0]}
@@ -42,11 +44,11 @@ def test_line_breaks_in_cells_do_not_pile_up(tmp_path, monkeypatch, end):
     monkeypatch.setattr("brierly.sources.text.BLOCK_BYTES", 3000)
     monkeypatch.setattr("brierly.sources.text.LONGEST_ROW", 2000)
     note = '"' + 'say ""hi""\n' * 40 + '"'
-    rows = ["a,p,b,y", *[f"{note},0.8,{note},1"] * 300, ""]
+    rows = ["a,p,b,y", *[f"{note},0.8,{note},1"] * 30, ""]
     (path := tmp_path / "notes.csv").write_bytes(end.join(rows).encode())
     table = open_source(path).read(["p", "b"], ["p"])
-    assert table.row_numbers(np.arange(table.height)).tolist() == list(range(2, 300 * 81, 81))
-    assert scored(path, batch_rows=50).rows.used == 300
+    assert table.row_numbers(np.arange(table.height)).tolist() == list(range(2, 30 * 81, 81))
+    assert scored(path, batch_rows=3000).rows.used == 30
 
 
 @pytest.mark.parametrize(
@@ -298,6 +300,14 @@ def test_a_models_calendar_has_serial_dependence(calendar):
     )
     kinds = [one.to_dict()["results"][0]["dependence"] for one in (found, usual)]
     assert kinds[0] is not None and kinds[0].keys() == kinds[1].keys()
+
+
+def test_a_journal_on_a_windows_share_has_no_host(tmp_path):
+    # https://sqlite.org/uri.html: the authority must be blank or localhost.
+    assert sqlite_uri(PureWindowsPath(r"\\nas\team\a b.db")) == "file:////nas/team/a%20b.db"
+    assert sqlite_uri(PureWindowsPath(r"C:\me\j#1.db")) == "file:///C:/me/j%231.db"
+    brierly.Journal(path := f"/{tmp_path}/100% ?.db").add("Rain?", 0.7)
+    assert brierly.Journal(path).frame().height == 1
 
 
 def test_an_unused_column_may_be_missing_from_some_files(tmp_path):

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import chain, compress, count, islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
 from brierly.errors import InputError, printable
 from brierly.journal import index, times
@@ -258,8 +259,14 @@ def blank_store(path: Path) -> Iterator[Store]:
         yield Store(_start(blank), path)
 
 
+def sqlite_uri(absolute: PurePath) -> str:
+    """`as_uri` makes a Windows share's server the URI's host, and SQLite takes no host."""
+    start = "file://" if absolute.as_posix().startswith("/") else "file:///"
+    return start + quote(os.fsencode(absolute.as_posix()), safe="/:")
+
+
 def _connect(path: Path, query: str) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?{query}"
+    address = f"{sqlite_uri(path.absolute())}?{query}"
     return sqlite3.connect(address, uri=True, timeout=WAIT_SECONDS, isolation_level=None)
 
 

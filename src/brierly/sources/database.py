@@ -14,6 +14,7 @@ import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.journal import is_journal
+from brierly.journal.store import sqlite_uri
 from brierly.sources import servers
 from brierly.sources.frames import Frame, Slice, from_polars, stacked
 from brierly.sources.options import Reading
@@ -158,7 +159,7 @@ def _from_sqlite(path: Path, name: str, query: str | None) -> servers.Batches:
 
     tables: list[str] = []
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{sqlite_uri(path)}?mode=ro", uri=True)) as connection:
             tables += _tables(connection)
             # Read-only files still allow ATTACH and VACUUM INTO, which write others.
             connection.set_authorizer(authorize)

@@ -134,7 +134,7 @@ def count_footer(
 ) -> int:
     """How many of a table's last rows are remarks. A totals row is refused.
 
-    A remark is one cell of words or a rule such as ---, below an empty row or below a column of numbers or dates.
+    A remark is one cell of words or dashes, below an empty row or a column of numbers or dates.
     """
     footer = 0
     for position in reversed(range(len(last))):

@@ -32,9 +32,7 @@ def opened(
     table: Source
     if not options.query and (journal := journal_of(source)) is not None:
         for keyword in filter(options.is_set, ("truth", "long", "output_type", "logits")):
-            message = (
-                f"{flag_name(keyword)} cannot be used with a journal. Leave it out."
-            )
+            message = f"{flag_name(keyword)} cannot be used with a journal. Leave it out."
             raise InputError(message, code="option_clash", option=keyword)
         table, implied = open_journal(journal, options, reading_of(options))
     else:
