@@ -10,7 +10,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import design_effect, discounted
+from brierly.stats.drift.dispersion import design_effect, discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
@@ -68,7 +68,7 @@ def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, float]:
     # Shared luck in the level bends the slope too, in rare events most of all.
     effect[-1] = np.maximum(effect[-1], effect[:-1].mean(axis=0))
     table = table.copy()
-    table[:, :TILTS] = discounted(table[:, :TILTS], cases, effect, squares)
+    discount(table[:, :TILTS], cases, effect, squares)
     table[:, SAID:] /= effect[:, None]
     return table, float(effect[:, -1].min())
 

@@ -8,7 +8,6 @@ streams of benchmarks/alerts.py.
 import numpy as np
 
 from brierly.stats.arrays import Floats
-from brierly.stats.drift.steps import running
 
 # Standard errors by which steps must scatter beyond chance before they are discounted. With fewer,
 # independent streams are often slowed; with more, dependence is found too late.
@@ -21,7 +20,7 @@ PRIOR_CORRELATION = 0.005
 SMALL_SAMPLE = 12.0
 # From this many jumps on, the largest is left out: it may be the very change that is looked for.
 ENOUGH_JUMPS = 7
-# With fewer steps than this, the caps in `discounted` add up to less than a usual threshold.
+# With fewer steps than this, the caps in `discount` add up to less than a usual threshold.
 FEWEST_STEPS = 5
 
 
@@ -51,14 +50,15 @@ def design_effect(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     return np.asarray(1 + others * np.minimum(correlation, 1))
 
 
-def discounted(evidence: Floats, cases: Floats, effect: Floats, squares: Floats) -> Floats:
-    """`evidence` has shape (lines, bets, steps); `effect` and `squares` lack the axis of bets."""
+def discount(evidence: Floats, cases: Floats, effect: Floats, squares: Floats) -> None:
+    """Change `evidence`, of shape (lines, bets, steps). `effect` and `squares` have no bets."""
     several = cases > 1
     seen = np.cumsum(several & (squares > 0), axis=-1)
     # A few steps cannot show how much steps differ. These caps add up to just over the lowest
     # threshold at the fourth, and from the eighth on one step can alert alone.
     cap = np.where(several, np.maximum(seen**2 / 4, 1), np.inf)
-    return np.asarray(np.minimum(evidence / effect[:, None], cap[:, None]))
+    evidence /= effect[:, None]
+    np.minimum(evidence, cap[:, None], out=evidence)
 
 
 def _pairs(by_step: Floats) -> Floats:
@@ -67,4 +67,6 @@ def _pairs(by_step: Floats) -> Floats:
 
 def _before(by_jump: Floats) -> Floats:
     """For each step, the total over the jumps between earlier steps."""
-    return np.insert(running(by_jump)[..., :-1], 0, 0, axis=-1)
+    totals = np.zeros((*by_jump.shape[:-1], by_jump.shape[-1] + 1))
+    np.cumsum(by_jump[..., :-1], axis=-1, out=totals[..., 2:])
+    return totals

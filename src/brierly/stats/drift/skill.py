@@ -8,7 +8,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import design_effect, discounted
+from brierly.stats.drift.dispersion import design_effect, discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
@@ -56,16 +56,18 @@ def spread_evidence(steps: Steps, prob: Floats) -> Floats:
 def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> list[Floats]:
     """Bet that each row's sign, in units of `scale` and cut to [-1, 1], is under the bar."""
     value = np.clip(sign * steps.repeat(_inverse(scale) * (steps.first > 0)), -1, 1)
-    level = steps.earlier_mean(value)
-    variance = np.maximum(steps.earlier_mean(value * value) - level**2, 0)
+    total, squares = steps.sum(value), steps.sum(value * value)
+    level = steps.per_earlier_row(total)
+    variance = np.maximum(steps.per_earlier_row(squares) - level**2, 0)
     bar = kept * np.maximum(level - 2 * np.sqrt(variance / np.maximum(steps.first, 1)), 0)
     bar[steps.first < WARM_UP] = 0
     short = steps.repeat(bar) - value
     columns = [steps.sum(np.log(1 + bet * short)) * (bar > 0) for bet in BETS]
     surplus = value - steps.repeat(kept * np.maximum(level, 0))
-    excess = (value - steps.repeat(level)) * steps.repeat(bar > 0)
+    excess = (total - steps.rows * level) * (bar > 0)
+    about_level = np.maximum(squares - level * (total + excess), 0) * (bar > 0)
     recovered = steps.sum(np.log(1 + BETS[-1] * surplus))
-    return [*columns, recovered, bar * steps.rows, steps.sum(excess), steps.sum(excess**2)]
+    return [*columns, recovered, bar * steps.rows, excess, about_level]
 
 
 def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, float]:
@@ -74,7 +76,7 @@ def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, float]:
         return table, 1.0
     effect = design_effect(rows, table[:, EXCESS], table[:, SQUARES])
     table = table.copy()
-    table[:, :BAR] = discounted(table[:, :BAR], rows, effect, table[:, SQUARES])
+    discount(table[:, :BAR], rows, effect, table[:, SQUARES])
     return table, float(effect[GAIN, -1])
 
 

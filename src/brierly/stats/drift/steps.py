@@ -32,7 +32,10 @@ class Steps:
 
     def earlier_mean(self, by_row: Floats) -> Floats:
         """For each step, the mean over the rows of all earlier steps (0 for the first)."""
-        return running(self.sum(by_row))[..., :-1] / np.maximum(self.first, 1)
+        return self.per_earlier_row(self.sum(by_row))
+
+    def per_earlier_row(self, by_step: Floats) -> Floats:
+        return running(by_step)[..., :-1] / np.maximum(self.first, 1)
 
     def recent_mean(self, by_row: Floats, rows: int) -> Floats:
         """For each step, the mean over it and the fewest steps before it that hold `rows`."""
