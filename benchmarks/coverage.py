@@ -4,15 +4,12 @@ python -m benchmarks.coverage [RUNS]
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 from scipy import signal, special, stats
 
-from brierly.stats.evaluation import Settings, evaluate
-from brierly.stats.sample import Sample
-
-EDGES = np.arange(11) / 10
+import brierly
+from benchmarks.runs import as_groups, options_for
 
 
 def forecaster(mean, deviation, boldness=1.0):
@@ -21,7 +18,7 @@ def forecaster(mean, deviation, boldness=1.0):
     def draw(rng, n):
         log_odds = rng.normal(mean, deviation, n)
         happened = rng.random(n) < special.expit(log_odds)
-        return Sample(special.expit(boldness * log_odds), happened.astype(np.int8))
+        return {"p": special.expit(boldness * log_odds), "y": happened}
 
     return draw
 
@@ -31,21 +28,21 @@ OVERCONFIDENT, RARE = forecaster(0, 1, boldness=2.5), forecaster(-5.08, 1)
 
 
 def weighted(rng, n):
-    return replace(BALANCED(rng, n), weight=rng.lognormal(0, 1, n))
+    return BALANCED(rng, n) | {"weight": rng.lognormal(0, 1, n)}
 
 
 def clustered(rng, n):
     """Each outcome is forecast 25 times."""
     events, cluster = BALANCED(rng, n // 25), np.arange(n) // 25
-    prob = special.expit(special.logit(events.prob)[cluster] + rng.normal(0, 0.1, n))
-    return Sample(prob, events.outcome[cluster], cluster=cluster)
+    prob = special.expit(special.logit(events["p"])[cluster] + rng.normal(0, 0.1, n))
+    return {"p": prob, "y": events["y"][cluster], "cluster": cluster}
 
 
 def serial(rng, n):
     """Signal and noise both have autocorrelation 0.6."""
     shocks = rng.normal(size=(2, n + 50))
     known, noise = signal.lfilter([0.8], [1, -0.6], shocks)[:, 50:]
-    return Sample(special.ndtr(known), (noise < known).astype(np.int8), time=np.arange(n) * 1.0)
+    return {"p": special.ndtr(known), "y": noise < known, "time": np.arange(n)}
 
 
 # Name, forecasts, n, and whether they are calibrated.
@@ -67,7 +64,7 @@ SCENARIOS = [
 def truth(draw):
     """By the plain formulas, on two million rows."""
     sample = draw(np.random.default_rng(99), 2_000_000 * (5 if draw is clustered else 1))
-    prob, happened = sample.prob, sample.outcome == 1
+    prob, happened = sample["p"], sample["y"]
     rate, brier = happened.mean(), np.mean((prob - happened) ** 2)
     ranked = stats.rankdata(prob[:2_000_000])[happened[:2_000_000]]
     others = min(len(prob), 2_000_000) - len(ranked)
@@ -79,25 +76,35 @@ def truth(draw):
     }
 
 
+def _entries(samples, simulations, resamples):
+    if not (simulations or resamples):
+        table, options = as_groups(samples)
+        return brierly.score(table, simulations=0, **options).results[1:]
+    # Each run needs a seed of its own.
+    draws = {"simulations": simulations, "bootstrap": resamples}
+    return [
+        brierly.score(one, seed=run, **draws, **options_for(one)).results[0]
+        for run, one in enumerate(samples)
+    ]
+
+
 def simulate(draw, n, runs, simulations=0, resamples=0, seed=1):
     """Shares of runs. Skill and AUC count only runs with ten or more of each outcome."""
     true, rng = truth(draw), np.random.default_rng(seed)
     seen = {key: [] for key in (*true, "t", "width", "rejects")}
-    for run in range(runs):
-        sample = draw(rng, n)
-        found = evaluate(sample, Settings(EDGES, 0.95, run, simulations, resamples))
-        (event,) = found.events
-        estimates = dict(found.losses)
-        if min(sample.outcome.sum(), n - sample.outcome.sum()) >= 10:
-            estimates |= {"skill": found.skill, "auc": event.auc}
+    samples = [draw(rng, n) for _ in range(runs)]
+    for sample, found in zip(samples, _entries(samples, simulations, resamples), strict=True):
+        estimates = {"brier": found.brier, "log_loss": found.log_loss}
+        if min(sample["y"].sum(), n - sample["y"].sum()) >= 10:
+            estimates |= {"skill": found.skill, "auc": found.auc}
         for key, estimate in estimates.items():
             seen[key].append(estimate.low <= true[key] <= estimate.high)
-        loss, brier = (sample.prob - sample.outcome) ** 2, found.losses["brier"]
+        loss, brier = (sample["p"] - sample["y"]) ** 2, found.brier
         half = stats.t.ppf(0.975, n - 1) * loss.std(ddof=1) / np.sqrt(n)
         seen["t"].append(abs(loss.mean() - true["brier"]) <= half)
         seen["width"].append((brier.high - brier.low) / (2 * half))
         if simulations:
-            seen["rejects"].append(event.calibration.p_value <= 0.05)
+            seen["rejects"].append(found.calibration_p_value <= 0.05)
     shares = {key: np.mean(values) for key, values in seen.items() if len(values) >= runs / 4}
     return shares | {"width": np.median(seen["width"])}
 

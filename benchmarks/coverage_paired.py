@@ -4,23 +4,34 @@ python -m benchmarks.coverage_paired [RUNS] [closed | bootstrap | splits | field
 """
 
 import sys
-from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 from scipy import signal
 from scipy.special import expit
 
-from brierly.stats.comparison.confidence_set import holm
-from brierly.stats.comparison.paired import compare_panel
-from brierly.stats.comparison.paired_summary import Panel, Side
-from brierly.stats.inference.censoring import FollowUp
-from brierly.stats.sample import Sample
+import brierly
+from benchmarks.runs import as_groups, options_for
 
 
-def panel(probs, outcome, **layout):
-    events = Sample(probs[0], outcome.astype(np.int8), **layout)
-    return Panel.of(events, [Side(replace(events, prob=prob)) for prob in probs])
+def table_of(probs, outcome, layout):
+    columns = {f"p{at}": prob for at, prob in enumerate(probs)} | {"y": outcome} | layout
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def compared(table, **options):
+    names = [name for name in table if name.startswith("p")]
+    return brierly.compare(table, prob=names, simulations=0, **options_for(table) | options)
+
+
+def _pairs(tables, resamples=0):
+    """The one pair of each table."""
+    if resamples:
+        return [
+            compared(one, bootstrap=resamples, seed=run).pairs[0] for run, one in enumerate(tables)
+        ]
+    table, options = as_groups(tables)
+    return compared(table, **options).pairs[1:]
 
 
 def independent(rng, n, centre=0.0, spread=1.0, noise=(0.3, 1.0), weighted=False):
@@ -59,9 +70,7 @@ def censored(rng, n):
     logit = rng.normal(-0.3, 1, n)
     probs = [expit(logit + rng.normal(0, each, n)) for each in (0.3, 1.0)]
     time, leaves = rng.exponential(1 / np.logaddexp(0, logit)), rng.exponential(1.37, n)
-    follow_up = FollowUp.of(np.minimum(time, leaves), time <= leaves, 1.0)
-    happened = time <= np.minimum(leaves, 1)
-    return probs, happened, {"weight": follow_up.weight, "follow_up": follow_up}
+    return probs, time <= leaves, {"follow_up": np.minimum(time, leaves)}
 
 
 # How the data are made, how many rows they have, and the least coverage wanted.
@@ -83,16 +92,14 @@ DESIGNS = {
 METHODS = {"closed": ("closed form", 0), "bootstrap": ("199 resamples", 199)}
 
 
-def _differences(probs, outcome, layout, resamples=0, seed=0):
-    (duel,) = compare_panel(panel(probs, outcome, **layout), 0.95, resamples, seed).duels
-    return [one.difference for one in (duel.losses["brier"], duel.losses["log_loss"], duel.auc)]
+def _differences(pair):
+    return pair.difference, pair.log_loss.difference, pair.auc.difference
 
 
 @cache
 def _truth(name, rows):
-    probs, outcome, layout = DESIGNS[name][0](np.random.default_rng(99), rows)
-    weight = {"weight": layout.get("weight")}
-    return [one.value for one in _differences(probs, outcome, weight)]
+    table = table_of(*DESIGNS[name][0](np.random.default_rng(99), rows))
+    return [one.value for one in _differences(compared(table).pairs[0])]
 
 
 def coverage(name, runs, resamples=0, seed=0, population=1_000_000):
@@ -101,11 +108,9 @@ def coverage(name, runs, resamples=0, seed=0, population=1_000_000):
     held = [
         [
             np.nan if one.low is None else one.low <= truth <= one.high
-            for one, truth in zip(
-                _differences(*make(rng, n), resamples, run), _truth(name, population), strict=True
-            )
+            for one, truth in zip(_differences(pair), _truth(name, population), strict=True)
         ]
-        for run in range(runs)
+        for pair in _pairs([table_of(*make(rng, n)) for _ in range(runs)], resamples)
     ]
     return np.nanmean(np.array(held, float), axis=0)
 
@@ -143,10 +148,8 @@ SPLITS = {
 def false_splits(name, runs, seed=0):
     """The share of intervals that exclude 0 for a term that does not differ."""
     (make, term), rng, wrong = SPLITS[name], np.random.default_rng(seed), 0
-    for _ in range(runs):
-        probs, outcome, layout = make(rng)
-        (duel,) = compare_panel(panel(probs, outcome, **layout), 0.95).duels
-        found = getattr(duel.split, term)
+    for pair in _pairs([table_of(*make(rng)) for _ in range(runs)]):
+        found = getattr(pair.split, term)
         wrong += not found.low <= 0 <= found.high
     return wrong / runs
 
@@ -162,10 +165,9 @@ def false_winners(name, runs, seed=0):
     """Among equals: how often the confidence set drops anyone, and any pair gets a verdict."""
     rng, wrong = np.random.default_rng(seed), []
     for run in range(runs):
-        probs, outcome, _ = FIELDS[name](rng)
-        found = compare_panel(panel(probs, outcome), 0.95, seed=run)
-        adjusted = holm([duel.losses["brier"].p_value for duel in found.duels])
-        wrong.append([min(found.set_p_values) < 0.05, min(adjusted) < 0.05])
+        found = compared(table_of(*FIELDS[name](rng)), seed=run)
+        dropped = not all(one.could_be_best for one in found.confidence_set)
+        wrong.append([dropped, min(pair.adjusted_p_value for pair in found.pairs) < 0.05])
     return np.mean(wrong, axis=0)
 
 

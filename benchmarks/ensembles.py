@@ -7,37 +7,35 @@ from functools import cache
 
 import numpy as np
 
-from brierly.stats.inference.losses import Losses
-from brierly.stats.sample import Sample
-from brierly.stats.scores.climatology import Climatology
-from brierly.stats.scores.numeric import ensemble_crps
+import brierly
+from benchmarks.runs import as_groups
 
 MEMBERS = 10
 
 
-def losses(kind, random, n):
-    """Of calibrated ensembles, and of the sample's own distribution."""
+def forecasts(kind, random, n):
+    """Calibrated ensembles, and their outcomes."""
     if kind == "temperature":
         draws = random.normal(random.normal(size=(n, 1)), 1, (n, MEMBERS + 1))
     else:
         draws = random.gamma(0.6, random.gamma(3, 1, (n, 1)), (n, MEMBERS + 1))
-    observed = draws[:, 0].copy()
-    return ensemble_crps(draws[:, 1:], observed), Climatology.of(observed, None).crps(observed)
+    return {"y": draws[:, 0]} | {f"m{at}": draws[:, at] for at in range(1, MEMBERS + 1)}
 
 
 @cache
 def truth(kind):
-    loss, rival = losses(kind, np.random.default_rng(1), 500_000)
-    return loss.mean(), 1 - loss.mean() / rival.mean()
+    (entry,) = brierly.score(
+        forecasts(kind, np.random.default_rng(1), 500_000), members="m*"
+    ).results
+    return entry.crps.value, entry.skill.value
 
 
 def coverage(kind, n, runs):
     """Of the 95% intervals of the CRPS and of its skill."""
     random, held = np.random.default_rng(0), []
-    means = Losses.of(Sample(np.zeros(n), np.zeros(n, np.int8)), 0.95)
-    for _ in range(runs):
-        loss, rival = losses(kind, random, n)
-        pairs = zip((means.mean(loss), means.skill(loss, rival)), truth(kind), strict=True)
+    table, options = as_groups([forecasts(kind, random, n) for _ in range(runs)])
+    for entry in brierly.score(table, members="m*", **options).results[1:]:
+        pairs = zip((entry.crps, entry.skill), truth(kind), strict=True)
         held.append([found.low <= true <= found.high for found, true in pairs])
     return np.mean(held, axis=0)
 

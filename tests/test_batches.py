@@ -1,6 +1,7 @@
 """Batch by batch gives what all rows at once give."""
 
 import json
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,11 @@ from pytest import approx
 
 import brierly
 from brierly import progress
-from brierly.evaluation import runner
+from brierly.evaluation import recipe, runner
 from brierly.stats.calibration import isotonic
+from brierly.stats.sample import Sample
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
-from brierly.verbs import entries
 from tests.alike import assert_alike
 
 FIXTURE = Path(__file__).parent / "fixtures" / "summary-format-1.npz"
@@ -133,15 +134,18 @@ def test_grids_do_not_depend_on_batches_and_their_bounds_hold(seed, shape):
     signal = rng.normal(size=3000)
     prob = 1 / (1 + np.exp(-shape[0] - shape[1] * signal))
     happened = (signal + rng.normal(size=3000) > 0).astype(np.int8)
-    exact = Tally.of_rows(prob, happened)
+    exact = Tally.of(Sample(prob, happened))
     whole = grid.within(exact, 300)
-    parts = [grid.within(Tally.of_rows(prob[at::3], happened[at::3]), 300) for at in range(3)]
-    merged = grid.within(grid.merged(parts), 300)
+    parts = [grid.within(Tally.of(Sample(prob[at::3], happened[at::3])), 300) for at in range(3)]
+    merged = grid.within(reduce(grid.merged, parts), 300)
     assert np.array_equal(merged.prob, whole.prob) and np.array_equal(merged.sums, whole.sums)
     assert 75 < len(whole) <= 300 and (np.diff(whole.prob) > 0).all()
     assert abs(whole.area - exact.area) <= grid.auc_error(whole) + 1e-15
-    true, found = (isotonic.decompose(1, [isotonic.steps(one)]) for one in (exact, whole))
-    assert -1e-15 <= true.resolution - found.resolution <= grid.isotonic_error(whole) + 1e-15
+    true, found = (
+        isotonic.decompose(np.ones(1), isotonic.scores(isotonic.steps(one)))[1]
+        for one in (exact, whole)
+    )
+    assert -1e-15 <= true - found <= grid.isotonic_error(whole) + 1e-15
 
 
 def test_faults_in_a_shard_fail_the_run(tmp_path, write):
@@ -244,7 +248,7 @@ def test_a_log_that_grows_between_the_passes_is_refused(tmp_path, verb, prob, ad
 
 @pytest.mark.parametrize("batch_rows", [8, 100])
 def test_too_many_groups_are_refused_before_the_rest_is_read(monkeypatch, batch_rows):
-    monkeypatch.setattr(entries, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(recipe, "MOST_ENTRIES", 10)
     table = {"p": [0.5] * 199 + [7], "y": [0, 1] * 100, "g": range(200)}
     with pytest.raises(brierly.InputError, match="too many results"):
         brierly.score(table, by="g", batch_rows=batch_rows)

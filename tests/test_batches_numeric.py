@@ -7,7 +7,7 @@ import scoringrules
 from pytest import approx
 
 import brierly
-from brierly.verbs.batches import sums
+from brierly.evaluation import accumulator
 from tests.alike import assert_alike
 
 
@@ -78,7 +78,7 @@ def test_an_ensemble_beside_a_normal_forecast(verb):
 
 
 def test_pooled_outcomes_keep_their_bound_however_they_are_batched(monkeypatch):
-    monkeypatch.setattr(sums, "MOST_CELLS", 200)
+    monkeypatch.setattr(accumulator, "MOST_CELLS", 200)
     table, options = ensembles(3000, decimals=12), {"outcome": "mm", **NORMAL}
     (exact,) = brierly.score(table, **options).results
     small, large = (brierly.score(table, batch_rows=rows, **options) for rows in (170, 3000))

@@ -17,9 +17,6 @@ from statsmodels.stats.proportion import proportion_confint
 
 import brierly
 from brierly.results.base import plain
-from brierly.stats.evaluation import Settings, evaluate_summary
-from brierly.stats.sample import Sample, Scoring
-from brierly.stats.summary import Summary
 from tests.alike import assert_alike, leaves
 
 PROBS = st.one_of(st.sampled_from([0, 0.1, 0.3, 0.5, 0.7, 1]), st.floats(1e-6, 1 - 1e-6))
@@ -68,18 +65,15 @@ def test_count_rows_equal_single_rows(rows):
 @given(ROWS, ROWS, st.booleans(), st.booleans())
 def test_merged_summaries_equal_the_whole(first, second, weighted, categories):
     def summary(rows):
-        prob, happened, weight = np.array(rows, float).T.copy()
-        if categories:
-            prob = np.column_stack([prob, (1 - prob) / 4, 3 * (1 - prob) / 4])
-        scoring = Scoring(3, ordered=True) if categories else Scoring()
-        sample = Sample(
-            prob, happened.astype(np.int8), scoring, weight=weight if weighted else None
-        )
-        return Summary.of(sample, settings.edges)
+        table = columns_of(rows)
+        rest = 1 - np.array(table["p"])
+        table |= {"a": rest / 4, "b": 3 * rest / 4}
+        prob = {0: "p", 1: "a", 2: "b"} if categories else "p"
+        options = {"ordered": categories, "weight": "w" if weighted else None, "simulations": 0}
+        return brierly.Summary(prob=prob, **options).update(table)
 
-    settings = Settings(np.arange(11) / 10)
     merged, whole = summary(first) + summary(second), summary(first + second)
-    assert_same(*(plain(evaluate_summary(one, settings, None)) for one in (merged, whole)))
+    assert_same(*(plain(one.score().results[0]) for one in (merged, whole)))
 
 
 @given(ROWS, st.sampled_from([1, 3, 10, "exact"]), st.sampled_from([None, "w"]), st.booleans())

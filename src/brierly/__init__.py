@@ -15,7 +15,7 @@ _HOMES = {
     "Plan": "plan",
     "Summary": "summary",
     "draft_plan": "verbs.plan",
-    **dict.fromkeys(("auc", "brier", "crps", "decompose", "log_loss", "rps"), "metrics"),
+    **dict.fromkeys(("auc", "brier", "crps", "decompose", "log_loss", "rps", "wis"), "metrics"),
     **{verb: f"verbs.{verb}" for verb in _VERBS},
 }
 __all__ = ["InputError", "__version__", *sorted(_HOMES)]

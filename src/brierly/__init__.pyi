@@ -17,6 +17,7 @@ from brierly.metrics import crps as crps
 from brierly.metrics import decompose as decompose
 from brierly.metrics import log_loss as log_loss
 from brierly.metrics import rps as rps
+from brierly.metrics import wis as wis
 from brierly.plan.record import Plan as Plan
 from brierly.results.audit import AuditResult
 from brierly.results.compare import CompareResult
@@ -26,7 +27,7 @@ from brierly.results.recalibrate import RecalibrateResult
 from brierly.results.score import ScoreResult
 from brierly.summary import Summary as _Summary
 
-__all__ = ['InputError', '__version__', 'Correction', 'Journal', 'Plan', 'Summary', 'auc', 'audit', 'brier', 'compare', 'crps', 'decompose', 'draft_plan', 'log_loss', 'monitor', 'rank', 'recalibrate', 'rps', 'score']
+__all__ = ['InputError', '__version__', 'Correction', 'Journal', 'Plan', 'Summary', 'auc', 'audit', 'brier', 'compare', 'crps', 'decompose', 'draft_plan', 'log_loss', 'monitor', 'rank', 'recalibrate', 'rps', 'score', 'wis']
 
 @type_check_only
 class ApplyTableKeywords(TypedDict, total=False):
@@ -164,6 +165,8 @@ def audit(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -227,6 +230,8 @@ def audit(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
@@ -298,6 +303,8 @@ def compare(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -358,6 +365,8 @@ def compare(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
@@ -442,6 +451,8 @@ def draft_plan(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -515,6 +526,8 @@ def draft_plan(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
@@ -582,6 +595,8 @@ def monitor(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -642,6 +657,8 @@ def monitor(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: past (earlier outcomes in the group; the default), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
@@ -716,6 +733,8 @@ def rank(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     halve: bool = False,
     level: float = 0.95,
@@ -769,6 +788,8 @@ def rank(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
@@ -833,6 +854,8 @@ def recalibrate(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -896,6 +919,8 @@ def recalibrate(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
@@ -970,6 +995,8 @@ def score(
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
     sd: str | Iterable[str] | None = None,
+    quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
+    log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
@@ -1031,6 +1058,8 @@ def score(
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
         sd: The column of its standard deviation.
+        quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
+        log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.

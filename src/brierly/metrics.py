@@ -16,7 +16,7 @@ from brierly.stats.arrays import Floats
 from brierly.stats.blocks import dot, sum_blocks
 from brierly.stats.calibration import isotonic
 from brierly.stats.scores import rules
-from brierly.stats.scores.numeric import ensemble_crps
+from brierly.stats.scores.numeric import ensemble_crps, weighted_interval_score
 from brierly.stats.tallies.tally import Tally
 
 
@@ -124,11 +124,10 @@ def auc(outcome: Any, prob: Any, *, weight: Any = None) -> float:
         >>> brierly.auc([1, 1, 0, 0], [0.8, 0.3, 0.4, 0.1])  # 3 of the 4 pairs are in order
         0.75
     """
-    areas = [tally.area for tally in Tally.of_each(Arrays.of(outcome, prob, weight).sample())]
-    known = [area for area in areas if area is not None]
-    if len(known) < len(areas):
+    areas = [tally.area[0] for tally in Tally.of_each(Arrays.of(outcome, prob, weight).sample())]
+    if math.isnan(total := sum(areas)):
         raise InputError("The AUC is undefined: every outcome must have happened at least once.")
-    return sum(known) / len(known)
+    return float(total) / len(areas)
 
 
 def decompose(outcome: Any, prob: Any, *, weight: Any = None) -> isotonic.Decomposition:
@@ -158,8 +157,12 @@ def decompose(outcome: Any, prob: Any, *, weight: Any = None) -> isotonic.Decomp
         (0.125, 0.25, 0.25)
     """
     given = Arrays.of(outcome, prob, weight)
-    fits = [isotonic.steps(tally) for tally in Tally.of_each(given.sample())]
-    return isotonic.decompose(_mean(rules.brier, given), fits)
+    fitted = np.sum(
+        [isotonic.scores(isotonic.steps(one)) for one in Tally.of_each(given.sample())], 0
+    )
+    return isotonic.Decomposition(
+        *isotonic.decompose(_mean(rules.brier, given), fitted)[:, 0].tolist()
+    )
 
 
 def crps(observed: Any, members: Any, *, weight: Any = None, fair: bool = False) -> float:
@@ -186,25 +189,71 @@ def crps(observed: Any, members: Any, *, weight: Any = None, fair: bool = False)
         >>> brierly.crps([2.0], [[1.0, 3.0]])  # 1 - 4 / 8
         0.5
     """
-    arrays.check_same_index(observed=observed, members=members, weight=weight)
-    observed, members = arrays.numbers(observed, "observed"), arrays.numbers(members, "members")
-    if observed.ndim == 0 and members.ndim == 1:
-        observed, members = observed[None], members[None]
-    if observed.ndim != 1 or members.ndim != 2 or members.shape[1] < 1 + fair:
-        raise InputError(
-            f"observed has the shape {observed.shape} and members {members.shape}. Give one row "
-            "of members for each observation, and at least two members for the fair CRPS."
-        )
-    arrays.check_lengths(observed=observed, members=members)
-    observed = np.asarray(observed, np.float64)
+    observed, members = _rows_of_numbers(observed, weight, "members", members, 1 + fair)
     with np.errstate(invalid="ignore"):
-        losses = ensemble_crps(members, observed, fair)
+        return _mean_of(
+            ensemble_crps(members, observed, fair), weight, observed=observed, members=members
+        )
+
+
+def wis(observed: Any, quantiles: Any, levels: Any, *, weight: Any = None) -> float:
+    """The weighted interval score of quantile forecasts. Lower is better.
+
+        mean of 2 (1[y <= q] - t) (q - y)
+
+    over the levels t and their quantiles q, for an outcome y. With the median alone, it is the
+    absolute error. Scores over different levels are not comparable.
+
+    Parameters:
+        observed: The number that came about in each row.
+        quantiles: A matrix with a row for each forecast and a column for each level.
+        levels: Each column's level, between 0 and 1.
+        weight: Each row's importance. Only their ratios matter.
+
+    Returns:
+        The mean over the rows, in the units of `observed`.
+
+    References:
+        docs/methods/numeric.md
+
+    Examples:
+        >>> import brierly
+        >>> round(brierly.wis([5.0], [[0.0, 5.0, 10.0]], [0.1, 0.5, 0.9]), 6)  # (1 + 0 + 1) / 3
+        0.666667
+    """
+    observed, quantiles = _rows_of_numbers(observed, weight, "quantiles", quantiles, 1)
+    quantiles, levels = arrays.by_level(quantiles, levels)
+    with np.errstate(invalid="ignore"):
+        losses = weighted_interval_score(quantiles, levels, observed)
+    return _mean_of(losses, weight, observed=observed, quantiles=quantiles)
+
+
+def _rows_of_numbers(
+    observed: Any, weight: Any, name: str, matrix: Any, fewest: int
+) -> tuple[Floats, Floats]:
+    arrays.check_same_index(observed=observed, **{name: matrix}, weight=weight)
+    observed, matrix = arrays.numbers(observed, "observed"), arrays.numbers(matrix, name)
+    if observed.ndim == 0 and matrix.ndim == 1:
+        observed, matrix = observed[None], matrix[None]
+    if observed.ndim != 1 or matrix.ndim != 2 or matrix.shape[1] < fewest:
+        least = ", and at least two members for the fair CRPS" if fewest > 1 else ""
+        raise InputError(
+            f"observed has the shape {observed.shape} and {name} {matrix.shape}. Give one row "
+            f"of {name} for each observation{least}.",
+            option=name,
+        )
+    arrays.check_lengths(observed=observed, **{name: matrix})
+    return np.asarray(observed, np.float64), matrix
+
+
+def _mean_of(losses: Floats, weight: Any, **given: Floats) -> float:
+    """A loss that is not finite shows that some of what was `given` is not."""
     if not math.isfinite(total := np.add.reduce(losses)):
-        for name, values in (("observed", observed), ("members", members)):
+        for name, values in given.items():
             arrays.refuse_unless(np.isfinite(values), values, slice(0, None), name, "finite")
     if weight is None:
         return float(total) / len(losses)
-    return float(np.average(losses, weights=arrays.weights(weight, observed)))
+    return float(np.average(losses, weights=arrays.weights(weight, losses)))
 
 
 def _mean(rule: rules.Rule, given: Arrays) -> float:

@@ -1,13 +1,18 @@
 """Public summaries: score rows that arrive in batches, or in different places."""
 
 import hashlib
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from brierly.errors import InputError
-from brierly.evaluation import caveats, load, stored
+from brierly.evaluation import findings, load, stored
+from brierly.evaluation.accumulator import Accumulator
+from brierly.evaluation.entries import Finisher
+from brierly.evaluation.fitted import Fitted
+from brierly.evaluation.recipe import Recipe
+from brierly.evaluation.run import Passes, on_scores
 from brierly.evaluation.runner import batches
 from brierly.options import Options, flag_name
 from brierly.options.keywords import with_options
@@ -15,10 +20,7 @@ from brierly.options.large import LargeOptions
 from brierly.results.base import Provenance, Rows, plain
 from brierly.results.score import ScoreResult
 from brierly.validate.roles import Roles
-from brierly.verbs.batches.first_pass import FirstPass
-from brierly.verbs.batches.score import Scores
-from brierly.verbs.batches.sums import Sums
-from brierly.verbs.score import result_of
+from brierly.verbs.score import own_rows
 from brierly.version import __version__
 
 
@@ -51,7 +53,7 @@ class Summary:
                 option=obstacle.option,
             )
         self._roles: Roles | None = None
-        self._sums = Sums()
+        self._sums = Accumulator()
         self._digest = ""
 
     @property
@@ -83,11 +85,8 @@ class Summary:
                 "Give it to score instead."
             )
         with batches(job) as parts:
-            found = sum(
-                parts.each(partial(FirstPass.of, parts.options, None), "Adding"), FirstPass()
-            )
-            found.check_totals(parts)
-        self._add(job.roles, found.sums, job.digest.result())
+            sums = Passes.over(parts).sums(may_be_empty=True)
+        self._add(job.roles, replace(sums, checks={}), job.digest.result())
         return self
 
     def __add__(self, other: "Summary") -> Self:
@@ -129,9 +128,16 @@ class Summary:
             load.reading(self._roles, ledger),
             "brierly.Summary.load(FILE).score()",
         )
-        misses = tuple(caveats.of_certain_misses(self._sums.certain_misses))
-        scores = Scores(ledger, self._sums.entries(options, self._roles, {}), misses)
-        return result_of(scores, made, (), {})
+        recipe = Recipe.of(options, self._roles)
+        entries = Finisher(recipe, self._sums, Fitted.of(self._sums, recipe), {}).entries()
+        found = [*on_scores(entries, self._sums), *own_rows(entries, options.forecaster)]
+        return ScoreResult(
+            results=entries,
+            coverage=ledger.coverages,
+            rows=ledger.rows,
+            findings=findings.ordered([*found, *ledger.findings()]),
+            made=made,
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the sums and the options.
@@ -182,7 +188,7 @@ class Summary:
     def __repr__(self) -> str:
         return f"<brierly.Summary of {self.rows.read:,} rows>"
 
-    def _add(self, roles: Roles, sums: Sums, digest: str) -> None:
+    def _add(self, roles: Roles, sums: Accumulator, digest: str) -> None:
         if self._roles not in (None, roles):
             raise InputError("These rows have other columns than those before. Name them alike.")
         self._sums += sums

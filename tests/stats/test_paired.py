@@ -8,13 +8,13 @@ from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 
 from benchmarks import coverage_paired
-from benchmarks.coverage_paired import independent, panel
+from benchmarks.coverage_paired import compared, independent, table_of
 from brierly.stats.comparison import paired
-from brierly.stats.comparison.paired_summary import PairedSummary, pair_powers
+from brierly.stats.comparison.panel import Differences, Panel, Side, pair_powers, pairs_of
 from brierly.stats.discrimination import thresholds
-from brierly.stats.inference.moments import Moments, weighings
 from brierly.stats.sample import Sample
 from brierly.stats.scores import rules
+from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import Tally
 
 
@@ -23,22 +23,36 @@ def field(seed, n=120, forecasters=4):
     return [prob.round(1) for prob in probs], outcome.astype(np.int8)
 
 
-@given(st.integers(0, 1000), st.sampled_from(["brier", "log_loss"]), st.booleans())
-def test_matrix_products_give_the_moments_of_each_difference(seed, rule, weighted):
-    probs, outcome = field(seed)
+def pairs(probs, outcome, layout=None, **options):
+    return compared(table_of(probs, outcome, layout or {}), **options).pairs
+
+
+@given(st.integers(0, 1000), st.sampled_from(["brier", "log_loss"]), st.booleans(), st.booleans())
+def test_every_pair_has_the_moments_of_its_difference(seed, rule, weighted, by_products):
+    probs, outcome = field(seed, 5000 if by_products else 120)
     weight = np.random.default_rng(seed).uniform(0.1, 3, len(outcome)) if weighted else None
-    sums = PairedSummary.of(panel(probs, outcome, weight=weight)).rules[rule].sums
-    for a, b in [(0, 1), (3, 1), (2, 3)]:
+    groups = Segments.of_sizes([len(outcome) - 50, 50])
+    sides = [Side(Sample(prob, outcome, weight=weight, groups=groups)) for prob in probs]
+    sums = Differences.of(Panel.of(sides[0].rows, sides), rule).sums
+    weight = np.ones(len(outcome)) if weight is None else weight
+    for pair, (a, b) in enumerate(zip(*pairs_of(4), strict=True)):
         with np.errstate(invalid="ignore"):
             gaps = getattr(rules, rule)(probs[a]) - getattr(rules, rule)(probs[b])
-            direct = Moments.of(gaps, weighings(outcome, 2, None, weight)).power_sums()
-        assert sums[a, b] == pytest.approx(direct, abs=1e-9)
+        powers = np.where(
+            np.isfinite(gaps),
+            np.nan_to_num(gaps, posinf=0, neginf=0) ** np.arange(4)[:, None, None],
+            0,
+        )
+        happened = powers[:, outcome, np.arange(len(outcome))]
+        terms = np.array([*(happened * weight**j for j in (1, 2, 3)), powers.sum(axis=1) * weight])
+        for at in range(2):
+            assert sums[:, :, pair, at] == pytest.approx(terms[..., groups[at]].sum(-1), abs=1e-8)
 
 
 def test_nearly_identical_forecasters_keep_their_digits():
-    values = np.random.default_rng(0).random((3, 500))
+    values = np.random.default_rng(0).random((4, 5000))
     values[2] = values[1] + 1e-11 * values[2]
-    found = pair_powers(values, np.ones((1, 500)))[1, 2, 0]
+    found = pair_powers(values, np.ones((1, 5000)), Segments.whole(5000))[0, :, 3, 0]
     wanted = [((values[1] - values[2]) ** power).sum() for power in range(4)]
     assert found == pytest.approx(wanted, rel=1e-9, abs=0)
 
@@ -50,7 +64,7 @@ def test_auc_difference_is_delongs():
         wins = (np.sign(prob[outcome == 1, None] - prob[outcome == 0]) + 1) / 2
         placed.append((wins.mean(axis=1), wins.mean(axis=0)))
     gaps = [ours - theirs for ours, theirs in zip(*placed, strict=True)]
-    found = paired.compare_panel(panel(probs, outcome), 0.95).duels[-1].auc.difference
+    found = pairs(probs, outcome)[-1].auc.difference
     assert found.value == pytest.approx(gaps[0].mean())
     assert found.se == pytest.approx(np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps)))
 
@@ -58,11 +72,9 @@ def test_auc_difference_is_delongs():
 def test_split_adds_up_and_follows_the_refitted_losses():
     probs, outcome = field(3, 400, 2)
     a, b = ((IsotonicRegression().fit_transform(p, outcome) - outcome) ** 2 for p in probs)
-    (duel,) = paired.compare_panel(panel(probs, outcome), 0.95).duels
-    reliability, resolution = duel.split.reliability, duel.split.resolution
-    assert reliability.value - resolution.value == pytest.approx(
-        duel.losses["brier"].difference.value
-    )
+    (pair,) = pairs(probs, outcome)
+    reliability, resolution = pair.split.reliability, pair.split.resolution
+    assert reliability.value - resolution.value == pytest.approx(pair.difference.value)
     assert resolution.value == pytest.approx((b - a).mean())
     assert resolution.se == pytest.approx(stats.sem(b - a, ddof=0))
 
@@ -70,9 +82,9 @@ def test_split_adds_up_and_follows_the_refitted_losses():
 def test_copies_within_a_cluster_add_no_information():
     probs, outcome = field(4, 200, 2)
     copies = [np.repeat(prob, 5) for prob in probs], np.repeat(outcome, 5)
-    (once,) = paired.compare_panel(panel(probs, outcome), 0.95).duels
-    (again,) = paired.compare_panel(panel(*copies, cluster=np.arange(1000) // 5), 0.95).duels
-    assert again.losses["brier"].difference.se == pytest.approx(once.losses["brier"].difference.se)
+    (once,) = pairs(probs, outcome)
+    (again,) = pairs(*copies, {"cluster": np.arange(1000) // 5})
+    assert again.difference.se == pytest.approx(once.difference.se)
     assert again.auc.difference.se == pytest.approx(once.auc.difference.se, rel=0.01)
     assert again.split.reliability.low == pytest.approx(once.split.reliability.low, abs=5e-4)
 
@@ -80,8 +92,7 @@ def test_copies_within_a_cluster_add_no_information():
 @given(st.integers(0, 1000), st.sampled_from([0, 400]), st.sampled_from([0.6, 0.95]))
 def test_the_test_and_the_interval_agree(seed, resamples, level):
     probs, outcome, _ = independent(np.random.default_rng(seed), 60)
-    (duel,) = paired.compare_panel(panel(probs, outcome), level, resamples).duels
-    found = duel.losses["brier"]
+    (found,) = pairs(probs, outcome, level=level, bootstrap=resamples)
     if abs(found.p_value - (1 - level)) > 0.006:
         clear = not found.difference.low <= 0 <= found.difference.high
         assert clear == (found.p_value < 1 - level)

@@ -13,13 +13,16 @@ from scipy.special import expit
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import brierly
+from brierly.kinds.base import Given, Settings
+from brierly.kinds.event import Event
 from brierly.stats.calibration import isotonic
 from brierly.stats.calibration.bins import bin_of
 from brierly.stats.products import map_products
 from brierly.stats.sample import Sample
-from brierly.stats.summary import Summary
-from brierly.stats.tallies.condensing import summary_within
-from brierly.stats.tallies.tally import Tally, in_order
+from brierly.stats.segments import Segments
+from brierly.stats.tallies import grid
+from brierly.stats.tallies.sorting import in_order
+from brierly.stats.tallies.tally import Tally
 
 ROWS = 100_000
 SHAPES = {
@@ -47,15 +50,15 @@ def test_a_condensed_batch_has_the_plain_sums_and_grid(shape, cells):
     rng, edges = np.random.default_rng(0), np.arange(11) / 10
     prob = SHAPES[shape](rng)
     sample = Sample(prob, (rng.random(ROWS) < 0.01 + 0.98 * prob).astype(np.int8))
-    quick, plain = summary_within(sample, edges, cells), Summary.of(sample, edges).within(cells)
-    (ours,), (theirs,) = quick.tallies, plain.tallies
-    assert ours.shift == theirs.shift
+    quick, plain = (Event().totals(sample, Given(prob), Settings(edges, x)) for x in (cells, None))
+    ours, theirs = (grid.within(one["tallies"][0], cells) for one in (quick, plain))
+    assert ours.shifts == theirs.shifts
     assert np.array_equal(ours.prob, theirs.prob) and np.array_equal(ours.sums, theirs.sums)
-    assert np.array_equal(quick.bins[0].sums[:4], plain.bins[0].sums[:4])
-    assert quick.bins[0].sums == approx(plain.bins[0].sums, rel=1e-13, abs=1e-300)
-    for rule, moments in plain.moments.items():
-        assert quick.moments[rule].infinite == moments.infinite
-        assert quick.moments[rule].sums == approx(moments.sums, rel=5e-13, abs=1e-300)
+    assert np.array_equal(quick["bins"][0].sums[:4], plain["bins"][0].sums[:4])
+    assert quick["bins"][0].sums == approx(plain["bins"][0].sums, rel=1e-13, abs=1e-300)
+    for rule, moments in plain["moments"].items():
+        assert quick["moments"][rule].infinite == moments.infinite
+        assert quick["moments"][rule].sums == approx(moments.sums, rel=5e-13, abs=1e-300)
 
 
 @given(st.integers(0, 999), st.integers(1, 300), st.sampled_from([0, 1, 8]))
@@ -87,7 +90,7 @@ def test_log_loss_by_products_keeps_its_digits(log_odds):
 def test_near_ties_are_put_in_order(rows):
     rng = np.random.default_rng(0)
     prob = rng.choice([0, -0.0, 5e-324, 0.25, 1], rows) * (1 - rng.integers(0, 99, rows) * 1e-16)
-    order, ordered = in_order(prob)
+    order, ordered = in_order(prob, Segments.whole(rows))
     assert np.array_equal(ordered, np.sort(prob)) and np.array_equal(prob[order], ordered)
     assert np.array_equal(np.sort(order), np.arange(rows))
 

@@ -80,6 +80,43 @@ def within_unit(prob: Floats) -> bool:
     return bool(_largest(prob.view(np.uint64), axis=None, initial=0) <= _ONE)
 
 
+def by_level(quantiles: Array, levels: Any) -> tuple[Array, Floats]:
+    """The columns and their levels, in rising order."""
+    levels = np.atleast_1d(np.asarray(numbers(levels, "levels"), np.float64))
+    if levels.shape != quantiles.shape[1:]:
+        message = f"quantiles has {quantiles.shape[1]} columns but levels {levels.size} values."
+        raise InputError(message, option="levels")
+    refuse_unless((levels > 0) & (levels < 1), levels, slice(0, None), "levels", "between 0 and 1")
+    order = np.arange(len(levels))
+    if (levels[1:] <= levels[:-1]).any():
+        order = np.argsort(levels)
+        quantiles, levels = quantiles[:, order], levels[order]
+        if len(twice := levels[1:][levels[1:] == levels[:-1]]):
+            raise InputError(
+                f"The level {twice[0]:g} is repeated. Give each once.", option="levels"
+            )
+    if (crossed := crossing(quantiles)) is not None:
+        row, at = np.argwhere(crossed)[0]
+        raise InputError(
+            f"The quantiles at position {row:,} cross: column {order[at + 1]} is below column "
+            f"{order[at]}, whose level is lower. Check the levels, or sort the row's values.",
+            option="quantiles",
+        )
+    return quantiles, levels
+
+
+def crossing(quantiles: Floats) -> Bools | None:
+    """Where a quantile lies above the next by more than rounding, or None if none does."""
+
+    def falls(rows: slice) -> bool:
+        return bool((quantiles[rows, 1:] < quantiles[rows, :-1]).any())
+
+    if not any(map_blocks(falls, len(quantiles), quantiles.shape[1])):
+        return None
+    crossed = quantiles[:, 1:] < quantiles[:, :-1] - 1e-12 * np.abs(quantiles[:, :-1])
+    return crossed if crossed.any() else None
+
+
 def numbers(values: Any, name: str) -> Array:
     if type(values) is not np.ndarray:
         if np.ma.is_masked(values):

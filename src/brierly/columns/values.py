@@ -16,36 +16,31 @@ LARGEST_VALUE = 1e50
 
 @dataclass(frozen=True, slots=True)
 class Forecaster:
-    """`columns` follow the order of the categories or horizons. `holds` is the option's name."""
+    """`columns` follow the order of the categories or horizons. `holds` is the option's name.
+
+    `labels` stay with the columns where they are no categories. `note` is for the result to say.
+    """
 
     name: str
     columns: tuple[str, ...]
     holds: str
     is_named: bool = False
+    labels: tuple[str, ...] = ()
+    note: str | None = None
 
 
 def values_of(
     table: Table, one: Forecaster, percent: bool, categories: bool
 ) -> tuple[Floats, Floats | None]:
-    """The forecasts, NaN where missing, and for odds each row's margin."""
+    """The probabilities, NaN where missing, and for odds each row's margin."""
     if one.holds == "odds":
         return from_odds(table, one.columns)
-    if one.holds == "prob":
-        values = [probabilities(table, column, percent) for column in one.columns]
-        if len(values) == 1:
-            return values[0], None
-        matrix = np.stack(values).T
-        if categories:
-            check_sums(table, one.columns, matrix)
-        return matrix, None
-    matrix = np.stack([measurements(table, column) for column in one.columns]).T
-    if one.holds == "mean":
-        refuse_any(
-            table,
-            one.columns[1],
-            matrix[:, 1] <= 0,
-            "is no standard deviation: it must be above 0.",
-        )
+    values = [probabilities(table, column, percent) for column in one.columns]
+    if len(values) == 1:
+        return values[0], None
+    matrix = np.stack(values).T
+    if categories:
+        check_sums(table, one.columns, matrix)
     return matrix, None
 
 

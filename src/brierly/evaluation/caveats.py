@@ -77,18 +77,10 @@ def has_few_events(entry: Entry) -> bool:
     return entry.skill.reason == FEW_EVENTS or (entry.base_rate in (0, 1))
 
 
-def of_rows(used: Forecasts, entries: Sequence[Entry]) -> Iterator[Finding]:
-    """The rows that make a log loss infinite."""
-    infinite = (e for e in entries if e.log_loss and e.log_loss.is_infinite)
-    for threshold in dict.fromkeys(entry.threshold for entry in infinite):
-        event = used if threshold is None else used.exceeding(threshold)
-        yield from of_certain_misses(certain_misses(event), threshold)
-
-
 def certain_misses(used: Forecasts) -> dict[str, Marked]:
     """Per forecast column, the rows in which what happened had a probability of 0."""
     wrong = {name: np.zeros(len(used), bool) for name in used.prob}
-    for _, rows in used.by_horizon() if used.numeric is None else ():
+    for _, rows in used.by_horizon():
         known = True if rows.follow_up is None else rows.layout().weighed(np.ones(len(rows))) > 0
         for name in rows.prob:
             wrong[name] |= np.isinf(rows.losses(name, "log_loss")) & known

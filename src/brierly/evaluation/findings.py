@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+import polars as pl
+
 from brierly.options import Options
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Ints
-from brierly.stats.inference.units import FEWEST_PERIODS, ranks
+from brierly.stats.inference.units import FEWEST_PERIODS
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
@@ -103,10 +106,19 @@ def few_periods(rows: int) -> Iterator[Finding]:
         yield Finding("few_periods", "note", message)
 
 
+def periods(used: Forecasts) -> frozenset[float]:
+    """The distinct dates, or enough of them."""
+    if used.time is None:
+        return frozenset()
+    spaced = np.unique(used.time[:: len(used) // 1000 + 1].dates)
+    dates = (
+        spaced if len(spaced) > FEWEST_PERIODS else pl.Series(used.time.dates).unique().to_numpy()
+    )
+    return frozenset(dates[~np.isnan(dates)][:FEWEST_PERIODS].tolist())
+
+
 def timing(used: Forecasts) -> Iterator[Finding]:
     dated = used.time is not None and not used.time.missing.any()
-    if used.time and dated and ranks(used.time.dates)[1] < FEWEST_PERIODS:
-        yield from few_periods(len(used))
     if used.share is not None and not dated:
         message = (
             "Some questions have no due date, so their time average ends at their resolution or "

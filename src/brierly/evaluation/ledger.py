@@ -1,21 +1,21 @@
 """The account of every row read. Ledgers of two batches add up to that of both."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
 from brierly.evaluation import findings
 from brierly.evaluation.findings import Marked
-from brierly.results.base import Coverage, Finding, Rows
-
-Key = TypeVar("Key")
+from brierly.evaluation.slots import merged
+from brierly.results.base import Coverage, Finding, Rows, unlisted
+from brierly.stats.inference.units import FEWEST_PERIODS
 
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
     """`flagged` rows were used, but need a word. `labels` gives each outcome label's meaning.
 
-    `today` is the date taken as today, in days and as text.
+    `today` is the date taken as today, in days and as text. `periods` has the distinct dates, or
+    enough of them for serial dependence to be allowed for.
     """
 
     read: int = 0
@@ -27,18 +27,20 @@ class Ledger:
     labels: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     today: tuple[float, str] | None = None
+    periods: frozenset[float] = unlisted(default=frozenset())
 
     def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(
             self.read + other.read,
             self.used + other.used,
             self.eligible + other.eligible,
-            added(self.excluded, other.excluded),
-            added(self.flagged, other.flagged),
-            added(self.coverage, other.coverage),
+            merged(self.excluded, other.excluded),
+            merged(self.flagged, other.flagged),
+            merged(self.coverage, other.coverage),
             self.labels | other.labels,
             tuple(dict.fromkeys(self.notes + other.notes)),
             max(filter(None, [self.today, other.today]), default=None),
+            frozenset(sorted(self.periods | other.periods)[:FEWEST_PERIODS]),
         )
 
     @property
@@ -52,13 +54,7 @@ class Ledger:
         return found if len(found) > 1 else ()
 
     def findings(self) -> Iterator[Finding]:
+        if 0 < len(self.periods) < FEWEST_PERIODS and "undated" not in self.flagged:
+            yield from findings.few_periods(self.used)
         yield from (findings.flag(code, rows) for code, rows in self.flagged.items())
         yield from (findings.exclusion(why, rows) for why, rows in self.excluded.items())
-
-
-def added(one: Mapping[Key, Any], other: Mapping[Key, Any]) -> dict[Key, Any]:
-    """Both mappings, with the values of shared keys added up."""
-    return {
-        **one,
-        **{key: one[key] + value if key in one else value for key, value in other.items()},
-    }

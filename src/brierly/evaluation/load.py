@@ -44,6 +44,25 @@ class Job(Generic[SomeOptions]):
     typed: Mapping[str, Any]
     digest: Digest
 
+    def common(
+        self,
+        ledger: Ledger,
+        found: Iterable[Finding],
+        row_tables: Mapping[str, Callable[[], pl.DataFrame]],
+        remarks: Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """The fields that every result has, with the verb's own findings and row tables."""
+        notes = dict.fromkeys(one.note for one in self.roles.forecasters if one.note)
+        noted = [Finding("shared_levels", "warning", note) for note in notes]
+        return {
+            "rows": ledger.rows,
+            "findings": findings.ordered(
+                [*self.asked.findings, *noted, *found, *ledger.findings()]
+            ),
+            "made": self.provenance(ledger, remarks),
+            "row_tables": row_tables,
+        }
+
     def provenance(self, ledger: Ledger, remarks: Iterable[str] = ()) -> Provenance:
         options = self.options
         said = [*self.source.notes, *reading(self.roles, ledger), *remarks]
@@ -117,6 +136,7 @@ class Checked:
             self.parsed.labels,
             self.everything.table.notes,
             (float(today.days[0]), today.text(today.days[0])) if today else None,
+            findings.periods(chosen.used),
         )
 
     def excluded_table(self, name_files: bool = False) -> pl.DataFrame:
@@ -167,20 +187,14 @@ class Loaded(Generic[SomeOptions]):
         found: Iterable[Finding] = (),
         row_tables: Mapping[str, Callable[[], pl.DataFrame]] | None = None,
     ) -> dict[str, Any]:
-        """The fields that every result has, with the verb's own findings and row tables."""
+        """As `Job.common`, with what only all rows together show."""
         job, ledger = self.job, self.checked.ledger
-        found = [*job.asked.findings, *found, *findings.timing(self.used), *ledger.findings()]
+        found = [*found, *findings.timing(self.used)]
         if job.roles.baseline.kind == "past":
             found += findings.without_past(self.used, self.checked.everything)
-        return {
-            "rows": ledger.rows,
-            "findings": findings.ordered(found),
-            "made": job.provenance(ledger, findings.updates_rule(self.used, job.options)),
-            "row_tables": {
-                "excluded": partial(self.checked.excluded_table, len(job.source.files) > 1),
-                **(row_tables or {}),
-            },
-        }
+        excluded = partial(self.checked.excluded_table, len(job.source.files) > 1)
+        tables: dict[str, Callable[[], pl.DataFrame]] = {"excluded": excluded, **(row_tables or {})}
+        return job.common(ledger, found, tables, findings.updates_rule(self.used, job.options))
 
 
 def load(

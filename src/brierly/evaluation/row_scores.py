@@ -39,24 +39,18 @@ def row_score_tables(
 
 
 def _scores(rows: Forecasts) -> dict[str, Any]:
-    if rows.numeric is not None:
-        return {"observed": rows.observed, "crps": rows.losses()}
-    said: dict[str, Any]
-    if rows.categories:
-        said = {"outcome": pl.Series(rows.categories).gather(rows.outcome)}
-    elif rows.total is not None:
+    said = rows.kind.row_columns(rows.given(), rows.happened)
+    if rows.total is not None:
         said = {"prob": rows.forecast(), "events": rows.events, "total": rows.total}
-    else:
-        said = {"prob": rows.forecast(), "outcome": rows.happened}
     if rows.follow_up is not None:
         said["censoring_weight"] = rows.layout().weight
-    return said | {rule: rows.losses(rule=rule) for rule in rows.scoring.rules}
+    return said | {rule: rows.losses(rule=rule) for rule in rows.kind.worst}
 
 
 def _contributions(rows: Forecasts) -> Floats:
     """Each row's part of the mean; a late joiner's first row includes what stood in before it."""
-    sample = rows.layout() if rows.numeric else rows.sample()
-    losses = sample.weighed(rows.losses() if rows.numeric else sample.loss("brier"))
-    if len(losses) != len(rows) or rows.total is not None:
-        losses = np.bincount(np.arange(len(rows))[rows.sample_rows()], losses).astype(float)
-    return losses / float(sample.weighed(np.ones(len(sample))).sum())
+    scored = rows.scored()
+    losses = scored.weighed(scored.loss(scored.main))
+    if scored.source is not None:
+        losses = np.bincount(scored.source, losses).astype(float)
+    return losses / float(scored.weighed(np.ones(len(scored))).sum())

@@ -1,4 +1,4 @@
-"""Whether a job goes batch by batch, and running work on each batch."""
+"""Running work on each batch of a job's rows: on threads or on a cluster, unless they are one."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from brierly import progress
 from brierly.errors import InputError, printable
 from brierly.evaluation.cluster import connected
-from brierly.evaluation.load import Checked, Job, check
+from brierly.evaluation.load import Checked, Job, Loaded, check, load
 from brierly.options import Options
 from brierly.options.large import LargeOptions
 from brierly.sources import Part, Source
@@ -26,6 +26,16 @@ Stamp = tuple[int, int] | None
 MOST_ROWS_AT_ONCE = 18_000_000
 MOST_CELLS_AT_ONCE = 100_000_000
 _CELLS_A_BATCH = 8_000_000
+
+
+@contextmanager
+def rows_of(job: Job[Any], obstacle: str | None = None) -> Iterator["Loaded[Any] | Batches"]:
+    """The job's rows: all at once or, where they are many, batch by batch."""
+    if goes_in_batches(job, obstacle):
+        with batches(job) as parts:
+            yield parts
+    else:
+        yield load(job)
 
 
 def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
@@ -45,7 +55,7 @@ def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
 
 @dataclass(slots=True)
 class Batches:
-    """A job's rows. Roles, formats and the order of dates are settled before the first batch."""
+    """A job's rows. Roles and formats are the same in every batch."""
 
     job: Job[Any]
     source: Source

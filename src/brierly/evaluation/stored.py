@@ -12,17 +12,20 @@ import numpy as np
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, printable
+from brierly.evaluation.accumulator import CASES, Accumulator
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
+from brierly.evaluation.recipe import Recipe, Track, edges_of
+from brierly.evaluation.slots import Slot, SlotSums, View, caseless
+from brierly.kinds.base import Totals
+from brierly.kinds.probability import Probabilities
+from brierly.options import Options
 from brierly.results.base import plain
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.inference.moments import Moments
-from brierly.stats.sample import Scoring
-from brierly.stats.summary import Summary
 from brierly.stats.tallies.tally import Tally
 from brierly.validate.baselines import Baseline
 from brierly.validate.roles import Roles
-from brierly.verbs.batches.sums import Slot, Sums
 from brierly.writing import new_file
 
 FORMAT = 1
@@ -33,23 +36,26 @@ _KIND = "brierly summary"
 class Contents:
     keywords: dict[str, Any]
     roles: Roles | None
-    sums: Sums
+    sums: Accumulator
     digest: str
 
 
 def write(contents: Contents, path: Path) -> None:
-    sums, slots = contents.sums, []
+    sums, slots, margins = contents.sums, list[Any](), list[Any]()
     arrays: dict[str, Any] = {}
-    for at, (slot, summary) in enumerate(sums.summaries.items()):
-        arrays |= {f"{at}/{rule}": moments.sums for rule, moments in summary.moments.items()}
-        for label, (tally, bins) in enumerate(
-            zip(summary.tallies, summary.bins or (), strict=True)
-        ):
-            arrays[f"{at}/{label}/tally"] = np.vstack([tally.prob, tally.sums])
-            arrays[f"{at}/{label}/bins"] = np.vstack([bins.low, bins.high, bins.sums])
-        infinite = {rule: moments.infinite for rule, moments in summary.moments.items()}
-        shifts = [tally.shift for tally in summary.tallies]
-        slots.append([slot, summary.scoring, summary.cases, infinite, shifts])
+    for own in sums.views.values():
+        for track in (key for key in own.totals if isinstance(key, Track)):
+            totals, kind = own.totals[track], track.kind
+            assert isinstance(kind, Probabilities)
+            for at, slot in enumerate(own.slots):
+                arrays |= {f"{len(slots)}/{name}": one for name, one in _arrays(totals, at).items()}
+                infinite = {rule: one.infinite[at] for rule, one in totals["moments"].items()}
+                shifts, name = (
+                    [tally.shifts[at] for tally in totals["tallies"]],
+                    _named(track, slot),
+                )
+                slots.append([name, kind.scoring, own.totals[CASES][at], infinite, shifts])
+                margins += [(name, totals["margins"][:, at])] if "margins" in totals else []
     header = {
         "kind": _KIND,
         "format": FORMAT,
@@ -58,13 +64,31 @@ def write(contents: Contents, path: Path) -> None:
         "digest": contents.digest,
         "ledger": sums.ledger,
         "slots": slots,
-        "unresolved": list(sums.unresolved.items()),
-        "margins": list(sums.margins.items()),
-        "certain_misses": sums.certain_misses,
+        "unresolved": [(_named(*key), one) for key, one in sums.unresolved.items()],
+        "margins": margins,
+        "certain_misses": sums.misses.get(None, {}),
     }
     arrays["header"] = np.frombuffer(json.dumps(plain(header)).encode(), np.uint8)
     with new_file(path) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def _named(track: Track, slot: Slot) -> dict[str, Any]:
+    name = slot[0] or track.column
+    return {
+        "key": [caseless(slot)[0] or name, *caseless(slot)[1:]],
+        "group": slot[1:],
+        "forecaster": name,
+    }
+
+
+def _arrays(totals: Totals, at: int) -> dict[str, Any]:
+    found = {rule: moments.sums[..., at] for rule, moments in totals["moments"].items()}
+    for label, (tally, bins) in enumerate(zip(totals["tallies"], totals["bins"], strict=True)):
+        cells, own = tally.group(at), bins.segments[at]
+        found[f"{label}/tally"] = np.vstack([cells.prob, cells.sums])
+        found[f"{label}/bins"] = np.vstack([bins.low[own], bins.high[own], bins.sums[:, own]])
+    return found
 
 
 def read(path: Path) -> Contents:
@@ -86,32 +110,78 @@ def read(path: Path) -> Contents:
 
 
 def _contents(header: dict[str, Any], archive: Any) -> Contents:
-    summaries = {}
-    for at, (slot, scoring, cases, infinite, shifts) in enumerate(header["slots"]):
-        moments = {rule: Moments(archive[f"{at}/{rule}"], flag) for rule, flag in infinite.items()}
-        tallies, bins = [], []
-        for label, shift in enumerate(shifts):
-            tally, binned = archive[f"{at}/{label}/tally"], archive[f"{at}/{label}/bins"]
-            tallies.append(Tally(tally[0], tally[1:], shift))
-            bins.append(BinSums(binned[0], binned[1], binned[2:]))
-        summaries[_record(Slot, slot)] = Summary(Scoring(**scoring), cases, moments, tallies, bins)
-    unresolved, margins = (
-        {_record(Slot, slot): np.array(values) for slot, values in header[part]}
-        for part in ("unresolved", "margins")
-    )
+    options, roles = Options.of(header["options"]), header["roles"] and _roles(header["roles"])
+    tracks = {one.column: one for one in Recipe.of(options, roles).tracks} if roles else {}
+
+    def placed(name: dict[str, Any]) -> tuple[Track, Slot]:
+        if options.forecaster:
+            return next(iter(tracks.values())), (name["forecaster"], *name["group"])
+        return tracks[name["forecaster"]], (None, *name["group"])
+
+    margins = {placed(name): values for name, values in header["margins"]}
+    members: dict[View, dict[Track, dict[Slot, int]]] = {}
+    for at, (name, *_) in enumerate(header["slots"]):
+        track, slot = placed(name)
+        members.setdefault(View(len(slot) > 1), {}).setdefault(track, {})[slot] = at
+    views = {}
+    for view, by_track in members.items():
+        slots = list(first := next(iter(by_track.values())))
+        totals: dict[Any, Any] = {
+            CASES: np.array([header["slots"][first[x]][2] for x in slots], float)
+        }
+        for track, places in by_track.items():
+            totals[track] = _totals(header, archive, [places[slot] for slot in slots], options)
+            if (track, slots[0]) in margins:
+                totals[track]["margins"] = np.array([margins[track, slot] for slot in slots]).T
+        views[view] = SlotSums(slots, totals)
+    unresolved = {
+        (track, caseless(slot)): np.array(values)
+        for name, values in header["unresolved"]
+        for track, slot in [placed(name)]
+    }
     account = header["ledger"]
     ledger = _record(
         Ledger, account | {part: _marked(account[part]) for part in ("excluded", "flagged")}
     )
-    sums = Sums(ledger, summaries, unresolved, margins, _marked(header["certain_misses"]))
-    return Contents(
-        header["options"], header["roles"] and _roles(header["roles"]), sums, header["digest"]
-    )
+    sums = Accumulator(ledger, views, unresolved, {None: _marked(header["certain_misses"])})
+    return Contents(header["options"], roles, sums, header["digest"])
+
+
+def _totals(header: dict[str, Any], archive: Any, places: list[int], options: Options) -> Totals:
+    """One track's sums, from the stored slots in these places."""
+    infinite, shifts = zip(*(header["slots"][at][3:] for at in places), strict=True)
+    edges = edges_of(options)
+    assert edges is not None
+
+    def each(name: str) -> list[Any]:
+        return [archive[f"{at}/{name}"] for at in places]
+
+    def tally(label: int) -> Tally:
+        own = zip(each(f"{label}/tally"), shifts, strict=True)
+        return Tally.stacked([Tally(one[0], one[1:], None, shift[label]) for one, shift in own])
+
+    labels = range(len(shifts[0]))
+    return {
+        "moments": {
+            rule: Moments(np.stack(each(rule), axis=-1), np.array([one[rule] for one in infinite]))
+            for rule in infinite[0]
+        },
+        "tallies": list(map(tally, labels)),
+        "bins": [BinSums.between(edges, np.stack(each(f"{at}/bins"), axis=1)[2:]) for at in labels],
+    }
 
 
 def _stored_roles(roles: Roles) -> dict[str, Any]:
-    """A summary holds no forecasts of a number, and so no threshold."""
-    return {name: value for name, value in plain(roles).items() if name != "threshold"}
+    """A summary holds no forecasts of a number, and so nothing that only they have."""
+
+    def known(stored: Any) -> Any:
+        if isinstance(stored, dict) and "holds" in stored:
+            return {name: stored[name] for name in ("name", "columns", "holds", "is_named")}
+        return stored
+
+    stored = {name: value for name, value in plain(roles).items() if name != "threshold"}
+    baseline = stored["baseline"] | {"rival": known(stored["baseline"]["rival"])}
+    return stored | {"forecasters": list(map(known, stored["forecasters"])), "baseline": baseline}
 
 
 def _roles(stored: dict[str, Any]) -> Roles:

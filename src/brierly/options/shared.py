@@ -177,6 +177,17 @@ class Options(OptionSet):
         NUMERIC, "The column of its standard deviation.",
         takes.COLUMN, (), label="Standard deviation", in_summary=False,
     )
+    quantiles: tuple[parse.Columns, ...] = option(
+        NUMERIC,
+        'LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star '
+        "stands for the level. Repeats like --prob.",
+        takes.COLUMNS, (), holds="numbers", in_summary=False,
+        clashes=f"{_OF_PROBABILITIES} members mean events follow_up",
+    )
+    log_scale: bool = option(
+        NUMERIC, "Score log(1 + x) of forecasts and outcomes, as forecast hubs do.",
+        default=False, needs={"quantiles members mean": "it is for forecasts of a number"},
+    )
     fair: bool = option(
         NUMERIC, "Use the fair CRPS, which allows for ensemble size.",
         default=False, needs={"members": "only an ensemble has a fair CRPS"},

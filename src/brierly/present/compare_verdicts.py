@@ -6,6 +6,7 @@ from brierly.errors import listed, quoted
 from brierly.present import words
 from brierly.present.words import number
 from brierly.results.compare import Candidate, CompareResult, Pair, Running, Thresholds
+from brierly.stats.comparison.paired import WHY_UNTESTED
 
 _MOST_STRETCHES = 4
 
@@ -32,7 +33,7 @@ def on_pair(pair: Pair) -> str:
     if pair.verdict == "identical":
         return f"{ahead} and {behind} score the same on every event: there is nothing to test."
     if pair.verdict == "undefined":
-        why = (pair.difference.reason or "").partition(": ")[2]
+        why = WHY_UNTESTED[pair.difference.reason]
         return f"No test can tell {ahead} from {behind}: {why}."
     return f"No clear difference between {quoted(pair.a)} and {quoted(pair.b)}."
 

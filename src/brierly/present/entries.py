@@ -8,7 +8,7 @@ from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
 from brierly.results.recalibrate import Gain
-from brierly.results.score import Entry, Lead
+from brierly.results.score import Entry, Lead, Profile
 from brierly.stats.calibration.bins import THIN, Bin
 
 Titled = TypeVar("Titled", Entry, Gain)
@@ -34,7 +34,7 @@ def titled(records: Sequence[Titled], most: int) -> Iterator[tuple[str, Titled]]
 def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, note: str) -> Table:
     """One line an entry. A Brier score never stands without n, the event rate and skill."""
     first, shown = entries[0], entries[:most]
-    header = [heading, "n", "Rate", "Brier" if first.brier else "CRPS", "Skill"]
+    header = [heading, "n", "Rate", words.rule(first.kinds[0].rule), "Skill"]
     rows = [
         [title, words.count(entry.n), percent(entry.base_rate), *_score_and_skill(entry)]
         for title, entry in titled(entries, most)
@@ -127,9 +127,9 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
     if entry.brier_bounds is None:
         yield _scores(result, entry)
     yield from _context(entry)
-    if entry.rank_histogram:
-        yield Figure("rank_histogram", which)
-        yield _rank_histogram(entry.rank_histogram, entry.crps_form == "normal")
+    for profile in entry.profiles:
+        yield Figure(profile.name, {key: which[key] for key in which if key != "horizon"})
+        yield _profile(result, profile)
     if entry.binned is not None:
         yield _decomposition(entry)
     if entry.calibration:
@@ -137,26 +137,15 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
 
 
 def _scores(result: Result, entry: Entry) -> Table:
-    measures = [
-        (f"Brier ({entry.scale})", entry.brier, number),
-        ("Brier, fair", entry.fair_brier, number),
-        ("Skill", entry.skill if entry.brier else None, words.skill),
-        ("Skill within groups", entry.skill_within_groups, words.skill),
-        (f"CRPS ({entry.crps_form})", entry.crps, number),
-        ("CRPS skill", entry.crps_skill, words.skill),
-        ("Log loss", entry.log_loss, number),
-        ("RPS", entry.rps, number),
-        ("AUC", entry.auc, number),
-    ]
+    lines = [line for kind in entry.kinds for line in kind.score_lines(entry)]
     rows = [
-        [name, words.value(found, write), words.span(found, write), write(found.se)]
-        for name, found, write in measures
-        if found is not None
+        [line.name, words.value(found, write), words.span(found, write), write(found.se)]
+        for line in lines
+        for found, write in [(line.estimate, words.skill if line.is_share else number)]
     ]
     rate = "" if entry.base_rate is None else f", event rate {precise_percent(entry.base_rate)}"
     note = f"n = {words.count(entry.n)}{rate}. Skill is the gain over {verdicts.baseline(entry)}."
-    if entry.brier and entry.crps_skill:
-        note += " CRPS skill is over --baseline or, with none, the spread of all outcomes."
+    note += "".join(f" {line.note}" for line in lines if line.note)
     note += " Within groups, it is over each group's own rate." * bool(entry.skill_within_groups)
     note += " AUC: how often an event outranked a non-event." * bool(entry.auc and entry.auc.value)
     return Table(["Score", "Value", words.range_title(result), "Std. error"], rows, note)
@@ -230,20 +219,19 @@ def _categories(entry: Entry, most: int) -> Table:
     return Table(header, rows, note + words.more(len(rows), len(categories), "categories"))
 
 
-def _rank_histogram(shares: Sequence[float], is_normal: bool) -> Table:
-    low, high = (
-        ("In the lowest tenth", "In the highest tenth")
-        if is_normal
-        else ("Below every member", "Above every member")
-    )
-    even = 1 / len(shares)
+def _profile(result: Result, profile: Profile) -> Table:
+    has_ranges = any(line.share.low is not None for line in profile.lines)
     rows = [
-        [low, precise_percent(shares[0]), precise_percent(even)],
-        ["Between", precise_percent(sum(shares[1:-1])), precise_percent(1 - 2 * even)],
-        [high, precise_percent(shares[-1]), precise_percent(even)],
+        [
+            line.name,
+            words.value(line.share, precise_percent),
+            *([words.span(line.share, percent)] if has_ranges else []),
+            precise_percent(line.ideal),
+        ]
+        for line in profile.lines
     ]
-    note = "The ends of the rank histogram. Too many at both means too narrow; at one, a bias."
-    return Table(["Outcomes", "Share", "If calibrated"], rows, note)
+    ranges = [words.range_title(result)] if has_ranges else []
+    return Table([*profile.header, *ranges, "If calibrated"], rows, profile.note)
 
 
 def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Block]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import polars as pl
 
 from brierly.errors import InputError, quoted
+from brierly.kinds import KINDS, PROFILES
 from brierly.results.base import EMPTY, Result
 from brierly.results.score import Entry, Group
 from brierly.stats.calibration.assessment import Calibration
@@ -21,7 +23,8 @@ Line = dict[str, Any]
 Maker = Callable[[Any], pl.DataFrame]
 
 _ALWAYS = ("p_value", "mean_prob")
-_TAKEN = {"category", "prob", "rank", "share", *Entry.__slots__, *Bin.__slots__}
+_TAKEN = {"category", "prob", "rank", "share", *Bin.__slots__}
+_TAKEN |= {one.name for kind in KINDS for one in fields(kind.entry) if one.repr}
 
 
 def makers(result: Result) -> dict[str, Maker]:
@@ -52,8 +55,7 @@ def flat(record: Any, prefix: str = "") -> Line:
     for field in fields(record):
         value, column = getattr(record, field.name), prefix + field.name
         if isinstance(value, Estimate):
-            line[column] = float("inf") if value.is_infinite else value.value
-            line |= {f"{column}_{end}": getattr(value, end) for end in ("low", "high", "se")}
+            line |= _cells(column, value)
         elif is_dataclass(value):
             line |= flat(value, f"{column}_")
         elif value is None:
@@ -61,6 +63,13 @@ def flat(record: Any, prefix: str = "") -> Line:
         elif not isinstance(value, tuple | Mapping):
             line[column] = value
     return line
+
+
+def _cells(column: str, value: Any) -> Line:
+    if not isinstance(value, Estimate):
+        return {column: value}
+    ends = {f"{column}_{end}": getattr(value, end) for end in ("low", "high", "se")}
+    return {column: float("inf") if value.is_infinite else value.value} | ends
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,11 +128,13 @@ def _points(record: Any) -> list[Line]:
     return [dict(zip(names, point, strict=True)) for point in zip(*columns, strict=True)]
 
 
-def _ranks(result: Any) -> pl.DataFrame:
+def _profile(name: str, result: Any) -> pl.DataFrame:
     return of_lines(
-        keys | {"rank": rank, "share": share}
-        for keys, entry in _entries(result)
-        for rank, share in enumerate(entry.rank_histogram or (), 1)
+        keys | {own.columns[0]: x} | _cells(own.columns[1], y)
+        for keys, entry in _entries(result, ("nominal",))
+        for own in entry.profiles
+        if own.name == name
+        for x, y in zip(own.x, own.y, strict=True)
     )
 
 
@@ -136,5 +147,5 @@ ENTRY_TABLES: dict[str, Maker] = {
     "curve": _per_event(Curve, lambda event: _points(event.curve)),
     "band": _per_event(Band, lambda event: _points(event.calibration and event.calibration.band)),
     "roc": _per_event(Roc, lambda event: _points(event.roc)),
-    "rank_histogram": _ranks,
+    **{name: partial(_profile, name) for name in PROFILES},
 }

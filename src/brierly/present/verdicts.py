@@ -15,16 +15,13 @@ _NO_SKILL = 0.02
 
 def baseline(entry: Entry) -> str:
     """The rival forecast, to follow "beat"."""
-    kind, name = entry.baseline.kind, entry.baseline.name
-    if kind == "past":
-        return "the rate of earlier outcomes" if entry.brier else "the spread of earlier outcomes"
-    if kind == "column":
-        return quoted(name)
-    if entry.brier is None:
-        return f"always saying {name}" if name else "the spread of all outcomes"
-    if entry.categories:
-        return f"always saying {name}" if name else "always giving each outcome's overall rate"
-    return f"always saying {words.percent(float(name) if name else entry.base_rate)}"
+    given = entry.baseline
+    if given.kind == "column":
+        return quoted(given.name)
+    is_rate = entry.base_rate is not None and given.name
+    return entry.kinds[0].rival(
+        given, words.percent(float(given.name or 0) if is_rate else entry.base_rate)
+    )
 
 
 def standing(entry: Entry) -> str:
@@ -58,12 +55,12 @@ def on_skill(entry: Entry, subject: str = "these forecasts") -> str:
 
 
 def on_score(entry: Entry) -> str:
-    rival = words.number(entry.baseline.brier if entry.brier else entry.baseline.crps)
+    rival = words.number(entry.baseline_score)
     scale = words.ends_of(entry.scale)
     if bounds := entry.brier_bounds:
         between = f"{words.number(bounds.low)} and {words.number(bounds.high)}"
         return f"Brier between {between}, against {rival} ({scale})."
-    name = "Brier" if entry.brier else f"CRPS ({entry.crps_form})"
+    name = entry.kinds[0].title
     skill = entry.skill
     if skill.value is None:
         return f"{name} {words.value(entry.score)} ({scale})."
@@ -89,7 +86,7 @@ def on_calibration(entry: Entry, level: float) -> str | None:
     """The verdict rests on the simulated test alone; bins and fits only illustrate it."""
     events = entry.categories or [entry]
     if events[0].calibration is None:
-        return None
+        return entry.kinds[0].diagnosis(entry)
     if entry.calibration_p_value is None:
         return f"Calibration was {events[0].calibration.reason}."
     test = words.p_is(entry.calibration_p_value)

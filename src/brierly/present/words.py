@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from brierly.errors import listed
+from brierly.kinds import RULES
 from brierly.present.page import Block, Heading, Problem, Text
 from brierly.results.base import EMPTY, Finding, Result
 from brierly.results.reasons import REASONS
 from brierly.stats.inference.estimate import Estimate
 
 NONE = "-"
-MEASURES = {"brier": "Brier score", "log_loss": "log loss", "rps": "RPS", "crps": "CRPS"}
+MEASURES = {rule: long for rule, (_, long) in RULES.items()}
 Format = Callable[[float | None], str]
 SKILL_DIGITS = 6
 _ROWS_SHOWN = 5
@@ -101,7 +102,7 @@ def better(gain: float) -> str:
 
 
 def rule(name: str) -> str:
-    return "Brier" if name == "brier" else MEASURES[name]
+    return RULES[name][0]
 
 
 def ends_of(scale: str | None) -> str:

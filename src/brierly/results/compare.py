@@ -81,7 +81,7 @@ class CompareResult(Result):
     """`results` and `pairs` rest on the shared events alone, and list the overall ones first."""
 
     verb: ClassVar[str] = "compare"
-    measure: Literal["brier", "crps"]
+    measure: str
     forecasters: tuple[str, ...]
     pairs: tuple[Pair, ...]
     confidence_set: tuple[Candidate, ...]

@@ -134,7 +134,7 @@ class MonitorResult(Result):
     earlier_alerts: tuple[Alert, ...]
     only_new: bool
     false_alarms: FalseAlarms
-    rule: Literal["brier", "crps"]
+    rule: str
     scale: str | None
     baseline: str
     window: int | str

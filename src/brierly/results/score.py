@@ -1,10 +1,10 @@
 """The result of `score`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
-from brierly.results.base import Coverage, Result
+from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
 from brierly.stats.calibration.isotonic import Curve, Decomposition
@@ -20,7 +20,7 @@ class Baseline:
     """`kind` is sample, past, number or column; `name` is the number or column."""
 
     kind: str
-    brier: float | None
+    brier: float | None = None
     name: str | None = None
     crps: float | None = None
 
@@ -63,12 +63,69 @@ class Approximation:
     decomposition: float
 
 
+@dataclass(frozen=True, slots=True)
+class ScoreLine:
+    """A line in the table of scores. `note` goes under the table."""
+
+    name: str
+    estimate: Estimate
+    is_share: bool = False
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileLine:
+    name: str
+    share: Estimate
+    ideal: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Profile:
+    """Shares `y` at the places `x`, which a page draws and tabulates without knowing of what.
+
+    With one `ideal` for all they are bars, and else points that should lie on the diagonal.
+    `columns` name x and y in the tidy table. `header`, `lines` and `note` are the table on a page.
+    """
+
+    name: str
+    columns: tuple[str, str]
+    x: tuple[float, ...]
+    y: tuple[float, ...] | tuple[Estimate, ...]
+    ideal: float | None = None
+    title: str
+    caption: str
+    axes: tuple[str, str]
+    header: tuple[str, str]
+    lines: tuple[ProfileLine, ...]
+    note: str
+
+
+class Wording(Protocol):
+    """What a kind of forecast tells a page; see `kinds.base.Kind`."""
+
+    @property
+    def rule(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+    def rival(self, baseline: Baseline, rate: str) -> str: ...
+
+    def score_lines(self, entry: "Entry") -> Iterator[ScoreLine]: ...
+
+    def diagnosis(self, entry: "Entry") -> str | None: ...
+
+    def profiles(self, entry: "Entry") -> Iterator[Profile]: ...
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
     """One forecaster on one group; `group` is empty for all rows.
 
     With categories, the keys that belong to one event are None and stand in `categories`. For a
-    numeric forecast, `skill` is that of the CRPS, unless there is a `threshold`.
+    numeric forecast, `skill` is that of the CRPS, unless there is a `threshold`. `kinds` scored
+    it, the main one first.
     """
 
     forecaster: str
@@ -106,11 +163,22 @@ class Entry:
     threshold: float | None = None
     fair_brier: Estimate | None = None
     approximation: Approximation | None = None
+    kinds: tuple[Wording, ...] = unlisted()
 
     @property
     def score(self) -> Estimate:
-        """The Brier score or, for a numeric forecast, the CRPS."""
-        return self.brier or self.crps or Estimate(None)
+        """The main score: Brier, CRPS or WIS."""
+        found: Estimate = getattr(self, self.kinds[0].rule)
+        return found
+
+    @property
+    def baseline_score(self) -> float | None:
+        found: float | None = getattr(self.baseline, self.kinds[0].rule)
+        return found
+
+    @property
+    def profiles(self) -> list[Profile]:
+        return [profile for kind in self.kinds for profile in kind.profiles(self)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ def with_grid(source: Source, options: Options, settle: Settle) -> tuple[Source,
     if not isinstance(grid, Grid):
         return source, {}
     implied: dict[str, Any] = {}
-    for keyword in ("members", "prob", "odds", "baseline"):
+    for keyword in ("members", "quantiles", "prob", "odds", "baseline"):
         given = getattr(options, keyword) or ()
         found = []
         for one in given if isinstance(given, tuple) else [given]:

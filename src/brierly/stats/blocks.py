@@ -71,9 +71,9 @@ def map_large(work: Callable[[Item], T], items: Sequence[Item], rows: int) -> li
 
 def side_by_side(works: Sequence[Callable[[], Any]], rows: int) -> list[Any]:
     """The results of separate passes over this many rows: in turn or, if it pays, all at once."""
-    if rows <= BLOCK or threads() < 2:
+    if rows <= BLOCK or threads() < 2 or len(works) < 2:
         return [work() for work in works]
-    with ThreadPoolExecutor(len(works)) as pool:
+    with ThreadPoolExecutor(min(len(works), threads() + 1)) as pool:
         return list(pool.map(lambda work: work(), works))
 
 

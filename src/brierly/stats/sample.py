@@ -1,20 +1,24 @@
-"""What every statistic starts from: one forecaster's checked rows."""
+"""What every statistic starts from: checked cases, and one forecaster's losses on them."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
-from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.blocks import BLOCK
+from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.scores import rules
+from brierly.stats.segments import Segments
+from brierly.stats.tallies.sorting import in_order
 
-if TYPE_CHECKING:
-    from brierly.stats.inference.censoring import FollowUp
+ALL = slice(None)
 
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
-    """Which rules apply to a kind of forecast. `categories` is None for a single event."""
+    """Which rules apply to probabilities. `categories` is None for a single event."""
 
     categories: int | None = None
     ordered: bool = False
@@ -36,39 +40,48 @@ class Scoring:
     def worst(self) -> dict[str, float]:
         """The largest loss under each rule."""
         brier = 2.0 if self.categories and not self.halved else 1.0
-        return {"brier": brier, "log_loss": np.inf, "rps": self.outcomes - 1.0}
+        largest = {"brier": brier, "log_loss": np.inf, "rps": self.outcomes - 1.0}
+        return {rule: largest[rule] for rule in self.rules}
 
     @property
     def scale(self) -> str:
         return f"0-{self.worst['brier']:g}"
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """Rows with a forecast and an outcome.
+@dataclass(frozen=True)
+class Cases:
+    """Rows with an outcome, in order of their group; `groups` is None where all are one.
 
     A row stands for `count` cases, each of importance `weight`: counts add information and
-    weights do not. `baseline` is a rival forecast shaped like `prob`; without it the rival is
-    the sample's own rate. Rows of one `cluster`, or close in `time`, may be dependent. With
-    `follow_up`, the weights are censoring weights, estimated from these rows.
+    weights do not. Rows of one `cluster`, or close in `time`, may be dependent; `unit` numbers
+    those that count as one. With `follow_up`, the weights are censoring weights, estimated from
+    each group's rows. `source` gives each row's place among those that it was made from.
+    In a time average, a row that `stands_in` is the time before its forecaster joined.
     """
 
-    prob: Floats
     outcome: Ints
-    scoring: Scoring = Scoring()
-    count: Floats | None = None
-    weight: Floats | None = None
-    baseline: Floats | None = None
-    cluster: Ints | None = None
-    time: Floats | None = None
-    follow_up: "FollowUp | None" = None
+    count: Floats | None = field(default=None, kw_only=True)
+    weight: Floats | None = field(default=None, kw_only=True)
+    cluster: Ints | None = field(default=None, kw_only=True)
+    time: Floats | None = field(default=None, kw_only=True)
+    unit: Ints | None = field(default=None, kw_only=True)
+    source: Ints | None = field(default=None, kw_only=True)
+    stands_in: Bools | None = field(default=None, kw_only=True)
+    follow_up: FollowUp | None = field(default=None, kw_only=True)
+    groups: Segments | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     @property
-    def cases(self) -> float:
-        return len(self) if self.count is None else float(self.count.sum())
+    def segments(self) -> Segments:
+        return Segments.whole(len(self)) if self.groups is None else self.groups
+
+    @property
+    def cases(self) -> Floats:
+        """In each group."""
+        segments = self.segments
+        return segments.sizes.astype(float) if self.count is None else segments.sum(self.count)
 
     @property
     def mass(self) -> Floats | None:
@@ -81,19 +94,172 @@ class Sample:
         mass = self.mass
         return values if mass is None else values * mass
 
-    def loss(self, rule: str) -> Floats:
-        loss = self.scoring.rules[rule](self.prob, self.outcome)
-        return loss if self.follow_up is None else np.where(self.follow_up.lost, 0.0, loss)
+    def of_source(self, values: Array) -> Array:
+        """Values of the rows that these were made from, one for each of these."""
+        return values if self.source is None else values.take(self.source, axis=0)
 
-    def take(self, rows: Ints) -> "Sample":
-        """Copies of these rows. Censoring weights belong to the whole sample, and do not carry."""
-        per_row = ("prob", "outcome", "count", "weight", "baseline", "cluster", "time")
-        held = {name: getattr(self, name) for name in per_row}
-        taken = {name: None if values is None else values[rows] for name, values in held.items()}
-        return Sample(scoring=self.scoring, **taken)  # type: ignore[arg-type]
+    def shared(self) -> dict[str, Any]:
+        """What all forecasters of these cases have in common."""
+        return {one.name: getattr(self, one.name) for one in fields(Cases)}
 
-    def event(self, category: int) -> "Sample":
-        """The yes/no forecasts of one category."""
-        happened = (self.outcome == category).view(np.int8)
-        prob = np.ascontiguousarray(self.prob[:, category])
+    def take(self, rows: Ints | slice) -> Self:
+        """These rows as one group. Censoring weights belong to all rows, and do not carry."""
+        held = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        taken: dict[str, Any] = {name: values[rows] for name, values in held.items()}
+        return replace(self, **taken, follow_up=None, groups=None)
+
+    def group(self, at: int) -> Self:
+        if len(self.segments) == 1:
+            return self
+        rows = self.segments[at]
+        return replace(self.take(rows), follow_up=self.follow_up and self.follow_up.group(at, rows))
+
+
+class Scored(Cases, ABC):
+    """Cases with one forecaster's losses and the baseline's, whatever the kind of forecast."""
+
+    @property
+    @abstractmethod
+    def worst(self) -> dict[str, float]:
+        """The largest loss under each rule, the main rule first."""
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> int:
+        """How many outcomes can happen; 1 where they cannot be listed."""
+
+    @abstractmethod
+    def loss(self, rule: str, rows: slice = ALL) -> Floats: ...
+
+    @abstractmethod
+    def possible(self, rule: str, rows: slice = ALL) -> Floats:
+        """Each row's loss under every outcome, shape (outcomes, rows)."""
+
+    @abstractmethod
+    def baseline_loss(self) -> Floats | None:
+        """Under the main rule. None where the baseline is each group's own rates."""
+
+    @abstractmethod
+    def baseline_possible(self, rows: slice = ALL) -> Floats | None: ...
+
+    def events(self) -> list["Sample"]:
+        """The yes/no forecasts that these hold."""
+        return []
+
+    def for_lookups(self) -> Self:
+        """The same rows, in the order within each group that suits a second pass."""
+        return self
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.worst))
+
+
+@dataclass(frozen=True)
+class Losses(Scored):
+    """Forecasts of a number, scored row by row. `outcome` is 0 throughout.
+
+    `scores` has a column for each of `rules`, and `rival` the baseline's loss under the first.
+    """
+
+    rules: tuple[str, ...]
+    scores: Floats
+    rival: Floats | None = None
+
+    @classmethod
+    def of(cls, cases: Cases, losses: dict[str, Floats], rival: Floats | None = None) -> "Losses":
+        scores = np.stack(list(losses.values())).T
+        held: dict[str, Any] = cases.shared() | {"outcome": np.zeros(len(cases), np.int8)}
+        return cls(rules=tuple(losses), scores=scores, rival=rival, **held)
+
+    @property
+    def worst(self) -> dict[str, float]:
+        return dict.fromkeys(self.rules, np.inf)
+
+    @property
+    def outcomes(self) -> int:
+        return 1
+
+    def loss(self, rule: str, rows: slice = ALL) -> Floats:
+        return self.scores[rows, self.rules.index(rule)]
+
+    def possible(self, rule: str, rows: slice = ALL) -> Floats:
+        return self.loss(rule, rows)[None]
+
+    def baseline_loss(self) -> Floats | None:
+        return self.rival
+
+    def baseline_possible(self, rows: slice = ALL) -> Floats | None:
+        return None if self.rival is None else self.rival[None, rows]
+
+
+@dataclass(frozen=True, init=False)
+class Sample(Scored):
+    """Probabilities, whose losses are found as they are needed.
+
+    `baseline` is a rival forecast shaped like `prob`; without it, each group's own rate is.
+    """
+
+    prob: Floats
+    scoring: Scoring
+    baseline: Floats | None
+
+    def __init__(
+        self,
+        prob: Floats,
+        outcome: Ints,
+        scoring: Scoring = Scoring(),
+        *,
+        baseline: Floats | None = None,
+        **cases: Any,
+    ) -> None:
+        Cases.__init__(self, outcome, **cases)
+        vars(self).update(prob=prob, scoring=scoring, baseline=baseline)
+
+    @property
+    def worst(self) -> dict[str, float]:
+        return self.scoring.worst
+
+    @property
+    def outcomes(self) -> int:
+        return self.scoring.outcomes
+
+    def loss(self, rule: str, rows: slice = ALL) -> Floats:
+        loss = self.scoring.rules[rule](self.prob[rows], self.outcome[rows])
+        return loss if self.follow_up is None else np.where(self.follow_up.lost[rows], 0.0, loss)
+
+    def possible(self, rule: str, rows: slice = ALL) -> Floats:
+        return self.scoring.rules[rule](self.prob[rows])
+
+    def baseline_loss(self) -> Floats | None:
+        rule = self.scoring.rules["brier"]
+        return None if self.baseline is None else rule(self.baseline, self.outcome)
+
+    def baseline_possible(self, rows: slice = ALL) -> Floats | None:
+        return None if self.baseline is None else self.scoring.rules["brier"](self.baseline[rows])
+
+    def events(self) -> list["Sample"]:
+        return [self.event(range(at, at + 1)) for at in range(self.scoring.categories or 1)]
+
+    def event(self, categories: range) -> "Sample":
+        """The yes/no forecasts of one category, or of several, one after the other.
+
+        Those of several keep only their outcomes and groups.
+        """
+        if self.scoring.categories is None:
+            return self
+        happened = (self.outcome == np.array(categories)[:, None]).view(np.int8).ravel()
+        prob = self.prob[:, categories.start : categories.stop].T.ravel()
+        if len(categories) > 1:
+            return Sample(prob, happened, groups=self.segments.tiled(len(categories)))
         return replace(self, prob=prob, outcome=happened, scoring=Scoring(), baseline=None)
+
+    def for_lookups(self) -> Self:
+        """Each censored subject is looked up in bins and ranks, which is quick in their order."""
+        if self.follow_up is None or len(self) <= BLOCK:
+            return self
+        order, _ = in_order(self.prob, self.segments)
+        follow_up = self.follow_up.reordered(order)
+        moved = self.take(order)
+        source = order if self.source is None else moved.source
+        return replace(moved, follow_up=follow_up, groups=self.groups, source=source)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brierly.columns import names
-from brierly.columns.arrays import ROUNDING
-from brierly.columns.values import Forecaster, measurements, values_of
+from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
+from brierly.kinds.base import Kind
 from brierly.options import Options, parse
 from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats
@@ -25,15 +25,17 @@ class Baseline:
     def columns(self) -> tuple[str, ...]:
         return self.rival.columns if self.rival else ()
 
-    def values(self, table: Table, options: Options, categories: bool) -> Floats | None:
+    @property
+    def name(self) -> str | None:
+        return self.rival.name if self.rival else ", ".join(f"{x:g}" for x in self.numbers) or None
+
+    def values(self, table: Table, options: Options, kind: Kind) -> Floats | None:
         """One forecast a row, or None where it depends on the outcomes."""
-        if self.rival and options.is_numeric:
-            return measurements(table, self.rival.columns[0])
         if self.rival:
-            return values_of(table, self.rival, options.percent, categories)[0]
+            return kind.baseline_column(table, self.rival, options)
         if not self.numbers:
             return None
-        each = np.array(self.numbers if categories else self.numbers[0])
+        each = kind.baseline_numbers(self.numbers, options)
         return np.broadcast_to(each, (table.height, *each.shape))
 
 
@@ -57,7 +59,8 @@ def baseline_role(
     if len(options.horizon) > 1:
         raise InputError("One --baseline cannot serve several horizons. Score each on its own.")
     if (numbers := _numbers(given)) is not None:
-        return Baseline("number", _checked(numbers, categories, options))
+        keys = _keys(set(numbers), categories)
+        return Baseline("number", tuple(parse.number(numbers[key]) for key in keys))
     for one in forecasters:
         if given == one.name and not options.is_numeric:
             return Baseline("column", rival=one)
@@ -85,17 +88,3 @@ def _keys(given: set[str], categories: tuple[str, ...] | None) -> list[str]:
         need = f"a number or column for each category: {shape}" if shape else "one number or column"
         raise InputError(f"--baseline needs {need}.")
     return wanted
-
-
-def _checked(
-    typed: dict[str, str], categories: tuple[str, ...] | None, options: Options
-) -> tuple[float, ...]:
-    numbers = tuple(parse.number(typed[key]) for key in _keys(set(typed), categories))
-    if options.is_numeric:
-        return numbers
-    if not all(0 <= number <= 1 for number in numbers):
-        hint = ", also with --percent" if options.percent else ""
-        raise InputError(f"--baseline is a probability, written as 0.3 or 30%{hint}.")
-    if categories and abs(sum(numbers) - 1) > ROUNDING:
-        raise InputError(f"The probabilities of --baseline add up to {sum(numbers):.6g}, not 1.")
-    return numbers

@@ -3,20 +3,15 @@
 from brierly.columns import outcomes
 from brierly.columns.names import Named
 from brierly.errors import listed, quoted
+from brierly.kinds import BY_OPTION
 from brierly.validate.roles import Roles
 
 
 def described(roles: Roles, labels: dict[str, int]) -> str:
-    what = {
-        "prob": "probability",
-        "odds": "odds",
-        "members": "ensemble",
-        "mean": "mean and deviation",
-    }
     read = []
-    for kind in dict.fromkeys(one.holds for one in roles.forecasters):
-        columns = [c for one in roles.forecasters if one.holds == kind for c in one.columns]
-        role = "probabilities" if kind == "prob" and len(columns) > 1 else what[kind]
+    for option in dict.fromkeys(one.holds for one in roles.forecasters):
+        columns = [c for one in roles.forecasters if one.holds == option for c in one.columns]
+        role = BY_OPTION[option].read_as(option, len(columns))
         read.append(f"{listed(map(quoted, columns), 6)} as the {role}")
     if roles.counts:
         read.append(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.inference.units import ranks
+from brierly.stats.segments import ranks
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined

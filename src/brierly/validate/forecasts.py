@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.kinds.base import Given, Kind
+from brierly.kinds.event import Event
+from brierly.kinds.number import Distribution
 from brierly.sources import Table
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.inference.censoring import FollowUp
-from brierly.stats.sample import Sample, Scoring
+from brierly.stats.sample import Cases, Sample, Scored
 from brierly.stats.scores.climatology import Climatology
-from brierly.stats.scores.numeric import Numeric
+from brierly.stats.segments import Segments
 from brierly.validate.clock import Clock
 from brierly.validate.keys import Key
 
@@ -24,7 +27,8 @@ _PER_ROW = (
 
 @dataclass(frozen=True, kw_only=True)
 class Forecasts:
-    """Missing numbers are NaN, and `outcome` is a category's number, MISSING or VOID.
+    """`prob` has each forecast column's values, which are of its kind. Missing numbers are NaN,
+    and `outcome` is a category's number, MISSING or VOID.
 
     Count rows have `events` and `total`, and numeric forecasts `observed`; a known `outcome` is
     then 0. Under `follow_up`, `outcome` tells how it ended: 0 censored, 1 the event, 2 a competing
@@ -34,10 +38,8 @@ class Forecasts:
 
     table: Table
     prob: dict[str, Floats]
+    kinds: dict[str, Kind]
     outcome: Ints
-    scoring: Scoring
-    categories: tuple[str, ...] | None = None
-    numeric: dict[str, Numeric] | None = None
     observed: Floats | None = None
     events: Floats | None = None
     total: Floats | None = None
@@ -58,6 +60,15 @@ class Forecasts:
 
     def __len__(self) -> int:
         return len(self.outcome)
+
+    @property
+    def kind(self) -> Kind:
+        """Of the first forecasts. Those beside them have the same outcomes and rules."""
+        return self.kinds[next(iter(self.prob))]
+
+    @property
+    def categories(self) -> tuple[str, ...] | None:
+        return self.kind.categories
 
     def take(self, rows: Array) -> "Forecasts":
         """The rows with these numbers, or those marked in a mask."""
@@ -114,16 +125,20 @@ class Forecasts:
             prob = {name: np.ascontiguousarray(each[:, at]) for name, each in self.prob.items()}
             yield horizon, replace(self, prob=prob, horizons=(horizon,))
 
-    def exceeding(self, threshold: float, or_equal: bool = False) -> "Forecasts":
-        """Numeric forecasts as probabilities of more than `threshold`."""
-        assert self.numeric is not None and self.observed is not None
-        prob = {
-            name: self.numeric[name].above(each, threshold, or_equal)
-            for name, each in self.prob.items()
-        }
-        above = self.observed >= threshold if or_equal else self.observed > threshold
-        outcome = np.where(self.outcome < 0, self.outcome, above).astype(np.int8)
-        return replace(self, prob=prob, outcome=outcome, numeric=None, observed=None, baseline=None)
+    def beyond(self, threshold: float, sign: str = ">") -> "Forecasts":
+        """Forecasts of a number, as probabilities that it compares so with `threshold`."""
+        assert self.observed is not None
+        is_below, or_equal, prob = sign.startswith("<"), sign.endswith("="), {}
+        limit = float(self.kind.scaled(np.array(threshold))) * (-1 if is_below else 1)
+        for name, each in self.prob.items():
+            kind = self.kinds[name]
+            assert isinstance(kind, Distribution)
+            prob[name] = kind.above(kind.mirrored(each) if is_below else each, limit, or_equal)
+        observed = -self.observed if is_below else self.observed
+        happened = observed >= limit if or_equal else observed > limit
+        outcome = np.where(self.outcome < 0, self.outcome, happened).astype(np.int8)
+        kinds: dict[str, Kind] = dict.fromkeys(prob, Event())
+        return replace(self, prob=prob, kinds=kinds, outcome=outcome, observed=None, baseline=None)
 
     def forecast(self, name: str | None = None) -> Floats:
         """One forecaster's values; the name may be left out where there is only one."""
@@ -131,27 +146,6 @@ class Forecasts:
             return self.prob[name]
         (only,) = self.prob.values()
         return only
-
-    def numeric_form(self, name: str | None = None) -> Numeric:
-        assert self.numeric is not None
-        return self.numeric[next(iter(self.prob)) if name is None else name]
-
-    def climatology(self) -> Climatology:
-        assert self.observed is not None
-        return Climatology.of(self.observed, self.layout().mass)
-
-    def losses(self, name: str | None = None, rule: str = "brier") -> Floats:
-        """Each row's mean loss per case; for numeric forecasts, the CRPS."""
-        if self.observed is not None:
-            return self.numeric_form(name).crps(self.forecast(name), self.observed)
-        return self.losses_of(self.forecast(name), rule)
-
-    def losses_of(self, prob: Floats, rule: str = "brier") -> Floats:
-        """The losses that other probabilities, such as a baseline's, have on these rows."""
-        if self.events is None or self.total is None:
-            return self.scoring.rules[rule](prob, self.happened)
-        shares = np.stack([self.total - self.events, self.events]) / self.total
-        return np.asarray((np.where(shares > 0, self.scoring.rules[rule](prob), 0) * shares).sum(0))
 
     @property
     def happened(self) -> Ints:
@@ -161,75 +155,106 @@ class Forecasts:
         (horizon,) = self.horizons
         return np.asarray((self.outcome == 1) & (self.follow_up <= horizon)).view(np.int8)
 
-    def baseline_losses(self) -> Floats:
-        """Each row's loss under the baseline; with none given, under these rows' own rates."""
-        if self.observed is not None:
-            if self.baseline is None:
-                return self.climatology().crps(self.observed)
-            if self.baseline.ndim == 1:
-                return np.abs(self.baseline - self.observed)
-            return Numeric("normal").crps(self.baseline, self.observed)
-        if self.baseline is not None:
-            return self.losses_of(self.baseline)
-        sample = self.sample(next(iter(self.prob)))
-        weight = np.bincount(sample.outcome, sample.mass, self.scoring.outcomes)
-        rates = weight / weight.sum() if self.categories else weight[1] / weight.sum()
-        return self.losses_of(np.broadcast_to(rates, (len(self), *np.shape(rates))))
+    def given(self, name: str | None = None, climate: Climatology | None = None) -> Given:
+        return Given(self.forecast(name), self.observed, self.baseline, climate)
 
-    def layout(self) -> Sample:
-        """One row a row, with no forecasts: only their counts, weights and dependence."""
-        follow_up = None if self.follow_up is None else self._censoring(self.follow_up)
-        return Sample(
-            np.broadcast_to(np.nan, len(self)),
-            self.happened,
-            self.scoring,
-            self.share if self.total is None else self.total,
-            self.weight if follow_up is None else follow_up.weight,
-            self.baseline,
-            None if self.cluster is None else self.cluster.codes,
-            None if self.time is None or self.time.missing.any() else self.time.dates,
-            follow_up,
-        )
+    def scored(self, name: str | None = None, cases: Cases | None = None) -> Scored:
+        """One forecaster's losses, which need every outcome to be known."""
+        kind = self.kind if name is None else self.kinds[name]
+        return kind.scored(self.cases() if cases is None else cases, self.given(name))
 
     def sample(self, name: str | None = None) -> Sample:
-        """One forecaster's rows for the statistics, which need every outcome to be known.
+        """`scored`, for forecasts that are known to be probabilities."""
+        found = self.scored(name)
+        assert isinstance(found, Sample)
+        return found
 
-        A count row becomes two, its events and its other cases. In a time average, the baseline
-        or an even forecast stands in while a forecaster was absent.
+    def losses(self, name: str | None = None, rule: str | None = None) -> Floats:
+        """Each row's mean loss per case, by default under the main rule."""
+        rows, rule = self.scored(name, Cases(self.happened)), rule or self.kind.rule
+        return rows.loss(rule) if self.total is None else self._per_case(rows.possible(rule))
+
+    def baseline_losses(self) -> Floats:
+        """The same for the baseline, which must have been given."""
+        rows = self.scored(next(iter(self.prob)), Cases(self.happened))
+        found = rows.baseline_loss() if self.total is None else rows.baseline_possible()
+        assert found is not None
+        return found if self.total is None else self._per_case(found)
+
+    def _per_case(self, possible: Floats) -> Floats:
+        assert self.events is not None and self.total is not None
+        shares = np.stack([self.total - self.events, self.events]) / self.total
+        return np.asarray((np.where(shares > 0, possible, 0) * shares).sum(axis=0))
+
+    def layout(self) -> Cases:
+        """One case a row: only their counts, weights and dependence."""
+        return self._cases(None, self.happened, self.share if self.total is None else self.total)
+
+    def cases(self, slot: Ints | None = None, slots: int = 1) -> Cases:
+        """The rows as statistics take them, in order of their `slot`, from 0 up to `slots`.
+
+        A count row becomes two, its events and its other cases. In a time average, a row is added
+        for the time before its forecaster joined.
         """
-        sample, rows = replace(self.layout(), prob=self.forecast(name)), self.sample_rows()
-        if isinstance(rows, slice):
-            return sample
-        sample = sample.take(rows)
+        rows = self.sample_rows()
+        source = None if isinstance(rows, slice) else rows
+        outcome, count, stands_in = self.happened[rows], self.share, None
         if self.events is not None and self.total is not None:
             events, others = self.events, self.total - self.events
             count = np.concatenate([events[events > 0], others[others > 0]])
-            outcome = np.arange(len(rows)) < np.count_nonzero(events)
-            return replace(sample, outcome=outcome.view(np.int8), count=count)
-        assert self.absent is not None and sample.count is not None
-        stand_ins = slice(len(self), None)
-        even = 1 / self.scoring.outcomes
-        sample.prob[stand_ins] = even if sample.baseline is None else sample.baseline[stand_ins]
-        sample.count[stand_ins] = self.absent[rows[stand_ins]]
-        return sample
+            outcome = (np.arange(len(count)) < np.count_nonzero(events)).view(np.int8)
+        elif source is not None and self.share is not None and self.absent is not None:
+            count = np.append(self.share, self.absent[source[len(self) :]])
+            stands_in = np.arange(len(source)) >= len(self)
+        if slot is None:
+            return self._cases(source, outcome, count, stands_in)
+        order, groups = Segments.sorting(slot[rows], slots)
+        count = None if count is None else count[order]
+        stands_in = None if stands_in is None else stands_in[order]
+        source = order if source is None else source[order]
+        return self._cases(source, outcome[order], count, stands_in, groups)
 
     def sample_rows(self) -> Ints | slice:
-        """For each row of `sample`, the row that it came from."""
+        """For each of `cases` in one slot, the row that it came from."""
         if self.events is not None and self.total is not None:
             has = (self.events > 0, self.total > self.events)
             return np.concatenate([np.flatnonzero(cases) for cases in has])
-        if self.absent is not None and self.absent.any():
+        # Only probabilities have an even forecast to stand in.
+        if self.absent is not None and self.kind.events and self.absent.any():
             return np.append(np.arange(len(self)), np.flatnonzero(self.absent))
         return slice(None)
 
-    def _censoring(self, follow_up: Floats) -> FollowUp:
-        (horizon,) = self.horizons
-        if follow_up.max() < horizon:
-            keys = [key for key in (self.group, self.forecaster) if key is not None]
+    def _cases(
+        self,
+        source: Ints | None,
+        outcome: Ints,
+        count: Floats | None,
+        stands_in: Bools | None = None,
+        groups: Segments | None = None,
+    ) -> Cases:
+        bare = Cases(outcome, count=count, source=source, stands_in=stands_in, groups=groups)
+        own = (self.weight, self.cluster and self.cluster.codes, self.time and self.time.dates)
+        weight, cluster, time = (
+            bare.of_source(x) if isinstance(x, np.ndarray) else None for x in own
+        )
+        follow_up = None if self.follow_up is None else self._censoring(bare, weight)
+        weight = weight if follow_up is None else follow_up.weight
+        return replace(bare, weight=weight, cluster=cluster, time=time, follow_up=follow_up)
+
+    def _censoring(self, cases: Cases, weight: Floats | None) -> FollowUp:
+        assert self.follow_up is not None
+        (horizon,), time, groups = self.horizons, cases.of_source(self.follow_up), cases.segments
+        if (is_short := groups.reduce(np.maximum, time, horizon) < horizon).any():
+            short = self.take(cases.of_source(np.arange(len(self)))[groups[int(is_short.argmax())]])
+            keys = [key for key in (short.group, short.forecaster) if key is not None]
             parts = [key.described(0) for key in keys if (key.codes == key.codes[0]).all()]
+            assert short.follow_up is not None
+            longest = int(short.follow_up.argmax())
             raise InputError(
                 f"--horizon {horizon:g} is beyond follow-up: the longest"
-                f"{' for ' + ', '.join(parts) if parts else ''} is {follow_up.max():g} "
-                f"({self.place(int(follow_up.argmax()))}). Use a shorter one, in the same units."
+                f"{' for ' + ', '.join(parts) if parts else ''} is {short.follow_up[longest]:g} "
+                f"({short.place(longest)}). Use a shorter one, in the same units.",
+                option="horizon",
+                rows=short.row_numbers(np.array([longest])),
             )
-        return FollowUp.of(follow_up, self.outcome > 0, horizon, self.weight)
+        return FollowUp.of(time, cases.of_source(self.outcome) > 0, horizon, weight, groups)

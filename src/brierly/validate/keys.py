@@ -11,7 +11,7 @@ from brierly.results.base import EMPTY
 from brierly.sources import Table
 from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
-from brierly.stats.inference.units import renumbered
+from brierly.stats.segments import renumbered
 
 
 @dataclass(frozen=True, slots=True)

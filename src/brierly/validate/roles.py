@@ -7,6 +7,8 @@ from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
+from brierly.kinds import kind_of
+from brierly.kinds.base import Kind
 from brierly.options import Options, flag_name
 from brierly.sources import Source, label_key
 from brierly.sources.plain_headers import plain_header
@@ -30,10 +32,16 @@ class Roles:
     columns: tuple[str, ...]
     numeric: tuple[str, ...]
 
-    @property
-    def is_of_a_number(self) -> bool:
-        """Whether the forecasts are scored by the CRPS."""
-        return self.forecasters[0].holds in ("members", "mean") and self.threshold is None
+    def kinds(self, options: Options) -> dict[str, Kind]:
+        """Of each forecaster's columns."""
+        return {one.name: kind_of(one, self.categories, options) for one in self.forecasters}
+
+    def scored_kinds(self, options: Options) -> dict[str, Kind]:
+        """An outcome such as `rain > 10` makes them probabilities of that event."""
+        kinds = self.kinds(options)
+        return {
+            name: kind.at_threshold()[0] if self.threshold else kind for name, kind in kinds.items()
+        }
 
 
 def settle(source: Source, options: Options) -> Roles:
@@ -61,6 +69,10 @@ def settle(source: Source, options: Options) -> Roles:
     if threshold and options.fair:
         raise InputError("For the fair Brier score, give a number as --outcome, with --threshold.")
     baseline = baseline_role(source, options, forecasters, categories)
+    kinds = [kind_of(one, categories, options) for one in forecasters]
+    kinds = [kind.at_threshold()[0] for kind in kinds] if threshold else kinds
+    if baseline.numbers:
+        kinds[0].baseline_numbers(baseline.numbers, options)
 
     forecast_columns = [column for one in forecasters for column in one.columns]
     if isinstance(outcome, str) and outcome in forecast_columns:

@@ -11,8 +11,8 @@ from brierly.columns import outcomes
 from brierly.errors import InputError, listed
 from brierly.options import Options
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.inference.units import ranks
 from brierly.stats.scores import updates
+from brierly.stats.segments import ranks
 from brierly.validate import faults
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts

@@ -1,7 +1,7 @@
 """A numeric forecast with an outcome such as `rain > 10`, which asks about that event."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from brierly.errors import InputError, quoted
 from brierly.options import parse
@@ -34,13 +34,4 @@ class Threshold:
         return cls(column, found[2], value)
 
     def as_event(self, forecasts: Forecasts) -> Forecasts:
-        """A baseline is now the probability of that event."""
-        assert forecasts.numeric is not None and forecasts.observed is not None
-        baseline, value = forecasts.baseline, self.value
-        if baseline is not None and ((baseline < 0) | (baseline > 1)).any():
-            raise InputError("With an event as --outcome, --baseline is a probability from 0 to 1.")
-        if self.sign.startswith("<"):
-            forms = forecasts.numeric
-            prob = {name: forms[name].mirrored(each) for name, each in forecasts.prob.items()}
-            forecasts, value = replace(forecasts, prob=prob, observed=-forecasts.observed), -value
-        return replace(forecasts.exceeding(value, self.sign.endswith("=")), baseline=baseline)
+        return forecasts.beyond(self.value, self.sign)

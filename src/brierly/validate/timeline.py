@@ -110,6 +110,6 @@ def with_past_baseline(forecasts: Forecasts, options: Options) -> Forecasts:
     elif forecasts.events is not None and forecasts.total is not None:
         baseline = rates(forecasts.events / np.maximum(forecasts.total, 1), None, forecasts.total)
     else:
-        baseline = rates(forecasts.outcome, forecasts.scoring.categories)
+        baseline = rates(forecasts.outcome, len(forecasts.categories or ()) or None)
     baseline[np.isnan(asked)] = np.nan
     return replace(forecasts, baseline=np.ascontiguousarray(baseline))

@@ -1,21 +1,18 @@
 """A table's cells as forecasts. A value that cannot be right is refused; gaps are kept."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from brierly.cells.times import SERIAL_REMEDY
 from brierly.columns import outcomes
-from brierly.columns.names import Named
-from brierly.columns.values import measurements, refuse_any, refuse_doubtful_scale, values_of
+from brierly.columns.values import measurements, refuse_any
 from brierly.errors import InputError, quoted
+from brierly.kinds.base import Happened, Kind
 from brierly.options import Options, flag_name
 from brierly.sources import Table
-from brierly.stats.arrays import Floats, Ints
-from brierly.stats.sample import Scoring
-from brierly.stats.scores.numeric import Form, Numeric
+from brierly.stats.arrays import Floats
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
@@ -41,15 +38,10 @@ class Parsed:
 
 
 def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
-    has_categories = roles.categories is not None
-    values = {
-        one.name: values_of(table, one, options.percent, has_categories)
-        for one in roles.forecasters
-    }
-    if not (options.prob or options.percent) and roles.forecasters[0].holds == "prob":
-        refuse_doubtful_scale(table, roles.forecasters[0].columns[0])
-    prob = {name: forecast for name, (forecast, _) in values.items()}
-    margins = {name: margin for name, (_, margin) in values.items() if margin is not None}
+    kinds = roles.kinds(options)
+    values = {one.name: kinds[one.name].values(table, one, options) for one in roles.forecasters}
+    prob = {name: one.forecast for name, one in values.items()}
+    margins = {name: one.margin for name, one in values.items() if one.margin is not None}
     keys = {role: Key.read(table, columns) for role, columns in roles.keys.items()}
     clocks = {
         role: _clock(table, roles.single[role])
@@ -57,16 +49,16 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         if role in roles.single
     }
     check_comparable({f"{flag_name(r)} {quoted(roles.single[r])}": c for r, c in clocks.items()})
-    happened, labels = _happened(table, roles, options)
+    happened, events, total = _happened(table, roles, options, next(iter(kinds.values())))
     forecasts = Forecasts(
         table=table,
         prob=prob,
-        scoring=Scoring(
-            len(roles.categories) if roles.categories else None, options.ordered, options.halve
-        ),
-        categories=roles.categories,
+        kinds=kinds,
+        outcome=happened.outcome,
+        observed=happened.observed,
+        events=events,
+        total=total,
         weight=_weights(table, roles.single.get("weight")),
-        baseline=roles.baseline.values(table, options, has_categories),
         group=keys.get("by"),
         forecaster=keys.get("forecaster"),
         id=keys.get("id"),
@@ -76,49 +68,23 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         resolved=clocks.get("resolved"),
         follow_up=_not_negative(table, roles.single.get("follow_up"), "a follow-up time"),
         horizons=options.horizon,
-        **happened,
     )
     if roles.threshold:
         forecasts = roles.threshold.as_event(forecasts)
-    return Parsed(forecasts, margins, labels)
+    baseline = roles.baseline.values(table, options, forecasts.kind)
+    return Parsed(replace(forecasts, baseline=baseline), margins, dict(happened.labels or {}))
 
 
 def _happened(
-    table: Table, roles: Roles, options: Options
-) -> tuple[dict[str, Any], dict[str, int]]:
-    """The fields of `Forecasts` that tell what happened, and the meaning of each label."""
-    outcome: Ints
+    table: Table, roles: Roles, options: Options, kind: Kind
+) -> tuple[Happened, Floats | None, Floats | None]:
+    """For count rows, with their events and totals."""
     if roles.counts:
         events, total = outcomes.of_counts(table, roles.counts)
-        outcome = np.isnan(events + total) * np.int8(outcomes.MISSING)
-        return {"outcome": outcome, "events": events, "total": total}, {}
-    if isinstance(roles.outcome, Named):
-        outcome = outcomes.of_marks(table, roles.outcome, roles.categories or (), options)
-        return {"outcome": outcome}, {}
-    column = roles.threshold.column if roles.threshold else roles.outcome or ""
-    table = table.with_expression(column, "--outcome")
-    if options.is_numeric:
-        if table.frame[column].dtype.to_python() is bool:
-            raise InputError(
-                'A numeric forecast needs a number as --outcome, or one such as "rain > 10".'
-            )
-        if options.void or options.positive is not None:
-            raise InputError(
-                "--void and --positive name labels, and this outcome is a number. "
-                "Mark a gap with --missing, or an event with --threshold."
-            )
-        observed = measurements(table, column)
-        ensemble: Form = "fair ensemble" if options.fair else "ensemble"
-        forms = {
-            one.name: Numeric("normal" if one.holds == "mean" else ensemble)
-            for one in roles.forecasters
-        }
-        outcome = np.isnan(observed) * np.int8(outcomes.MISSING)
-        return {"outcome": outcome, "observed": observed, "numeric": forms}, {}
-    if roles.categories:
-        return {"outcome": outcomes.of_categories(table, column, roles.categories, options)}, {}
-    outcome, labels = outcomes.of_event(table, column, options)
-    return {"outcome": outcome}, labels
+        return Happened(np.isnan(events + total) * np.int8(outcomes.MISSING)), events, total
+    outcome = roles.threshold.column if roles.threshold else roles.outcome or ""
+    table = table.with_expression(outcome, "--outcome") if isinstance(outcome, str) else table
+    return kind.happened(table, outcome, options), None, None
 
 
 def _clock(table: Table, column: str) -> Clock:

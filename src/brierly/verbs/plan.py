@@ -101,7 +101,7 @@ def _fixed(options: AuditOptions) -> dict[str, Any]:
 
 def _declared(loaded: Loaded[AuditOptions]) -> dict[str, Any]:
     rows = loaded.checked.everything
-    scale = {} if rows.numeric else {"scale": rows.scoring.scale}
+    scale = {"scale": rows.kind.scale} if rows.kind.scale else {}
     return scale | (
         {"counts": ""} if rows.total is not None and not loaded.options.bin_means else {}
     )

@@ -1,15 +1,18 @@
 """Charts of results. They draw a result's summaries, never its rows."""
 
 from collections.abc import Callable
+from functools import partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 from brierly.errors import InputError, quoted
+from brierly.kinds import PROFILES
 from brierly.present.charts import (
     correction,
     decisions,
     decomposition,
     paired,
+    profiles,
     reliability,
     rolling,
     skill,
@@ -28,7 +31,7 @@ _CHARTS: dict[str, Callable[..., Drawing | None]] = {
     "rolling": rolling.rolling,
     "correction": correction.correction,
     "reliability": reliability.reliability,
-    "rank_histogram": sorting.rank_histogram,
+    **{name: partial(profiles.profile, name) for name in PROFILES},
     "decomposition": decomposition.decomposition,
     "reliability_resolution": decomposition.reliability_resolution,
     "roc": sorting.roc,

@@ -1,4 +1,4 @@
-"""How forecasts sort their cases (ROC), and where outcomes fall within an ensemble."""
+"""How forecasts sort their cases: the ROC curve."""
 
 from typing import Any
 
@@ -9,22 +9,16 @@ from brierly.present.charts.drawing import (
     DASHED,
     MUTED,
     SERIES,
-    SKY,
-    SMALL,
     SQUARE,
     Drawing,
     Key,
-    axis,
     guide,
     label,
     line,
-    marks,
     panel,
     percent_axis,
 )
 from brierly.results.base import Result
-
-_MOST_PANELS = 12
 
 
 def roc(
@@ -58,41 +52,4 @@ def roc(
         listed(key.label for key in keys) + ".",
         [panel([guide(x=0, y=0, x2=1, y2=1), *layers], x, y, SQUARE, SQUARE)],
         [*keys, Key("Guessing", "line", MUTED, DASHED)],
-    )
-
-
-def rank_histogram(
-    result: Result, *, forecaster: Any = None, threshold: Any = None, group: Any = None
-) -> Drawing | None:
-    chosen = choosing.entries(result, group, forecaster=forecaster, threshold=threshold)
-    chosen = [entry for entry in chosen if entry.rank_histogram]
-    if not chosen:
-        return None
-    found = [entry.rank_histogram or () for entry in chosen[:_MOST_PANELS]]
-    size = SQUARE if len(found) == 1 else SMALL
-    y = percent_axis("Share of outcomes", 0, 1.05 * max(map(max, found)), minExtent=40)
-    panels = []
-    for name, shares in zip(choosing.names(chosen), found, strict=False):
-        bars = (
-            {"x": at - 0.42, "x2": at + 0.42, "y": 0, "y2": s} for at, s in enumerate(shares, 1)
-        )
-        layers = [marks("rect", bars, color=SKY), guide(y=1 / len(shares))]
-        x = axis(
-            "Outcome's rank, from the lowest",
-            0.5,
-            len(shares) + 0.5,
-            "d",
-            grid=False,
-            tickMinStep=1,
-        )
-        panels.append(panel(layers, x, y, size, size * 2 // 3, name))
-    lowest, highest = (words.precise_percent(found[0][end]) for end in (0, -1))
-    return Drawing(
-        "Where outcomes fell within the forecast",
-        "Calibrated forecasts give level bars. A U shape means too narrow, a hump too wide, and a "
-        "slope a bias.",
-        f"Of {len(found[0])} ranks, the lowest has {lowest} of outcomes and the highest {highest}.",
-        panels,
-        [Key("If calibrated", "line", MUTED, DASHED)],
-        len(chosen),
     )

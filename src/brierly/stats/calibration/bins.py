@@ -1,18 +1,19 @@
 """Bins of probability: the reliability table and Murphy's binned decomposition."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, sqrt
+from itertools import pairwise
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted, map_blocks, sum_blocks
-from brierly.stats.inference.censoring import FollowUp
-from brierly.stats.inference.estimate import Estimate
-from brierly.stats.inference.intervals import critical, wilson
-from brierly.stats.inference.units import Remembered, Units
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import is_long_and_sorted, map_blocks
+from brierly.stats.inference.estimate import Estimate, Estimates, tidy
+from brierly.stats.inference.means import proportions
+from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
+from brierly.stats.segments import Segments, widened
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 THIN = 30
@@ -51,19 +52,32 @@ class Binned:
 
 @dataclass(frozen=True, slots=True)
 class BinSums:
-    """Per bin: cases, squared weights, and weighted sums of 1, y, p, p squared and p x y."""
+    """Per bin: cases, squared weights, and weighted sums of 1, y, p, p squared and p x y.
+
+    `segments` are each group's bins. Where all groups have the same, `edges` holds them.
+    """
 
     low: Floats
     high: Floats
     sums: Floats
+    segments: Segments
+    edges: Floats | None = None
 
     @classmethod
     def of(cls, tally: Tally, edges: Floats | None) -> "BinSums":
         """Bins are closed on the left, the last on both sides. No edges: one per probability."""
-        low, high = (tally.prob, tally.prob) if edges is None else (edges[:-1], edges[1:])
-        cuts = np.append(np.searchsorted(tally.prob, low), len(tally))
+        if edges is None:
+            low, high, segments, cuts = (
+                tally.prob,
+                tally.prob,
+                tally.segments,
+                np.arange(len(tally)),
+            )
+        else:
+            low, high, segments = _tiled(edges, len(tally.segments))
+            cuts = tally.cuts(low, segments)
 
-        def add_up(cells: slice) -> Floats:
+        def add_up(cells: slice, _: slice, bins: Segments) -> Floats:
             prob, block = tally.prob[cells], tally.sums[:, cells]
             terms = np.empty((7 if tally.weighted else 5, len(prob)))
             np.add(block[EVENTS], block[OTHERS], out=terms[0])
@@ -72,29 +86,77 @@ class BinSums:
             np.multiply(terms[2], prob, out=terms[4])
             if tally.weighted:
                 terms[5], terms[6] = block[CASES], block[EVENT_SQUARES] + block[OTHER_SQUARES]
-            local = np.minimum(np.maximum(cuts - cells.start, 0), len(prob))
-            filled = (local[1:] > local[:-1]).nonzero()[0]
-            sums = np.zeros((len(terms), len(low)))
-            sums[:, filled] = np.add.reduceat(terms, local[filled], axis=1)
-            return sums
+            return bins.sum(terms)
 
-        sums = sum_blocks(add_up, len(tally), width=2)
+        sums = Segments(np.append(cuts, len(tally))).sum_blocks(add_up, width=2)
         order = [5, 6, 0, 1, 2, 4, 3] if tally.weighted else [0, 0, 0, 1, 2, 4, 3]
-        return cls(low, high, sums.take(order, axis=0))
+        return cls(low, high, sums.take(order, axis=0), segments, edges)
+
+    @classmethod
+    def between(cls, edges: Floats, sums: Floats) -> "BinSums":
+        """From sums of shape (7, groups, bins)."""
+        low, high, segments = _tiled(edges, sums.shape[1])
+        return cls(low, high, sums.reshape(len(sums), -1), segments, edges)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["BinSums"]) -> "BinSums":
+        """The groups of all, one after the other. All have the same `edges`, or none."""
+        if len(parts) == 1:
+            return parts[0]
+        low, high, sums = (
+            np.concatenate([getattr(part, name) for part in parts], axis=-1)
+            for name in ("low", "high", "sums")
+        )
+        segments = Segments.joined([part.segments for part in parts])
+        return cls(low, high, sums, segments, parts[0].edges)
 
     def __add__(self, other: "BinSums") -> "BinSums":
-        return BinSums(self.low, self.high, self.sums + other.sums)
+        return replace(self, sums=self.sums + other.sums)
+
+    def widened(self, places: Ints, count: int) -> "BinSums":
+        assert self.edges is not None
+        by_group = self.sums.reshape(len(self.sums), len(places), -1).swapaxes(1, 2)
+        return BinSums.between(self.edges, widened(by_group, places, count).swapaxes(1, 2))
 
     def with_whole_counts(self) -> "BinSums":
         """For unweighted cases that were split in two, and added up again with rounding."""
         return replace(self, sums=np.vstack([np.rint(self.sums[:4]), self.sums[4:]]))
 
     def whole(self) -> "BinSums":
-        """Everything in one bin."""
-        return BinSums(self.low[:1], self.high[-1:], self.sums.sum(axis=1, keepdims=True))
+        """Each group's cases in one bin."""
+        return BinSums.between(np.array([0.0, 1.0]), self.segments.sum(self.sums)[..., None])
 
-    def holding(self, prob: Floats) -> Ints:
-        return bin_of(self.low, prob)
+    @property
+    def most(self) -> int:
+        """The most bins of any group."""
+        return int(self.segments.sizes.max())
+
+    @property
+    def rates(self) -> Floats:
+        weight, events = self.sums[2:4]
+        return np.asarray(np.minimum(events / np.where(weight > 0, weight, 1), 1.0))
+
+    def holding(self, prob: Floats, groups: Segments | None = None) -> Ints:
+        """Each probability's bin, counted within its group."""
+        if groups is None or len(groups) == 1:
+            return bin_of(self.low, prob)
+        if self.edges is not None:
+            return bin_of(self.edges[:-1], prob)
+        after = self.segments.keyed(self.low).searchsorted(groups.keyed(prob), "right")
+        return np.maximum(after - 1 - groups.spread(self.segments.starts), 0)
+
+    def influence(self, sample: Sample) -> Influence:
+        """Each case's departure from its bin's event rate."""
+        place = self.holding(sample.prob, sample.segments)
+        rate = self.rates.take(place + sample.segments.spread(self.segments.starts))
+        return Influence(sample.outcome - rate, place, self.most)
+
+
+def _tiled(edges: Floats, groups: int) -> tuple[Floats, Floats, Segments]:
+    segments = Segments(np.arange(groups + 1) * (len(edges) - 1))
+    if groups == 1:
+        return edges[:-1], edges[1:], segments
+    return np.tile(edges[:-1], groups), np.tile(edges[1:], groups), segments
 
 
 def bin_of(low: Floats, prob: Floats) -> Ints:
@@ -121,82 +183,95 @@ def _edges_below(low: Floats, prob: Floats, rows: slice) -> Ints:
     return count
 
 
-def table(bins: BinSums, level: float, units: Units | None = None) -> tuple[Bin, ...]:
-    """Each bin's event rate with Wilson's interval, on its effective number of cases."""
-    effects = [1.0] * len(bins.low) if units is None else _design_effects(bins, units).tolist()
-    reach = critical(level, inf if units is None else max(units.count - 1, 1))
-    rows = []
-    columns = zip(bins.low.tolist(), bins.high.tolist(), effects, bins.sums.T.tolist(), strict=True)
-    for low, high, effect, (cases, squares, weight, events, prob, _, _) in columns:
-        if not weight:
-            rows.append(Bin(low, high, 0, 0, None, _EMPTY, True))
-            continue
-        rate, size = min(events / weight, 1.0), weight * weight / squares / effect
-        method = "Wilson" if abs(size - cases) < 1e-9 * cases else "Wilson, on the effective n"
-        observed = Estimate.between(
-            rate, *wilson(rate, size, reach), sqrt(rate * (1 - rate) / size), method
-        )
-        mean_prob = min(max(prob / weight, low), high)
-        thin = size < THIN - 1e-9
-        rows.append(Bin(low, high, tidy(cases), tidy(rate * cases), mean_prob, observed, thin))
-    return tuple(rows)
+def observed(
+    bins: BinSums, level: float, sums: UnitSums, name: str
+) -> tuple[Ints, Estimates, Floats]:
+    """The bins with cases, the event rate of each with Wilson's interval, and its effective number
+    of cases. Dependent rows need the sums of `BinSums.influence` under this name."""
+    filled = bins.sums[2].nonzero()[0]
+    cases, squares, weight = bins.sums[:3, filled]
+    size, df = weight * weight / squares, np.array(np.inf)
+    if sums.units.any:
+        size /= _design_effects(bins, sums, name)[filled]
+        df = sums.units.df[bins.segments.ids[filled]]
+    return filled, proportions(bins.rates[filled], size, cases, level, df), size
 
 
-def with_follow_up(rows: tuple[Bin, ...], sample: Sample, follow_up: FollowUp) -> tuple[Bin, ...]:
-    """Counts of subjects, censored or not, in place of the weighted counts."""
-    place = bin_of(np.array([row.low for row in rows]), sample.prob)
-    kind = sample.outcome + 2 * follow_up.seen_out.view(np.int8)
-    kinds = np.bincount(3 * place + kind, minlength=3 * len(rows)).reshape(-1, 3)
-    counts = [each.tolist() for each in (kinds.sum(axis=1), kinds[:, 1], kinds[:, 2])]
-    return tuple(
-        replace(row, n=n, events=events, at_risk=at_risk)
-        for row, n, events, at_risk in zip(rows, *counts, strict=True)
+def tables(
+    bins: BinSums, level: float, sums: UnitSums, subjects: Floats | None = None
+) -> list[tuple[Bin, ...]]:
+    """Each group's bins. With censoring, `subject_counts` take the place of the weighted counts."""
+    filled, rates, size = observed(bins, level, sums, "bins")
+    cases, _, weight, _, prob = bins.sums[:5, filled]
+    low, high = bins.low[filled], bins.high[filled]
+    mean_prob = np.minimum(np.maximum(prob / weight, low), high)
+    columns = (low.tolist(), high.tolist(), tidy(cases), tidy(rates.value * cases))
+    found = list(
+        map(Bin, *columns, mean_prob.tolist(), rates.records(), (size < THIN - 1e-9).tolist())
     )
+    if len(filled) < len(bins.low):
+        assert bins.edges is not None
+        empty = [Bin(*ends, 0, 0, None, _EMPTY, True) for ends in pairwise(bins.edges.tolist())]
+        every = empty * len(bins.segments)
+        for at, one in zip(filled.tolist(), found, strict=True):
+            every[at] = one
+        found = every
+    if subjects is not None:
+        counts = zip(found, *map(tidy, subjects), strict=True)
+        found = [replace(one, n=n, events=events, at_risk=left) for one, n, events, left in counts]
+    return bins.segments.tuples(found)
 
 
-def tidy(count: float) -> float:
-    """A number of cases, as an integer unless time shares or weights have split cases."""
-    return round(count) if abs(count - round(count)) < 1e-6 else count
+def subject_counts(bins: BinSums, sample: Sample, seen_out: Bools) -> Floats:
+    """Per bin: the subjects, censored or not, the events, and those still at risk."""
+    groups = sample.segments
+    place = bins.holding(sample.prob, groups) + groups.spread(bins.segments.starts)
+    state = sample.outcome + 2 * seen_out.view(np.int8)
+    counts = np.bincount(3 * place + state, minlength=3 * len(bins.low)).reshape(-1, 3)
+    return np.array([counts.sum(axis=1), counts[:, 1], counts[:, 2]], float)
 
 
-def decompose(categories: list[BinSums], factor: float = 1.0) -> Binned:
-    """Murphy's terms, with the two that make them add up, summed over categories."""
-    terms = [0.0] * 5
-    for bins in categories:
-        total, all_events = bins.sums[2:4].sum(axis=1).tolist()
-        base_rate, share = all_events / total, factor / total
-        terms[2] += factor * base_rate * (1 - base_rate)
-        for weight, events, prob, prob_squared, prob_events in bins.sums[2:].T.tolist():
-            if weight:
-                rate, mean_prob = events / weight, prob / weight
-                terms[0] += share * weight * (mean_prob - rate) ** 2
-                terms[1] += share * weight * (rate - base_rate) ** 2
-                terms[3] += share * max(prob_squared - prob * mean_prob, 0.0)
-                terms[4] += share * 2 * (prob_events - prob * rate)
-    return Binned(*terms)
+def decompose(bins: BinSums) -> Floats:
+    """The terms of `Binned` for each group: Murphy's, with the two that make them add up."""
+    groups, (weight, events, prob, prob_squared, prob_events) = bins.segments, bins.sums[2:]
+    total, all_events = groups.sum(bins.sums[2:4])
+    base_rate, divisor = all_events / total, np.where(weight > 0, weight, 1)
+    rate, mean_prob = events / divisor, prob / divisor
+    terms = [
+        weight * (mean_prob - rate) ** 2,
+        weight * (rate - groups.spread(base_rate)) ** 2,
+        np.maximum(prob_squared - prob * mean_prob, 0.0),
+        2 * (prob_events - prob * rate),
+    ]
+    reliability, resolution, *within = groups.sum(np.array(terms)) / total
+    return np.array([reliability, resolution, base_rate * (1 - base_rate), *within])
 
 
-def expected_error(bins: BinSums) -> float:
+def expected_error(bins: BinSums) -> Floats:
     """ECE: the mean gap between a bin's forecast and its event rate."""
     weight, events, prob = bins.sums[2:5]
-    return float(np.abs(events - prob).sum() / weight.sum())
+    return bins.segments.sum(np.abs(events - prob)) / bins.segments.sum(weight)
 
 
-def _design_effects(bins: BinSums, units: Units) -> Floats:
-    """By how much dependence multiplies the variance of each bin's event rate; at least 1."""
-    squares, weight, events = bins.sums[1:4]
-    rate = np.divide(events, weight, out=np.zeros_like(weight), where=weight > 0)
-    holding = Remembered(lambda sample: bins.holding(sample.prob))
-    errors = units.table(lambda rows: rows.outcome - rate.take(holding(rows)), holding, len(rate))
-    place, error = errors.indices, errors.data
-    present = np.bincount(place, error != 0, len(rate))
-    dependent = np.bincount(place, error * error, len(rate))
+@np.errstate(all="ignore")
+def _design_effects(bins: BinSums, sums: UnitSums, name: str) -> Floats:
+    """By how much dependence multiplies the variance of each bin's event rate; at least 1.
+
+    A bin with few units takes the effect of its group's other bins or, with none, the largest.
+    """
+    groups, (cases, squares, weight), rate = bins.segments, bins.sums[:3], bins.rates
+    group, cell, error = sums.cells(name, bins.most)
+    place = groups.starts.take(group) + cell
+    # A unit whose errors cancel, but for rounding, tells nothing of their spread.
+    present = np.bincount(place, error * error > 1e-20 * squares.take(place), len(rate))
     independent = squares * rate * (1 - rate)
     known = (present >= _FEWEST_UNITS) & (independent > 1e-12 * squares)
-    if not known.any():
-        return np.full(len(rate), max(bins.sums[0].sum() / units.count, 1.0))
-    dependent = dependent[known] * present[known] / (present[known] - 1)
-    effects = np.full(len(rate), dependent.sum() / independent[known].sum())
-    effects[known] = dependent / independent[known]
-    most = np.divide(weight**2, squares, out=np.ones_like(weight), where=weight > 0)
-    return np.asarray(np.maximum(np.minimum(effects, most), 1.0))
+    dependent = np.bincount(place, error * error, len(rate)) * present / (present - 1)
+    ours, theirs = groups.sum(np.where(known, [dependent, independent], 0))
+    most = np.where(weight > 0, weight**2 / squares, 1)
+    effects = np.minimum(
+        np.where(known, dependent / independent, groups.spread(ours / theirs)), most
+    )
+    largest = groups.spread(groups.sum(cases) / sums.units.count)
+    effects = np.maximum(np.where(groups.spread(theirs > 0), effects, largest), 1.0)
+    return np.where(groups.spread(sums.units.dependent), effects, 1.0)

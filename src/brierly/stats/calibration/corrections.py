@@ -71,7 +71,7 @@ def fit(method: str, sample: Sample) -> Curve:
         return _temperature(sample)
     tally = Tally.of(sample)
     # Weights are scaled to add up to the effective number of cases, so their unit cannot matter.
-    totals = tally.totals
+    totals = tally.totals[:, 0]
     weight = float(totals[EVENTS] + totals[OTHERS])
     scale = weight / float(totals[EVENT_SQUARES] + totals[OTHER_SQUARES])
     cells = _Cells(tally.prob, tally.sums[EVENTS] * scale, tally.sums[OTHERS] * scale)
@@ -129,11 +129,11 @@ def _parameters(method: str, cells: _Cells) -> dict[str, float] | None:
     while True:
         names = ["intercept", *features]
         design = np.array(list(features.values())).reshape(len(features), len(prob))
-        start = np.array([IDENTITY[method][name] for name in names])
-        fitted = logistic.fit(design, cells.events, cells.others, start, offset)
-        if fitted is None:
+        start = np.array([[IDENTITY[method][name]] for name in names])
+        fitted = logistic.fit(design, cells.events, cells.others, start, offset).coefficients
+        if np.isnan(fitted).any():
             return None
-        found = dict(zip(names, fitted.coefficients.tolist(), strict=True))
+        found = dict(zip(names, fitted[:, 0].tolist(), strict=True))
         # A beta curve must not turn back: a term that comes out negative is dropped.
         falling = [name for name in ("a", "b") if found.get(name, 0) < 0]
         if not falling:

@@ -6,7 +6,8 @@ import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
-from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
+from brierly.stats.segments import Segments
+from brierly.stats.tallies.tally import Tally
 
 _CURVE_STEPS = 500
 _MOST_PASSES = 30
@@ -32,26 +33,29 @@ class Curve:
 
 
 def steps(tally: Tally) -> Tally:
-    """The tally pooled until the event rate rises with the probability."""
+    """The tally pooled until the event rate rises with the probability, within each group."""
     runs = tally.runs
+    is_first = np.zeros(len(runs), bool)
+    runs.segments.mark_starts(is_first)
 
     def of_block(cells: slice) -> tuple[Ints, Array]:
         events, others = runs.sums[:2, cells]
-        starts, pools = _pool(_as_pools(events, events + others))
+        starts, pools = _pool(_as_pools(events, events + others), is_first[cells].nonzero()[0])
         return starts + cells.start, pools
 
     starts, pools = map(np.concatenate, zip(*map_blocks(of_block, len(runs)), strict=True))
     if len(runs) > BLOCK:
-        starts = starts[_pool(pools)[0]]
-    return Tally(runs.prob[starts], np.add.reduceat(runs.sums, starts, axis=1))
+        starts = starts[_pool(pools, is_first[starts].nonzero()[0])[0]]
+    sums = np.add.reduceat(runs.sums, starts, axis=1)
+    return Tally(runs.prob[starts], sums, runs.segments.keeping(starts))
 
 
 def fit_rows(rates: Floats, weight: Floats) -> Floats:
-    """The isotonic fit of each row of `rates`, all at once: lifted apart, rows cannot pool."""
-    lift = (np.ptp(rates) + 1) * np.arange(len(rates))[:, None]
-    starts, pools = _pool(_as_pools((rates + lift) * weight, weight).ravel())
+    """The isotonic fit of each row of `rates`, all at once."""
+    firsts = np.arange(0, rates.size, rates.shape[1])
+    starts, pools = _pool(_as_pools(rates * weight, weight).ravel(), firsts)
     fitted = np.repeat(pools.real / pools.imag, np.diff(starts, append=rates.size))
-    return np.asarray(fitted.reshape(rates.shape) - lift)
+    return fitted.reshape(rates.shape)
 
 
 def _as_pools(events: Floats, weight: Floats) -> Array:
@@ -61,8 +65,8 @@ def _as_pools(events: Floats, weight: Floats) -> Array:
     return pools
 
 
-def _pool(pools: Array) -> tuple[Ints, Array]:
-    """Pool adjacent violators: where each pool starts, and its sums.
+def _pool(pools: Array, firsts: Ints) -> tuple[Ints, Array]:
+    """Pool adjacent violators: where each pool starts, and its sums. A new one starts at `firsts`.
 
     SciPy has this too, in a package that takes longer to load than most files take to score.
     """
@@ -70,42 +74,48 @@ def _pool(pools: Array) -> tuple[Ints, Array]:
     for _ in range(_MOST_PASSES):
         rate, rises = pools.real / pools.imag, np.ones(len(pools), bool)
         np.greater(rate[1:], rate[:-1], out=rises[1:])
+        rises[firsts] = True
         kept = rises.nonzero()[0]
         if len(kept) == len(pools):
             return starts, pools
         starts, pools = starts.take(kept), np.add.reduceat(pools, kept)
+        firsts = kept.searchsorted(firsts)
     # A heavy pool takes in only one neighbour a pass, so what is left goes one by one.
     places: list[int] = []
     held: list[complex] = []
+    closed = set(starts[firsts].tolist())
     for place, pool in zip(starts.tolist(), pools.tolist(), strict=True):
-        while held and held[-1].real / held[-1].imag >= pool.real / pool.imag:
+        while held and place not in closed:
+            if held[-1].real / held[-1].imag < pool.real / pool.imag:
+                break
             place, pool = places.pop(), held.pop() + pool
         places.append(place)
         held.append(pool)
     return np.array(places), np.array(held)
 
 
-def decompose(brier: float, fits: list[Tally], factor: float = 1.0) -> Decomposition:
-    """From the score and the `steps` of the event, or of each category. `factor` is its scale."""
-    recalibrated = uncertainty = 0.0
-    for fit in fits:
-        events, others = fit.sums[EVENTS], fit.sums[OTHERS]
-        all_events, all_others = float(events.sum()), float(others.sum())
-        total = all_events + all_others
-        recalibrated += factor * float((events * others / (events + others)).sum()) / total
-        uncertainty += factor * all_events / total * all_others / total
-    return Decomposition(
-        max(brier - recalibrated, 0.0), max(uncertainty - recalibrated, 0.0), uncertainty
-    )
+def scores(fit: Tally) -> Floats:
+    """From `steps`, two Brier scores for each group: of the fit, and of its own rate."""
+    events, others = fit.sums[:2]
+    all_events, all_others = fit.totals[:2]
+    total = all_events + all_others
+    recalibrated = fit.segments.sum(events * others / (events + others)) / total
+    return np.array([recalibrated, all_events / total * all_others / total])
 
 
-def curve(tally: Tally, fit: Tally) -> Curve:
-    ends = np.append(np.searchsorted(tally.prob, fit.prob[1:]), len(tally)) - 1
-    shown = thinned(len(fit), _CURVE_STEPS)
+def decompose(brier: Floats | float, fitted: Floats) -> Floats:
+    """The three terms for each group, from its score and the sum of its categories' `scores`."""
+    recalibrated, uncertainty = fitted
+    return np.maximum([brier - recalibrated, uncertainty - recalibrated, uncertainty], 0.0)
+
+
+def curves(tally: Tally, fit: Tally) -> list[Curve]:
+    ends = np.append(tally.cuts(fit.prob, fit.segments)[1:], len(tally)) - 1
+    shown, segments = fit.segments.thinned(_CURVE_STEPS)
     columns = (fit.prob, tally.prob[ends], fit.rates)
-    return Curve(*(tuple(column[shown].tolist()) for column in columns))
+    return list(map(Curve, *(segments.tuples(column[shown]) for column in columns)))
 
 
 def thinned(points: int, most: int) -> Ints:
     """Evenly spaced places among `points`, the first and the last included."""
-    return np.arange(points) if points <= most else np.arange(most) * (points - 1) // (most - 1)
+    return Segments.whole(points).thinned(most)[0]

@@ -1,12 +1,11 @@
 """Logistic regression on counts of events, by damped Newton steps."""
 
 from dataclasses import dataclass
-from math import log1p
 
 import numpy as np
 
-from brierly.stats.arrays import Array, Floats
-from brierly.stats.blocks import dots, sum_blocks
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.segments import Segments
 
 _MOST_STEPS = 2000
 _SAFE_STEP = 1.7
@@ -15,8 +14,11 @@ _SMALL_STEP = 3e-5
 
 
 @dataclass(frozen=True, slots=True)
-class Fit:
-    """The intercept comes first. `covariance` is the inverse of the information."""
+class Regression:
+    """For each group along the last axis; NaN where its fit did not settle.
+
+    The intercept comes first. `covariance` is the inverse of the information.
+    """
 
     coefficients: Floats
     covariance: Floats
@@ -34,46 +36,99 @@ def expit(log_odds: Floats) -> Floats:
 
 
 def fit(
-    features: Floats, events: Array, others: Array, start: Floats, offset: Floats | None = None
-) -> Fit | None:
-    """Fit an intercept and one coefficient per row of `features`; None if it does not settle.
+    features: Floats,
+    events: Array,
+    others: Array,
+    start: Floats,
+    offset: Floats | None = None,
+    segments: Segments | None = None,
+) -> Regression:
+    """Fit an intercept and one coefficient for each of up to two `features`, in each group.
 
-    A step that could move a log-odds by d > 1.7 is cut to log(1 + d). On this loss, either kind
-    always gains likelihood, so no line search is needed.
+    `start` has a column for each group; one that is NaN is not fitted. A step that could move a
+    log-odds by d > 1.7 is cut to log(1 + d). On this loss, either kind always gains likelihood, so
+    no line search is needed.
     """
-    size = len(features) + 1
-    reach = np.ones(size)
-    reach[1:] = np.maximum(features.max(axis=1), -features.min(axis=1))
-    coefficients = start.copy()
-
-    def derivatives(cells: slice) -> Floats:
-        given = features[:, cells]
-        log_odds = coefficients[0] + (np.zeros(1) if offset is None else offset[cells])
-        for coefficient, feature in zip(coefficients[1:], given, strict=True):
-            log_odds = log_odds + coefficient * feature
-        chance = expit(log_odds)
-        expected = (events[cells] + others[cells]) * chance
-        terms = np.empty((size + 1, len(expected)))
-        np.subtract(events[cells], expected, out=terms[0])
-        np.multiply(expected, 1 - chance, out=terms[1])
-        np.multiply(given, terms[1], out=terms[2:])
-        sums = np.empty((size + 1, size))
-        sums[:, 0] = terms.sum(axis=1)
-        if size > 1:
-            sums[:, 1:] = dots(terms[:, None], given)
-        return sums
-
+    segments = Segments.whole(len(events)) if segments is None else segments
+    size, groups = start.shape
+    extent = np.ones((size, groups))
+    extent[1:] = np.maximum(
+        segments.reduce(np.maximum, features), -segments.reduce(np.minimum, features)
+    )
+    found = Regression(np.full((size, groups), np.nan), np.full((size, size, groups), np.nan))
+    rows = _Rows(features, events, others, offset, segments)
+    group, coefficients, is_open = np.arange(groups), start.copy(), ~np.isnan(start[0])
+    coefficients[:, ~is_open] = 0
     for _ in range(_MOST_STEPS):
-        sums = sum_blocks(derivatives, len(events), width=2)
-        try:
-            covariance = np.asarray(np.linalg.inv(sums[1:]))
-        except np.linalg.LinAlgError:
-            return None
-        step = covariance @ sums[0]
-        moved = float(np.abs(step) @ reach)
-        if not moved < np.inf:
-            return None
-        coefficients += step if moved <= _SAFE_STEP else step * (log1p(moved) / moved)
-        if moved < _SMALL_STEP:
-            return Fit(coefficients, covariance) if (covariance.diagonal() > 0).all() else None
-    return None
+        if not is_open.any():
+            break
+        # Once half of the work is on groups that are done, copying the rest pays.
+        if 2 * rows.segments.sizes[is_open].sum() < rows.segments.length:
+            kept = is_open.nonzero()[0]
+            rows, group, is_open = rows.select(kept), group[kept], is_open[kept]
+            coefficients, extent = coefficients[:, kept], extent[:, kept]
+        sums = rows.derivatives(coefficients)
+        with np.errstate(all="ignore"):
+            covariance = _inverse(sums[1:])
+            step = (covariance * sums[0]).sum(axis=1)
+            moved = (np.abs(step) * extent).sum(axis=0)
+            is_open &= moved < np.inf
+            step *= np.where(moved <= _SAFE_STEP, 1, np.log1p(moved) / moved)
+        np.add(coefficients, step, out=coefficients, where=is_open)
+        if (settles := is_open & (moved < _SMALL_STEP)).any():
+            is_open &= ~settles
+            settles &= (covariance.diagonal() > 0).all(axis=1)
+            found.coefficients[:, group[settles]] = coefficients[:, settles]
+            found.covariance[..., group[settles]] = covariance[..., settles]
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows:
+    features: Floats
+    events: Array
+    others: Array
+    offset: Floats | None
+    segments: Segments
+
+    def select(self, groups: Ints) -> "_Rows":
+        at, segments = self.segments.select(groups)
+        offset = None if self.offset is None else self.offset[at]
+        return _Rows(self.features[:, at], self.events[at], self.others[at], offset, segments)
+
+    def derivatives(self, coefficients: Floats) -> Floats:
+        """The gradient of the log likelihood, and below it the information."""
+        size = len(coefficients)
+
+        def of_block(cells: slice, which: slice, parts: Segments) -> Floats:
+            given, (log_odds, *slopes) = (
+                self.features[:, cells],
+                parts.spread(coefficients[:, which]),
+            )
+            log_odds = log_odds if self.offset is None else log_odds + self.offset[cells]
+            for slope, feature in zip(slopes, given, strict=True):
+                log_odds = log_odds + slope * feature
+            chance = expit(log_odds)
+            expected = (self.events[cells] + self.others[cells]) * chance
+            terms = np.empty((size + 1, len(expected)))
+            np.subtract(self.events[cells], expected, out=terms[0])
+            np.multiply(expected, 1 - chance, out=terms[1])
+            np.multiply(given, terms[1], out=terms[2:])
+            sums = np.empty((size + 1, size, len(parts)))
+            sums[:, 0] = parts.sum(terms)
+            if size > 1:
+                sums[:, 1:] = parts.dots(terms[:, None], given)
+            return sums
+
+        return self.segments.sum_blocks(of_block, width=2)
+
+
+def _inverse(matrices: Floats) -> Floats:
+    """Along the first two axes; not finite where there is none, for which LAPACK would raise."""
+    if len(matrices) == 1:
+        return 1 / matrices
+    if len(matrices) == 2:
+        (a, b), (c, d) = matrices
+        return np.asarray(np.array([[d, -b], [-c, a]]) / (a * d - b * c))
+    cofactors = np.cross(matrices[[1, 2, 0]], matrices[[2, 0, 1]], axis=1)
+    return np.asarray(cofactors.swapaxes(0, 1) / (matrices[0] * cofactors[0]).sum(axis=0))

@@ -50,7 +50,7 @@ def confidence_set_p_values(means: Floats, draws: Floats) -> Floats:
 
 
 def simulated_means(
-    means: Floats, covariance: Floats, freedom: float, *, draws: int = 2000, seed: int = 0
+    means: Floats, covariance: Floats, df: float, *, draws: int = 2000, seed: int = 0
 ) -> Floats:
     """Draws from the multivariate t about `means`; `covariance`, its scale, may be singular."""
     values, vectors = np.linalg.eigh(covariance)
@@ -58,8 +58,8 @@ def simulated_means(
     values[values < len(means) * np.finfo(float).eps * values.max()] = 0
     generator = np.random.default_rng(seed)
     normal = generator.standard_normal((draws, len(means))) @ (vectors * np.sqrt(values)).T
-    if np.isfinite(freedom):
-        normal /= np.sqrt(generator.chisquare(freedom, (draws, 1)) / freedom)
+    if np.isfinite(df):
+        normal /= np.sqrt(generator.chisquare(df, (draws, 1)) / df)
     return np.asarray(means + normal)
 
 

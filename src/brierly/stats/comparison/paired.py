@@ -1,9 +1,7 @@
-"""Paired differences between forecasters, with intervals and tests, from their summary."""
+"""Paired differences between forecasters, with intervals and tests, in every group at once."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import combinations
-from math import ceil, inf, isnan, sqrt
+from math import ceil, inf, sqrt
 
 import numpy as np
 from scipy import special
@@ -11,21 +9,28 @@ from scipy import special
 from brierly.stats.arrays import Floats
 from brierly.stats.comparison import paired_parts
 from brierly.stats.comparison.confidence_set import confidence_set_p_values, simulated_means
-from brierly.stats.comparison.paired_parts import AUC, RELIABILITY, RESOLUTION, Fit, Scatter, Split
-from brierly.stats.comparison.paired_summary import PairedSummary, Panel, pair_powers
+from brierly.stats.comparison.paired_parts import AUC, Parts, Split
+from brierly.stats.comparison.panel import Differences, Panel, pair_powers, pairs_of
 from brierly.stats.discrimination.auc import ONE_CLASS
-from brierly.stats.inference import bootstrap
-from brierly.stats.inference.estimate import Estimate
-from brierly.stats.inference.intervals import ONE_UNIT, Between, Spread, critical
+from brierly.stats.inference.bootstrap import Resampler
+from brierly.stats.inference.estimate import INFINITE_GAP, Estimate, Estimates, or_none, tidy
+from brierly.stats.inference.intervals import ONE_UNIT, Spread, critical_value
 from brierly.stats.inference.moments import SQUARED
-from brierly.stats.inference.units import RowUnits, Units, units_of
-from brierly.stats.sample import Sample
+from brierly.stats.inference.units import Between, Influence, Question, Units, UnitSums
 
 IDENTICAL = "test undefined: the two score the same on every event"
 CONSTANT = "test undefined: the difference never varies"
 ONE_EVENT = "test undefined: there is only one event"
-_INFINITE = "infinite: one of them gave a probability of 0 to something that happened"
 _BOTH_INFINITE = "undefined: both log losses are infinite"
+_FEW_CASES = "no interval: it needs two independent events and non-events"
+# Each reason for a main difference with no test, as the end of a sentence.
+WHY_UNTESTED: dict[str | None, str] = {
+    IDENTICAL: "the two score the same on every event",
+    CONSTANT: "the difference never varies",
+    ONE_EVENT: "there is only one event",
+    ONE_UNIT: "all rows are one cluster",
+}
+# The convention of sample-size planning.
 POWER = 0.8
 # Units whose totals vary this little, beside their rows, differ by rounding alone.
 _ROUNDING = 1e-20
@@ -40,8 +45,8 @@ class Contrast:
 
 
 @dataclass(frozen=True, slots=True)
-class Duel:
-    """The forecasters at places `a` and `b`. `losses` has one contrast per rule."""
+class Paired:
+    """The forecasters at places `a` and `b`. `losses` has one contrast per rule, the main first."""
 
     a: int
     b: int
@@ -49,65 +54,144 @@ class Duel:
     auc: Contrast | None
     split: Split | None
 
+    @property
+    def main(self) -> Contrast:
+        return next(iter(self.losses.values()))
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`set_p_values` is the model confidence set's, for three or more forecasters."""
+    """Of one group. `set_p_values` is the model confidence set's, for three or more forecasters."""
 
-    summary: PairedSummary
-    duels: list[Duel]
+    cases: float
+    scores: list[float]
+    pairs: list[Paired]
     set_p_values: list[float | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Resamples:
-    """By rule, and for "auc": each forecaster's value in each of the same resamples."""
+class Comparer:
+    """By rule: the `differences`, the largest loss, and each forecaster's mean loss in each group.
 
-    values: dict[str, Floats]
-    units: RowUnits | None
-
-
-def compare_panel(panel: Panel, level: float, resamples: int = 0, seed: int = 0) -> Comparison:
-    """Both passes over rows that are in memory."""
-    summary, units = PairedSummary.of(panel), units_of(panel)
-    fits, scatter = Fit.of_each(summary), None
-    if fits:
-        scatter = Scatter.of(panel, fits) if units is None else Scatter.over(units, fits)
-    drawn = _resample(panel, summary, fits, resamples, seed) if resamples else None
-    return compare_summary(summary, units, level, seed, fits, scatter, drawn)
-
-
-def compare_summary(
-    summary: PairedSummary,
-    units: Units | None,
-    level: float,
-    seed: int,
-    fits: list[Fit],
-    scatter: Scatter | None = None,
-    drawn: Resamples | None = None,
-) -> Comparison:
-    """`units` must hand panels to its influences, and `fits` is `Fit.of_each(summary)`.
-
-    Numeric forecasts have neither fits nor `scatter`.
+    Only forecasts of events have `fits`.
     """
-    pairs = list(combinations(range(len(summary.scores)), 2))
-    losses = {rule: _of_rule(summary, rule, pairs, units, level) for rule in summary.rules}
-    areas = _of_auc(fits, scatter, pairs, units, level)
-    if drawn is not None:
-        resampled = partial(_resampled, pairs, drawn, level)
-        losses = {rule: resampled(rule, found) for rule, found in losses.items()}
-        areas = areas and resampled("auc", areas)
-    splits = _splits(fits, scatter, pairs, paired_parts.split_reach(level, summary.cases, units))
-    duels = [
-        Duel(
-            *pair,
-            {rule: found[at] for rule, found in losses.items()},
-            areas[at] if areas else None,
-            splits[at] if splits and losses[summary.main][at].p_value is not None else None,
+
+    differences: dict[str, Differences]
+    worst: dict[str, float]
+    means: dict[str, Floats]
+    fits: list[Parts]
+    cases: Floats
+    units: Units
+
+    def questions(self, panel: Panel) -> list[Question]:
+        def of_rule(rule: str) -> Question:
+            return lambda: {rule: Influence(_departures(panel, rule, self.means[rule]).ravel())}
+
+        asked = [of_rule(rule) for rule in self.worst if self.units.any]
+        return asked + (paired_parts.questions(self.fits, panel, self.units) if self.fits else [])
+
+    def comparisons(
+        self,
+        sums: UnitSums,
+        level: float,
+        seed: int,
+        resamples: int = 0,
+        panel: Panel | None = None,
+    ) -> list[Comparison]:
+        """One for each group. To resample, the `panel` of all rows is needed."""
+        scores, groups = next(iter(self.means.values())), len(self.cases)
+        found = {rule: self._of_rule(rule, sums, level) for rule in self.worst}
+        splits: list[Split] = []
+        if self.fits:
+            variance = paired_parts.variances(self.fits, sums)
+            found["auc"] = self._of_auc(variance[AUC], level)
+            splits = paired_parts.splits(self.fits, variance, self.cases, level, sums)
+        values = self._per_event(panel) if resamples and panel is not None else {}
+        places = list(zip(*(side.tolist() for side in pairs_of(len(scores))), strict=True))
+        df = np.where(self.units.dependent, self.units.df, self.cases - 1).tolist()
+
+        def of_group(at: int, cases: float, own: list[float]) -> Comparison:
+            contrasts, drawn = {name: each[at::groups] for name, each in found.items()}, {}
+            if values and panel is not None:
+                resampler = Resampler(panel.group(at), self.units.group(at), resamples, seed)
+                for name, lines in values.items():
+                    drawn[name] = means = resampler.means(list(lines[:, panel.segments[at]]))
+                    contrasts[name] = [
+                        _resampled(one, means[a] - means[b], resampler, level)
+                        for (a, b), one in zip(places, contrasts[name], strict=True)
+                    ]
+            areas, pairs = contrasts.pop("auc", None), []
+            for pair, (a, b) in enumerate(places):
+                losses = {rule: each[pair] for rule, each in contrasts.items()}
+                is_tested = next(iter(losses.values())).p_value is not None
+                split = splits[pair * groups + at] if splits and is_tested else None
+                pairs.append(Paired(a, b, losses, areas[pair] if areas else None, split))
+            main = next(iter(drawn.values()), None)
+            return Comparison(cases, own, pairs, _confidence_set(own, pairs, df[at], seed, main))
+
+        return list(map(of_group, range(groups), tidy(self.cases), scores.T.tolist()))
+
+    def _of_rule(self, rule: str, sums: UnitSums, level: float) -> list[Contrast]:
+        means, worst = self.means[rule], self.worst[rule]
+        a, b = pairs_of(len(means))
+        power_sums = self.differences[rule].sums.reshape(4, 4, -1)
+        cases, units, between = np.tile(self.cases, len(a)), self.units.tiled(len(a)), None
+        if units.any:
+            totals = sums.under("", len(means)).totals(rule).reshape(len(means), -1)
+            powers = pair_powers(totals, np.ones((1, totals.shape[1])), self.units.segments)
+            squares, cubes = powers[0, 2:].reshape(2, -1)
+            varies = squares > _ROUNDING * power_sums[SQUARED, 2]
+            between = Between(units, squares * varies, cubes * varies)
+        spread = Spread.of(power_sums, cases, between)
+        if spread.even is not None:
+            # Between equals, one lucky event makes a skew that must not shorten the other side.
+            spread = replace(spread, skew_factor=0.0, df=np.minimum(spread.df, cases - 1))
+        found, p_values = spread.estimates(level, -worst, worst), spread.p_values()
+        untested, is_one = np.isnan(p_values), np.isnan(spread.se)
+        ours, theirs = (np.isinf(means[side]).ravel() for side in (a, b))
+        found = (
+            found.noting(untested, CONSTANT)
+            .noting(untested & (power_sums[SQUARED, 2] == 0), IDENTICAL)
+            .without_interval(is_one, ONE_EVENT)
+            .without_interval(is_one & units.dependent, ONE_UNIT)
+            .undefined(ours | theirs, INFINITE_GAP)
+            .undefined(ours & theirs, _BOTH_INFINITE)
         )
-        for at, pair in enumerate(pairs)
-    ]
-    return Comparison(summary, duels, _confidence_set(summary, duels, units, seed, drawn))
+        return list(
+            map(Contrast, found.records(), or_none(np.where(ours | theirs, np.nan, p_values)))
+        )
+
+    @np.errstate(all="ignore")
+    def _of_auc(self, variance: Floats, level: float) -> list[Contrast]:
+        first, (a, b) = self.fits[0], pairs_of(len(self.fits))
+        areas, units = np.array([fit.values[AUC] for fit in self.fits]), self.units.tiled(len(a))
+        gap, se = (areas[a] - areas[b]).ravel(), np.sqrt(variance).ravel()
+        df = np.minimum(np.tile(first.rarest, len(a)) - 1, units.df)
+        method = "DeLong, paired" + ("" if len(first.tallies) == 1 else ", mean over categories")
+        half = critical_value(level, np.maximum(df, 1)) * se
+        low, high = np.maximum(gap - half, -1.0), np.minimum(gap + half, 1.0)
+        is_constant, too_few = se < 1e-14, df < 1 - 1e-9
+        found = Estimates.between(gap, low, high, se, units.named(method))
+        found = found.without_interval(is_constant, CONSTANT)
+        found = replace(found, se=np.where(is_constant, 0.0, se))
+        found = found.without_interval(too_few, _FEW_CASES).undefined(np.isnan(gap), ONE_CLASS)
+        p_values = np.where(is_constant | too_few, np.nan, 2 * special.stdtr(df, -np.abs(gap) / se))
+        return list(map(Contrast, found.records(), or_none(p_values)))
+
+    def _per_event(self, panel: Panel) -> dict[str, Floats]:
+        """What is resampled. The AUC is followed to first order, through DeLong's placements."""
+        values = {
+            rule: _departures(panel, rule, np.zeros_like(self.means[rule])) for rule in self.worst
+        }
+        if self.fits:
+            never = np.zeros(len(self.cases), bool)
+            values["auc"] = np.stack(
+                [
+                    fit.errors(side, never)[AUC] + panel.segments.spread(fit.values[AUC])
+                    for fit, side in zip(self.fits, panel.sides, strict=True)
+                ]
+            )
+        return values
 
 
 def more_cases(difference: Estimate, cases: float, level: float, tests: int = 1) -> int | None:
@@ -115,161 +199,56 @@ def more_cases(difference: Estimate, cases: float, level: float, tests: int = 1)
     value, low, high = difference.value, difference.low, difference.high
     if not value or low is None or high is None:
         return None
-    error = (value - low if value > 0 else high - value) / critical(level)
-    reach = critical(1 - (1 - level) / tests) + float(special.ndtri(POWER))
-    ratio = reach * error / abs(value)
+    error = (value - low if value > 0 else high - value) / -special.ndtri((1 - level) / 2)
+    needed = special.ndtri(POWER) - special.ndtri((1 - level) / tests / 2)
+    ratio = float(needed * error / abs(value))
     return ceil(float(f"{cases * (ratio * ratio - 1):.2g}")) if 1 < ratio < 1e6 else None
 
 
-def _of_rule(
-    summary: PairedSummary,
-    rule: str,
-    pairs: list[tuple[int, int]],
-    units: Units | None,
-    level: float,
-) -> list[Contrast]:
-    sums, means = summary.rules[rule].sums, summary.rules[rule].means.tolist()
-    worst = summary.scoring.worst.get(rule, inf)
-    if units is not None:
-        totals = [units.totals(partial(_departure, rule, *one)) for one in enumerate(means)]
-        powers = pair_powers(np.stack(totals), np.ones((1, units.count)))[:, :, 0, 2:]
-        powers[powers[:, :, 0] <= _ROUNDING * sums[:, :, SQUARED, 2]] = 0
-
-    def contrast(a: int, b: int) -> Contrast:
-        if inf in (means[a], means[b]):
-            reason = _BOTH_INFINITE if means[a] == means[b] else _INFINITE
-            return Contrast(Estimate.undefined(reason), None)
-        between = Between(units.count, units.name, *powers[a, b].tolist()) if units else None
-        spread = Spread.over(sums[a, b], summary.cases, between)
-        if spread.even is not None:
-            # Between equals, one lucky event makes a skew that must not shorten the other side.
-            spread = replace(spread, lean=0.0, freedom=min(spread.freedom, summary.cases - 1))
-        found, p_value = spread.estimate(level, -worst, worst), spread.p_value()
-        if p_value is None and spread.se is None:
-            found = Estimate(spread.mean, reason=ONE_UNIT if units else ONE_EVENT)
-        elif p_value is None:
-            found = replace(found, reason=CONSTANT if sums[a, b, SQUARED, 2] else IDENTICAL)
-        return Contrast(found, p_value)
-
-    return [contrast(a, b) for a, b in pairs]
+def _departures(panel: Panel, rule: str, means: Floats) -> Floats:
+    """Each forecaster's losses less their mean. An infinite one counts as 0, and is never shown."""
+    losses = np.stack([side.loss(rule) for side in panel.sides])
+    losses[np.isinf(losses)] = 0
+    losses -= panel.segments.spread(np.where(np.isinf(means), 0, means))
+    return losses
 
 
-def _departure(rule: str, at: int, mean: float, panel: Sample) -> Floats:
-    """A censored row's loss may be infinite; it has no weight."""
-    assert isinstance(panel, Panel)
-    loss = panel.sides[at].loss(rule)
-    return np.where(np.isfinite(loss), loss, 0) - (mean if mean < inf else 0)
-
-
-def _of_auc(
-    fits: list[Fit],
-    scatter: Scatter | None,
-    pairs: list[tuple[int, int]],
-    units: Units | None,
-    level: float,
-) -> list[Contrast]:
-    if not fits or isnan(fits[0].values[AUC]):
-        return [Contrast(Estimate.undefined(ONE_CLASS), None)] * len(pairs) if fits else []
-    freedom = min(fits[0].rarest, inf if units is None else units.count) - 1
-    method = "DeLong, paired" + ("" if len(fits[0].tallies) == 1 else ", mean over categories")
-    method += "" if units is None else f", over {units.count:,} {units.name}"
-    reach = critical(level, max(freedom, 1))
-
-    def contrast(a: int, b: int) -> Contrast:
-        gap = fits[a].values[AUC] - fits[b].values[AUC]
-        if scatter is None or freedom < 1 - 1e-9:
-            few = "no interval: it needs two independent events and non-events"
-            return Contrast(Estimate(gap, reason=few), None)
-        se = sqrt(max(scatter.variance[AUC, a, b], 0.0))
-        if se < 1e-14:
-            return Contrast(Estimate(gap, se=0.0, reason=CONSTANT), None)
-        low, high = max(gap - reach * se, -1.0), min(gap + reach * se, 1.0)
-        p_value = 2 * float(special.stdtr(freedom, -abs(gap) / se))
-        return Contrast(Estimate.between(gap, low, high, se, method), p_value)
-
-    return [contrast(a, b) for a, b in pairs]
-
-
-def _splits(
-    fits: list[Fit], scatter: Scatter | None, pairs: list[tuple[int, int]], reach: float
-) -> list[Split]:
-    if scatter is None:
-        return []
-    chance = (scatter.inflation * [fit.chance for fit in fits]).tolist()
-    return [
-        paired_parts.split(
-            (ours[RELIABILITY] - theirs[RELIABILITY], ours[RESOLUTION] - theirs[RESOLUTION]),
-            scatter.variance[RELIABILITY:, a, b].tolist(),
-            (chance[a], chance[b]),
-            reach,
-        )
-        for a, b in pairs
-        for ours, theirs in [(fits[a].values, fits[b].values)]
-    ]
-
-
-def _resample(
-    panel: Panel, summary: PairedSummary, fits: list[Fit], draws: int, seed: int
-) -> Resamples:
-    """The AUC is followed to first order, through DeLong's placements."""
-    resampler, count = bootstrap.Resampler(panel, draws, seed), len(panel.sides)
-    values = [_departure(rule, at, 0.0, panel) for rule in summary.rules for at in range(count)]
-    if fits:
-        errors = paired_parts.auc_errors(panel, fits)
-        values += [error + fit.values[AUC] for error, fit in zip(errors, fits, strict=True)]
-    means = resampler.means(values).reshape(-1, count, draws)
-    return Resamples(dict(zip([*summary.rules, "auc"], means, strict=False)), resampler.units)
-
-
-def _resampled(
-    pairs: list[tuple[int, int]], drawn: Resamples, level: float, name: str, closed: list[Contrast]
-) -> list[Contrast]:
+def _resampled(closed: Contrast, gaps: Floats, resampler: Resampler, level: float) -> Contrast:
     """Resamples hold no outcome that the sample lacks, so with few events their interval is too
     narrow. Each limit is therefore the wider of theirs and the closed form's."""
-    found = []
-    for (a, b), one in zip(pairs, closed, strict=True):
-        gaps, plain = drawn.values[name][a] - drawn.values[name][b], one.difference
-        gaps = gaps[np.isfinite(gaps)]
-        if one.p_value is None or plain.low is None or plain.high is None or len(gaps) < 2:
-            found.append(one)
-            continue
-        wide = bootstrap.percentile(plain, gaps, level, drawn.units)
-        wide = replace(
-            wide,
-            low=min(plain.low, inf if wide.low is None else wide.low),
-            high=max(plain.high, -inf if wide.high is None else wide.high),
-            method=f"{wide.method}, no narrower than the closed form",
-        )
-        tail = float(np.mean(gaps * np.sign(plain.value or 0.0) <= 0))
-        if drawn.units is not None and 0 < tail < 0.5:
-            count = drawn.units.count
-            tail = float(special.stdtr(count - 1, special.ndtri(tail) * sqrt(1 - 1 / count)))
-        found.append(Contrast(wide, min(max(one.p_value, 2 * tail), 1.0)))
-    return found
+    gaps, plain = gaps[np.isfinite(gaps)], closed.difference
+    if closed.p_value is None or plain.low is None or plain.high is None or len(gaps) < 2:
+        return closed
+    wide = resampler.percentile(plain, gaps, level)
+    wide = replace(
+        wide,
+        low=min(plain.low, inf if wide.low is None else wide.low),
+        high=max(plain.high, -inf if wide.high is None else wide.high),
+        method=f"{wide.method}, no narrower than the closed form",
+    )
+    tail = float(np.mean(gaps * np.sign(plain.value or 0.0) <= 0))
+    if resampler.units.any and 0 < tail < 0.5:
+        count = resampler.count
+        tail = float(special.stdtr(count - 1, special.ndtri(tail) * sqrt(1 - 1 / count)))
+    return Contrast(wide, min(max(closed.p_value, 2 * tail), 1.0))
 
 
 def _confidence_set(
-    summary: PairedSummary,
-    duels: list[Duel],
-    units: Units | None,
-    seed: int,
-    drawn: Resamples | None,
+    scores: list[float], pairs: list[Paired], df: float, seed: int, drawn: Floats | None
 ) -> list[float | None]:
-    scores = summary.scores
-    freedom = (summary.cases if units is None else units.count) - 1
-    if len(scores) < 3 or freedom < 1:
+    if len(scores) < 3 or df < 1:
         return [None for _ in scores] if len(scores) > 2 else []
     variance, beaten = np.zeros((len(scores), len(scores))), np.ones(len(scores))
-    for duel in duels:
-        found = duel.losses[summary.main]
-        variance[duel.a, duel.b] = variance[duel.b, duel.a] = (found.difference.se or 0.0) ** 2
-        loser = duel.a if scores[duel.a] > scores[duel.b] else duel.b
+    for pair in pairs:
+        found = pair.main
+        variance[pair.a, pair.b] = variance[pair.b, pair.a] = (found.difference.se or 0.0) ** 2
+        loser = pair.a if scores[pair.a] > scores[pair.b] else pair.b
         beaten[loser] = min(beaten[loser], 1.0 if found.p_value is None else found.p_value)
-    draws = np.empty((0, 0)) if drawn is None else drawn.values[summary.main].T
+    draws = np.empty((0, 0)) if drawn is None else drawn.T
     draws = draws[np.isfinite(draws).all(axis=1)]
     if len(draws) < 2:
         # Only differences matter, so the covariance of scores less the first one's will do.
         covariance = (variance[0] + variance[:, :1] - variance) / 2
-        draws = simulated_means(scores, covariance, freedom, seed=seed)
+        draws = simulated_means(np.array(scores), covariance, df, seed=seed)
     # No one is ruled out whom no rival beats in the smoothed test, which few events cannot fool.
-    return list(np.maximum(confidence_set_p_values(scores, draws), beaten).tolist())
+    return list(np.maximum(confidence_set_p_values(np.array(scores), draws), beaten).tolist())

@@ -1,26 +1,19 @@
 """The area under the ROC curve: how often an event got a higher probability than a non-event."""
 
 from dataclasses import dataclass
-from math import inf, sqrt
 
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import dot, is_long_and_sorted
+from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.calibration.bins import bin_of
-from brierly.stats.calibration.isotonic import thinned
-from brierly.stats.inference.estimate import Estimate
-from brierly.stats.inference.intervals import ONE_UNIT, critical, unit_variance, wilson
-from brierly.stats.inference.units import Influence, Units
+from brierly.stats.inference.estimate import Estimates
+from brierly.stats.inference.intervals import ONE_UNIT, critical_value, wilson
+from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
-from brierly.stats.tallies.tally import (
-    EVENT_SQUARES,
-    EVENTS,
-    OTHER_SQUARES,
-    OTHERS,
-    Tally,
-    in_order,
-)
+from brierly.stats.segments import Segments
+from brierly.stats.tallies.sorting import in_order
+from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 ONE_CLASS = "undefined: it needs both events and non-events"
 _ROC_POINTS = 200
@@ -32,65 +25,80 @@ class Roc:
     hit_rate: tuple[float, ...]
 
 
-def errors_by_run(tally: Tally, value: float) -> Floats:
+def errors_by_run(tally: Tally) -> Floats:
     """A case's part in the error of the area, by its outcome and its run: DeLong's placements,
-    centred and scaled."""
-    errors = np.stack([1 - tally.share_below(EVENTS), tally.share_below(OTHERS)]) - value
-    errors /= tally.totals[[OTHERS, EVENTS], None]
+    centred and scaled. They are 0 in a group with no area."""
+    runs, has_area = tally.runs.segments, ~np.isnan(tally.area)
+    errors = np.stack([1 - tally.share_below(EVENTS), tally.share_below(OTHERS)])
+    errors -= runs.spread(np.where(has_area, tally.area, 0))
+    errors /= runs.spread(np.where(has_area, tally.totals[[OTHERS, EVENTS]], np.inf))
     return errors
 
 
-def influence(tally: Tally, value: float) -> Influence:
-    errors = errors_by_run(tally, value)
-    return lambda sample: errors.take(cell_of(tally, sample))
+def influences(tally: Tally, sample: Sample) -> dict[str, Influence]:
+    return {"auc": Influence(errors_by_run(tally).take(cell_of(tally, sample)))}
 
 
 def cell_of(tally: Tally, sample: Sample) -> Ints:
     """Each row's place in a table by outcome and by run of the tally."""
-    prob, starts = sample.prob, tally.runs.prob
-    if len(starts) < 100 or is_long_and_sorted(prob):
-        run = bin_of(starts, prob)
-    else:
-        # Looking up in sorted order keeps a long search within the cache.
-        (order, ordered), run = in_order(prob), np.empty(len(prob), np.intp)
-        run[order] = bin_of(starts, ordered)
-    run += sample.outcome * np.intp(len(starts))
+    run = holding(tally.runs, sample.prob, sample.segments)
+    run += sample.outcome * np.intp(len(tally.runs))
     return run
 
 
-def estimate(tally: Tally, level: float, units: Units | None = None) -> Estimate:
+def holding(tally: Tally, prob: Floats, groups: Segments) -> Ints:
+    """For each probability, the last cell of its group that is not above it, or else the first."""
+
+    def search(values: Floats) -> Ints:
+        if len(groups) == 1:
+            return bin_of(tally.prob, values)
+        after = tally.keys.searchsorted(groups.keyed(values), "right")
+        return np.maximum(after - 1, groups.spread(tally.segments.starts))
+
+    if len(tally) < 100 or is_long_and_sorted(prob):
+        return search(prob)
+    # Looking up in sorted order keeps a long search within the cache.
+    (order, ordered), cell = in_order(prob, groups), np.empty(len(prob), np.intp)
+    cell[order] = search(ordered)
+    return cell
+
+
+def class_sizes(tally: Tally) -> Floats:
+    """Each group's effective numbers of events and of non-events."""
+    squares = tally.totals[[EVENT_SQUARES, OTHER_SQUARES]]
+    return np.asarray(tally.totals[:2] ** 2 / np.where(squares > 0, squares, 1))
+
+
+@np.errstate(all="ignore")
+def estimates(tally: Tally, level: float, sums: UnitSums) -> Estimates:
     """With DeLong's standard error, and a score interval that stays open at an area of 1."""
-    if (value := tally.area) is None:
-        return Estimate.undefined(ONE_CLASS)
-    sums, totals = tally.runs.sums, tally.totals.tolist()
-    beaten, beating = tally.share_below(OTHERS), 1 - tally.share_below(EVENTS)
-    plain, pseudo, sizes = 0.0, 0.0, []
-    for row, squares, place in ((EVENTS, EVENT_SQUARES, beaten), (OTHERS, OTHER_SQUARES, beating)):
-        size = totals[row] ** 2 / totals[squares]
-        place -= value
-        place *= place
-        variance = dot(sums[squares if tally.weighted else row], place) / totals[row] ** 2
-        plain += variance * size / (size - 1) if size > 1 + 1e-9 else variance
-        # Half a pseudo-case of each class, ranked anywhere.
-        pseudo += (1 / 12 + (value - 0.5) ** 2) / 2 / (size + 1) ** 2
-        sizes.append(size)
-    variance, freedom, method = plain, inf, "DeLong, score interval"
-    if units is not None:
-        if units.count < 2:
-            return Estimate(value, reason=ONE_UNIT)
-        variance = unit_variance(units.totals(influence(tally, value)))
-        pseudo *= max(variance / plain, 1) ** 2 if plain else (sum(sizes) / units.count) ** 2
-        freedom, method = units.count - 1, f"{method}, over {units.count:,} {units.name}"
-    shrunk = (value * min(sizes) + 0.25) / (min(sizes) + 0.5)
+    value, runs, units, sizes = tally.area, tally.runs, sums.units, class_sizes(tally)
+    places = np.stack([tally.share_below(OTHERS), 1 - tally.share_below(EVENTS)])
+    places -= runs.segments.spread(value)
+    places *= places
+    squares = runs.sums[2:4] if tally.weighted else runs.sums
+    each = runs.segments.dots(squares, places) / tally.totals[:2] ** 2
+    plain = np.where(sizes > 1 + 1e-9, each * sizes / (sizes - 1), each).sum(axis=0)
+    # Half a pseudo-case of each class, ranked anywhere.
+    pseudo = ((1 / 12 + (value - 0.5) ** 2) / 2 / (sizes + 1) ** 2).sum(axis=0)
+    variance = sums.variance("auc", plain)
+    if units.any:
+        effect = np.where(plain > 0, np.maximum(variance / plain, 1), sizes.sum(0) / units.count)
+        pseudo *= np.where(units.dependent, effect, 1) ** 2
+    fewer = sizes.min(axis=0)
+    shrunk = (value * fewer + 0.25) / (fewer + 0.5)
     size = shrunk * (1 - shrunk) / (variance + pseudo)
-    low, high = wilson(value, size, critical(level, freedom))
-    return Estimate.between(value, low, high, sqrt(variance), method)
+    low, high = wilson(value, size, critical_value(level, np.maximum(units.df, 1)))
+    method = units.named("DeLong, score interval")
+    found = Estimates.between(value, low, high, np.sqrt(variance), method)
+    return found.without_interval(units.are_one, ONE_UNIT).undefined(np.isnan(value), ONE_CLASS)
 
 
 def roc(tally: Tally) -> Roc | None:
-    if tally.area is None:
+    """Of one group."""
+    if np.isnan(tally.area[0]):
         return None
-    fewer = tally.runs.pooled(thinned(len(tally.runs), _ROC_POINTS))
+    fewer = tally.runs.pooled(tally.runs.segments.thinned(_ROC_POINTS)[0])
     rates = np.zeros((2, len(fewer) + 1))
     np.cumsum(fewer.sums[:2, ::-1], axis=1, out=rates[:, 1:])
     rates /= rates[:, -1:]

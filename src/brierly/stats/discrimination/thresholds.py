@@ -39,7 +39,7 @@ class Curves:
 
 def curves(tallies: Sequence[Tally]) -> Curves:
     """From each forecaster's tally of the same cases."""
-    events, others = tallies[0].totals[:2].tolist()
+    events, others = tallies[0].totals[:2, 0].tolist()
     rate = events / (events + others)
     threshold = grid(rate)
     below = np.stack([_shares_below(tally, threshold) for tally in tallies], axis=1)

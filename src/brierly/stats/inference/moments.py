@@ -5,46 +5,58 @@ from math import comb
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import dots
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.sample import Scored
+from brierly.stats.segments import Segments, widened
 
-_POWERS = np.arange(4)
+_POWERS = np.arange(4)[:, None]
 # Rows of `Moments.sums` by how a case is weighed; EVEN ignores what happened.
 WEIGHT, SQUARED, CUBED, EVEN = range(4)
 
 
 @dataclass(frozen=True, slots=True)
 class Moments:
-    """`sums[k, j, a, b]` adds up weighing j x loss^a x rival's loss^b under outcome k.
+    """`sums[k, j, a, b, g]` adds up weighing j x loss^a x rival's loss^b, under outcome k in
+    group g.
 
-    Without a rival, b is 0 alone. `infinite` tells that an infinite loss happened; it and those
-    that only could have happened are left out of the sums.
+    Without a rival, b is 0 alone. `infinite` marks groups in which an infinite loss happened; it
+    and those that only could have happened are left out of the sums.
     """
 
     sums: Floats
-    infinite: bool = False
+    infinite: Bools
 
     @classmethod
-    def of(cls, losses: Floats, weighings: Floats, rival: Floats | None = None) -> "Moments":
-        """From each row's loss under every outcome, shape (K, n), and its `weighings`."""
-        infinite = False
-        if not np.isfinite(losses.sum()):
-            finite = np.isfinite(losses)
-            infinite = bool(weighings[:, WEIGHT][~finite].any())
-            losses, weighings = np.where(finite, losses, 0), weighings * finite[:, None]
-        if rival is not None:
-            # The rival's powers are further ways to weigh a row.
-            weighings = (weighings[:, :, None] * _powers(rival)[:, None]).reshape(
-                len(losses), -1, losses.shape[1]
-            )
-        sums = dots(weighings[:, :, None], _powers(losses)[:, None])
-        sums = sums.reshape(len(losses), -1, 1 if rival is None else 4, 4).swapaxes(2, 3)
-        if sums.shape[1] == 2:
-            sums = sums.take([0, 0, 0, 1], axis=1)
-        return cls(np.ascontiguousarray(sums), infinite)
+    def of_each(cls, rows: Scored, rules: tuple[str, ...] | None = None) -> dict[str, "Moments"]:
+        """By rule. The main rule's include the baseline's, where the rows have one."""
+        rules, outcomes = rules or tuple(rows.worst), rows.outcomes
+        widths = [4 if rows.baseline_possible(slice(1)) is not None else 1, *[1] * (len(rules) - 1)]
+        infinite = np.zeros((len(rules), len(rows.segments)), bool)
+
+        def of_block(block: slice, which: slice, parts: Segments) -> Floats:
+            count, weight = (None if x is None else x[block] for x in (rows.count, rows.weight))
+            weighed, found = weighings(rows.outcome[block], outcomes, count, weight), []
+            for at, rule in enumerate(rules):
+                losses, own = rows.possible(rule, block), weighed
+                if not np.isfinite(losses.sum()):
+                    finite = np.isfinite(losses)
+                    happened = (weighed[:, WEIGHT] * ~finite).sum(axis=0)
+                    infinite[at, which][parts.sum(happened) > 0] = True
+                    losses, own = np.where(finite, losses, 0), weighed * finite[:, None]
+                rival = None if at else rows.baseline_possible(block)
+                found.append(_sums(losses, own, rival, parts))
+            return np.concatenate(found, axis=3)
+
+        sums = rows.segments.sum_blocks(of_block, width=max(outcomes // 2, 1))
+        sums = sums.take([0, 0, 0, 1], axis=1) if sums.shape[1] == 2 else sums
+        each = np.split(sums, np.cumsum(widths[:-1]), axis=3)
+        return {rule: cls(*own) for rule, *own in zip(rules, each, infinite, strict=True)}
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(self.sums + other.sums, self.infinite or other.infinite)
+        return Moments(self.sums + other.sums, self.infinite | other.infinite)
+
+    def widened(self, places: Ints, count: int) -> "Moments":
+        return Moments(widened(self.sums, places, count), widened(self.infinite, places, count))
 
     @property
     def has_rival(self) -> bool:
@@ -55,36 +67,38 @@ class Moments:
         return self.sums[:, WEIGHT, 0, 0]
 
     @property
-    def mean(self) -> float:
-        weight, loss = self.sums[:, WEIGHT, :2, 0].sum(axis=0)
-        return float(loss / weight)
+    def weight(self) -> Floats:
+        return np.asarray(self.outcome_weights.sum(axis=0))
 
     @property
-    def rival_mean(self) -> float:
-        weight, loss = self.sums[:, WEIGHT, 0, :2].sum(axis=0)
-        return float(loss / weight)
+    def mean(self) -> Floats:
+        return np.asarray(self.sums[:, WEIGHT, 1, 0].sum(axis=0) / self.weight)
 
-    def against(self, rival: Floats) -> "Moments":
-        """With a rival whose loss depends on the outcome alone, such as the sample's own rate."""
-        return Moments(self.sums * (rival[:, None] ** _POWERS)[:, None, None], self.infinite)
+    def joint(self, rival: Floats | None = None) -> Floats:
+        """`sums` over all outcomes. A `rival`'s loss depends on outcome and group alone, as that of
+        a group's own rate does."""
+        if rival is None:
+            return np.asarray(self.sums.sum(axis=0))
+        return np.asarray(
+            np.einsum("kjag,kbg->jabg", self.sums[:, :, :, 0], rival[:, None] ** _POWERS)
+        )
 
-    def power_sums(self, ratio: float = 0.0) -> Floats:
-        """Per weighing, the sums of powers 0 to 3 of: loss - ratio x rival's loss."""
-        joint: Floats = self.sums.sum(axis=0)
-        if not ratio:
-            return joint[:, :, 0]
-        expansion = np.zeros((4, 4, 4))
-        for power in range(4):
-            for b in range(power + 1):
-                expansion[power - b, b, power] = comb(power, b) * (-ratio) ** b
-        return joint.reshape(4, 16) @ expansion.reshape(16, 4)
+
+def power_sums(joint: Floats, ratio: Floats | None = None) -> Floats:
+    """From `Moments.joint`, per weighing, the sums of powers 0 to 3 of: loss - ratio x rival's."""
+    sums = joint[:, :, 0].copy()
+    if ratio is not None:
+        for b in range(1, 4):
+            factor = (-ratio) ** b
+            for power in range(b, 4):
+                sums[:, power] += comb(power, b) * factor * joint[:, power - b, b]
+    return sums
 
 
 def weighings(outcome: Ints, outcomes: int, count: Floats | None, weight: Floats | None) -> Floats:
     """Each row's part in each sum of `Moments`, shape (K, J, n).
 
-    Unweighted rows need WEIGHT and EVEN only. A loss with no list of outcomes, such as CRPS,
-    takes `outcomes` = 1 and zeros.
+    Unweighted rows need WEIGHT and EVEN only. EVEN is 0 where outcomes cannot be listed.
     """
     table = np.empty((outcomes, 2 if weight is None else 4, len(outcome)))
     table[:, WEIGHT] = outcome == np.arange(outcomes, dtype=np.int16)[:, None]
@@ -99,10 +113,21 @@ def weighings(outcome: Ints, outcomes: int, count: Floats | None, weight: Floats
     return table
 
 
-def _powers(losses: Floats) -> Floats:
-    powers = np.empty((len(losses), 4, losses.shape[1]))
-    powers[:, 0] = 1
-    powers[:, 1] = losses
-    np.multiply(powers[:, 1], powers[:, 1], out=powers[:, 2])
-    np.multiply(powers[:, 2], powers[:, 1], out=powers[:, 3])
-    return powers
+def _sums(losses: Floats, weighed: Floats, rival: Floats | None, parts: Segments) -> Floats:
+    """From each row's loss under every outcome, shape (K, n), and its `weighings`."""
+    outcomes, rows = losses.shape
+    if rival is not None:
+        # The rival's powers are further ways to weigh a row.
+        weighed = (weighed[:, :, None] * powers(rival)[:, None]).reshape(outcomes, -1, rows)
+    sums = parts.dots(weighed[:, :, None], powers(losses)[:, None])
+    return sums.reshape(outcomes, -1, 1 if rival is None else 4, 4, len(parts)).swapaxes(2, 3)
+
+
+def powers(losses: Floats) -> Floats:
+    """The powers 0 to 3 of each line, along a new second axis."""
+    found = np.empty((len(losses), 4, losses.shape[1]))
+    found[:, 0] = 1
+    found[:, 1] = losses
+    np.multiply(found[:, 1], found[:, 1], out=found[:, 2])
+    np.multiply(found[:, 2], found[:, 1], out=found[:, 3])
+    return found

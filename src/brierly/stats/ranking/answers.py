@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.inference.units import renumbered
+from brierly.stats.segments import renumbered
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,6 @@ from scipy.sparse.csgraph import connected_components
 from brierly.errors import InputError
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import Estimate
-from brierly.stats.inference.units import renumbered
 from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, collect, runs, sums
 from brierly.stats.ranking.effects import Participation, fit
 from brierly.stats.ranking.inference import could_be_first, effect_variance, margins
@@ -18,6 +17,7 @@ from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import extrapolation, sampling_errors
 from brierly.stats.ranking.shrinkage import Skills, over_all_questions
 from brierly.stats.scores.updates import spans
+from brierly.stats.segments import renumbered
 
 METHOD = "forecaster and question effects, clustered t"
 # Scores closer than this share of the mean loss differ by rounding alone.

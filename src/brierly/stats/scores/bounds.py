@@ -6,7 +6,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.bins import bin_of
-from brierly.stats.sample import Sample
+from brierly.stats.sample import Scored
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +36,11 @@ def from_bin_means(mean: Floats, events: Floats, total: Floats, edges: Floats) -
     return Bounds(max(ends[0], 0.0), min(ends[1], 1.0))
 
 
-def unresolved_sums(pending: Sample) -> Floats:
-    """The weight of forecasts that lack an outcome, and their least and greatest summed loss."""
-    losses = pending.scoring.rules["brier"](pending.prob)
+def unresolved_sums(pending: Scored) -> Floats:
+    """By group, the weight of forecasts with no outcome, and their least and greatest loss."""
+    losses = pending.possible("brier")
     terms = (np.ones(len(pending)), losses.min(axis=0), losses.max(axis=0))
-    return np.array([pending.weighed(term).sum() for term in terms])
+    return np.array([pending.segments.sum(pending.weighed(term)) for term in terms])
 
 
 def with_unresolved(brier: float, weight: float, unresolved: Floats) -> Bounds:

@@ -1,88 +1,141 @@
-"""All the outcomes taken as one ensemble: the default baseline for forecasts of a number."""
+"""All of a group's outcomes taken as one forecast: the default baseline for a number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import dot
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.segments import Segments, order_of, widened
 from brierly.stats.tallies.grid import closing_shift
 
 
 @dataclass(frozen=True)
 class Climatology:
-    """Rising distinct outcomes, each with its `weight`. They merge by addition.
+    """Each group's rising distinct outcomes, each with its `weight`. They merge by addition.
 
-    With `shift` above 0, outcomes that agree but for their last `shift` bits are pooled at their
-    mean, and lie from `low` to `high`. As in `stats.grid`, batching does not change the pools.
+    With a `shift` above 0, a group's outcomes that agree but for so many last bits are pooled at
+    their mean, and lie from `low` to `high`. As on a tally's grid, batching changes no pool.
     """
 
     value: Floats
     weight: Floats
     low: Floats
     high: Floats
-    shift: int = 0
+    segments: Segments
+    shift: Ints
 
     @classmethod
-    def of(cls, observed: Floats, weight: Floats | None) -> "Climatology":
+    def of(cls, observed: Floats, weight: Floats | None, groups: Segments) -> "Climatology":
+        value = observed + 0.0
         if weight is None:
-            value, count = np.unique(observed + 0.0, return_counts=True)
-            return cls(value, count.astype(np.float64), value, value)
-        value, place = np.unique(observed + 0.0, return_inverse=True)
-        return cls(value, np.bincount(place, weight).astype(np.float64), value, value)
+            groups.sort(value)
+        else:
+            order = _order(value, groups)
+            value, weight = value[order], weight[order]
+        is_new = np.append(True, value[1:] != value[:-1])[: len(value)]
+        groups.mark_starts(is_new)
+        alike = Segments(np.append(is_new.nonzero()[0], len(value)))
+        mass = alike.sizes.astype(np.float64) if weight is None else alike.reduce(np.add, weight)
+        value, exact = value[alike.starts], np.zeros(len(groups), np.intp)
+        return cls(value, mass, value, value, groups.keeping(alike.starts), exact)
 
     def __add__(self, other: "Climatology") -> "Climatology":
         both = np.hstack([[one.value, one.weight, one.low, one.high] for one in (self, other)])
-        value, weight, low, high = both.take(np.argsort(both[0], kind="stable"), axis=1)
-        return Climatology(value, weight, low, high)._pooled(max(self.shift, other.shift))
+        keys = np.concatenate([one.segments.keyed(one.value) for one in (self, other)])
+        value, weight, low, high = both.take(np.argsort(keys, kind="stable"), axis=1)
+        segments = Segments(self.segments.edges + other.segments.edges)
+        shift = np.maximum(self.shift, other.shift)
+        return Climatology(value, weight, low, high, segments, shift)._pooled(shift)
+
+    def select(self, groups: Ints) -> "Climatology":
+        at, segments = self.segments.select(groups)
+        value, weight, low, high = (x[at] for x in (self.value, self.weight, self.low, self.high))
+        return Climatology(value, weight, low, high, segments, self.shift[groups])
+
+    def widened(self, places: Ints, count: int) -> "Climatology":
+        ordered = self.select(np.argsort(places))
+        segments = Segments.of_sizes(widened(self.segments.sizes, places, count))
+        return replace(ordered, segments=segments, shift=widened(self.shift, places, count))
 
     def within(self, cells: int) -> "Climatology":
-        """With the narrowest pools of which there are at most `cells`."""
-        if len(self.value) <= cells:
+        """With the narrowest pools of which each group has at most `cells`."""
+        if self.segments.sizes.max(initial=0) <= cells:
             return self
-        return self._pooled(max(closing_shift(self._gaps(), cells), self.shift))
+        shift = np.minimum(closing_shift(self._gaps(), self.segments, cells), 63)
+        return self._pooled(np.maximum(shift, self.shift))
 
     @property
     def error(self) -> float:
-        """At most how far pooling moves the mean of `crps`."""
-        return dot(np.square(self.weight / self.weight.sum()), self.high - self.low) / 2
+        """At most how far pooling moves a group's mean score.
 
-    def crps(self, observed: Floats) -> Floats:
-        order, loss = np.argsort(observed), np.empty(len(observed))
+        For the CRPS that is half the sum of squared share times width. A quantile may lie anywhere
+        in its pool, which costs up to twice that pool's share times its width.
+        """
+        widths = self._shares * (self.high - self.low)
+        return max(self.segments.dots(self._shares, widths).max() / 2, 2 * float(widths.max()))
+
+    def crps(self, observed: Floats, groups: Segments) -> Floats:
+        order, loss = _order(observed, groups), np.empty(len(observed))
         ordered = observed[order]
-        loss[order] = self._distance(ordered, np.searchsorted(self.value, ordered))
-        return loss - self._half_spread
+        below = self.segments.keyed(self.value).searchsorted(groups.keyed(ordered))
+        loss[order] = self._distance(ordered, below, groups)
+        return np.asarray(loss - groups.spread(self._half_spread))
+
+    def quantiles(self, levels: Floats) -> Floats:
+        """For each level and group, the least outcome with that share at or below it. No other
+        constant has a lower quantile score on these outcomes."""
+        asked = Segments(np.arange(len(self.segments) + 1) * len(levels))
+        # At a share of just the level, both neighbours score the same; rounding must not choose.
+        wanted = asked.keyed(np.tile(levels - 1e-12, len(asked)))
+        at = self.segments.keyed(self.segments.running(self._shares)).searchsorted(wanted)
+        return self.value[at].reshape(len(asked), -1).T
 
     @cached_property
-    def _half_spread(self) -> float:
-        own = self._distance(self.value, np.arange(len(self.value)))
-        return dot(self.weight, own) / float(2 * self.weight.sum())
+    def _shares(self) -> Floats:
+        return np.asarray(self.weight / self.segments.spread(self.segments.sum(self.weight)))
 
     @cached_property
-    def _running(self) -> tuple[float, Floats, Floats]:
-        """The median, and before each value the share of outcomes and their sum about it.
+    def _half_spread(self) -> Floats:
+        own = self._distance(self.value, np.arange(len(self.value)), self.segments)
+        return self.segments.dots(self._shares, own) / 2
+
+    @cached_property
+    def _running(self) -> tuple[Floats, Floats, Floats]:
+        """Each group's median, and before each value the share of outcomes and their sum about it.
+        Each group has one more place, after its last value.
 
         Counted from the median, large values with a small spread keep their digits.
         """
-        share = self.weight / self.weight.sum()
-        shares = np.append(0, share.cumsum())
-        centre = self.value[np.searchsorted(shares[1:-1], 0.5)]
-        return centre, shares, np.append(0, (share * (self.value - centre)).cumsum())
+        groups, (centre,) = self.segments, self.quantiles(np.array([0.5]))
+        terms = self._shares, self._shares * (self.value - groups.spread(centre))
+        shares, sums = (np.insert(groups.running(term), groups.starts, 0) for term in terms)
+        return centre, shares, sums
 
-    def _distance(self, observed: Floats, below: Ints) -> Floats:
-        """The mean distance to all outcomes, from how many of `value` lie below each."""
+    def _distance(self, observed: Floats, below: Ints, groups: Segments) -> Floats:
+        """The mean distance to all outcomes, from the place of the first that is not below each."""
         centre, shares, sums = self._running
-        beyond = (observed - centre) * (2 * shares[below] - 1)
-        return np.asarray(beyond + sums[-1] - 2 * sums[below])
+        numbers = np.arange(len(groups))
+        at, whole = below + groups.spread(numbers), sums[self.segments.edges[1:] + numbers]
+        beyond = (observed - groups.spread(centre)) * (2 * shares[at] - 1)
+        return np.asarray(beyond + groups.spread(whole) - 2 * sums[at])
 
-    def _gaps(self) -> Ints:
+    def _gaps(self) -> Array:
+        """The bits in which each differs from the one before; all, at a group's start."""
         bits = self.low.view(np.uint64)
-        return np.asarray(bits[1:] ^ bits[:-1])
+        gaps = bits ^ np.roll(bits, 1)
+        gaps[self.segments.starts[self.segments.sizes > 0]] = 1 << 63
+        return gaps
 
-    def _pooled(self, shift: int) -> "Climatology":
-        starts = np.flatnonzero(np.append(True, self._gaps() >> shift > 0))
+    def _pooled(self, shift: Ints) -> "Climatology":
+        starts = np.flatnonzero(self._gaps() >> self.segments.spread(shift).astype(np.uint64))
         weight = np.add.reduceat(self.weight, starts)
         low, high = np.minimum.reduceat(self.low, starts), np.maximum.reduceat(self.high, starts)
-        mean = np.add.reduceat(self.weight * self.value, starts) / weight
-        return Climatology(np.clip(mean, low, high), weight, low, high, shift)
+        mean = np.clip(np.add.reduceat(self.weight * self.value, starts) / weight, low, high)
+        return Climatology(mean, weight, low, high, self.segments.keeping(starts), shift)
+
+
+def _order(values: Floats, groups: Segments) -> Ints:
+    """The order that sorts the values within each group."""
+    order = np.argsort(values)
+    return order if len(groups) == 1 else order[order_of(groups.ids[order], len(groups))]

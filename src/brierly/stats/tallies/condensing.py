@@ -13,7 +13,7 @@ import numpy as np
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.sample import Sample
-from brierly.stats.summary import Summary, moments_of
+from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
 
@@ -23,24 +23,24 @@ _WIDEST, _FINER = 42, 5
 _ROWS_AT_ONCE = 100_000
 
 
-def summary_within(sample: Sample, edges: Floats, cells: int) -> Summary:
-    """`Summary.of(sample, edges).within(cells)`, but quicker for many plain rows."""
+def condensed(sample: Sample, edges: Floats, cells: int) -> tuple[Tally, BinSums, Sample] | None:
+    """The tally within `cells`, the bins, and a few rows with the same moments as all.
+    None unless the rows are many and plain, in one group."""
     is_plain = sample.prob.ndim == 1 and sample.mass is None and sample.baseline is None
-    if not is_plain or len(sample) < 4 * cells:
-        return Summary.of(sample, edges).within(cells)
+    if not is_plain or len(sample) < 4 * cells or len(sample.segments) > 1:
+        return None
     # The grid that some of the rows need is no coarser than the one that all of them need.
-    some = np.sort(sample.prob[:: len(sample) // (2 * cells)])
-    shift = grid.shift_for(some, cells)
+    some = np.sort(sample.prob[:: len(sample) // (2 * cells)]) + 0.0
+    shift = int(grid.shift_for(some, Segments.whole(len(some)), cells)[0])
     if shift > _WIDEST:
-        return Summary.of(sample, edges).within(cells)
+        return None
     if shift:
         tally, rows = _Window.around(some, shift, 2 * cells).condensed(sample, edges)
         bins = BinSums.of(Tally.of(rows), edges).with_whole_counts()
     else:
         tally = Tally.of(sample)
         rows, bins = tally.as_sample(), BinSums.of(tally, edges)
-    moments = moments_of(rows)
-    return Summary(sample.scoring, sample.cases, moments, [grid.within(tally, cells)], [bins])
+    return grid.within(tally, cells), bins, rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ class _Window:
             np.append(outcome, others.outcome),
             count=np.append(count, np.ones(len(others))),
         )
-        return grid.merged([self._tally(counts), Tally.of(others)]), stand_ins
+        return grid.merged(self._tally(counts), Tally.of(others)), stand_ins
 
     def _unfit(self, edges: Floats) -> Bools:
         """The stretches whose rows cannot be pooled: at the window's end, at a bin's edge or a
@@ -136,9 +136,9 @@ class _Window:
         variance = np.where(varies, variance, 0.0)
         third -= mean * (3 * variance + mean * mean)
         lean = np.divide(third, 2 * variance, out=np.zeros(len(mean)), where=varies)
-        reach = np.sqrt(lean * lean + variance)
-        share = 0.5 + np.divide(lean, 2 * reach, out=np.zeros(len(mean)), where=varies)
-        along = np.rint([mean + lean - reach, mean + lean + reach]).astype(np.int64)
+        radius = np.sqrt(lean * lean + variance)
+        share = 0.5 + np.divide(lean, 2 * radius, out=np.zeros(len(mean)), where=varies)
+        along = np.rint([mean + lean - radius, mean + lean + radius]).astype(np.int64)
         np.clip(along, 0, (1 << self.shift + self.finer) - 1, out=along)
         kind, stretch = np.divmod(filled, self.count >> self.finer)
         distance = self._floats(stretch, along)
@@ -158,4 +158,4 @@ class _Window:
         shift, first = self.shift + joined, self.first >> joined
         low, high = (grid.middles(cell + first, shift) for cell in cells)
         sums = [half.take(cell, axis=1) for half, cell in zip(counts, cells, strict=True)]
-        return Tally(np.append(low, 1 - high), np.hstack(sums, dtype=np.float64), shift)
+        return Tally(np.append(low, 1 - high), np.hstack(sums, dtype=np.float64), None, shift)

@@ -5,47 +5,50 @@ calibration fit need.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import dot, is_long_and_sorted, map_blocks, map_large, sort_in_place
+from brierly.stats.blocks import is_long_and_sorted, map_blocks, map_large
 from brierly.stats.sample import Sample
+from brierly.stats.segments import Segments, in_segment, widened
+from brierly.stats.tallies.sorting import in_order
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
+# Below this many cells, finding the runs takes longer than it saves.
+_FEW_CELLS = 2048
 
 
 @dataclass(frozen=True)
 class Tally:
-    """`prob` rises strictly. `sums` has the rows EVENTS and OTHERS, which are summed weights.
+    """`prob` rises strictly within each group. `sums` has the rows EVENTS and OTHERS, which are
+    summed weights.
 
     With importance weights three more rows follow: the squared weights of events and of others,
     and the number of cases. Ten million distinct forecasts are summed in single bytes.
-    `shift` is above 0 where `prob` holds the cells of a grid; see `stats.grid`.
+    `shift` is above 0 for a group whose `prob` holds the cells of a grid; see `grid`.
     """
 
     prob: Floats
     sums: Array
-    shift: int = 0
+    groups: Segments | None = None
+    shift: Ints | int = 0
 
     @classmethod
     def of_each(cls, sample: Sample) -> list["Tally"]:
         """One for each category, or one for the event."""
-        if sample.scoring.categories is None:
-            return [cls.of(sample)]
-        labels = range(sample.scoring.outcomes)
-        return map_large(lambda label: cls.of(sample.event(label)), labels, len(sample))
+        labels = range(sample.scoring.categories or 1)
+        return map_large(lambda at: cls.of(sample.event(labels[at : at + 1])), labels, len(sample))
 
     @classmethod
     def of(cls, sample: Sample) -> "Tally":
-        mass = sample.mass
+        mass, segments = sample.mass, sample.segments
         if mass is None:
-            return cls.of_rows(sample.prob, sample.outcome)
-        order, prob = (
-            (None, sample.prob + 0.0) if is_long_and_sorted(sample.prob) else in_order(sample.prob)
-        )
+            return cls._of_rows(sample.prob, sample.outcome, segments)
+        is_sorted = is_long_and_sorted(sample.prob)
+        order, prob = (None, sample.prob + 0.0) if is_sorted else in_order(sample.prob, segments)
         sums = np.empty((2 if sample.weight is None else 5, len(mass)))
 
         def fill(cells: slice) -> None:
@@ -54,19 +57,18 @@ class Tally:
             np.multiply(own, sample.outcome[rows], out=out[EVENTS])
             np.subtract(own, out[EVENTS], out=out[OTHERS])
             if sample.weight is not None:
-                np.multiply(
-                    out[:2], own if sample.count is None else sample.weight[rows], out=out[2:4]
-                )
+                weight = own if sample.count is None else sample.weight[rows]
+                np.multiply(out[:2], weight, out=out[2:4])
                 out[CASES] = 1 if sample.count is None else sample.count[rows]
 
         map_blocks(fill, len(mass))
+        found = cls(prob, sums, segments)
         if not mass.all():
-            counted = np.flatnonzero(sums[EVENTS] + sums[OTHERS])
-            prob, sums = prob.take(counted), sums.take(counted, axis=1)
-        return cls._of_sorted(prob, sums)
+            found = found.taking(np.flatnonzero(sums[EVENTS] + sums[OTHERS]))
+        return found.without_repeats()
 
     @classmethod
-    def of_rows(cls, prob: Floats, outcome: Array) -> "Tally":
+    def _of_rows(cls, prob: Floats, outcome: Array, segments: Segments) -> "Tally":
         """One case a row. Sorting the probability's bits with the outcome as the last bit is
         several times faster than sorting one array by the other. The keys are still finite floats,
         which sort faster than integers."""
@@ -84,26 +86,42 @@ class Tally:
             keys[rows] >>= 1
 
         map_blocks(pack, len(keys))
-        sort_in_place(keys.view(np.float64))
+        segments.sort(keys.view(np.float64))
         map_blocks(unpack, len(keys))
-        return cls._of_sorted(keys.view(np.float64), sums)
+        return cls(keys.view(np.float64), sums, segments).without_repeats()
 
     @classmethod
-    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
-        prob = np.concatenate([tally.prob for tally in tallies])
-        sums = np.concatenate([tally.sums for tally in tallies], axis=1, dtype=np.float64)
+    def stacked(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """The groups of all, one tally after the other."""
+        if len(tallies) == 1:
+            return tallies[0]
+        return cls(
+            np.concatenate([one.prob for one in tallies]),
+            np.concatenate([one.sums for one in tallies], axis=1),
+            Segments.joined([one.segments for one in tallies]),
+            np.concatenate([one.shifts for one in tallies]),
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        """Of tallies with the same groups, on the same grids."""
+        prob = np.concatenate([self.prob, other.prob])
+        sums = np.concatenate([self.sums, other.sums], axis=1, dtype=np.float64)
+        keys = prob if len(self.segments) == 1 else np.concatenate([self.keys, other.keys])
         # A stable sort finds the stretches that are in order already and only merges them.
-        order = np.argsort(prob, kind="stable")
-        return cls._of_sorted(prob[order], sums.take(order, axis=1))
-
-    @classmethod
-    def _of_sorted(cls, prob: Floats, sums: Array) -> "Tally":
-        starts = np.ones(len(prob), bool)
-        np.not_equal(prob[1:], prob[:-1], out=starts[1:])
-        return cls(prob, sums) if starts.all() else cls(prob, sums).pooled(starts.nonzero()[0])
+        order = np.argsort(keys, kind="stable")
+        segments = Segments(self.segments.edges + other.segments.edges)
+        return Tally(prob[order], sums.take(order, axis=1), segments, self.shift).without_repeats()
 
     def __len__(self) -> int:
         return len(self.prob)
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments.whole(len(self)) if self.groups is None else self.groups
+
+    @property
+    def shifts(self) -> Ints:
+        return np.broadcast_to(self.shift, len(self.segments))
 
     @property
     def weighted(self) -> bool:
@@ -111,22 +129,58 @@ class Tally:
 
     @cached_property
     def totals(self) -> Floats:
-        """All five rows of sums over every probability, weighted or not."""
-        totals = self.sums.sum(axis=1, dtype=np.float64)
-        return totals if self.weighted else np.array([*totals, *totals, totals.sum()])
+        """All five rows of sums for each group, weighted or not."""
+        totals = self.segments.sum(self.sums)
+        return totals if self.weighted else np.array([*totals, *totals, totals[0] + totals[1]])
 
     @property
     def rates(self) -> Floats:
         return np.asarray(self.sums[EVENTS] / (self.sums[EVENTS] + self.sums[OTHERS]))
 
+    @property
+    def keys(self) -> Array:
+        return self.segments.keyed(self.prob)
+
+    def cuts(self, prob: Floats, groups: Segments) -> Ints:
+        """The first cell at or above each of these probabilities, in its own group."""
+        asked = prob if len(groups) == 1 else in_segment(groups.ids, prob)
+        return self.keys.searchsorted(asked)
+
+    def taking(self, cells: Ints) -> "Tally":
+        sums = self.sums.take(cells, axis=1)
+        return Tally(self.prob.take(cells), sums, self.segments.keeping(cells), self.shift)
+
+    def select(self, groups: Ints) -> "Tally":
+        cells, segments = self.segments.select(groups)
+        return Tally(self.prob[cells], self.sums.take(cells, axis=1), segments, self.shifts[groups])
+
+    def widened(self, places: Ints, count: int) -> "Tally":
+        """With its groups at these `places` among `count`."""
+        ordered = self if (places[1:] > places[:-1]).all() else self.select(np.argsort(places))
+        segments = Segments.of_sizes(widened(self.segments.sizes, places, count))
+        return replace(ordered, groups=segments, shift=widened(self.shifts, places, count))
+
+    def group(self, at: int) -> "Tally":
+        if len(self.segments) == 1:
+            return self
+        cells = self.segments[at]
+        return Tally(self.prob[cells], self.sums[:, cells], None, int(self.shifts[at]))
+
     def as_sample(self) -> Sample:
-        """Count rows with the same cases, which must have no importance weights."""
+        """One group's cases as count rows. They must have no importance weights."""
         row, place = self.sums.nonzero()
         count = self.sums[row, place].astype(np.float64)
         return Sample(self.prob[place], (row == EVENTS).view(np.int8), count=count)
 
+    def without_repeats(self) -> "Tally":
+        starts = np.ones(len(self), bool)
+        np.not_equal(self.prob[1:], self.prob[:-1], out=starts[1:])
+        self.segments.mark_starts(starts)
+        return self if starts.all() else self.pooled(starts.nonzero()[0])
+
     def pooled(self, starts: Ints) -> "Tally":
-        """Neighbours added up, from each of `starts` to the next, under their first probability."""
+        """Neighbours added up, from each of `starts` to the next, under their first probability.
+        Each group's first cell must be among them."""
         sums = np.empty((len(self.sums), len(starts)))
         prob = np.empty(len(starts))
 
@@ -136,50 +190,55 @@ class Tally:
                 mine = starts[first:beyond]
                 end = starts[beyond] if beyond < len(starts) else len(self)
                 part = self.sums[:, mine[0] : end]
-                sums[:, first:beyond] = _segment_sums(part, mine - mine[0])
+                sums[:, first:beyond] = _stretch_sums(part, mine - mine[0])
                 prob[first:beyond] = self.prob[mine]
 
         map_blocks(add_up, len(self))
-        return Tally(prob, sums)
+        return replace(self, prob=prob, sums=sums, groups=self.segments.keeping(starts))
 
     @cached_property
     def runs(self) -> "Tally":
         """Neighbours with one and the same outcome pooled: AUC and the isotonic fit are unchanged,
         and have a fraction of the work left."""
-        if len(self) < 2048:
-            return Tally(self.prob, self.sums.astype(np.float64))
+        if len(self) < _FEW_CELLS:
+            return replace(self, sums=self.sums.astype(np.float64))
         no_events, no_others = self.sums[:2] == 0
-        joins = np.zeros(len(self), bool)
-        joins[1:] = (no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1])
-        return self.pooled(np.flatnonzero(~joins))
+        starts = np.ones(len(self), bool)
+        starts[1:] = ~((no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1]))
+        self.segments.mark_starts(starts)
+        return self.pooled(starts.nonzero()[0])
 
     @cached_property
-    def area(self) -> float | None:
-        """The AUC: how often an event outranked a non-event, with ties as a half."""
+    def area(self) -> Floats:
+        """Each group's AUC: how often an event outranked a non-event, with ties as a half.
+        NaN without both."""
 
-        def of_block(cells: slice) -> tuple[float, float, float]:
+        def of_block(cells: slice) -> tuple[slice, Floats, Floats, Floats]:
+            which, parts = self.segments.within(cells)
             events, others = self.sums[:2, cells].astype(np.float64, copy=False)
-            below = others.cumsum()
-            return events.sum(), below[-1], dot(events, below) - dot(events, others) / 2
+            pairs = parts.dots(events, parts.running(others)) - parts.dots(events, others) / 2
+            return which, parts.sum(events), parts.sum(others), pairs
 
-        events, others, pairs = np.array(map_blocks(of_block, len(self))).T
-        if not (events.any() and others.any()):
-            return None
-        outranked = pairs.sum() + dot(events, others.cumsum() - others)
-        return min(float(outranked / events.sum() / others.sum()), 1.0)
+        all_events, all_others, outranked = np.zeros((3, len(self.segments)))
+        for which, events, others, pairs in map_blocks(of_block, len(self)):
+            outranked[which] += pairs + events * all_others[which]
+            all_events[which] += events
+            all_others[which] += others
+        with np.errstate(invalid="ignore"):
+            return np.minimum(np.maximum(outranked / all_events / all_others, 0), 1)
 
     def share_below(self, row: int) -> Floats:
         """For each run, the share of one class with a lower probability, plus half the ties."""
-        weight = self.runs.sums[row]
-        share: Floats = weight.cumsum()
+        weight, segments = self.runs.sums[row], self.runs.segments
+        share = segments.running(weight)
         share *= 2
         share -= weight
-        share /= 2 * self.totals[row]
+        share /= segments.spread(2 * np.where(self.totals[row] > 0, self.totals[row], 1))
         return share
 
 
-def _segment_sums(values: Array, starts: Ints) -> Array:
-    """`reduceat` costs more for each segment than for each value, so short ones go other ways."""
+def _stretch_sums(values: Array, starts: Ints) -> Array:
+    """`reduceat` costs more for each stretch than for each value, so short ones go other ways."""
     length = values.shape[1]
     if values.dtype == np.uint8 and len(starts) * 16 >= length:
         # Single cases: differences of a running count are exact.
@@ -197,36 +256,3 @@ def _segment_sums(values: Array, starts: Ints) -> Array:
     for total, row in zip(sums, values, strict=True):
         np.add.at(total, segment, row.take(rest))
     return sums
-
-
-def in_order(prob: Floats) -> tuple[Ints, Floats]:
-    """The order that sorts probabilities, faster than `argsort`, and them in that order.
-
-    Each row's number replaces the last bits of its probability. One plain sort then leaves only
-    near-equal neighbours out of order, which a stable sort mends in about one pass.
-    """
-    row_bits = len(prob).bit_length()
-    order, ordered, alike = (
-        np.empty(len(prob), np.int64),
-        np.empty(len(prob)),
-        np.zeros(len(prob) + 1, bool),
-    )
-
-    def pack(rows: slice) -> None:
-        keys = np.left_shift(prob[rows].view(np.int64), 1, out=order[rows])
-        keys &= -1 << row_bits
-        keys |= np.arange(rows.start, rows.stop)
-
-    def unpack(rows: slice) -> None:
-        order[rows] &= (1 << row_bits) - 1
-        np.add(prob.take(order[rows]), 0.0, out=ordered[rows])
-
-    map_blocks(pack, len(prob))
-    sort_in_place(order.view(np.float64))
-    np.less(order[1:] ^ order[:-1], 1 << row_bits, out=alike[1:-1])
-    map_blocks(unpack, len(prob))
-    if (ordered[1:] < ordered[:-1]).any():
-        near = np.flatnonzero(alike[1:] | alike[:-1])
-        mended = near[np.argsort(ordered[near], kind="stable")]
-        order[near], ordered[near] = order[mended], ordered[mended]
-    return order, ordered

@@ -54,7 +54,7 @@ def checks(evidence: Evidence) -> Iterator[Report]:
         yield Checkup("where", f"{quoted(where)} leaves out {left_out}", [])
     yield from _horizon(evidence, said.time_horizon or "")
     if said.scale:
-        scale = "the CRPS" if evidence.rows.numeric else evidence.rows.scoring.scale
+        scale = evidence.rows.kind.scale or f"the {evidence.rows.kind.title}"
         message = f"The plan declares the scale {said.scale}, but the scores are on {scale}."
         yield Checkup(
             "declared_scale", scale, [remark("plan_mismatch", message)] * (scale != said.scale)

@@ -83,11 +83,7 @@ def missingness_of(evidence: Evidence) -> Iterator[Missingness]:
 
 
 def _columns(rows: Forecasts, name: str) -> Floats:
-    """One line for each category or horizon; of a numeric forecast, its mean."""
-    values = rows.prob[name]
-    if rows.numeric is not None:
-        values = values[:, 0] if rows.numeric[name].form == "normal" else values.mean(axis=1)
-    return values.reshape(len(rows), -1).T
+    return rows.kinds[name].centres(rows.prob[name])
 
 
 def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:

@@ -17,7 +17,7 @@ NEARLY_PERFECT = 0.99
 
 
 def checks(evidence: Evidence, overall: Sequence[Entry]) -> Iterator[Report]:
-    if evidence.rows.numeric is not None:
+    if not evidence.rows.kind.events:
         return
     if not overall:
         names = ("few_events", "thin_bins", "reversed", "too_good")

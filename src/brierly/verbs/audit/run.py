@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
-from brierly.evaluation import caveats, findings
+from brierly.evaluation import findings
 from brierly.evaluation.load import load, refuse_unscorable
+from brierly.evaluation.run import evaluate
 from brierly.options.audit import AuditOptions
 from brierly.options.keywords import with_options
 from brierly.results.audit import AuditResult, Gap, Sheet, SoundScore
@@ -31,7 +32,6 @@ from brierly.verbs.audit import (
 )
 from brierly.verbs.audit.catalogue import TITLES
 from brierly.verbs.audit.evidence import Checkup, Evidence, Fault, Report, begin_audit, with_rows
-from brierly.verbs.entries import entries
 
 
 @with_options(AuditOptions)
@@ -78,7 +78,8 @@ def audit(source: Any, **options: Any) -> AuditResult:
         *identity.checks(evidence, repeats),
         training.check(evidence, fitted),
     ]
-    results = entries(loaded) if _can_be_scored(evidence, reports) else ()
+    scores = evaluate(loaded) if _can_be_scored(evidence, reports) else None
+    results = scores.entries if scores else ()
     overall = [entry for entry in results if not entry.group]
     missingness = tuple(gaps.missingness_of(evidence))
     coverage, on_coverage = gaps.coverage(evidence)
@@ -94,7 +95,7 @@ def audit(source: Any, **options: Any) -> AuditResult:
     faults = [one for report in reports if isinstance(report, Checkup) for one in report.faults]
     faults += declarations.undeclared_counts(evidence)
     common = loaded.common(
-        [*caveats.of_entries(results), *caveats.of_rows(loaded.used, results)],
+        scores.findings if scores else (),
         {"faults": partial(_rows_at_fault, evidence.rows.table, faults)},
     )
     found = _merged(faults, common["findings"])
@@ -164,11 +165,8 @@ def _sound(
             rows.follow_up is not None and rows.follow_up.max() < rows.horizons[0]
         ):
             continue
-        if rows.numeric is None:
-            sample = rows.sample()
-            score = np.average(sample.loss("brier"), weights=sample.mass)
-        else:
-            score = np.average(rows.losses(), weights=rows.layout().mass)
+        scored = rows.scored()
+        score = np.average(scored.loss(scored.main), weights=scored.mass)
         yield SoundScore(entry.forecaster, entry.horizon, len(rows), float(score))
 
 

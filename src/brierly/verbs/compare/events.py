@@ -13,8 +13,7 @@ from brierly.options.compare import CompareOptions
 from brierly.results.base import Coverage
 from brierly.sources import label_key
 from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.comparison.paired_summary import Panel, Side
-from brierly.stats.inference.units import ranks
+from brierly.stats.segments import ranks
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined
@@ -58,52 +57,6 @@ def shared(loaded: Loaded[CompareOptions]) -> tuple[Loaded[CompareOptions], tupl
         event, events = _events(pending, options)
         pending = pending.take(_answered(pending, event, events).sum(axis=0)[event] == len(chosen))
     return loaded.choosing(selection.leaving_out(left_out, used=rows, pending=pending)), coverage
-
-
-def events_of(rows: Forecasts) -> Forecasts:
-    """One row for each event of the shared rows."""
-    if rows.forecaster is None:
-        return rows
-    mine = np.flatnonzero(rows.forecaster.codes == 0)
-    if rows.share is None or rows.id is None:
-        return rows.take(mine)
-    starts = np.flatnonzero(np.diff(rows.id.codes[mine], prepend=-1))
-    return replace(rows.take(mine[starts]), share=None, absent=None)
-
-
-def panel_of(rows: Forecasts) -> Panel:
-    """From shared rows at one horizon."""
-    events, each = events_of(rows), [own for _, own in rows.by_forecaster()]
-    if rows.numeric is not None:
-        layout = events.layout()
-        if rows.forecaster is None or rows.share is None:
-            return Panel.of(layout, [Side(layout, crps=own.losses()) for own in each])
-        return Panel.of(layout, [Side(layout, crps=_mean_crps(own)) for own in each])
-    sample = events.sample(next(iter(rows.prob)))
-    if rows.forecaster is not None and rows.share is not None:
-        return Panel.of(sample, [_averaged(own) for own in each])
-    at = events.sample_rows()
-    return Panel.of(sample, [Side(replace(sample, prob=own.forecast()[at])) for own in each])
-
-
-def _averaged(own: Forecasts) -> Side:
-    assert own.id is not None
-    sample, question = own.sample(), own.id.codes[own.sample_rows()]
-    assert sample.count is not None
-    order = np.argsort(question, kind="stable")
-    order = order[sample.count[order] > 0]
-    return Side(sample.take(order), np.flatnonzero(np.diff(question[order], prepend=-1, append=-1)))
-
-
-def _mean_crps(own: Forecasts) -> Array:
-    assert own.id is not None and own.share is not None and own.absent is not None
-    if own.absent.any():
-        raise InputError(
-            f"{own.place(int(own.absent.argmax()))}: this forecaster joined late, and a numeric "
-            "forecast has no even one to stand in until then. Use --updates last, --lead, or rank."
-        )
-    starts = np.flatnonzero(np.diff(own.id.codes, prepend=-1))
-    return np.add.reduceat(own.losses() * own.share, starts)
 
 
 def _chosen(loaded: Loaded[CompareOptions]) -> list[int]:

@@ -1,63 +1,43 @@
 """From comparisons to the records of a result, with verdicts that allow for their number."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 
+from brierly.evaluation.entries import Compared, Finisher
 from brierly.results.compare import Candidate, Pair, Thresholds, Verdict
-from brierly.results.score import Group
-from brierly.stats.calibration.bins import tidy
 from brierly.stats.comparison import paired
 from brierly.stats.comparison.confidence_set import holm
-from brierly.stats.comparison.paired import Comparison, Contrast, Duel
-from brierly.stats.comparison.paired_summary import PairedSummary
+from brierly.stats.comparison.paired import Contrast
 from brierly.stats.discrimination import thresholds
 
 _MOST_CURVES = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Compared:
-    """What is kept of one group's comparison at one horizon."""
-
-    group: Group
-    horizon: float | None
-    cases: float
-    scores: list[float]
-    duels: list[Duel]
-    set_p_values: list[float | None]
-
-    @classmethod
-    def of(cls, group: Group, horizon: float | None, found: Comparison) -> "Compared":
-        cases, scores = tidy(found.summary.cases), found.summary.scores.tolist()
-        return cls(group, horizon, cases, scores, found.duels, found.set_p_values)
-
-
 def pairs_of(family: Sequence[Compared], names: Sequence[str], level: float) -> Iterator[Pair]:
     """The pairs of a family of tests, whose p-values are adjusted together."""
-    duels = [(part, duel) for part in family for duel in part.duels]
-    mains = [next(iter(duel.losses.values())) for _, duel in duels]
-    adjusted = holm([main.p_value for main in mains])
-    for (part, duel), main, p_value in zip(duels, mains, adjusted, strict=True):
+    found = [(part, pair) for part in family for pair in part.comparison.pairs]
+    adjusted = holm([pair.main.p_value for _, pair in found])
+    for (part, pair), p_value in zip(found, adjusted, strict=True):
+        main, cases, scores = pair.main, part.comparison.cases, part.comparison.scores
         verdict = _verdict(main, p_value, level)
-        more = paired.more_cases(main.difference, part.cases, level, len(duels))
+        more = paired.more_cases(main.difference, cases, level, len(found))
         yield Pair(
-            a=names[duel.a],
-            b=names[duel.b],
+            a=names[pair.a],
+            b=names[pair.b],
             group=part.group,
             horizon=part.horizon,
-            n=part.cases,
-            score_a=part.scores[duel.a],
-            score_b=part.scores[duel.b],
+            n=cases,
+            score_a=scores[pair.a],
+            score_b=scores[pair.b],
             difference=main.difference,
             p_value=main.p_value,
             adjusted_p_value=p_value,
             verdict=verdict,
             more_events=more if verdict == "unclear" else None,
-            log_loss=duel.losses.get("log_loss"),
-            rps=duel.losses.get("rps"),
-            auc=duel.auc,
-            split=duel.split,
+            log_loss=pair.losses.get("log_loss"),
+            rps=pair.losses.get("rps"),
+            auc=pair.auc,
+            split=pair.split,
         )
 
 
@@ -77,15 +57,20 @@ def candidates_of(
         Candidate(name, part.group, part.horizon, score, p, p is None or p >= 1 - level)
         for part in parts
         for score, name, p in sorted(
-            zip(part.scores, names, part.set_p_values, strict=False), key=itemgetter(0)
+            zip(part.comparison.scores, names, part.comparison.set_p_values, strict=False),
+            key=itemgetter(0),
         )
     )
 
 
-def thresholds_of(
-    summary: PairedSummary, categories: Sequence[str] | None, horizon: float | None
-) -> Iterator[Thresholds]:
-    if summary.tallies and len(summary.tallies) * len(categories or "1") <= _MOST_CURVES:
-        for at, category in enumerate(categories or [None]):
-            curves = thresholds.curves([tallies[at] for tallies in summary.tallies])
-            yield Thresholds(category, horizon, curves)
+def thresholds_of(finisher: Finisher) -> Iterator[Thresholds]:
+    """Of all rows, for each horizon and category."""
+    recipe, views = finisher.recipe, finisher.fitted.views
+    comparers = next(
+        fit.comparers for view, fit in views.items() if fit.comparers and not view.grouped
+    )
+    for (track, *_), comparer in zip(recipe.panels, comparers, strict=True):
+        if 0 < len(comparer.fits) * track.kind.events <= _MOST_CURVES:
+            for at, category in enumerate(track.kind.categories or [None]):
+                curves = thresholds.curves([fit.tallies[at] for fit in comparer.fits])
+                yield Thresholds(category, recipe.horizon(track), curves)

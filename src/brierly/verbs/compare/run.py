@@ -1,28 +1,24 @@
 """The steps of `compare`, and its findings."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from math import comb
 from typing import Any
 
-from brierly import progress
 from brierly.errors import InputError, quoted
-from brierly.evaluation import caveats, findings
-from brierly.evaluation.load import Job, Loaded, begin, load
-from brierly.evaluation.row_scores import row_scores
-from brierly.evaluation.runner import goes_in_batches
+from brierly.evaluation.batch import events_of
+from brierly.evaluation.load import Job, Loaded, begin
+from brierly.evaluation.recipe import Recipe
+from brierly.evaluation.run import Evaluated, evaluate
+from brierly.evaluation.runner import rows_of
+from brierly.evaluation.slots import OVERALL
 from brierly.options.compare import CompareOptions
 from brierly.options.keywords import with_options
 from brierly.results.base import Coverage, Finding
-from brierly.results.compare import CompareResult, Pair, Thresholds
-from brierly.stats.comparison.paired import compare_panel
-from brierly.validate.forecasts import Forecasts
-from brierly.verbs.batches import score as scoring
-from brierly.verbs.compare import events, in_batches, running
-from brierly.verbs.compare.events import MOST_FORECASTERS, events_of, panel_of
-from brierly.verbs.compare.pairs import Compared, candidates_of, pairs_of, thresholds_of
-from brierly.verbs.entries import entries
-from brierly.verbs.leads import by_lead
+from brierly.results.compare import CompareResult, Pair
+from brierly.stats.comparison.paired import WHY_UNTESTED
+from brierly.verbs.compare import events, running
+from brierly.verbs.compare.events import MOST_FORECASTERS
+from brierly.verbs.compare.pairs import candidates_of, pairs_of, thresholds_of
 
 MOST_PAIRS = 200_000
 
@@ -50,86 +46,52 @@ def compare(source: Any, **options: Any) -> CompareResult:
     """
     job = begin("compare", source, options, CompareOptions)
     refuse_unsuitable(job)
-    if goes_in_batches(job, "--forecaster" if job.options.forecaster else None):
-        return _compare_in_batches(job)
-    return compare_loaded(load(job))
-
-
-def _compare_in_batches(job: Job[CompareOptions]) -> CompareResult:
-    scores, comparisons = in_batches.compared(job)
-    ledger, results = scores.ledger, scores.entries
-    names, level = tuple(one.name for one in job.roles.forecasters), job.options.level
-    refuse_too_many_pairs(len(names), len(comparisons) - 1, 1)
-    overall, *grouped = (Compared.of(group, None, found) for group, found in comparisons)
-    pairs, in_groups = (
-        list(pairs_of([overall], names, level)),
-        list(pairs_of(grouped, names, level)),
+    recipe, level = Recipe.of(job.options, job.roles, compared=True), job.options.level
+    names, coverage = tuple(one.name for one in job.roles.forecasters), None
+    with rows_of(job, "--forecaster" if job.options.forecaster else None) as rows:
+        if isinstance(rows, Loaded):
+            rows, coverage = events.shared(rows)
+            names = events.names_of(rows.used)
+            refuse_too_many_pairs(len(names), len(rows.used.group or ()), len(recipe.panels))
+        found = evaluate(rows, recipe)
+    coverage = found.ledger.coverages if coverage is None else coverage
+    overall, grouped = (
+        found.comparisons[: len(recipe.panels)],
+        found.comparisons[len(recipe.panels) :],
     )
-    found = [
-        *job.asked.findings,
-        *caveats.of_entries(results),
-        *scores.findings,
-        *of_pairs(pairs, in_groups, ledger.coverages),
-        _no_sequence("the rows were read in batches"),
-        *ledger.findings(),
-    ]
-    return CompareResult(
-        measure="crps" if job.roles.is_of_a_number else "brier",
-        forecasters=names,
-        pairs=(*pairs, *in_groups),
-        confidence_set=candidates_of([overall, *grouped], names, level),
-        results=results,
-        coverage=ledger.coverages,
-        thresholds=tuple(thresholds_of(comparisons[0][1].summary, job.roles.categories, None)),
-        rows=ledger.rows,
-        findings=findings.ordered(found),
-        made=job.provenance(ledger),
-        row_tables=scoring.row_tables(job),
-    )
-
-
-def compare_loaded(loaded: Loaded[CompareOptions]) -> CompareResult:
-    loaded, coverage = events.shared(loaded)
-    used, options = loaded.used, loaded.options
-    names, level = events.names_of(used), options.level
-    refuse_too_many_pairs(len(names), len(used.group or ()), len(used.horizons))
-    compared = partial(compare_panel, level=level, resamples=options.bootstrap, seed=options.seed)
-    results = entries(loaded)
-
-    progress.tell("Comparing")
-    overall: list[Compared] = []
-    curves: list[Thresholds] = []
-    for horizon, rows in used.by_horizon():
-        panel = panel_of(rows)
-        found = compared(panel)
-        overall.append(Compared.of({}, horizon, found))
-        curves += thresholds_of(found.summary, used.categories, horizon)
-    pairs = list(pairs_of(overall, names, level))
-    if not running.why_none(used):
-        pairs = running.with_sequences(pairs, names, events_of(used), panel, level)
-    grouped = [
-        Compared.of(group, horizon, compared(panel_of(rows)))
-        for group, part in progress.tracked("Comparing", used.groups(), len(used.group or ()))
-        for horizon, rows in part.by_horizon()
-    ]
+    pairs, noticed = _with_sequences(list(pairs_of(overall, names, level)), names, found)
     in_groups = list(pairs_of(grouped, names, level))
-    noticed = [
-        *caveats.of_entries(results),
-        *caveats.of_rows(used, results),
-        *of_pairs(pairs, in_groups, coverage),
-        *_of_rows(used),
-    ]
     return CompareResult(
-        measure="brier" if used.numeric is None else "crps",
+        measure=recipe.tracks[0].kind.rule,
         forecasters=names,
         pairs=(*pairs, *in_groups),
-        confidence_set=candidates_of([*overall, *grouped], names, level),
-        results=results,
+        confidence_set=candidates_of(found.comparisons, names, level),
+        results=found.entries,
         coverage=coverage,
-        thresholds=tuple(curves),
-        by_lead=by_lead(used, level),
-        **loaded.common(noticed, {"rows": partial(row_scores, used)}),
+        thresholds=tuple(thresholds_of(found.finisher)),
+        by_lead=found.by_lead(),
+        **found.common([*of_pairs(pairs, in_groups, coverage), *noticed]),
     )
+
+
+def _with_sequences(
+    pairs: list[Pair], names: Sequence[str], found: Evaluated
+) -> tuple[list[Pair], list[Finding]]:
+    """The running differences, or why there are none; and a word on those who joined late."""
+    batch, noticed = found.finisher.batch, []
+    if why := "the rows were read in batches" if batch is None else running.why_none(batch.used):
+        noticed.append(Finding("no_sequence", "note", f"There is no confidence sequence: {why}."))
+    if batch is None:
+        return pairs, noticed
+    used, level = batch.used, batch.recipe.options.level
+    if used.absent is not None and used.absent.any():
+        stand_in = "an even forecast" if used.baseline is None else "the baseline"
+        message = f"Until a forecaster joined a question, {stand_in} stood in for them."
+        noticed.append(Finding("joined_late", "note", message))
+    if not why:
+        panel = batch.panel(batch.paired(OVERALL), 0)
+        pairs = running.with_sequences(pairs, names, events_of(used), panel, level)
+    return pairs, noticed
 
 
 def refuse_unsuitable(job: Job[CompareOptions]) -> None:
@@ -179,7 +141,7 @@ def of_pairs(
         yield Finding("groups_disagree", "warning", message)
     if untested := [pair for pair in overall if pair.p_value is None]:
         pair, more = untested[0], len(untested) - 1
-        why = (pair.difference.reason or "").partition(": ")[2]
+        why = WHY_UNTESTED[pair.difference.reason]
         message = f"The test of {quoted(pair.a)} against {quoted(pair.b)} is undefined: {why}."
         message += f" So are {more:,} more." if more > 1 else " So is one more." * more
         yield Finding("test_undefined", "note", message)
@@ -190,16 +152,3 @@ def of_pairs(
             "events. The verdict holds for the shared ones, which may be unlike the rest."
         )
         yield Finding("uneven_coverage", "warning", message)
-
-
-def _no_sequence(why: str) -> Finding:
-    return Finding("no_sequence", "note", f"There is no confidence sequence: {why}.")
-
-
-def _of_rows(used: Forecasts) -> Iterator[Finding]:
-    if why := running.why_none(used):
-        yield _no_sequence(why)
-    if used.absent is not None and used.absent.any():
-        stand_in = "an even forecast" if used.baseline is None else "the baseline"
-        message = f"Until a forecaster joined a question, {stand_in} stood in for them."
-        yield Finding("joined_late", "note", message)

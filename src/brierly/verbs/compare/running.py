@@ -7,9 +7,9 @@ import numpy as np
 
 from brierly.results.compare import Pair, Running
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.comparison.paired_summary import Panel
+from brierly.stats.comparison.panel import Panel
 from brierly.stats.comparison.sequential import confidence_sequence
-from brierly.stats.inference.units import renumbered
+from brierly.stats.segments import renumbered
 from brierly.validate.forecasts import Forecasts
 
 MOST_SEQUENCES = 10
@@ -17,8 +17,8 @@ MOST_SEQUENCES = 10
 
 def why_none(rows: Forecasts) -> str | None:
     """A confidence sequence needs a bound on each step that is known beforehand."""
-    if rows.numeric is not None:
-        return "the CRPS has no upper bound"
+    if rows.kind.worst[rows.kind.rule] == np.inf:
+        return f"the {rows.kind.rule_names[rows.kind.rule][1]} has no upper bound"
     if rows.follow_up is not None:
         return "censoring weights change with every new row"
     if rows.weight is not None and np.ptp(rows.weight):
@@ -90,7 +90,7 @@ class _Ordering:
         if gap.ndim == 2 and events.total is not None and events.events is not None:
             counts = np.stack([events.total - events.events, events.events])[:, self.order]
         lines = (line[..., self.order] for line in (gap, least, most))
-        scale = events.scoring.worst["brier"]
+        scale = events.kind.worst["brier"]
         found = confidence_sequence(*lines, scale=scale, counts=counts, level=level)
         clock = events.time or events.resolved
         times: tuple[str | None, ...] = (None,) * len(found.rows)

@@ -10,12 +10,12 @@ import numpy as np
 from brierly.errors import InputError, quoted
 from brierly.evaluation import findings as shared
 from brierly.evaluation.load import Job, Loaded, begin
+from brierly.evaluation.recipe import MOST_BINS_IN_ALL, edges_of
 from brierly.options.monitor import MonitorOptions
 from brierly.results.base import Finding
 from brierly.sources.journal import JournalSource
 from brierly.validate.baselines import Baseline
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.entries import MOST_BINS_IN_ALL, edges_of
 from brierly.verbs.monitor.calendar import Arrivals, Calendar
 
 MOST_STREAMS = 20_000
@@ -106,7 +106,7 @@ def findings(
                 "one of its rows, drawn at random."
             )
             yield Finding("counted_once", "note", message)
-    if used.numeric is not None:
+    if not used.kind.events:
         message = "Numeric forecasts are watched for lost skill and stoppages, not for calibration."
         yield Finding("skill_only", "note", message)
 

@@ -60,7 +60,7 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
         for alert in ([one] if one.group is not None or one.time < shared_from else one.parts)
     )
     sensitivity = {one.group: one for one in found.sensitivity}
-    if rows.numeric is not None:
+    if not rows.kind.events:
         # With no skill to lose, the detector has no sensitivity; the scores can still be judged.
         sensitivity |= {
             code: replace(one, too_little=one.rows < LATEST)
@@ -86,7 +86,7 @@ def _detect(
     cases = rows.total if rows.cluster is None else None
     if rows.weight is not None:
         cases = discounts(rows.weight, due, group) * (1 if cases is None else cases)
-    if rows.numeric is not None:
+    if not rows.kind.events:
         losses = rows.losses(), rows.baseline_losses()
         return drift.watch_losses(
             *losses, due, group, cases, rate=rate, per_group=options.per_group

@@ -21,7 +21,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor import checks, detect
 from brierly.verbs.monitor.alerts import Raised, Reporter
 from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
-from brierly.verbs.monitor.scores import Scorer, streams
+from brierly.verbs.monitor.scores import Scorer, Scores
 from brierly.verbs.monitor.seen import Seen
 
 
@@ -98,8 +98,8 @@ def _result(loaded: Loaded[MonitorOptions], seen: Seen | None) -> MonitorResult:
         false_alarms=FalseAlarms(
             options.false_alarm_rate, drift.HORIZON, "group" if options.per_group else "run"
         ),
-        rule="brier" if used.numeric is None else "crps",
-        scale=used.scoring.scale if used.numeric is None else None,
+        rule=used.kind.rule,
+        scale=used.kind.scale,
         baseline=checks.baseline_name(loaded.job),
         window=options.window,
         calibration_window=options.calibration_window,
@@ -121,30 +121,27 @@ def _groups(
     raised: list[Raised],
     reporter: Reporter,
 ) -> tuple[tuple[Status, ...], tuple[Series, ...]]:
-    used, calendar, arrivals = loaded.used, reporter.calendar, reporter.arrivals
-    scorer = Scorer(calendar, loaded.options, used.categories)
+    calendar, arrivals = reporter.calendar, reporter.arrivals
+    scorer = Scorer(calendar, loaded.options, lambda code: arrivals.frontier(code, calendar.now))
     scored = {
-        (name, code): scorer.of(stream, arrivals.frontier(code, calendar.now))
-        for name, rows in own.items()
-        for code, stream in streams(rows, calendar.due(rows))
+        (name, code): one for name, rows in own.items() for code, one in scorer.of(rows).items()
     }
     overdue = arrivals.overdue(calendar.now - loaded.options.grace)
     # A group whose outcomes never came has no scores, and is the one to look at.
     silent = overdue.keys() - {code for _, code in scored} if len(own) == 1 else set()
-    scored |= {(name, code): None for code in silent if overdue[code] for name in own}
+    scored |= {(name, code): Scores() for code in silent if overdue[code] for name in own}
     keys = sorted(scored, key=lambda key: -1 if key[1] is None else key[1])
     ongoing: dict[tuple[str | None, int | None], list[Kind]] = defaultdict(list)
     for one in raised:
         if one.alert.ended is None:
             for code in (one.group, *one.reached):
                 ongoing[one.alert.forecaster, code].append(one.alert.kind)
-    named = [(name, reporter.group(code), scored[name, code]) for name, code in keys]
-    worst = used.scoring.worst["brier"] if used.numeric is None else math.inf
-    finished, statuses = list(scorer.finished(named, worst)), []
-    for (name, code), (series, periods) in zip(keys, finished, strict=True):
+    rolling = [scored[name, code].named(name, reporter.group(code)) for name, code in keys]
+    statuses = []
+    for (name, code), series in zip(keys, rolling, strict=True):
         scores, sensitivity = scored[name, code], watched[name].sensitivity.get(code)
         kinds = tuple(dict.fromkeys(ongoing[name, code] + ongoing[None, code]))
-        too_little = scores is None or sensitivity is None or sensitivity.too_little
+        too_little = scores.whole is None or sensitivity is None or sensitivity.too_little
         state: State = "alert" if kinds else "too_little_data" if too_little else "fine"
         delay = sensitivity.failure_delay if sensitivity else None
         status = Status(
@@ -152,15 +149,15 @@ def _groups(
             group=series.group,
             state=state,
             ongoing=kinds,
-            recent=periods.get("recent"),
-            whole=periods.get("whole"),
+            recent=scores.recent,
+            whole=scores.whole,
             overdue=overdue.get(code, 0),
             failure_delay=delay,
             failure_days=(delay and delay * watched[name].pace[code]) or None,
-            calibration=scores.calibration if scores else (),
+            calibration=scores.calibration,
         )
         statuses.append(status)
-    return tuple(statuses), tuple(series for series, _ in finished)
+    return tuple(statuses), tuple(rolling)
 
 
 def _row_scores(own: dict[str, Forecasts], calendar: Calendar) -> pl.DataFrame:

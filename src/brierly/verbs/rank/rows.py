@@ -8,8 +8,8 @@ from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.inference.units import BLOCKS, renumbered, unit_codes
-from brierly.stats.scores.numeric import Numeric
+from brierly.stats.inference.units import BLOCKS, unit_codes
+from brierly.stats.segments import renumbered
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends
@@ -65,6 +65,17 @@ class Field:
         left_out = {"unranked": selection.used.positions(~kept)}
         return self.loaded.choosing(selection.leaving_out(left_out, used=selection.used.take(kept)))
 
+    def losses(self, rows: Forecasts, rule: str) -> Floats:
+        every = self.loaded.checked.everything
+        if every.forecaster is not None:
+            return rows.losses(rule=rule)
+        assert rows.forecaster is not None
+        loss, names = np.empty(len(rows)), list(every.prob)
+        for code, own in rows.forecaster.rows_by_value():
+            alone = replace(every, prob={names[code]: every.prob[names[code]]})
+            loss[own] = alone.take(rows.positions(own)).losses(rule=rule)
+        return loss
+
     def due(self, rows: Forecasts) -> Floats:
         """When each row's window closes; with no date for that, at its question's last forecast."""
         ends = window_ends(rows)
@@ -82,17 +93,19 @@ class Field:
 
 def _long(wide: Forecasts) -> Forecasts:
     names = tuple(wide.prob)
-    if wide.numeric is not None:
-        # Ensembles of different sizes do not stack. One member at its CRPS from 0 scores the same.
-        alike = {name: wide.losses(name)[:, None] for name in names}
-        form = {"prob": Numeric("ensemble")}
-        wide = replace(wide, prob=alike, observed=np.zeros(len(wide)), numeric=form)
     answered = [np.flatnonzero(wide.has_forecast(name)) for name in names]
-    prob = np.concatenate([wide.prob[name][at] for name, at in zip(names, answered, strict=True)])
+    # Ensembles may differ in size, so their losses come from the wide table, and these values
+    # serve only to tell a copy from an update.
+    values = [
+        wide.prob[name][at].reshape(len(at), wide.prob[name][0].size)
+        for name, at in zip(names, answered, strict=True)
+    ]
+    widest = max(one.shape[1] for one in values)
+    prob = np.concatenate([np.pad(one, ((0, 0), (0, widest - one.shape[1]))) for one in values])
     codes = np.repeat(np.arange(len(names)), [len(at) for at in answered])
     who = Key(codes, ("forecaster",), (names,), np.arange(len(names))[None])
     long = replace(wide, prob={}).take(np.concatenate(answered))
-    return replace(long, prob={"prob": prob}, forecaster=who)
+    return replace(long, prob={"prob": prob}, kinds={"prob": wide.kind}, forecaster=who)
 
 
 def questions_of(rows: Forecasts) -> Ints:
@@ -114,8 +127,8 @@ def weights_of(rows: Forecasts) -> Floats | None:
     return np.prod(factors, axis=0) if factors else None
 
 
-def losses_of(rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
-    loss = rows.losses(rule=rule)
+def losses_of(field: Field, rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
+    loss = field.losses(rows, rule)
     loss = loss if weight is None else np.where(weight > 0, loss, 0.0)
     if np.isinf(loss).any() and rows.forecaster is not None:
         row = int(np.isinf(loss).argmax())

@@ -74,12 +74,12 @@ def rank(source: Any, **options: Any) -> RankResult:
     groups = [_Board.of(field, group, part) for group, part in tracked]
     unused = set(overall.unused).difference(*(group.counted for group in groups))
 
-    rule = "crps" if rows.numeric else job.options.rule or "brier"
+    rule = job.options.rule or rows.kind.rule
     return RankResult(
         ranking=standings.ranking,
         unranked=standings.unranked,
         measure=rule,
-        scale=rows.scoring.scale if rule == "brier" else None,
+        scale=rows.kind.scale if rule == rows.kind.rule else None,
         questions=standings.questions,
         min_questions=standings.min_questions,
         time_adjusted=_is_averaged(job.options),
@@ -106,8 +106,10 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
             "rank needs several forecasters. For a long table, add --forecaster COLUMN and --id "
             "COLUMN; for a wide one, give --prob for each forecaster's column."
         )
-    if options.rule and options.is_numeric:
-        raise InputError("--rule is for probabilities. Numeric forecasts are ranked by the CRPS.")
+    kind = next(iter(job.roles.scored_kinds(options).values()))
+    if options.rule and options.rule not in kind.rule_names:
+        message = f"--rule is for probabilities. These forecasts are ranked by the {kind.title}."
+        raise InputError(message, option="rule")
     if options.rule == "rps" and not options.ordered:
         raise InputError('--rule "rps" needs categories on a scale. Add --ordered.')
     keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
@@ -137,15 +139,15 @@ class _Board:
     def of(cls, field: Field, group: Group, rows: Forecasts) -> "_Board":
         options, who = field.loaded.options, rows.forecaster
         assert who is not None
-        rule = options.rule or "brier"
+        rule = options.rule or rows.kind.rule
         weight, (cluster, block) = rank_rows.weights_of(rows), rank_rows.units_of(rows)
         kind = "clusters" if block is None else BLOCKS
         issued = rows.issued.days if rows.issued and _is_averaged(options) else None
         found = rank_forecasters(
-            rank_rows.losses_of(rows, rule, weight),
+            rank_rows.losses_of(field, rows, rule, weight),
             who.codes,
             rank_rows.questions_of(rows),
-            worst=rows.scoring.worst[rule] if rule == "brier" and not rows.numeric else None,
+            worst=rows.kind.worst[rule] if rule == "brier" else None,
             weight=weight,
             cluster=cluster,
             block=block,

@@ -1,18 +1,15 @@
 """The paired gain of corrected forecasts over those given, as `compare` would find it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from brierly.evaluation.load import Loaded
-from brierly.options import Options
+from brierly.evaluation.recipe import Recipe
+from brierly.evaluation.run import evaluate
 from brierly.results.recalibrate import Gain, Verdict
 from brierly.results.score import Entry
-from brierly.stats.comparison.paired import Contrast, compare_panel
-from brierly.stats.comparison.paired_summary import Panel, Side
+from brierly.stats.comparison.paired import Contrast, Paired
 from brierly.validate.forecasts import Forecasts
-from brierly.verbs.entries import entries
 
 # A gain that is surely under this share of the score is not worth waiting for.
 _NEGLIGIBLE = 0.02
@@ -22,28 +19,29 @@ def gains(
     loaded: Loaded[Any], given: Forecasts, corrected: Forecasts
 ) -> tuple[tuple[Gain, ...], tuple[Entry, ...]]:
     """The gains, and for each the entries as given and as corrected."""
-    sides = [replace(rows, forecaster=None) for rows in (given, corrected)]
-    before, after = (entries(loaded, rows) for rows in sides)
-    gain = partial(_gain, options=loaded.options)
-    found = tuple(map(gain, before, after, _parts(sides[0]), _parts(sides[1])))
-    renamed = (replace(e, forecaster=f"{e.forecaster}, corrected", margin=None) for e in after)
-    return found, tuple(entry for pair in zip(before, renamed, strict=True) for entry in pair)
+    # No forecaster's name can hold a NUL.
+    after = {f"{name}\0": name for name in given.prob}
+    both = replace(
+        given,
+        prob=given.prob | {new: corrected.prob[name] for new, name in after.items()},
+        kinds=given.kinds | {new: given.kinds[name] for new, name in after.items()},
+        forecaster=None,
+    )
+    recipe = Recipe.of(replace(loaded.options, forecaster=None), loaded.job.roles)
+    panels = tuple(
+        (track, replace(track, column=f"{track.column}\0", name=f"{track.name}, corrected"))
+        for track in recipe.tracks
+    )
+    recipe = replace(
+        recipe, lines=tuple((one,) for panel in panels for one in panel), panels=panels
+    )
+    found = evaluate(loaded.choosing(replace(loaded.checked.selection, used=both)), recipe)
+    pairs = (compared.comparison.pairs[0] for compared in found.comparisons)
+    return tuple(map(_gain, found.entries[::2], found.entries[1::2], pairs)), found.entries
 
 
-def _parts(rows: Forecasts) -> Iterator[Forecasts]:
-    """The rows of each entry, in the order of `entries`."""
-    for whole in (rows, *(group for _, group in rows.groups())):
-        for _, part in whole.by_horizon():
-            yield from (own for _, own in part.by_forecaster())
-
-
-def _gain(
-    before: Entry, after: Entry, given: Forecasts, corrected: Forecasts, options: Options
-) -> Gain:
-    samples = given.sample(), corrected.sample()
-    panel = Panel.of(samples[0], [Side(sample) for sample in samples])
-    (duel,) = compare_panel(panel, options.level, options.bootstrap, options.seed).duels
-    brier, score = duel.losses["brier"], before.score.value or 0.0
+def _gain(before: Entry, after: Entry, pair: Paired) -> Gain:
+    brier, score = pair.main, before.score.value or 0.0
     return Gain(
         forecaster=before.forecaster,
         group=before.group,
@@ -57,7 +55,7 @@ def _gain(
         verdict=_verdict(brier, score),
         skill_before=before.skill.value,
         skill_after=after.skill.value,
-        log_loss_gain=duel.losses["log_loss"].difference,
+        log_loss_gain=pair.losses["log_loss"].difference,
     )
 
 

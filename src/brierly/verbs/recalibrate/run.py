@@ -15,6 +15,7 @@ from brierly.errors import InputError, quoted
 from brierly.evaluation import caveats
 from brierly.evaluation.load import Job, Loaded, begin, load
 from brierly.evaluation.row_scores import row_scores
+from brierly.kinds import KINDS
 from brierly.options import flag_name
 from brierly.options.keywords import with_options
 from brierly.options.recalibrate import RecalibrateOptions
@@ -22,8 +23,8 @@ from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration import corrections
-from brierly.stats.calibration.bins import tidy
 from brierly.stats.calibration.corrections import Curve
+from brierly.stats.inference.estimate import tidy
 from brierly.stats.sample import Sample
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
@@ -90,7 +91,9 @@ def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
             replace(_correction(origin.job, at, *fitted), inputs=inputs)
             for at, fitted in enumerate(zip(curves, samples, gains, strict=False))
         ),
-        mapped=tuple(map(partial(_mapped, split.judged.scoring.categories), curves, gains)),
+        mapped=tuple(
+            map(partial(_mapped, len(split.judged.categories or ()) or None), curves, gains)
+        ),
         results=results,
         **common | {"made": replace(common["made"], inputs=inputs)},
     )
@@ -109,16 +112,17 @@ def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
 
 
 def _method(options: RecalibrateOptions, used: Forecasts) -> str:
-    if used.numeric is not None:
+    methods = used.kind.corrections
+    if not methods:
         raise InputError(
             "recalibrate corrects probabilities, not forecasts of a number. Name an event, "
-            'as in --outcome "rain > 10".'
+            'as in --outcome "rain > 10".',
+            option="outcome",
         )
-    method = options.method or ("temperature" if used.categories else "logistic")
-    if used.categories and method != "temperature":
-        raise InputError(f"--method {method} is for one event. For categories, use temperature.")
-    if not used.categories and method == "temperature":
-        raise InputError("--method temperature is for categories. For one event, use logistic.")
+    if (method := options.method or methods[0]) not in methods:
+        suited = next(kind for kind in KINDS if method in kind.corrections)
+        message = f"--method {method} is for {suited.noun}. For {used.kind.noun}, use {methods[0]}."
+        raise InputError(message, option="method")
     return method
 
 
@@ -147,7 +151,9 @@ def _corrected(split: Split, samples: list[Sample], curves: list[Curve]) -> Fore
 def _cross_fitted(split: Split, method: str, sample: Sample, prob: Floats) -> Floats:
     assert split.fold is not None
     of_case = split.fold[replace(split.fitted, absent=None).sample_rows()]
-    needed = Sample(sample.prob, sample.outcome, sample.scoring, sample.count, sample.weight)
+    needed = Sample(
+        sample.prob, sample.outcome, sample.scoring, count=sample.count, weight=sample.weight
+    )
     corrected, weighs = prob.copy(), sample.weighed(np.ones(len(sample))) > 0
     folds = int(split.fold.max()) + 1
     for fold in progress.tracked("Fitting folds", range(folds), folds):
@@ -180,7 +186,7 @@ def _correction(job: Job[Any], at: int, curve: Curve, sample: Sample, gain: Gain
         percent=job.options.percent,
         categories=job.roles.categories,
         horizon=gain.horizon,
-        cases=tidy(sample.cases),
+        cases=tidy(sample.cases)[0],
         verdict=gain.verdict,
         data_sha256=job.digest.result(),
         version=__version__,
@@ -225,6 +231,6 @@ def _rows(judged: Forecasts, corrected: Forecasts) -> pl.DataFrame:
     before, after = (
         row_scores(replace(rows, forecaster=None), False) for rows in (judged, corrected)
     )
-    changed = [name for name in ("prob", *judged.scoring.rules) if name in after.columns]
+    changed = [name for name in ("prob", *judged.kind.worst) if name in after.columns]
     added = after.select(pl.col(changed).name.suffix("_corrected"))
     return before.drop("contribution").with_columns(added)

@@ -11,7 +11,8 @@ from brierly.evaluation.findings import rows_phrase
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.inference.units import BLOCKS, ranks, renumbered, unit_codes
+from brierly.stats.inference.units import BLOCKS, unit_codes
+from brierly.stats.segments import ranks, renumbered
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts

@@ -1,0 +1,63 @@
+"""A probability for each of several outcomes, of which one happens."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from brierly.columns import outcomes
+from brierly.columns.names import Named
+from brierly.columns.values import Forecaster
+from brierly.kinds.base import Fields, Given, Happened
+from brierly.kinds.probability import Probabilities
+from brierly.options import Options
+from brierly.results.score import Baseline, Category
+from brierly.sources import Table
+from brierly.stats.arrays import Ints
+from brierly.stats.sample import Scoring
+
+
+@dataclass(frozen=True)
+class Categories(Probabilities):
+    """`ordered` ones form a scale. The `halved` Brier score runs from 0 to 1."""
+
+    noun: ClassVar = "categories"
+    corrections: ClassVar = ("temperature",)
+
+    labels: tuple[str, ...]
+    ordered: bool = False
+    halved: bool = False
+
+    @classmethod
+    def of(cls, one: Forecaster, categories: tuple[str, ...] | None, options: Options) -> Self:
+        return cls(categories or (), options.ordered, options.halve)
+
+    def happened(self, table: Table, outcome: str | Named, options: Options) -> Happened:
+        if isinstance(outcome, Named):
+            return Happened(outcomes.of_marks(table, outcome, self.labels, options))
+        return Happened(outcomes.of_categories(table, outcome, self.labels, options))
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.labels
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(len(self.labels), self.ordered, self.halved)
+
+    def entry_fields(self, events: list[Fields]) -> Fields:
+        names = [one.name for one in fields(Category)][1:]
+        each = (
+            [Category(label, *own) for own in zip(*(event[name] for name in names), strict=True)]
+            for label, event in zip(self.labels, events, strict=True)
+        )
+        return {"categories": list(zip(*each, strict=True))}
+
+    def row_columns(self, given: Given, outcome: Ints) -> dict[str, Any]:
+        return {"outcome": pl.Series(self.labels).gather(outcome)}
+
+    def rival(self, baseline: Baseline, rate: str) -> str:
+        if baseline.kind == "past":
+            return "the rate of earlier outcomes"
+        own_rates = "always giving each outcome's overall rate"
+        return f"always saying {baseline.name}" if baseline.name else own_rates

@@ -1,0 +1,159 @@
+"""All that follows from the tallies of probabilities: AUC, bins, calibration and decompositions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from brierly.kinds.base import Fields, Given, Settings, Totals
+from brierly.results.score import Approximation
+from brierly.stats.arrays import Floats
+from brierly.stats.blocks import map_large, side_by_side
+from brierly.stats.calibration import bins, isotonic
+from brierly.stats.calibration.assessment import Assessment
+from brierly.stats.calibration.bins import BinSums
+from brierly.stats.discrimination import auc
+from brierly.stats.inference.units import Question, Units, UnitSums, prefixed
+from brierly.stats.sample import Sample, Scored
+from brierly.stats.tallies import grid
+from brierly.stats.tallies.tally import Tally
+
+# Categories are worked on together until they have this many cells: enough to outweigh the fixed
+# cost of a few hundred calls, and few enough to copy.
+_CELLS_AT_ONCE = 1 << 19
+
+
+@dataclass(frozen=True)
+class Events:
+    """The yes/no forecasts of some categories, as one tally with a group for each in each."""
+
+    tally: Tally
+    bins: BinSums
+    calibration: Assessment
+    settings: Settings
+    subjects: Floats | None
+
+    def questions(self, sample: Sample) -> list[Question]:
+        return [
+            partial(auc.influences, self.tally, sample),
+            lambda: {"bins": self.bins.influence(sample)},
+            *self.calibration.questions(sample),
+        ]
+
+    def fields(self, sums: UnitSums) -> tuple[Fields, Floats]:
+        """Those of one event, and the decompositions' terms, which add over categories."""
+        tally, level, groups = self.tally, self.settings.level, range(len(self.tally.segments))
+
+        def of_runs() -> tuple[Fields, Floats]:
+            fit = isotonic.steps(tally)
+            found: Fields = {
+                "auc": auc.estimates(tally, level, sums).records(),
+                "curve": isotonic.curves(tally, fit),
+                "roc": [auc.roc(tally.group(at)) if self.settings.roc else None for at in groups],
+                "bins": bins.tables(self.bins, level, sums, self.subjects),
+            }
+            return found, isotonic.scores(fit)
+
+        (found, fitted), calibration = side_by_side(
+            [of_runs, partial(self.calibration.records, sums)], len(tally)
+        )
+        rate = tally.totals[0] / tally.totals[:2].sum(axis=0)
+        found |= {"base_rate": rate.tolist(), "calibration": calibration}
+        return found, np.vstack([fitted, bins.decompose(self.bins)])
+
+
+@dataclass(frozen=True)
+class Tallied:
+    """`factor` is the scale of the Brier score. `arranged` puts each event's fields in an entry."""
+
+    totals: Totals
+    units: Units
+    settings: Settings
+    factor: float
+    arranged: Callable[[list[Fields]], Fields]
+
+    def __post_init__(self) -> None:
+        for events in self._held.values():
+            events.calibration.prepare()
+
+    def questions(self, rows: Scored, given: Given) -> list[Question]:
+        assert isinstance(rows, Sample)
+        if len(self._held) == 1:
+            ((labels, events),) = self._held.items()
+            return [prefixed("0/", one) for one in events.questions(rows.event(labels))]
+
+        def of_chunk(labels: range) -> dict[str, Any]:
+            asked = self._held[labels].questions(rows.event(labels))
+            return {f"{labels.start}/{k}": v for one in asked for k, v in one().items()}
+
+        return [partial(of_chunk, labels) for labels in self._held]
+
+    def fields(self, sums: UnitSums) -> Fields:
+        groups, tallies = len(self.units.kind), self.totals["tallies"]
+
+        def of_chunk(labels: range) -> tuple[list[Fields], Floats]:
+            events = self._held.get(labels) or self._events(labels)
+            found, terms = events.fields(sums.under(f"{labels.start}/", len(labels)))
+            each = [
+                {name: values[start : start + groups] for name, values in found.items()}
+                for start in range(0, groups * len(labels), groups)
+            ]
+            return each, terms.reshape(len(terms), -1, groups).sum(axis=1)
+
+        chunks = map_large(of_chunk, self._chunks, len(tallies[0]) * len(tallies))
+        events = [one for each, _ in chunks for one in each]
+        terms = self.factor * np.sum([terms for _, terms in chunks], axis=0)
+        isotonic_terms = isotonic.decompose(self.totals["moments"]["brier"].mean, terms[:2])
+        found: Fields = {
+            "decomposition": list(map(isotonic.Decomposition, *isotonic_terms.tolist())),
+            "binned": list(map(bins.Binned, *terms[2:].tolist())),
+        }
+        return found | self.arranged(events) | self._tests(events) | _approximations(tallies)
+
+    @cached_property
+    def _chunks(self) -> list[range]:
+        tallies = self.totals["tallies"]
+        step = max(_CELLS_AT_ONCE // max(map(len, tallies)), 1)
+        return [range(len(tallies))[at : at + step] for at in range(0, len(tallies), step)]
+
+    @cached_property
+    def _held(self) -> dict[range, Events]:
+        """Only a second pass needs the fits of all categories at once."""
+        return {labels: self._events(labels) for labels in self._chunks if self.units.any}
+
+    def _events(self, labels: range) -> Events:
+        settings, some = self.settings, slice(labels.start, labels.stop)
+        tally = Tally.stacked(self.totals["tallies"][some])
+        binned, units = BinSums.stacked(self.totals["bins"][some]), self.units.tiled(len(labels))
+        test = settings.level, settings.simulations, settings.seed
+        calibration = Assessment(tally, binned, units, *test)
+        return Events(tally, binned, calibration, settings, self.totals.get("subjects"))
+
+    def _tests(self, events: list[Fields]) -> Fields:
+        """Bonferroni's bound holds however the categories depend on each other."""
+        if not self.settings.simulations:
+            return {}
+        found: Fields = {"calibration_p_value": [], "chance_reliability": []}
+        for own in zip(*(event["calibration"] for event in events), strict=True):
+            p_values = [one.p_value for one in own if one.p_value is not None]
+            chance = self.factor * sum(one.chance_reliability or 0.0 for one in own)
+            p_value = min(1.0, min(p_values) * len(p_values)) if p_values else None
+            found["calibration_p_value"].append(p_value)
+            found["chance_reliability"].append(chance if p_values else None)
+        return found
+
+
+def _approximations(tallies: list[Tally]) -> Fields:
+    coarse = [(tally, tally.shifts > 0) for tally in tallies if tally.shifts.any()]
+    if not coarse:
+        return {}
+    cells = np.max([tally.segments.sizes * own for tally, own in coarse], axis=0).tolist()
+    area = np.max([grid.auc_error(tally) * own for tally, own in coarse], axis=0).tolist()
+    terms = np.sum([grid.isotonic_error(tally) * own for tally, own in coarse], axis=0).tolist()
+    return {
+        "approximation": [
+            one if one.cells else None for one in map(Approximation, cells, area, terms)
+        ]
+    }

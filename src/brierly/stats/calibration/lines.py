@@ -1,0 +1,129 @@
+"""The calibration intercept and slope: logistic regressions on the forecasts' log-odds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brierly.stats.arrays import Array, Bools, Floats
+from brierly.stats.blocks import map_blocks
+from brierly.stats.calibration import logistic
+from brierly.stats.calibration.isotonic import thinned
+from brierly.stats.calibration.logistic import Regression
+from brierly.stats.discrimination.auc import ONE_CLASS
+from brierly.stats.inference.estimate import Estimates, chosen
+from brierly.stats.inference.intervals import ONE_UNIT, critical_value
+from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.sample import Sample
+from brierly.stats.segments import Segments
+from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+
+_SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
+# A fit on about this many pooled cells leaves a long tally one step from its own.
+_POOLED = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class Lines:
+    """Each group's `fits`: of the intercept with the slope held at 1, and of both.
+
+    `variances` are those of independent cases. `certain` marks groups with forecasts of 0 or 1,
+    which have no log-odds and are left out.
+    """
+
+    fits: dict[str, Regression]
+    variances: dict[str, Floats]
+    one_class: Bools
+    certain: Bools
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Lines":
+        groups, sums = tally.segments, tally.sums
+        is_zero, is_one = tally.prob[groups.starts] == 0, tally.prob[groups.lasts] == 1
+        log_odds = np.empty(len(tally))
+        map_blocks(lambda at: np.copyto(log_odds[at], logistic.logit(tally.prob[at])), len(tally))
+        if len(ends := np.append(groups.starts[is_zero], groups.lasts[is_one])):
+            sums = sums.copy()
+            log_odds[ends], sums[:, ends] = 0, 0
+        (first_event, last_event), (first_other, last_other) = (
+            _ends(sums[row] > 0, groups) for row in (EVENTS, OTHERS)
+        )
+        one_class = (first_event > last_event) | (first_other > last_other)
+        overlap = ~one_class & (first_event < last_other) & (first_other < last_event)
+        starts = {
+            "intercept": np.where(one_class, np.nan, [[0.0]]),
+            "slope": np.where(overlap, [[0.0], [1.0]], np.nan),
+        }
+        for at in np.flatnonzero(groups.sizes > 3 * _POOLED).tolist():
+            inner = slice(groups.starts[at] + is_zero[at], groups.edges[at + 1] - is_one[at])
+            pooled = _pooled(log_odds[inner], sums[:, inner])
+            for start in starts.values():
+                rough = _fit(*pooled, start[:, at : at + 1]).coefficients[:, 0]
+                start[:, at] = np.where(np.isnan(rough), start[:, at], rough)
+        fits = {name: _fit(log_odds, sums, start, groups) for name, start in starts.items()}
+
+        def variance(fit: Regression) -> Floats:
+            if not tally.weighted:
+                return np.asarray(fit.covariance[-1, -1])
+            chance, lever = _chance_and_lever(fit, log_odds, groups)
+            errors = sums[EVENT_SQUARES] * (1 - chance) ** 2 + sums[OTHER_SQUARES] * chance**2
+            return groups.dots(errors, lever * lever)
+
+        return cls(
+            fits, {name: variance(fit) for name, fit in fits.items()}, one_class, is_zero | is_one
+        )
+
+    def influences(self, sample: Sample) -> dict[str, Influence]:
+        has_log_odds = (sample.prob > 0) & (sample.prob < 1)
+        log_odds, found = logistic.logit(np.where(has_log_odds, sample.prob, 0.5)), {}
+        for name, fit in self.fits.items():
+            chance, lever = _chance_and_lever(fit, log_odds, sample.segments)
+            found[name] = Influence((sample.outcome - chance) * lever * has_log_odds)
+        return found
+
+    def estimates(self, level: float, sums: UnitSums) -> list[Estimates]:
+        """The intercept, and then the slope."""
+        method = "logistic regression"
+        methods = chosen(self.certain, f"{method}, without 0s and 1s", method)
+        critical, found = critical_value(level, np.maximum(sums.units.df, 1)), []
+        for name, fit in self.fits.items():
+            value, se = fit.coefficients[-1], np.sqrt(sums.variance(name, self.variances[name]))
+            found.append(
+                Estimates(value, value - critical * se, value + critical * se, se, methods)
+                .without_interval(sums.units.are_one, ONE_UNIT)
+                .undefined(np.isnan(value), _SEPARATED)
+                .undefined(self.one_class, ONE_CLASS)
+            )
+        return found
+
+
+def _ends(marks: Bools, groups: Segments) -> tuple[Array, Array]:
+    """Each group's first and last marked cell; the first lies after the last where it has none."""
+    if len(groups) == 1 and marks.any():
+        return marks.argmax(0, keepdims=True), len(marks) - 1 - marks[::-1].argmax(0, keepdims=True)
+    places = np.append(marks.nonzero()[0], len(marks))
+    edges = places.searchsorted(groups.edges)
+    return places[edges[:-1]], np.where(edges[1:] > 0, places[edges[1:] - 1], -1)
+
+
+def _fit(
+    log_odds: Floats, sums: Array, start: Floats, groups: Segments | None = None
+) -> Regression:
+    """The intercept alone, or with the slope, as `start` has one line or two."""
+    features = log_odds[None][: len(start) - 1]
+    offset = log_odds if len(start) == 1 else None
+    return logistic.fit(features, sums[EVENTS], sums[OTHERS], start, offset, groups)
+
+
+def _pooled(log_odds: Floats, sums: Array) -> tuple[Floats, Floats]:
+    ends = np.linspace(log_odds[0], log_odds[-1], _POOLED // 2)[:-1]
+    starts = np.union1d(thinned(len(log_odds), _POOLED // 2), np.searchsorted(log_odds, ends))
+    cells = Tally(log_odds, sums[:2]).pooled(starts).sums
+    weighed = np.add.reduceat(log_odds * (sums[EVENTS] + sums[OTHERS]), starts)
+    return weighed / cells.sum(axis=0), cells
+
+
+def _chance_and_lever(fit: Regression, log_odds: Floats, groups: Segments) -> tuple[Floats, Floats]:
+    """The fitted probability, and how far an error there moves the last coefficient."""
+    intercept, slope = [*groups.spread(np.nan_to_num(fit.coefficients)), 1.0][:2]
+    level, tilt = [*groups.spread(np.nan_to_num(fit.covariance[-1])), 0.0][:2]
+    return logistic.expit(intercept + slope * log_odds), level + tilt * log_odds

@@ -1,0 +1,247 @@
+"""The axis of groups: consecutive stretches of one array, worked on all at once.
+
+Rows, tallies, bins and units lie in order of their group. One group is the case of one segment.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.blocks import dots, map_blocks, sort_in_place
+
+# For segments this long on average, one NumPy call each costs less than a temporary array.
+_LONG = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Segment i runs from `edges[i]` up to `edges[i + 1]`, along the last axis. It may be empty."""
+
+    edges: Ints
+
+    @classmethod
+    def whole(cls, length: int) -> "Segments":
+        return cls(np.array([0, length]))
+
+    @classmethod
+    def of_sizes(cls, sizes: Ints | Sequence[int]) -> "Segments":
+        edges = np.zeros(len(sizes) + 1, np.intp)
+        np.cumsum(sizes, out=edges[1:])
+        return cls(edges)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Segments"]) -> "Segments":
+        return cls.of_sizes(np.concatenate([part.sizes for part in parts]))
+
+    @classmethod
+    def sorting(cls, codes: Ints, count: int) -> tuple[Ints, "Segments"]:
+        """The stable order of codes from 0 up to `count`, and a segment for each code."""
+        return order_of(codes, count), cls.of_sizes(np.bincount(codes, minlength=count))
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, segment: int) -> slice:
+        return slice(int(self.edges[segment]), int(self.edges[segment + 1]))
+
+    @property
+    def length(self) -> int:
+        return int(self.edges[-1])
+
+    @property
+    def starts(self) -> Ints:
+        return self.edges[:-1]
+
+    @property
+    def lasts(self) -> Ints:
+        return self.edges[1:] - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return self.edges[1:] - self.edges[:-1]
+
+    @cached_property
+    def ids(self) -> Ints:
+        """The segment of each element."""
+        return np.arange(len(self)).repeat(self.sizes)
+
+    def spread(self, values: Array) -> Array:
+        """One value a segment, made fit to broadcast against the elements."""
+        return values if len(self) == 1 else values.repeat(self.sizes, axis=-1)
+
+    def mark_starts(self, marks: Array) -> None:
+        marks[self.starts[self.sizes > 0]] = True
+
+    def reduce(self, how: np.ufunc, values: Array, empty: Any = 0, dtype: Any = None) -> Array:
+        if self.sizes.all():
+            return how.reduceat(values, self.starts, axis=-1, dtype=dtype)
+        filled = self.sizes.nonzero()[0]
+        found = np.full((*values.shape[:-1], len(self)), empty, dtype or values.dtype)
+        found[..., filled] = how.reduceat(values, self.starts[filled], axis=-1, dtype=dtype)
+        return found
+
+    def sum(self, values: Array) -> Floats:
+        if len(self) == 1:
+            return np.asarray(np.add.reduce(values, axis=-1, dtype=np.float64, keepdims=True))
+        return self.reduce(np.add, values, dtype=np.float64)
+
+    def dots(self, left: Array, right: Array) -> Floats:
+        if len(self) == 1:
+            return dots(left, right)[..., None]
+        if self.length < _LONG * len(self):
+            return self.sum(left * right)
+        parts = (slice(*ends) for ends in pairwise(self.edges.tolist()))
+        return np.stack([dots(left[..., part], right[..., part]) for part in parts], axis=-1)
+
+    def running(self, values: Floats) -> Floats:
+        """Running sums that start again in each segment."""
+        if len(self) == 1:
+            return values.cumsum()
+        # Scaled by powers of two, a light segment keeps its digits beside a heavy one.
+        scale = self.spread(np.ldexp(1.0, np.frexp(self.sum(np.abs(values)))[1]))
+        totals = np.zeros(len(values) + 1)
+        np.cumsum(values / scale, out=totals[1:])
+        return np.asarray((totals[1:] - self.spread(totals[self.starts])) * scale)
+
+    def later(self, values: Floats) -> Floats:
+        """For each element, the sum of those after it in its segment."""
+        mirrored = Segments(self.length - self.edges[::-1])
+        found = np.append(mirrored.running(values[::-1])[-2::-1], 0.0)
+        found[self.lasts[self.sizes > 0]] = 0
+        return found
+
+    def within(self, block: slice) -> tuple[slice, "Segments"]:
+        """Which segments reach into a block of elements, and their parts there."""
+        if len(self) == 1:
+            return slice(0, 1), Segments.whole(block.stop - block.start)
+        first = int(self.edges.searchsorted(block.start, "right")) - 1
+        beyond = max(int(self.edges.searchsorted(block.stop)), first + 1)
+        edges = np.clip(self.edges[first : beyond + 1], block.start, block.stop)
+        return slice(first, beyond), Segments(edges - block.start)
+
+    def sum_blocks(
+        self, work: Callable[[slice, slice, "Segments"], Floats], width: int = 1
+    ) -> Floats:
+        """Add up `work`, which gets a block of elements and what `within` tells of it."""
+
+        def of_block(block: slice) -> tuple[slice, Floats]:
+            if block.stop - block.start == self.length:
+                return slice(0, len(self)), work(block, slice(0, len(self)), self)
+            which, parts = self.within(block)
+            return which, work(block, which, parts)
+
+        found = map_blocks(of_block, self.length, width)
+        if len(found) == 1:
+            return found[0][1]
+        total = np.zeros((*found[0][1].shape[:-1], len(self)))
+        for which, sums in found:
+            total[..., which] += sums
+        return total
+
+    def keeping(self, places: Ints) -> "Segments":
+        """The segments of just the elements at these rising places."""
+        return Segments(places.searchsorted(self.edges))
+
+    def select(self, segments: Ints) -> tuple[Ints, "Segments"]:
+        """The places of these segments' elements, and the segments that they form."""
+        chosen = Segments.of_sizes(self.sizes[segments])
+        offset = (self.starts[segments] - chosen.starts).repeat(chosen.sizes)
+        return np.arange(chosen.length) + offset, chosen
+
+    def tiled(self, copies: int) -> "Segments":
+        return self if copies == 1 else Segments.of_sizes(np.tile(self.sizes, copies))
+
+    def thinned(self, most: int) -> tuple[Ints, "Segments"]:
+        """Evenly spaced places in each segment, with its first and last, and their segments."""
+        if self.sizes.max() <= most:
+            return np.arange(self.length), self
+        kept = Segments.of_sizes(np.minimum(self.sizes, most))
+        step = np.arange(kept.length) - kept.spread(kept.starts)
+        span = kept.spread(np.maximum(self.sizes, most) - 1)
+        return kept.spread(self.starts) + step * span // (most - 1), kept
+
+    def sort(self, keys: Array) -> None:
+        """Sort each segment in place."""
+        if len(self) == 1:
+            sort_in_place(keys)
+            return
+        # NumPy has no segmented sort, and a call for each beats a sort by two keys at any size.
+        for start, stop in pairwise(self.edges.tolist()):
+            keys[start:stop].sort()
+
+    def keyed(self, values: Floats) -> Array:
+        """Values that sort and are searched for by segment first, as complex numbers are."""
+        return values if len(self) == 1 else in_segment(self.ids, values)
+
+    def tuples(self, values: Array | list[Any]) -> list[tuple[Any, ...]]:
+        listed = values if isinstance(values, list) else values.tolist()
+        return [tuple(listed[start:stop]) for start, stop in pairwise(self.edges.tolist())]
+
+
+def order_of(codes: Ints, count: int) -> Ints:
+    """The stable order of codes from 0 up to `count`."""
+    if count <= 1 << 16:
+        narrow = np.uint8 if count <= 1 << 8 else np.uint16  # These get a radix sort.
+        return np.argsort(codes.astype(narrow), kind="stable")
+    bits = len(codes).bit_length()
+    if count.bit_length() + bits > 63:
+        return np.argsort(codes, kind="stable")
+    order: Ints = codes.astype(np.int64) << bits | np.arange(len(codes))
+    order.sort()
+    order &= (1 << bits) - 1
+    return order
+
+
+def in_segment(ids: Ints, values: Floats) -> Array:
+    """As `Segments.keyed`, for values in any order, each with the number of its segment."""
+    keys = np.empty(len(values), complex)
+    keys.real, keys.imag = ids, values
+    return keys
+
+
+def widened(values: Array, places: Ints, count: int) -> Array:
+    """One value a segment, put at these `places` among `count` segments; 0 in the others."""
+    found = np.zeros((*values.shape[:-1], count), values.dtype)
+    found[..., places] = values
+    return found
+
+
+def renumbered(codes: Ints) -> tuple[Ints, int]:
+    """Codes from 0 with no gaps, in the same order, and how many there are."""
+    if not len(codes):
+        return codes, 0
+    low = int(codes.min())
+    if int(codes.max()) - low > 8 * len(codes):
+        distinct, dense = np.unique(codes, return_inverse=True)
+        return dense, len(distinct)
+    shifted = np.subtract(codes, low, dtype=np.intp)
+    seen = np.zeros(int(shifted.max()) + 1, bool)
+    seen[shifted] = True
+    if seen.all():
+        return shifted, len(seen)
+    number = np.cumsum(seen) - 1
+    return number[shifted], int(number[-1]) + 1
+
+
+def ranks(time: Floats) -> tuple[Ints, int]:
+    """Each time's place among the distinct times, and how many there are."""
+    whole = time.astype(np.int64)
+    if (whole == time).all():
+        return renumbered(whole)
+    distinct, place = np.unique(time, return_inverse=True)
+    return place, len(distinct)
+
+
+def numbered_within(codes: Ints, count: int, segments: Segments) -> tuple[Ints, Segments]:
+    """From codes up to `count`, each in use: one code for each that a segment has, in the same
+    order, and the segments of those."""
+    if len(segments) == 1:
+        return codes, Segments.whole(count)
+    codes, _ = renumbered(segments.ids * count + codes)
+    ends = np.maximum.accumulate(segments.reduce(np.maximum, codes, -1) + 1)
+    return codes, Segments(np.append(0, ends))
