@@ -1,10 +1,12 @@
 """The journal's own calibration, its leaderboard and its monitor."""
 
-from dataclasses import replace
+import threading
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
+from brierly import progress
 from brierly.errors import InputError
 from brierly.journal import Journal
 from brierly.journal.overview import MOST_NAMES, Overview, overview_of
@@ -14,6 +16,7 @@ from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, Values, field_of, menu_of
 from brierly.web.jobs import long_job
 from brierly.web.pages.results import shown
+from brierly.web.recent import Recent
 from brierly.web.shared_runs import result_of
 from brierly.web.site import Here
 
@@ -30,22 +33,51 @@ _KIND = Field(
 )
 _OFFERED = {"monitor": ("window", "where"), "score": ("updates", "where")}
 _MOST_TAGS_TRIED = 3
+_MOST_PAGES_KEPT = 8
+_POLL_SECONDS = 0.2
+
+
+@dataclass
+class _Drawn:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    page: Response | None = None
+
+
+_drawn = Recent[_Drawn](_MOST_PAGES_KEPT)
 
 
 @router.get("/monitor")
 @long_job
 def monitor(request: Request, site: Here) -> Response:
-    return _result(request, site.settings.journal, "monitor")
+    return _shared(request, site.settings.journal, "monitor")
 
 
 @router.get("/journal/results/{verb}")
 @long_job
 def result(request: Request, site: Here, verb: Literal["score", "rank", "audit"]) -> Response:
-    return _result(request, site.settings.journal, verb)
+    return _shared(request, site.settings.journal, verb)
 
 
-def _result(request: Request, journal: Journal, verb: str) -> Response:
-    now, options = overview_of(journal.path), VERBS[verb].options
+def _shared(request: Request, journal: Journal, verb: str) -> Response:
+    """Drawing the charts can take as long as the verb, so a page too is made once for all."""
+    now = overview_of(journal.path)
+    if not {"download", "table"}.isdisjoint(request.query_params):
+        return _result(request, journal, now, verb)
+    asked = [item for item in request.query_params.multi_items() if item[0] != "job"]
+    key = (journal.path, now.state, verb, request.scope.get("signed_in"), *asked)
+    drawn = _drawn.use(key, _Drawn)
+    while not drawn.lock.acquire(timeout=_POLL_SECONDS):
+        progress.tell("Waiting for the same page, which someone else has asked for")
+    try:
+        answer = drawn.page or _result(request, journal, now, verb)
+        drawn.page = answer if answer.status_code == 200 else None
+        return answer
+    finally:
+        drawn.lock.release()
+
+
+def _result(request: Request, journal: Journal, now: Overview, verb: str) -> Response:
+    options = VERBS[verb].options
     groups = sorted(now.tags) + (["model"] if "model" in now.has else [])
     form = Form(Values(request.query_params.multi_items()))
     form.add(replace(_BY, choices=menu_of(groups)))
