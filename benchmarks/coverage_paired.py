@@ -135,11 +135,24 @@ def _equally_sharp(rng, n):
     return [expit(0.85 * signals[0]), expit(2 * signals[1])], outcome, {}
 
 
+def _rounded(rng, n, step):
+    """Both are calibrated; b is a, rounded to the middle of a step, so their fits gain alike."""
+    chance = rng.random(n)
+    return [chance, (chance // step + 0.5) * step], rng.random(n) < chance, {}
+
+
 # How the data are made, and the term that truly does not differ.
 SPLITS = {
     "both calibrated, n = 50": (partial(_coarse, n=50), "reliability"),
     "both calibrated, n = 1,000": (partial(_coarse, n=1000), "reliability"),
     "both calibrated, 100 clusters of 10": (partial(_coarse, n=1000, size=10), "reliability"),
+    "one rounds to tenths, n = 300": (partial(_rounded, n=300, step=0.1), "reliability"),
+    "one rounds to fiftieths, n = 300": (partial(_rounded, n=300, step=0.02), "reliability"),
+    "close and equal, n = 300": (partial(independent, n=300, noise=(0.05, 0.05)), "resolution"),
+    "1% events, equal, n = 500": (
+        partial(independent, n=500, centre=-5.1, noise=(1, 1)),
+        "resolution",
+    ),
     "neither informed, n = 300": (partial(_uninformed, n=300), "resolution"),
     "equal resolution, n = 1,000": (partial(_equally_sharp, n=1000), "resolution"),
 }

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 
+import brierly
 from benchmarks import coverage_paired
 from benchmarks.coverage_paired import compared, independent, table_of
 from brierly.stats.comparison import paired
@@ -134,6 +135,13 @@ def test_coverage(name):
     runs, goal = 150, coverage_paired.DESIGNS[name][2]
     brier, _, _ = coverage_paired.coverage(name, runs, population=100_000)
     assert brier >= goal - 2 * np.sqrt(goal * (1 - goal) / runs)
+
+
+def test_close_bookmakers_get_an_informative_split(data):
+    odds = ["B365:H=B365H,D=B365D,A=B365A", "PS:H=PSH,D=PSD,A=PSA"]
+    (pair,) = brierly.compare(data / "odds_england_2025.csv", odds=odds, outcome="FTR").pairs
+    for part in pair.split.reliability, pair.split.resolution:
+        assert 1 < (part.high - part.low) / (2 * 1.96 * part.se) <= 4
 
 
 @pytest.mark.parametrize("name", coverage_paired.SPLITS)

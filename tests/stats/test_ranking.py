@@ -54,6 +54,16 @@ def test_copies_of_a_question_in_one_cluster_add_no_certainty():
     assert copied.clusters == 20
 
 
+@pytest.mark.parametrize("clusters", [2, 5, 40])
+def test_naming_clusters_narrows_no_interval(clusters):
+    rng = np.random.default_rng(clusters)
+    for _ in range(10):
+        table = np.where(rng.random((6, 120)) < 0.8, rng.random((6, 120)), np.nan)
+        plain, named = rank(table), rank(table, cluster=np.arange(120) % clusters, min_questions=2)
+        for one, other in zip(by_code(plain), by_code(named), strict=True):
+            assert other.adjusted.high - other.adjusted.low >= one.adjusted.high - one.adjusted.low
+
+
 def test_one_cluster_gives_no_interval_and_rules_out_nobody():
     ranking = rank([[0.1] * 9, [0.9] * 9], cluster=[3] * 9)
     assert [(e.adjusted.low, e.could_be_first) for e in ranking.ranked] == [(None, True)] * 2

@@ -25,6 +25,9 @@ from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 AUC, RELIABILITY, RESOLUTION = range(3)
 # An isotonic fit gains by chance from one to two times the variance that its steps absorb.
 _OVERFIT = 2.0
+# Fits that are alike gain alike, and the error of the resolutions' difference measures how unlike
+# they are. This many such errors covered as well as no limit at all, in every design simulated.
+_UNSHARED = 2.0
 _SPLIT = "isotonic, widened by the chance level"
 _CAUSES = np.array(["unclear", "calibration", "resolution", "both"], object)
 
@@ -192,9 +195,15 @@ def splits(
     )
     critical = critical_value(level, np.maximum(np.where(units.dependent, units.df, cases - 1), 1))
 
+    unshared = _UNSHARED * np.sqrt(variance[RESOLUTION])
+    down, up = (
+        np.minimum(own, np.maximum(own - other, 0) + unshared)
+        for own, other in ((chance[a], chance[b]), (chance[b], chance[a]))
+    )
+
     def difference(part: int) -> Estimates:
         gap, se = values[a, part] - values[b, part], np.sqrt(variance[part])
-        low, high = gap - critical * se - chance[a], gap + critical * se + chance[b]
+        low, high = gap - critical * se - down, gap + critical * se + up
         return Estimates(gap.ravel(), low.ravel(), high.ravel(), se.ravel(), _SPLIT)
 
     reliability, resolution = difference(RELIABILITY), difference(RESOLUTION)

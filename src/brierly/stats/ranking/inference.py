@@ -20,11 +20,10 @@ def margins(
 ) -> tuple[Floats, Floats, Floats]:
     """Each score's standard error, and the distances down and up to its interval's limits."""
     own, common = errors.own_variance, errors.common @ errors.common
-    variance = np.maximum(own + 2 * (errors.own @ errors.common) + common, 0)
-    variance += _indirect(errors, timing)
+    variance = errors.variance + _indirect(errors, timing)
     df = _combined_df(own + errors.own_allowance, errors.own_df, common, errors.common_df)
     critical_value = special.stdtrit(df, (1 + level) / 2)
-    padded = variance + errors.own_allowance + errors.common_allowance
+    padded = variance + errors.own_allowance + errors.cluster_allowance
     # Extrapolation is not measured between clusters, so their number does not widen it.
     padded += (extrapolation * special.ndtri((1 + level) / 2) / critical_value) ** 2
     # Losses are skewed: it is the rare large one that a sample lacks.

@@ -26,13 +26,15 @@ class ScoreErrors:
     still; `common` (by cluster) is what the draw of questions does to all scores alike. `linked`
     and `local` (by probe) are the scores' response to the same simulated noise, with the yardstick
     free and held still: the excess is the price of being compared through other people.
+    `variance` is that of `own` and `common` together.
     `steadied_variance` is `own_variance`, drawn towards that of everyone's records.
 
     The rest are variances that the sample cannot rule out: `own_allowance` for a short record,
-    `common_allowance` for a dominant cluster, and `reversal` for one cluster's outcomes going the
-    other way.
+    `cluster_allowance` for few or unequal clusters, and `reversal` for one cluster's outcomes
+    going the other way.
     """
 
+    variance: Floats
     own: sparse.csr_array
     own_variance: Floats
     steadied_variance: Floats
@@ -42,7 +44,7 @@ class ScoreErrors:
     linked: Floats
     local: Floats
     own_allowance: Floats
-    common_allowance: float
+    cluster_allowance: Floats
     reversal: float
 
 
@@ -94,23 +96,34 @@ def sampling_errors(
     clustered = _AnswerCells.of(answers, design, cluster)
     cells = clustered if block is None else _AnswerCells.of(answers, design, block)
     who, importance, clusters = cells.forecaster, cells.importance, cells.effective
-    total = _summed(cells.of_answer, answers.weight * fitted.residual)
-    common = _summed(cells.of_question, design.importance * fitted.difficulty)
-
     known = design.forecaster_information
     # This scale makes the local error exact when everyone answered everything.
     scale = known / (1 - known / known.sum())
-    influence = total / (scale[who] * np.sqrt(np.maximum(1 - cells.leverage, 1e-6)))
-    own = by_forecaster(influence, who, cells.unit)
+    # The scale is set by the forecasters' average, so an error in that moves every score.
+    in_average = design.matrix @ (design.importance / design.question_weight)
 
-    df, own_variance = clusters - 1, sums(who, influence**2)
+    def sandwich(of: _AnswerCells) -> tuple[sparse.csr_array, Floats, Floats, Floats]:
+        """The own and common errors by unit, the variance of the first, and that of their sum."""
+        total = _summed(of.of_answer, answers.weight * fitted.residual)
+        influence = total / (scale[of.forecaster] * np.sqrt(np.maximum(1 - of.leverage, 1e-6)))
+        own, alone = (
+            by_forecaster(influence, of.forecaster, of.unit),
+            sums(of.forecaster, influence**2),
+        )
+        common = _summed(of.of_question, design.importance * fitted.difficulty)
+        common = common / np.sqrt(np.maximum(1 - of.importance, 1e-6)) - own.T @ in_average
+        return own, common, alone, np.maximum(alone + 2 * (own @ common) + common @ common, 0)
+
+    own, common, own_variance, variance = sandwich(cells)
+    df, shortfall = clusters - 1, np.zeros_like(variance)
     scatter = clusters * own_variance
     pooled = float(df @ scatter / max(df.sum(), 1e-6))
     allowance = POOLED_CLUSTERS * pooled / clusters**2
     if cells.of_answer is not None:
-        allowance += sums(
-            who, influence**2 * _jackknife_excess(cells.leverage, 1 / np.bincount(who)[who])
-        )
+        excess = _jackknife_excess(cells.leverage, 1 / np.bincount(who)[who])
+        allowance += sums(who, own.data**2 * excess)
+        # A few clusters can agree by chance, and naming them must not narrow an interval.
+        shortfall = np.maximum(sandwich(_AnswerCells.of(answers, design, None))[-1] - variance, 0)
     reversal = 0.0
     if answers.flipped is not None:
         flipped = sums(answers.question, answers.weight * answers.flipped) / design.question_weight
@@ -127,10 +140,8 @@ def sampling_errors(
     # Probes only estimate a variance, so three digits are plenty.
     linked, local = design.effects(totals, 1e-4), totals / scale[:, None]
 
-    # The scale is set by the forecasters' average, so an error in that moves every score.
-    in_average = design.matrix @ (design.importance / design.question_weight)
-    common = common / np.sqrt(np.maximum(1 - importance, 1e-6)) - own.T @ in_average
     return ScoreErrors(
+        variance,
         own,
         own_variance,
         (df * scatter + STEADYING * pooled) / (df + STEADYING) / clusters,
@@ -140,7 +151,7 @@ def sampling_errors(
         linked - in_average @ linked,
         local - in_average @ local,
         allowance,
-        float(common**2 @ _jackknife_excess(importance, 1 / len(importance))),
+        shortfall + common**2 @ _jackknife_excess(importance, 1 / len(importance)),
         reversal,
     )
 
