@@ -75,6 +75,7 @@ class Summary(_Summary):
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         simulations: Draws for the calibration test of every result; 0 skips it. Default: 499 or more, unless there are many results.
@@ -119,6 +120,7 @@ class Summary(_Summary):
         lookback: str | timedelta | float | None = None,
         prior: float = 20,
         bins: int | Iterable[float] | Literal["exact"] = 10,
+        act_at: float | Iterable[float] | None = None,
         halve: bool = False,
         level: float = 0.95,
         simulations: int | None = None,
@@ -172,6 +174,7 @@ def audit(
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
+    act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
     bootstrap: int = 0,
@@ -237,6 +240,7 @@ def audit(
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         bootstrap: Take intervals from this many resamples; 0 uses the closed form. Default: 0.
@@ -310,6 +314,7 @@ def compare(
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
+    act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
     bootstrap: int = 0,
@@ -372,6 +377,7 @@ def compare(
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         bootstrap: Take intervals from this many resamples; 0 uses the closed form. Default: 0.
@@ -458,6 +464,7 @@ def draft_plan(
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
+    act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
     bootstrap: int = 0,
@@ -533,6 +540,7 @@ def draft_plan(
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         bootstrap: Take intervals from this many resamples; 0 uses the closed form. Default: 0.
@@ -1002,6 +1010,7 @@ def score(
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
+    act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
     bootstrap: int = 0,
@@ -1065,6 +1074,7 @@ def score(
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         bootstrap: Take intervals from this many resamples; 0 uses the closed form. Default: 0.

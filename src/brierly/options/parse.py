@@ -79,6 +79,13 @@ def share(value: Any) -> float:
     return found
 
 
+def cut_off(value: Any) -> float:
+    try:
+        return share(value)
+    except ValueError:
+        raise ValueError("a probability above 0 and below 1, such as 0.2 or 20%") from None
+
+
 def whole(least: int, most: int) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
         typed = str(value).strip().removesuffix(".0")

@@ -20,6 +20,7 @@ class RankOptions(Options):
         "lookback": _NO_BASELINE,
         "prior": _NO_BASELINE,
         "bins": _NO_CALIBRATION,
+        "act_at": "it ranks by score. Use compare for decisions",
         "simulations": _NO_CALIBRATION,
         "bootstrap": "resampled rankings are too sure of themselves, so its intervals are "
         "closed-form",

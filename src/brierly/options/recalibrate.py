@@ -16,7 +16,8 @@ MOST_FOLDS = 50
 @dataclass(frozen=True, kw_only=True)
 class RecalibrateOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
-        "bin_means": "a correction acts on single forecasts"
+        "bin_means": "a correction acts on single forecasts",
+        "act_at": "it judges by score. Use score on the corrected forecasts",
     }
 
     method: str | None = option(

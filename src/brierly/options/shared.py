@@ -212,6 +212,13 @@ class Options(OptionSet):
         Takes("value", parse.bins, 'int | Iterable[float] | Literal["exact"]'), 10,
         all_rows=("exact",),
     )
+    act_at: tuple[float, ...] = option(
+        EVALUATION,
+        "A probability at or above which one acts: gives sensitivity, specificity, predictive "
+        "values and net benefit.",
+        takes.number(parse.cut_off), (), label="Act at a probability of", clashes="bin_means",
+        any_order=True,
+    )
     halve: bool = option(
         EVALUATION, "Halve the Brier score of categories, to run from 0 to 1.", default=False
     )
