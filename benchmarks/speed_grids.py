@@ -1,7 +1,8 @@
-"""The Brier score per grid point, and the CRPS of many ensembles."""
+"""The Brier score per grid point, and the scores of many ensembles and quantiles."""
 
 import numpy as np
 import properscoring
+import scoringrules
 import xarray as xr
 import xskillscore
 from scores.probability import brier_score
@@ -14,6 +15,7 @@ from brierly import grids
 def cases():
     yield from _grid()
     yield from _ensembles()
+    yield from _quantiles()
 
 
 def _grid():
@@ -53,3 +55,24 @@ def _ensembles():
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
     work = "`crps`, 200,000 of 50"
     yield Case(work, "properscoring with Numba", ours, theirs, goal=2)
+
+
+def _quantiles():
+    random, rows = np.random.default_rng(0), scaled(200_000)
+    levels = np.array([0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99])
+    observed, quantiles = random.normal(size=rows), np.sort(random.normal(size=(rows, 23)))
+    lower, median, upper = (np.ascontiguousarray(x) for x in np.split(quantiles, [11, 12], axis=1))
+    ends = median[:, 0], lower, upper[:, ::-1].copy(), 2 * levels[:11]
+
+    def ours():
+        return brierly.wis(observed, quantiles, levels)
+
+    peers = {
+        "`crps_quantile`": lambda: scoringrules.crps_quantile(observed, quantiles, levels).mean(),
+        "`weighted_interval_score`": lambda: scoringrules.weighted_interval_score(
+            observed, *ends
+        ).mean(),
+    }
+    np.testing.assert_allclose(ours(), peers["`crps_quantile`"](), rtol=1e-12)
+    for name, theirs in peers.items():
+        yield Case("`wis`, 200,000 x 23", f"scoringrules' {name}", ours, theirs, goal=2)

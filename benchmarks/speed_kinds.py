@@ -51,6 +51,15 @@ def kinds(rows):
     )
     normal = observed | {"mu": pl.lit(pl.Series(centre)) + p, "sigma": 0.5 + p}
     yield "normal", normal, numeric | {"mean": "mu", "sd": "sigma"}, ("recalibrate",)
+    levels = {
+        f"q{at / 10}": pl.lit(pl.Series(centre)) + (at - 5) * (0.1 + p) for at in range(1, 10)
+    }
+    yield (
+        "9 quantiles",
+        observed | levels,
+        numeric | {"quantiles": ",".join(f"{name[1:]}={name}" for name in levels)},
+        ("recalibrate",),
+    )
 
 
 def cases():

@@ -48,6 +48,11 @@ def cases():
         4,
     )
 
+    for groups, goal in ((5000, 1 / 5), (199_000, 1 / 30)):
+        table = inputs.table(rows, g=np.random.default_rng(1).permutation(rows) % groups)
+        ours, plain = partial(brierly.score, table, by="g"), partial(brierly.score, table)
+        yield Case(f"`score`, 1 M in {groups:,} groups", "the same in none", ours, plain, goal)
+
     code = inputs.SCRIPT.format(reader="read_csv", how="")
     for size, rows, goal in (("100", 100, 1.5), ("10 M", scaled(10_000_000), 4)):
         path = inputs.saved(inputs.table(rows), "plain.csv")

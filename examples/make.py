@@ -63,6 +63,24 @@ def rain(rng):
     return table.insert_column(4, (table["mm"] > 0.2).cast(int).alias("rained"))
 
 
+def demand(rng):
+    """Weekly sales at three shops: one model's quantiles are right, and another's too narrow."""
+    weeks, normal = 104, {"0.05": -1.645, "0.25": -0.674, "0.5": 0, "0.75": 0.674, "0.95": 1.645}
+    week = np.tile(np.arange(weeks), 3)
+    centre = (
+        np.repeat([4.0, 4.6, 5.2], weeks) + 0.4 * np.sin(week / 8.3) + rng.normal(0, 0.2, 3 * weeks)
+    )
+    table = {
+        "week": dates("2024-01-07", 7 * week),
+        "shop": np.repeat(["Harbour", "Market", "Station"], weeks),
+        "sold": np.exp(centre + rng.normal(0, 0.25, len(week))).round().astype(int),
+    }
+    guess = centre + rng.normal(0, 0.08, len(week))
+    for name, middle, spread in (("q", centre, 0.25), ("old_q", guess, 0.13)):
+        table |= {name + at: np.exp(middle + spread * z).round(1) for at, z in normal.items()}
+    return table
+
+
 def football(rng):
     """Four leagues. In the East the model's ratings go stale after 500 matches."""
     parts = []
@@ -156,6 +174,6 @@ def tournament(rng):
 
 
 if __name__ == "__main__":
-    for seed, make in enumerate((forecasts, rain, football, patients, grades, tournament)):
+    for seed, make in enumerate((forecasts, rain, football, patients, grades, tournament, demand)):
         table = pl.DataFrame(make(np.random.default_rng(seed)))
         table.write_csv(HERE / f"{make.__name__}.csv")

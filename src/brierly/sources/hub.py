@@ -118,9 +118,7 @@ def open_hub(
                 option=keyword,
             )
     name, kind = printable(folder), options.output_type or "quantile"
-    notes = [
-        f"{name} is a hub. Each {kind} forecast counts as one row, numbered where it starts."
-    ]
+    notes = [f"{name} is a hub. Each {kind} forecast counts as one row, numbered where it starts."]
     files = _submissions(folder, notes)
     oracle = truth or open_oracle(folder, reading)
     blocks, digests = read_blocks(files, kind, reading)
