@@ -268,7 +268,7 @@ def test_count_rows_need_a_reason():
         ),
         ("football", {"odds": "H=odds_H,D=odds_D,A=odds_A", "id": "match", "by": "league"}),
         ("grades", {"id": ["year", "grade"], "time": "year", "holdout_from": 2004}),
-        ("grades", {"bin_means": True, "bins": 10}),
+        ("grades", {"bin_means": True}),
         (
             "tournament",
             {

@@ -89,7 +89,7 @@ def test_known_scores(write, text, options, brier):
         ("p,events,total / 0.2,10,50 / 0.8,40,50 / 0.5,50,100", "", ["row 4", "totals row"]),
         ("p,events,total / 0.2,10,50 / 0.8,40,50 / 1,50,100", "", ["row 4", "totals row"]),
         ("p,events,total / 0.2,10,50 / 0.8,40,50 / Total,50,100", "", ["row 4"]),
-        ("p,events,total / 0.2,10,50", "--bin-means", ["--bins"]),
+        ("p,events,total / 0.21,10,50 / 0.26,9,50", "--bin-means --bins 10", ["Rows 2 and 3"]),
         ("p,chance,y / 0.2,0.3,1", "", ["--prob p or --prob chance"]),
         ("a,b,y / 0.2,0.3,1", "", ["--prob COLUMN", '"a"']),
         ("p,y / 0.2,1", "--prob q", ['"q"', "--prob"]),

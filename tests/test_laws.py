@@ -108,6 +108,25 @@ def test_bin_mean_bounds_hold_the_truth(rows, count):
     assert bounds["low"] - 1e-12 <= np.mean((prob - happened) ** 2) <= bounds["high"] + 1e-12
 
 
+@given(ROWS, st.integers(1, 6), st.sampled_from(["one", "falling", "by", "stacked"]))
+def test_bin_mean_bounds_hold_the_truth_with_unknown_edges(rows, count, shape):
+    prob, happened, _ = np.array(rows, float).T
+    part = np.arange(len(prob)) % 2 if shape in ("by", "stacked") else np.zeros(len(prob))
+    lines = []
+    for at in np.unique(part):
+        order = np.flatnonzero(part == at)[np.argsort(prob[part == at])]
+        for each in filter(len, np.array_split(order, count)):
+            mean = np.clip(prob[each].mean(), prob[each].min(), prob[each].max())
+            lines.append((mean, happened[each].sum(), len(each), at))
+    columns = np.array(lines[::-1] if shape == "falling" else lines).T
+    # Two tables that happen to look like one cannot be told from it.
+    steps = np.diff(columns[0])
+    is_named = shape == "by" or (steps >= 0).all() or (steps <= 0).all()
+    table = dict(zip(("p", "events", "total", "part"), columns, strict=True))
+    bounds = entry_of(table, bin_means=True, by="part" if is_named else None)["brier_bounds"]
+    assert bounds["low"] - 1e-9 <= np.mean((prob - happened) ** 2) <= bounds["high"] + 1e-9
+
+
 @pytest.mark.parametrize("events", [0, 1, 2, 3])
 def test_bin_mean_bounds_are_reached(events):
     grid = np.array(list(product(np.arange(20, 61), repeat=3)))

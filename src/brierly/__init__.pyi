@@ -214,7 +214,7 @@ def audit(
         logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
-        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
+        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges, if known.
         where: Keep only these rows, as in "season >= 2020".
         by: Also give results per value of this column.
         weight: The column of importance weights.
@@ -514,7 +514,7 @@ def draft_plan(
         logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
-        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
+        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges, if known.
         where: Keep only these rows, as in "season >= 2020".
         by: Also give results per value of this column.
         weight: The column of importance weights.
@@ -1048,7 +1048,7 @@ def score(
         logits: The values of `prob` are logits.
         events: Count rows: the column of cases with the event.
         total: Count rows: the column of all cases.
-        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges.
+        bin_means: Count rows hold a bin's mean probability; `bins` gives the edges, if known.
         where: Keep only these rows, as in "season >= 2020".
         by: Also give results per value of this column.
         weight: The column of importance weights.

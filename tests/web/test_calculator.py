@@ -38,6 +38,19 @@ def test_the_calculators_report_has_each_rows_part(client):
     assert "Adds" in report.text and "0.0533" in report.text
 
 
+def test_tenths_of_the_cases_are_not_taken_for_equal_bins(client):
+    typed = {
+        "rows": "\n".join(f"{n}% {n} 100" for n in [*range(1, 10), 50]),
+        "meaning": "bin_means",
+    }
+    (found,) = calculate(client, **typed).json()["results"]
+    # At best, the top tenth's events got 91% and its other cases 9%.
+    shared = sum(n / 100 * (1 - n / 100) for n in range(1, 10))
+    assert 0.03 < found["brier_bounds"]["low"] <= (shared + 0.09**2) / 10
+    assert len(found["bins"]) == 10
+    assert "Rows 1 and 2" in Page(calculate(client, bins="10", **typed)).faults["bins"]
+
+
 def test_the_calculator_gives_bounds_for_bin_means(client):
     typed = {"rows": "0.7 7 10\n0.2 1 5", "meaning": "bin_means", "bins": "0,0.5,1"}
     counts = {"p": [0.7, 0.2], "events": [7, 1], "total": [10, 5]}

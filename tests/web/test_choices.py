@@ -123,3 +123,12 @@ assert list(Page(submit(client, form, weight="")).faults) == ["weight"]
 assert ".not-weighed" in client.get("/style.css").text
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=EXAMPLES.parent)
+
+
+def test_a_journals_result_links_to_the_entries_that_it_left_out(client, journal):
+    journal.resolve(journal.add("Rain?", 0.7).id, "yes")
+    journal.add("Still open?", 0.7)
+    result = client.get("/journal/results/score")
+    (link,) = {link for link in Page(result).links if "rows=" in link}
+    rows = client.get(result.url.join(link)).text
+    assert "Still open?" in rows and "Rain?" not in rows

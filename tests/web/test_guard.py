@@ -103,6 +103,8 @@ def test_pages_have_no_script_and_name_no_other_host(client, path):
         ("audit", "training"),
         ("monitor", "seen"),
         ("recalibrate", "fit_on"),
+        ("score", "truth"),
+        ("score", "query"),
     ],
 )
 def test_no_request_names_a_file_or_a_scheduler(client, tmp_path, verb, option):

@@ -1,10 +1,11 @@
 """The library, the command line, the API and the forms give one answer."""
 
+import polars as pl
 import pytest
 
 import brierly
 from tests.commands import run
-from tests.web.visiting import EXAMPLES, result_of, submit, upload
+from tests.web.visiting import EXAMPLES, Page, result_of, submit, upload
 
 TOURNAMENT = {"prob": "prob", "outcome": "outcome", "forecaster": "forecaster", "id": "question"}
 RAIN = {"prob": "p", "outcome": "rained"}
@@ -102,3 +103,37 @@ def test_categories_mix_forecasters_and_keep_the_chosen_order(client):
         simulations=0,
     )
     assert found["results"] == expected.to_dict()["results"]
+
+
+QUANTILES = {
+    "q5": [1, 2, 0],
+    "q50": [3, 4, 2],
+    "q95": [6, 9, 5],
+    "case": list("abc"),
+    "y": [4, 1, 7],
+}
+
+
+def test_quantiles_are_guessed_and_may_come_as_a_long_table(client):
+    wide = pl.DataFrame(QUANTILES)
+    expected = brierly.wis(wide["y"], wide[:, :3].to_numpy(), [0.05, 0.5, 0.95])
+    found = result_of(client, upload(client, wide.write_csv().encode()))
+    assert found["results"][0]["wis"]["value"] == pytest.approx(expected)
+    named = wide.rename({"q5": "0.05", "q50": "0.5", "q95": "0.95"})
+    long = named.unpivot(index=["case", "y"], variable_name="level")
+    chosen = {"kind": "quantiles", "long": "level", "quantiles_grid_values": "value", "id": "case"}
+    found = result_of(client, upload(client, long.write_csv().encode()), **chosen)
+    assert found["results"][0]["wis"]["value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("key", "join"), [("case", {}), ("ref", {"on": "case", "on_theirs": "ref"})]
+)
+def test_outcomes_come_from_a_second_file(client, key, join):
+    truth = {"truth": ("truth.csv", f"{key},outcome,site\nb,lost,X\na,won,Y".encode())}
+    form = submit(client, upload(client, b"case,p\na,0.7\nb,0.4\nc,0.5"), files=truth)
+    found = result_of(client, form, positive="won", by="site", **join)
+    assert found["results"][0]["brier"]["value"] == pytest.approx((0.3**2 + 0.4**2) / 2)
+    assert len(found["results"]) == 3 and found["rows"]["excluded"] == {"missing_outcome": 1}
+    broken = submit(client, form, files={"truth": ("truth.csv", b"")})
+    assert list(Page(broken).faults) == ["truth"]

@@ -1,10 +1,12 @@
 """Plans are loaded, saved and audited against."""
 
+import shlex
 from hashlib import sha256
 
 import pytest
 
 import brierly
+from tests.commands import run
 from tests.web.visiting import Page, result_of, submit, upload
 
 PLAN = b"""format = 1\r
@@ -44,7 +46,15 @@ def test_the_worksheet_audits_against_training_data(client):
 
 
 @pytest.mark.parametrize(
-    "line", [b'[audit]\ntraining = ["train.csv"]', b'where = "abs(p) > 0"', b'plan = "x"', b"="]
+    "line",
+    [
+        b'[audit]\ntraining = ["train.csv"]',
+        b'where = "abs(p) > 0"',
+        b'plan = "x"',
+        b'query = "SELECT 1"',
+        b'truth = "y.csv"',
+        b"=",
+    ],
 )
 def test_an_uploaded_plan_names_no_file_and_no_expression(client, line):
     assert list(Page(load(client, PLAN + line)).faults) == ["plan"]
@@ -104,3 +114,38 @@ def test_a_plan_may_leave_to_the_data_what_only_it_can_tell(client):
     typed = {"members": "m*", "baseline": "1.5", "as_of": "today", "holdout_from": "12"}
     saved = submit(client, client.get("/worksheet"), action="save", **typed)
     assert brierly.Plan.parse(saved.content).options["baseline"] == "1.5"
+
+
+def followed(found):
+    return {one["name"]: one["status"] for one in found["worksheet"]["checked"]}.get(
+        "plan_override"
+    )
+
+
+@pytest.mark.parametrize("change", [{"baseline": "0.3"}, {"bins": ""}, {"event": "Snow"}])
+def test_a_change_to_a_loaded_plan_is_flagged_and_the_command_repeats_it(
+    client, tmp_path, monkeypatch, change
+):
+    found = result_of(client, load(client, PLAN), files={"file": DATA}, action="audit", **change)
+    assert followed(found) == "warning"
+    assert [one["code"] for one in found["findings"]].count("plan_override") == 1
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / DATA[0]).write_bytes(DATA[1])
+    again = run(*shlex.split(found["made"]["command"])[1:], "--json")
+    assert again.json["results"] == found["results"]
+
+
+def test_only_a_saved_plan_can_have_been_followed(client):
+    files = {"file": DATA, "training": ("train.csv", b"case\nc")}
+    assert followed(result_of(client, load(client, PLAN), files=files, action="audit")) == "passed"
+    typed = result_of(client, client.get("/worksheet"), files=files, action="audit", id="case")
+    assert followed(typed) is None and typed["made"]["plan_sha256"] is None
+
+
+def test_an_audit_names_its_baseline_and_whose_each_chart_is(client):
+    files = {"file": ("two.csv", b"ann,bo,y\n0.7,0.6,1\n0.4,0.2,0")}
+    sheet = client.get("/worksheet")
+    words = Page(
+        submit(client, sheet, files=files, action="audit", prob="ann\nbo", baseline="0.3")
+    ).words
+    assert "gain over always saying 30%" in words and "(ann)" in words and "(bo)" in words

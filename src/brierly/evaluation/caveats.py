@@ -52,7 +52,8 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
         yield Finding("few_at_risk", "warning", message, why=why, remedy=remedy)
     if any(entry.brier_bounds for entry in overall):
         message = "The probabilities are bin means, so the score is known only within bounds."
-        yield Finding("bin_means", "note", message)
+        remedy = "Their edges (--bins) narrow them most, and rows in the order of their means next."
+        yield Finding("bin_means", "note", message, remedy=remedy)
     if any(entry.margin is not None for entry in overall):
         message = "The margin was removed from the odds. A better score does not show a profit."
         yield Finding("odds_margin", "note", message)

@@ -97,7 +97,7 @@ def begin(
     source, options = opened(source, wanted.keywords, options_class, settle)
     doubts.refuse_contradicted(source, options, wanted.keywords)
     roles = settle(source, options)
-    return Job(verb, source, options, roles, wanted, keywords, Digest(source))
+    return Job(verb, source, options, roles, wanted, wanted.typed, Digest(source))
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,8 @@ class Recipe:
 
 
 def edges_of(options: Options) -> Floats | None:
+    if options.bin_means and "bins" not in options.given:
+        return None
     if isinstance(options.bins, int):
         # Dividing gives the doubles of the typed decimals, which stepping would miss.
         return np.arange(options.bins + 1) / options.bins

@@ -17,9 +17,10 @@ from brierly.results.base import Finding
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    """`findings` are the departures from the plan."""
+    """`findings` are the departures from the plan. `typed` would repeat the job on their own."""
 
     keywords: Mapping[str, Any]
+    typed: Mapping[str, Any]
     plan_sha256: str | None = None
     findings: tuple[Finding, ...] = ()
     plan: Plan | None = None
@@ -28,33 +29,60 @@ class Asked:
 def asked(keywords: Mapping[str, Any], options_class: type[OptionSet]) -> Asked:
     given = keywords.get("plan")
     if given is None:
-        return Asked(keywords)
+        return Asked(keywords, keywords)
     direct = {keyword: value for keyword, value in keywords.items() if value is not None}
-    checked = options_class.of(direct)
     plan = Plan.given(given)
-    fixed, in_scope = dict(plan.options), set(TABLES["options"])
-    if issubclass(options_class, AuditOptions):
-        fixed, in_scope = fixed | dict(plan.audit), in_scope | set(TABLES["audit"])
-    changed = {keyword: getattr(checked, keyword) for keyword in direct if keyword in in_scope}
-    found = tuple(_overrides(options_class.of(fixed), changed))
-    return Asked(fixed | direct, plan.sha256, found, plan)
+    in_scope = TABLES["options"] | (
+        TABLES["audit"] if issubclass(options_class, AuditOptions) else {}
+    )
+
+    def fixed_by(one: Plan) -> dict[str, Any]:
+        return {
+            key: value for key, value in {**one.options, **one.audit}.items() if key in in_scope
+        }
+
+    merged = fixed_by(plan) | direct
+    # No file holds a plan that was never saved, so the command spells out its options.
+    typed = keywords if plan.is_saved else merged | {"plan": None}
+    if (saved := plan if plan.is_saved else plan.changed_from) is None:
+        return Asked(merged, typed, plan=plan)
+    planned, actual = options_class.of(fixed_by(saved)), options_class.of(merged)
+    names = [key for key in dict.fromkeys((*merged, *planned.given)) if key in in_scope]
+    changed = {key: getattr(actual, key) for key in names}
+    found = (*_overrides(planned, changed), *_redeclared(saved, plan))
+    return Asked(merged, typed, saved.sha256, found, plan)
+
+
+def _redeclared(saved: Plan, plan: Plan) -> Iterator[Finding]:
+    for name, one in TABLES["worksheet"].items():
+        before, now = getattr(saved.worksheet, name), getattr(plan.worksheet, name)
+        if str(before).split() != str(now).split():
+            yield _departure(f"The declaration {quoted(one.label_of(name))}", now, before)
+
+
+def _departure(what: str, value: Any, fixed: Any) -> Finding:
+    return Finding(
+        "plan_override",
+        "warning",
+        f"{what} overrides the plan: {_shown(value)} in place of {_shown(fixed)}.",
+        why="A choice made after seeing results can flatter them.",
+        remedy="Report the planned result too, and say why this one differs.",
+    )
 
 
 def _overrides(planned: OptionSet, direct: Mapping[str, Any]) -> Iterator[Finding]:
     """What a plan leaves unsaid, it fixes at the default."""
     for keyword, value in direct.items():
         fixed = getattr(planned, keyword)
-        if keyword == "baseline" and fixed in (None, "sample"):
-            fixed = getattr(type(planned), keyword) or "sample"  # The verb's own default.
+        if not fixed and declared(AuditOptions)[keyword].takes.sort == "file":
+            continue  # Data that the plan does not name is no choice, as the forecasts are none.
+        if keyword == "baseline":
+            usual = getattr(type(planned), keyword) or "sample"  # The verb's own default.
+            if fixed == value:
+                continue
+            fixed, value = usual if fixed in (None, "sample") else fixed, value or usual
         if _meaning(keyword, value) != _meaning(keyword, fixed):
-            yield Finding(
-                "plan_override",
-                "warning",
-                f"{flag_name(keyword)} overrides the plan: {_shown(value)} in place of "
-                f"{_shown(fixed)}.",
-                why="A choice made after seeing results can flatter them.",
-                remedy="Report the planned result too, and say why this one differs.",
-            )
+            yield _departure(flag_name(keyword), value, fixed)
 
 
 def _meaning(keyword: str, value: Any) -> Any:

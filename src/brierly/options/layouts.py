@@ -15,7 +15,7 @@ class ColumnMap:
 
 @dataclass(frozen=True, slots=True)
 class TableLayout:
-    """Those of its `options` that name columns must be given."""
+    """Those of its `options` that name columns must be given, but for `long`."""
 
     title: str
     help: str
@@ -32,8 +32,8 @@ LAYOUTS = {
     "categories": TableLayout(
         "Several categories",
         "A chance or odds for each, such as win, draw and loss.",
-        ("outcome", "percent", "ordered"),
-        ColumnMap("outcome", "outcomes", {"prob": "Probabilities", "odds": "Decimal odds"}),
+        ("outcome", "long", "percent", "ordered"),
+        ColumnMap("outcome", "outcomes", {"prob": "Probabilities", "odds": "Odds"}),
     ),
     "counts": TableLayout(
         "Counts",
@@ -48,11 +48,17 @@ LAYOUTS = {
     "ensemble": TableLayout(
         "An ensemble",
         "Several members forecast a number, such as rainfall.",
-        ("members", "outcome", "fair"),
+        ("members", "outcome", "long", "fair", "log_scale"),
     ),
     "normal": TableLayout(
         "A mean and a spread",
         "A normal distribution forecasts a number.",
-        ("mean", "sd", "outcome"),
+        ("mean", "sd", "outcome", "log_scale"),
+    ),
+    "quantiles": TableLayout(
+        "Quantiles",
+        "Values that a number should stay under, each with its chance.",
+        ("outcome", "long", "log_scale"),
+        ColumnMap("level", "headers", {"quantiles": "Quantiles"}),
     ),
 }

@@ -92,7 +92,7 @@ class Options(OptionSet):
         takes.COLUMN, holds="outcomes", needs={"events": "count rows need both"},
     )
     bin_means: bool = option(
-        FORECASTS, "Count rows hold a bin's mean probability; --bins gives the edges.",
+        FORECASTS, "Count rows hold a bin's mean probability; --bins gives the edges, if known.",
         default=False, clashes="weight", all_rows=True,
     )
 
@@ -243,7 +243,7 @@ class Options(OptionSet):
 
     truth: str | parse.InMemory | None = option(
         LAYOUT, "A second source, which holds the outcomes and perhaps times and groups.",
-        Takes("file", parse.source, "Any"), label="Outcomes", in_summary=False,
+        Takes("file", parse.source, "Any"), label="File of outcomes", in_summary=False,
     )
     on: tuple[str, ...] = option(
         LAYOUT, "The column that joins the two, as KEY or OURS=THEIRS. Defaults to --id.",

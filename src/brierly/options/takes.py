@@ -36,6 +36,11 @@ class Takes:
         return self.sort in ("outcome", "condition")
 
     @property
+    def is_table(self) -> bool:
+        """Whether it takes a table itself as well as a file's name."""
+        return self.sort == "file" and self.annotation == "Any"
+
+    @property
     def is_harmless(self) -> bool:
         """Whether it can name no file or host. Free text might, unless its option says not."""
         return self.sort not in ("file", "address", "text")

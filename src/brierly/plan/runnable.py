@@ -7,12 +7,12 @@ from brierly.options.audit import AuditOptions
 from brierly.plan.record import Plan
 from brierly.sources.implied import reading_of
 
-# A journal has these columns of its own, so a plan for one need not name them.
-_OF_A_JOURNAL = dict.fromkeys(("id", "time", "issued", "resolved"), "journal")
+# A plan need not name these: a journal has such columns, and outcomes come with the forecasts.
+_WITH_THE_DATA = dict.fromkeys(("id", "time", "issued", "resolved", "truth"), "given")
 
 
 def check_runnable(plan: Plan) -> None:
-    options = AuditOptions.of(_OF_A_JOURNAL | {**plan.options, **plan.audit})
+    options = AuditOptions.of(_WITH_THE_DATA | {**plan.options, **plan.audit})
     options.check_combination()
     reading_of(options)
     for name, one in declared(AuditOptions).items():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from brierly.errors import listed
-from brierly.present import entries, tables, words
+from brierly.present import entries, tables, verdicts, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.results.audit import NOTHING_TO_MEND, AuditResult
 from brierly.results.reasons import REASONS
@@ -107,6 +107,8 @@ def _scores(result: AuditResult, most: int) -> Iterator[Block]:
     overall = result.overall
     yield Heading("Scores")
     note = f"Scale {overall[0].scale}; 0 is perfect." if overall[0].scale else ""
+    rivals = dict.fromkeys(verdicts.baseline(entry) for entry in overall)
+    note += f" Skill is the gain over {listed(rivals, 3)}."
     note += " Do not quote these until the errors are mended." * result.failed
     yield entries.overview(result, overall, most, "Forecaster", note)
     if result.without_errors:

@@ -1,10 +1,12 @@
 """A page as HTML: a file of its own, a notebook's output, or part of the web app's pages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -59,8 +61,9 @@ def body_of(
     The verdict is a heading of this `level`, and sections are one below. With `terms`, as
     `with_terms` takes them, the page is for a reader who has no command line.
     """
-    page = page_of(result, MOST_LINES) if blocks is None else blocks
+    page = page_of(result, MOST_LINES) if blocks is None else list(blocks)
     found = [_drawing(result, block) if isinstance(block, Figure) else block for block in page]
+    found = _told_apart(page, found)
     share = _share([len(one.panels) for one in found if isinstance(one, Drawing)])
     shown = [_picture(one, share) if isinstance(one, Drawing) else one for one in found if one]
     said = partial(with_terms, terms=terms or {})
@@ -78,6 +81,20 @@ def _drawing(result: Result, figure: Figure) -> Drawing | None:
         return charts.draw(result, figure.name, **figure.choices)
     except InputError:
         return None
+
+
+def _told_apart(page: list[Block], drawn: list[Any]) -> list[Any]:
+    """Charts that would share a title also say whose they are."""
+    titles = Counter(one.title for one in drawn if isinstance(one, Drawing))
+    return [
+        replace(one, title=f"{one.title} ({block.choices['forecaster']})")
+        if isinstance(block, Figure)
+        and one
+        and titles[one.title] > 1
+        and "forecaster" in block.choices
+        else one
+        for block, one in zip(page, drawn, strict=True)
+    ]
 
 
 def _share(panels: Sequence[int]) -> int:

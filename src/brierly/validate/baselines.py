@@ -52,8 +52,6 @@ def baseline_role(
         raise InputError(
             "--baseline past cannot be used with --follow-up. Give a number or column."
         )
-    if given != "past" and (unused := {"lookback", "prior"} & set(options.given)):
-        raise InputError(f"--{min(unused)} needs --baseline past.")
     if given in ("sample", "past"):
         return Baseline(str(given))
     if len(options.horizon) > 1:

@@ -95,11 +95,6 @@ def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] 
         raise InputError("A long table (--forecaster) has one forecast a row; several were named.")
     if options.bin_means and not options.events:
         raise InputError("--bin-means needs count rows: give --events and --total.")
-    if options.bin_means and ("bins" not in options.given or options.bins == "exact"):
-        raise InputError(
-            "--bin-means needs the bins that the means came from: --bins 10 for ten equal bins, "
-            "or their edges, as in --bins 0,0.1,0.5,1."
-        )
     if categories and (options.events or options.positive):
         which = "--events" if options.events else "--positive"
         raise InputError(f"{which} is for forecasts of one event, but categories were named.")

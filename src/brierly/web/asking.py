@@ -10,7 +10,7 @@ import polars as pl
 import brierly
 from brierly.errors import InputError, quoted
 from brierly.journal import Journal
-from brierly.options import Declared, Options, declared, flag_name, takes
+from brierly.options import Declared, Options, declared, flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.compare import CompareOptions
 from brierly.options.monitor import MonitorOptions
@@ -22,6 +22,7 @@ from brierly.plan.uploaded import check_harmless
 from brierly.results.base import Result
 from brierly.sources import Source, Upload, open_source
 from brierly.sources.implied import reading_of
+from brierly.sources.join import with_truth
 from brierly.web.workers import in_worker
 
 MOST_DRAWS = 5_000
@@ -48,7 +49,7 @@ class Verb:
     def uploads(self) -> dict[str, Declared]:
         """Those that name a further table, which a form takes as a file."""
         known = declared(self.options_class).items()
-        return {key: one for key, one in known if one.takes is takes.SOURCE}
+        return {key: one for key, one in known if one.takes.is_table}
 
     @cached_property
     def form_options(self) -> dict[str, Declared]:
@@ -91,15 +92,22 @@ def answer(
     beside = {key: value for key, value in (beside or {}).items() if value is not None}
     plan: Plan | None = beside.get("plan")
     options = checked(verb, ({**plan.options, **plan.audit} if plan else {}) | dict(keywords))
+
+    def whole() -> Source:
+        table = opened(source, options)
+        if "truth" not in beside:
+            return table
+        return with_truth(table, opened_truth(beside["truth"], options), options)[0]
+
     # Counting a journal's groups would read it twice, and the monitor has a limit of its own.
     is_watched = verb == "monitor" and isinstance(source, Journal)
     if (
         options.by or options.forecaster or options.bootstrap or options.simulations
     ) and not is_watched:
-        _check_work(verb, opened(source, options), options)
+        _check_work(verb, whole(), options)
     for key, one in VERBS[verb].options.items():
         if one.takes.is_expression:
-            _check_expression(key, source, options)
+            _check_expression(key, whole, options)
     result: Result = getattr(brierly, verb)(source, **keywords, **beside)
     return result
 
@@ -121,7 +129,12 @@ def opened(source: Asked, options: Options) -> Source:
     return open_source(table, reading_of(options))
 
 
-def _check_expression(key: str, source: Any, options: Options) -> None:
+def opened_truth(file: Upload, options: Options) -> Source:
+    """The sheet and the separator that were named are those of the forecasts' file."""
+    return open_source(file, replace(reading_of(options), sheet=None, separator=None))
+
+
+def _check_expression(key: str, whole: Callable[[], Source], options: Options) -> None:
     def problem(columns: Sequence[str]) -> str | None:
         try:
             check_harmless({key: getattr(options, key)}, "Over HTTP", columns)
@@ -130,7 +143,7 @@ def _check_expression(key: str, source: Any, options: Options) -> None:
         return None
 
     # What reads like an expression may be a column's name, which takes the header to tell.
-    if problem(()) and (message := problem(opened(source, options).columns)):
+    if problem(()) and (message := problem(whole().columns)):
         raise InputError(message, option=key)
 
 

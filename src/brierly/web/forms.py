@@ -22,7 +22,10 @@ _LONGEST_CHOICE = 60
 
 @dataclass(frozen=True)
 class Field:
-    """`flag` is the name by which the library's messages call it. `blank` stands for no value."""
+    """`flag` is the name by which the library's messages call it. `blank` stands for no value.
+
+    A link to it leads to the element `anchor`, where that is not the field itself.
+    """
 
     name: str
     label: str
@@ -31,6 +34,7 @@ class Field:
     choices: Choices = ()
     blank: str = ""
     flag: str = ""
+    anchor: str = ""
 
 
 def field_of(name: str, one: Declared, columns: Sequence[str] | None = None) -> Field:

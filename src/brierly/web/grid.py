@@ -22,6 +22,11 @@ class Grid:
     form: Form
 
     @property
+    def values_name(self) -> str:
+        """The field that takes its place for a long table."""
+        return f"{self.name}_values"
+
+    @property
     def keys(self) -> list[str]:
         keys = self.form.values.getlist(f"{self.name}_key")[:MOST_KEYS]
         return keys if keys and not keys[-1].strip() else [*keys, ""]
@@ -71,6 +76,11 @@ class Grid:
         if not found:
             raise self._refusal(f"For each {what}, choose the column with its forecast.")
         return found
+
+    def of_long(self) -> dict[str, Any]:
+        if not (columns := self.form.all(self.values_name)):
+            raise InputError("Choose a column.", option=self.values_name)
+        return {next(iter(self.declared.options)): columns}
 
     def _option(self, forecaster: int, glance: Glance, columns: list[str]) -> str:
         options, said = self.declared.options, self.form.text(f"{self.name}_holds_{forecaster}")

@@ -6,12 +6,14 @@ It is made from the declared options and layouts, and knows no kind of forecast 
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
+from itertools import zip_longest
 from typing import Any
 
 from brierly.errors import InputError, quoted
 from brierly.options import Options, declared, flag_name, parse, takes
 from brierly.options.layouts import LAYOUTS, ColumnMap, TableLayout
 from brierly.options.shared import FILE
+from brierly.sources.names import find
 from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, field_of, menu_of, sections_of
 from brierly.web.glance import Glance
@@ -51,11 +53,13 @@ KINDS = LAYOUTS | {
         (*(f"typed_{name}" for name in _TYPED), *(n for n in _LAID_OUT if n not in _TYPED)),
     )
 }
-KIND_FIELDS = list(dict.fromkeys(name for kind in KINDS.values() for name in kind.options))
+_IN_ANY_KIND = dict.fromkeys(name for kind in KINDS.values() for name in kind.options)
+KIND_FIELDS = sorted(_IN_ANY_KIND, key=lambda name: not name.startswith("typed_"))
 READING = sections_of(_SHARED)[FILE]
 # What most verbs need, so it stands right under the choice of verb.
 KEYS = ("forecaster", "id", "time", "by")
-_PLACED = {*READING, *KEYS, *_LAID_OUT}
+JOIN = ("truth", "on")
+_PLACED = {*READING, *JOIN, *KEYS, *_LAID_OUT}
 MORE = sections_of({name: one for name, one in (_SHARED | OPTIONS).items() if name not in _PLACED})
 
 
@@ -75,24 +79,28 @@ def hidden_for_all(names: list[str]) -> list[str]:
 
 
 class Roles:
-    """Making one fills in guesses where nothing was chosen. Then `has_guessed` is true."""
+    """Making one fills in guesses where nothing was chosen. Then `has_guessed` is true.
 
-    def __init__(self, form: Form, glance: Glance) -> None:
-        self.form, self.glance = form, glance
+    `truth` is the second file, which holds the outcomes.
+    """
+
+    def __init__(self, form: Form, glance: Glance, truth: Glance | None = None) -> None:
+        self.form, self.glance, self.truth = form, glance, truth
+        self.columns = tuple(dict.fromkeys((*glance.columns, *(truth.columns if truth else ()))))
         self.grids = {
             name: Grid(f"{name}_grid", kind.column_map, form)
             for name, kind in KINDS.items()
             if kind.column_map
         }
         # Read in another way, the file may have other columns than those that were chosen.
-        header = _mark(glance.columns)
+        header = _mark(glance.columns, truth and truth.columns)
         self.has_guessed = form.text("header") != header
         if self.has_guessed:
             self._guess()
         self.kind = form.text("kind") if form.text("kind") in KINDS else next(iter(KINDS))
         self.verb = form.text("verb") if form.text("verb") in VERBS else next(iter(VERBS))
         test, outcome = form.text("test"), form.text("outcome")
-        self.labels = _SIGNS if test == "sign" else () if test else glance.labels(outcome)
+        self.labels = _SIGNS if test == "sign" else () if test else self._labels(outcome)
         if form.text("basis") != (basis := _mark(header, test, outcome)):
             self._offer_rows()
         form.values.update(header=header, basis=basis)
@@ -102,14 +110,24 @@ class Roles:
     def shown(self) -> list[str]:
         """The fields that apply to this kind of forecast and this verb."""
         kind, grid = KINDS[self.kind], self.grids.get(self.kind)
-        names = [*kind.options, *KEYS, *READING]
+        names = [*kind.options, *KEYS, *READING, *(JOIN if self.truth else JOIN[:1])]
         names += [name for each in MORE.values() for name in each]
         names = [name for name in names if self.verb not in hidden_for(name)]
         if "outcome" in names:
             names += ["test", "limit"] if self.form.text("test") else ["test"]
         if "limit" in names and "positive" in names:
             names.remove("positive")
-        return [grid.name, *names] if grid else names
+        if grid:
+            names.insert(0, grid.values_name if self._is_long else grid.name)
+        return names
+
+    @property
+    def _is_long(self) -> bool:
+        return "long" in KINDS[self.kind].options and bool(self.form.text("long"))
+
+    def _labels(self, column: str) -> tuple[str, ...]:
+        truth = self.truth
+        return (truth if truth and column in truth.columns else self.glance).labels(column)
 
     @property
     def kind_fields(self) -> list[Field]:
@@ -126,7 +144,12 @@ class Roles:
         if "limit" in shown:
             found["outcome"] = self._test()
         if grid := self.grids.get(self.kind):
-            found = grid.keywords(self.glance, "ordered" in found) | found
+            is_ordered = "ordered" in found
+            mapped = grid.of_long() if self._is_long else grid.keywords(self.glance, is_ordered)
+            found = mapped | found
+        if "on" in found:
+            pairs = zip_longest(form.values.getlist("on"), form.values.getlist("on_theirs"))
+            found["on"] = [f"{ours}={theirs}" if theirs else ours for ours, theirs in pairs if ours]
         return {name.removeprefix("typed_"): value for name, value in found.items()}
 
     def refuse(self, error: InputError) -> None:
@@ -140,21 +163,24 @@ class Roles:
             error.option in grid.declared.options
             or any(error.column in columns for columns in grid.forecasters)
         )
-        self.form.refuse(error, self.shown, grid.name if grid and in_grid else None)
-        # A link can lead only to a field that is shown.
+        self.form.refuse(error, self.shown, self.shown[0] if in_grid else None)
+        # A link can lead only to what is shown.
+        shown = {self.form.fields[name].flag for name in self.shown}
         for name in self.form.fields.keys() - {*self.shown}:
-            self.form.add(replace(self.form.fields[name], flag=""))
+            one = self.form.fields[name]
+            is_elsewhere = name in KIND_FIELDS and one.flag not in shown
+            self.form.add(replace(one, anchor="kind") if is_elsewhere else replace(one, flag=""))
 
     def _forecast_columns(self) -> Iterator[str]:
         for name in _required(LAYOUTS.get(self.kind)):
             if OPTIONS[name].holds in ("probabilities", "numbers"):
                 yield from self.form.all(name)
-        if grid := self.grids.get(self.kind):
+        if (grid := self.grids.get(self.kind)) and not self._is_long:
             yield from (column for columns in grid.forecasters for column in columns)
 
     def _test(self) -> str:
         test, limit = self.form.text("test"), self.form.text("limit").strip()
-        if column := self.glance.source.find(limit):
+        if column := find(limit, self.columns):
             other = _in_sql(column)
         else:
             try:
@@ -169,7 +195,10 @@ class Roles:
         """A guess goes where nothing was chosen, or replaces an earlier one that no longer fits."""
         form, glance = self.form, self.glance
         found = {name: glance.headed(name) for one in LAYOUTS.values() for name in _required(one)}
-        found["outcome"] = [glance.outcome]
+        told = self.truth or glance
+        found["outcome"] = [told.outcome]
+        shared = [name for name in told.columns if name in glance.columns and name != told.outcome]
+        found["on"] = shared if self.truth and len(shared) == 1 else []
         found["prob"] = [name for name in glance.chances if name != glance.outcome]
         guesses = {name: columns[0] for name, columns in found.items() if any(columns)}
         if not guesses and not glance.levels:
@@ -178,7 +207,8 @@ class Roles:
         earlier = form.all("guessed")
         for name, guess in guesses.items():
             now = form.all(name)
-            if not now or (_mark(name, now) in earlier and now[0] not in glance.columns):
+            columns = told.columns if name == "outcome" else self.columns
+            if not now or (_mark(name, now) in earlier and now[0] not in columns):
                 form.values[name] = guess
                 form.values.append("guessed", _mark(name, [guess]))
 
@@ -187,10 +217,12 @@ class Roles:
         required = _required(layout)
         if not guesses.keys() >= {*required} - {"outcome"}:
             return 0
-        fit = len(required) + ("outcome" in required and bool(self.glance.headed("outcome")))
+        fit = len(required) + (
+            "outcome" in required and bool((self.truth or self.glance).headed("outcome"))
+        )
         if layout.column_map is None:
             return fit
-        keys = len(self._mapped(layout.column_map, self.glance.labels(self.glance.outcome)))
+        keys = len(self._mapped(layout.column_map, self._labels(guesses.get("outcome", ""))))
         return fit + keys if keys >= _FEWEST_KEYS else 0
 
     def _mapped(self, column_map: ColumnMap, labels: tuple[str, ...]) -> dict[str, str]:
@@ -205,8 +237,9 @@ class Roles:
             self.has_guessed |= kind == self.kind and was_empty and bool(guess)
 
     def _add_fields(self) -> None:
-        form, columns = self.form, self.glance.columns
+        form, columns = self.form, self.columns
         form.add(*(field_of(name, one, columns) for name, one in OPTIONS.items()))
+        menu = menu_of(columns)
         is_typed = self.kind == "typed"
         for name in _TYPED:
             plain, one = form.fields[name], OPTIONS[name]
@@ -223,7 +256,7 @@ class Roles:
                 form.fields["outcome"],
                 help="The column that says what happened.",
                 control="menu",
-                choices=menu_of(columns),
+                choices=menu,
                 blank="Choose a column",
             ),
             replace(
@@ -238,19 +271,34 @@ class Roles:
         )
         for kind, grid in self.grids.items():
             flag = flag_name(next(iter(grid.declared.options))) if kind == self.kind else ""
-            form.add(Field(grid.name, f"Columns for each {grid.declared.key}", flag=flag))
+            help = "Or one for each forecaster. Name “What was forecast” below, too."
+            form.add(
+                Field(grid.name, f"Columns for each {grid.declared.key}", flag=flag),
+                Field(grid.values_name, "Column of values", help, "menus", menu, "None", flag),
+            )
+        theirs = menu_of(self.truth.columns if self.truth else ())
+        form.add(
+            replace(
+                form.fields["on"],
+                help="What both files have.",
+                choices=menu_of(self.glance.columns),
+            ),
+            Field("on_theirs", "Its name among the outcomes", "", "menus", theirs, "The same"),
+        )
 
     def anchors(self) -> dict[str, str]:
         """The field that stands for each option which the form shows."""
         found = {name.removeprefix("typed_"): name for name in self.shown}
         grid = self.grids.get(self.kind)
-        return found | (dict.fromkeys(grid.declared.options, grid.name) if grid else {})
+        return found | (dict.fromkeys(grid.declared.options, self.shown[0]) if grid else {})
 
 
 def _required(layout: TableLayout | None) -> list[str]:
     sorts = ("column", "columns", "outcome")
     return [
-        name for name in (layout.options if layout else ()) if OPTIONS[name].takes.sort in sorts
+        name
+        for name in (layout.options if layout else ())
+        if OPTIONS[name].takes.sort in sorts and name != "long"
     ]
 
 

@@ -35,4 +35,6 @@ def spoken(text: str, form: Form | None = None) -> Markup:
     if "--" not in text:
         return with_terms(text, {})
     fields = [one for one in (form.fields.values() if form else ()) if one.flag]
-    return with_terms(text, terms_of() | {f.flag: term(f.label, f"#{f.name}") for f in fields})
+    return with_terms(
+        text, terms_of() | {f.flag: term(f.label, f"#{f.anchor or f.name}") for f in fields}
+    )

@@ -1,11 +1,10 @@
-"""Exact bounds on a score where part of the data is not known."""
+"""Bounds on a score where part of the data is not known."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from brierly.stats.arrays import Floats
-from brierly.stats.calibration.bins import bin_of
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.sample import Scored
 
 
@@ -15,10 +14,27 @@ class Bounds:
     high: float
 
 
-def from_bin_means(mean: Floats, events: Floats, total: Floats, edges: Floats) -> Bounds:
-    """The best and worst Brier score of any forecasts with these means in these bins."""
-    place = bin_of(edges[:-1], mean)
-    low, high = edges[place], edges[place + 1]
+def reach_of_bins(mean: Floats, table: Ints) -> tuple[Floats, Floats]:
+    """How far each row's bin can reach where its edges are unknown.
+
+    The bins of one table do not overlap, so each ends before its neighbours' means. Rows that are
+    out of order may come from several tables, and then say nothing of each other.
+    """
+    low, high = np.zeros(len(mean)), np.ones(len(mean))
+    order = np.argsort(table, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(table[order])) + 1):
+        steps = np.diff(mean[rows])
+        if (steps >= 0).all() or (steps <= 0).all():
+            means, place = np.unique(mean[rows], return_inverse=True)
+            ends = np.concatenate([[0], means, [1]])
+            low[rows], high[rows] = ends[place], ends[place + 2]
+    return low, high
+
+
+def from_bin_means(
+    mean: Floats, events: Floats, total: Floats, low: Floats, high: Floats
+) -> Bounds:
+    """The best and worst Brier score of any forecasts with these means, within these ends."""
     others, prob_sum = total - events, mean * total
 
     # Best: events get all the probability that they can, and within a class all get the same.

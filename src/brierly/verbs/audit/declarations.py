@@ -43,11 +43,11 @@ def undeclared_counts(evidence: Evidence) -> list[Fault]:
 
 def checks(evidence: Evidence) -> Iterator[Report]:
     job, said = evidence.loaded.job, _worksheet(evidence)
-    if job.asked.plan is None:
-        yield gap("plan_override", "--plan (`brierly plan FILE` drafts one)")
+    if job.asked.plan_sha256 is None:
+        yield gap("plan_override", "--plan, saved beforehand (`brierly plan` drafts one)")
     else:
         changes = [Fault(finding, np.empty(0, np.intp)) for finding in job.asked.findings]
-        detail = f"{len(changes)} option{'s' * (len(changes) != 1)} changed"
+        detail = f"{len(changes)} {'choice' if len(changes) == 1 else 'choices'} changed"
         yield Checkup("plan_override", detail, changes)
     if where := evidence.options.where:
         left_out = rows_phrase(len(evidence.loaded.checked.filtered))

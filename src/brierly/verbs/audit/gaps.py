@@ -93,7 +93,7 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
         counts = evidence.loaded.checked.ledger.coverages
         partial = np.logical_or.reduce(given) & ~np.logical_and.reduce(given) & scorable
     elif rows.id is None:
-        return (), [gap("unequal_coverage", "--id (what was forecast)")]
+        return (), [gap("unequal_coverage", "--id (the column of questions or cases)")]
     else:
         who, event = rows.forecaster, rows.id.codes
         scorable &= given[0] & ~who.blank & ~rows.id.blank

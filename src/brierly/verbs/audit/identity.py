@@ -87,7 +87,7 @@ def checks(evidence: Evidence, repeats: Repeats) -> Iterator[Report]:
     rows = evidence.rows
     names = ["duplicate"] + ["conflicting_outcome"] * (rows.total is None)
     if rows.id is None:
-        yield from (gap(name, "--id (what was forecast)") for name in names)
+        yield from (gap(name, "--id (the column of questions or cases)") for name in names)
         return
     columns = [*rows.id.columns, *(rows.forecaster.columns if rows.forecaster else ())]
     columns += [evidence.loaded.job.roles.single["issued"]] if rows.issued else []

@@ -19,7 +19,7 @@ from brierly.options.keywords import with_options
 from brierly.results.audit import AuditResult, Gap, Sheet, SoundScore
 from brierly.results.base import Finding
 from brierly.results.score import Entry
-from brierly.sources import Table
+from brierly.sources import Table, Upload
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.audit import (
     declarations,
@@ -59,7 +59,9 @@ def audit(source: Any, **options: Any) -> AuditResult:
     """
     in_memory = _table_in(options.get("training"))
     if in_memory is not None:
-        options = options | {"training": "TABLE"}
+        options = options | {
+            "training": in_memory.name if isinstance(in_memory, Upload) else "TABLE"
+        }
     job = begin_audit("audit", source, options)
     fitted_on = list(job.options.training) if in_memory is None else in_memory
     with ThreadPoolExecutor(1) as beside:

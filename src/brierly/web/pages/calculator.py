@@ -39,7 +39,8 @@ _FIELDS = (
     Field(
         "bins",
         "Edges of the bins",
-        "If you know them: 0,0.1,0.5,1, or 10 for ten of equal width.",
+        "If you know them: 0,0.1,0.5,1, or 10 for ten of equal width. If not, as for tenths of the "
+        "cases, leave this empty and put the rows in order.",
         flag="--bins",
     ),
     Field(

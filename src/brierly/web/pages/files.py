@@ -12,9 +12,9 @@ from brierly.options import Options
 from brierly.sources import Upload
 from brierly.web import roles
 from brierly.web.answers import form_page, link, page, see
-from brierly.web.asking import VERBS, opened
+from brierly.web.asking import VERBS, opened, opened_truth
 from brierly.web.forms import Field, Form, Values, menu_of
-from brierly.web.glance import Glance
+from brierly.web.glance import Glance, Rows
 from brierly.web.jobs import long_job
 from brierly.web.kept import Kept, Run
 from brierly.web.pages.runs import run_page
@@ -69,20 +69,42 @@ def columns(site: Here, key: Key, run: str = "") -> Response:
             _offer_sheets(form, kept.files["file"])
         form.refuse(unreadable)
         return form_page("columns", roles=None, layout=roles, **around)
-    chosen = roles.Roles(form, glance)
+    try:
+        truth = _truth(kept, form)
+    except InputError as unreadable:
+        truth, error = None, unreadable
+    chosen = roles.Roles(form, glance, truth)
     _offer_sheets(form, kept.files["file"])
     if error:
         chosen.refuse(error)
-    at_fault = error.rows[:_MOST_ROWS_AT_FAULT] if error and error.column in glance.columns else ()
-    rows_at_fault = glance.rows(at_fault) if at_fault else []
+    at_fault = _at_fault(error, glance, truth)
     return form_page(
-        "columns", roles=chosen, layout=roles, verbs=VERBS, rows_at_fault=rows_at_fault, **around
+        "columns", roles=chosen, layout=roles, verbs=VERBS, rows_at_fault=at_fault, **around
     )
 
 
 def _glance(kept: Kept, form: Form) -> Glance:
     reading = Options.of(roles.reading_form(form).keywords(roles.READING))
     return Glance.of(opened(kept.files["file"], reading))
+
+
+def _truth(kept: Kept, form: Form) -> Glance | None:
+    if (file := kept.files.get("truth")) is None:
+        return None
+    try:
+        return Glance.of(opened_truth(file, Options.of(form.keywords(roles.READING))))
+    except InputError as error:
+        raise InputError(str(error), option="truth") from None
+
+
+def _at_fault(error: InputError | None, *files: Glance | None) -> tuple[Glance, Rows] | None:
+    """The rows that the error names, if it is plain in which file they are."""
+    if error is None or not error.rows:
+        return None
+    holding = [one for one in files if one and (error.column in one.columns or not error.column)]
+    if len(holding) != 1:
+        return None
+    return holding[0], holding[0].rows(error.rows[:_MOST_ROWS_AT_FAULT])
 
 
 def _offer_sheets(form: Form, file: Upload) -> None:
@@ -113,7 +135,7 @@ def choose(site: Here, sent: Sent, key: Key) -> Response:
         return see(path)
     try:
         form = kept.form.copy()
-        chosen = roles.Roles(form, _glance(kept, form))
+        chosen = roles.Roles(form, _glance(kept, form), _truth(kept, form))
         if chosen.has_guessed:
             return see(path)
         files = {name: kept.files[name] for name in ("file", *chosen.shown) if name in kept.files}

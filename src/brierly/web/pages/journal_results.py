@@ -100,7 +100,9 @@ def _result(request: Request, journal: Journal, now: Overview, verb: str) -> Res
         form.refuse(error)
         return page("no_result", is_early=False, **around)
     path = link(request.url.path, **{name: [form.text(name)] for name in form.fields})
-    return shown(found, request.query_params, journal.path.name, path, kept=None, **around)
+    return shown(
+        found, request.query_params, journal.path.name, path, kept=None, source=journal, **around
+    )
 
 
 def _telling_tag(journal: Journal, now: Overview, form: Form) -> str:

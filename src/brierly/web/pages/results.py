@@ -7,11 +7,13 @@ from hashlib import sha256
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import polars as pl
 from fastapi import HTTPException, Response
 from markupsafe import Markup
 
 from brierly.correction import to_json
 from brierly.errors import InputError, quoted
+from brierly.journal import Journal
 from brierly.options import Options
 from brierly.present import charts, monitor, report, saving, tables, words
 from brierly.present.page import Block, Figure, Problem, Text, page_of
@@ -160,6 +162,12 @@ def _rows(result: Result, source: Asked, number: str, typed: str, draw: Draw) ->
 def _lines(
     source: Asked, reading: Mapping[str, Any], numbers: Sequence[int]
 ) -> tuple[Sequence[str], Rows]:
+    if isinstance(source, Journal):
+        # A journal's rows are numbered as its entries.
+        frame = source.frame().filter(pl.col("entry").is_in(numbers))
+        columns = [name for name in frame.columns if frame[name].count() and name != "entry"]
+        cells = frame.select(pl.col(columns).cast(pl.String).fill_null("")).rows()
+        return columns, list(zip(frame["entry"], map(list, cells), strict=True))
     glance = Glance.of(opened(source, Options.of(reading)))
     return glance.columns, glance.rows(numbers)
 

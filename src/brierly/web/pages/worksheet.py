@@ -46,7 +46,9 @@ def begin(site: Here, file: str = "", run: str = "") -> Response:
     key = new_key()
     if earlier := site.forms.get(file).runs.get(run):
         kept = site.forms.keep(key)
-        kept.take(earlier.files)
+        kept.take(
+            {one.name: earlier.files[one.name] for one in _FILES if one.name in earlier.files}
+        )
         kept.put(
             as_typed(VERBS[earlier.verb].options_class.of(earlier.options).as_keywords(), _KEYS)
         )
@@ -163,4 +165,4 @@ def _plan(form: Form, header: tuple[str, ...]) -> Plan:
         return original
     plan = Plan.of(keywords, columns=header)
     check_runnable(plan)
-    return replace(plan, is_saved=False, changed_from=original)
+    return replace(plan, name="the worksheet", is_saved=False, changed_from=original)
