@@ -10,6 +10,7 @@ UPDATED = (
     " / a,bo,0.8,1,2026-01-06,2026-01-11 / b,ann,0.3,0,2026-01-02,2026-01-20"
     " / b,ann,0.0,0,2026-01-21,2026-01-20"
 )
+ANN = (8 * 0.25 + 3 * 0.01) / 11  # The window runs to the end of the 11th.
 ROLES = {"id": "q", "forecaster": "who", "issued": "at", "time": "due"}
 
 
@@ -20,8 +21,9 @@ ROLES = {"id": "q", "forecaster": "who", "issued": "at", "time": "due"}
         ({"updates": "first"}, (0.25 + 0.09) / 2, 0.04),
         ({"updates": "last"}, (0.01 + 0.09) / 2, 0.04),
         ({"lead": "3d"}, (0.25 + 0.09) / 2, 0.04),
-        ({"updates": "average"}, (0.8 * 0.25 + 0.2 * 0.01 + 0.09) / 2, 0.5 * 0.25 + 0.5 * 0.04),
-        ({"updates": "average", "baseline": 0.7}, (0.202 + 0.09) / 2, 0.5 * 0.09 + 0.5 * 0.04),
+        ({"updates": "average"}, (ANN + 0.09) / 2, (5 * 0.25 + 6 * 0.04) / 11),
+        ({"updates": "average", "baseline": 0.7}, (ANN + 0.09) / 2, (5 * 0.09 + 6 * 0.04) / 11),
+        ({"updates": "active"}, (ANN + 0.09) / 2, 0.04),
     ],
 )
 def test_rules(write, rule, ann, bo):

@@ -159,7 +159,7 @@ def audit(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -225,7 +225,7 @@ def audit(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.
@@ -299,7 +299,7 @@ def compare(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -362,7 +362,7 @@ def compare(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.
@@ -449,7 +449,7 @@ def draft_plan(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -525,7 +525,7 @@ def draft_plan(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.
@@ -598,7 +598,7 @@ def monitor(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     members: str | Iterable[str] | None = None,
     mean: str | Iterable[str] | None = None,
@@ -634,6 +634,7 @@ def monitor(
     grace: str | timedelta | float = 7.0,
     since: str | date | float | None = None,
     seen: str | PathLike[str] | None = None,
+    notify: str | Iterable[str] | None = None,
 ) -> MonitorResult:
     """Watch forecasts over time: rolling skill per group, and alerts with a false-alarm rate.
 
@@ -660,7 +661,7 @@ def monitor(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         members: The columns of an ensemble, as "rainfc.*" or a,b,c. Give a list for several.
         mean: The column of a normal forecast's mean.
@@ -696,6 +697,7 @@ def monitor(
         grace: Days for which an outcome may be overdue before it is late. Default: 7.
         since: Report only alerts that fired after this date.
         seen: Report only alerts that are not in this file, and add them to it. For cron.
+        notify: Send the reported alerts to this Apprise URL, or to the one in env:NAME. Give a list for several.
 
     Returns:
         A result with `rolling` scores and `alerts`. `failed` is true if there is an alert.
@@ -733,7 +735,7 @@ def rank(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -788,7 +790,7 @@ def rank(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.
@@ -854,7 +856,7 @@ def recalibrate(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -919,7 +921,7 @@ def recalibrate(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.
@@ -995,7 +997,7 @@ def score(
     issued: str | None = None,
     resolved: str | None = None,
     as_of: str | date | float | None = None,
-    updates: Literal["all", "first", "last", "average"] | None = None,
+    updates: Literal["all", "first", "last", "average", "active"] | None = None,
     lead: str | timedelta | float | None = None,
     follow_up: str | None = None,
     horizon: float | Iterable[float] | None = None,
@@ -1059,7 +1061,7 @@ def score(
         issued: When the forecast was made.
         resolved: When the outcome became known.
         as_of: The date taken as today, or "today". Defaults to the last date with an outcome.
-        updates: With several forecasts of one id: all (default for files), first, last, or average over time (default for journals).
+        updates: With several forecasts of one id: all (default for files), first, last, average over the question's time, or active: over each forecaster's own time (default for journals).
         lead: Score the forecast that stood this long before `time`, such as 7d.
         follow_up: The column of follow-up times; `outcome` says whether they ended in the event.
         horizon: How far ahead the risk looks, in the units of `follow_up`. Give a list with one `prob` for each.

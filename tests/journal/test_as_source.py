@@ -29,7 +29,7 @@ def test_updates_are_averaged_over_time_unless_told_otherwise(journal):
     journal.record(
         pl.DataFrame(said | {"due": "2024-01-05"}), pl.DataFrame({"id": ["a"], "outcome": ["yes"]})
     )
-    assert brier(journal) == pytest.approx(0.75 * 0.64 + 0.25 * 0.04)
+    assert brier(journal) == pytest.approx(0.6 * 0.64 + 0.4 * 0.04)
     assert brier(journal, updates="last") == pytest.approx(0.04)
     assert brier(journal, lead="2d") == pytest.approx(0.64)
 

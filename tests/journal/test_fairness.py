@@ -1,11 +1,13 @@
 """No way of writing takes a timed forecast out of the score, and every way obeys the same rules."""
 
 import random
+import re
 from datetime import timedelta
 
 import pytest
 from polars import DataFrame
 
+import brierly
 from brierly import InputError, Journal
 from brierly.journal import times
 
@@ -154,3 +156,70 @@ def test_a_year_typed_short_is_refused(journal, refused):
     refused("year 27", journal.add, "Q?", 0.5, due="0027-03-01")
     refused("years 1000", journal.record, DataFrame({"id": "q", "prob": 1, "due": "0027-03-01"}))
     assert times.parse("1884-03-10", "due") == "1884-03-10"
+
+
+def brier(journal, **options):
+    return brierly.score(journal, **options).results[0].brier.value
+
+
+@pytest.mark.parametrize(
+    ("moment", "share"),
+    [
+        ("2024-01-05T00:00Z", 1 / 4),
+        ("2024-01-05T21:00+09:00", 1 / 8),
+        ("2024-01-05T18:00-05:00", 1 / 96),
+        ("2024-01-06T00:00Z", 0),
+    ],
+)
+def test_an_update_on_the_due_day_counts_until_midnight(journal, clock, moment, share):
+    clock.set("2024-01-02T00:00Z")
+    journal.add("Ships?", 0.1, id="q", due="2024-01-05")
+    clock.set(moment)
+    journal.update("q", 0.9)
+    clock.set("2024-01-07T00:00Z")
+    journal.resolve("q", "yes")
+    assert brier(journal) == pytest.approx((1 - share) * 0.81 + share * 0.01)
+
+
+def test_neither_hindsight_nor_a_claimed_past_dilutes_a_timed_forecast(journal, clock):
+    journal.add("Ships?", 0.1, id="q", due="2024-01-05")
+    journal.add("Shipped?", 0.1, id="past", due="2023-06-01")
+    clock.set("2024-01-06T00:00Z")
+    journal.update("past", 1)
+    who = {"forecaster": ["me", "ghost"]}
+    journal.record(DataFrame({"id": "q", "prob": 1, "issued": "2014-01-01"} | who))
+    for id in ("q", "past"):
+        journal.resolve(id, "yes")
+    scores = {one.forecaster: one.brier.value for one in brierly.score(journal).results}
+    assert scores["me"] == pytest.approx(0.81)
+
+
+def test_every_verb_gives_a_late_joiner_the_same_score(journal, clock):
+    for id in "abc":
+        journal.add("Q?", 0.7, id=id, forecaster="A", due=clock.now.date() + timedelta(3))
+        clock.now += timedelta(2)
+        journal.update(id, 0.9, forecaster="B")
+        clock.now += timedelta(3)
+        journal.resolve(id, "yes")
+    scored, ranking = brierly.score(journal).results, brierly.rank(journal).ranking
+    for found in (
+        {one.forecaster: one.brier.value for one in scored},
+        {one.forecaster: one.brier.value for one in brierly.compare(journal).results},
+        {one.forecaster: one.whole.score.value for one in brierly.monitor(journal).groups},
+        {one.forecaster: one.raw for one in ranking},
+    ):
+        assert found == pytest.approx({"A": 0.09, "B": 0.01})
+    assert ranking[0].forecaster == "B"
+    assert [(one.mean_prob, one.n) for one in scored[1].bins if one.n] == [(pytest.approx(0.9), 3)]
+
+
+def test_a_forecast_that_stood_for_seconds_makes_no_empty_bin_and_no_firm_slope(journal, clock):
+    for id, prob in (("a", 0.2), ("b", 0.7), ("c", 0.1)):
+        journal.add("Q?", prob, id=id, due="2024-02-01")
+    clock.now += timedelta(seconds=1)
+    journal.update("c", 0.9)
+    for id, outcome in (("a", "no"), ("b", "yes"), ("c", "yes")):
+        journal.resolve(id, outcome)
+    result = brierly.score(journal)
+    assert result.results[0].calibration.slope.value is None
+    assert re.search(r"10-20%\*\s+10%\s+<0.1\s", str(result))

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -44,7 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        lines = map(printable, str(error).splitlines())
+        # The parser repeats words that it cannot place, and an address may hold a secret anywhere.
+        said = (
+            str(error) if isinstance(error, InputError) else re.sub(r"://\S+", "://…", str(error))
+        )
+        lines = map(printable, said.splitlines())
         print("brierly:", "\n".join(lines), file=sys.stderr)
         return 2
     except OSError as error:

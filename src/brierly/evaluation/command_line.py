@@ -22,7 +22,8 @@ def command_line(verb: str, source: Source, typed: Options) -> str:
 
 def recordable(options: Options) -> dict[str, Any]:
     """Where a job ran changes nothing in its result, and an address is nobody else's business."""
-    kept = {key: value for key, value in options.as_keywords().items() if key != "scheduler"}
+    addresses = ("scheduler", "notify")
+    kept = {key: value for key, value in options.as_keywords().items() if key not in addresses}
     return kept | {key: without_password(str(kept[key])) for key in {"truth", "query"} & {*kept}}
 
 

@@ -143,6 +143,11 @@ def updates_rule(used: Forecasts, options: Options) -> Iterator[str]:
     if options.lead is not None:
         unit = "" if used.time and used.time.numeric else " day" + "s" * (options.lead != 1)
         yield f"Scored the forecast of each id that stood {options.lead:g}{unit} before it was due."
+    elif options.updates == "active" and used.forecaster is not None and used.issued is not None:
+        yield (
+            "Scored each forecaster by their average from when they joined a question to its due "
+            "date. Those who join late know more, which only a ranking allows for."
+        )
     elif used.share is not None:
         yield "Scored updated forecasts by their average over each question's scheduled window."
     elif options.updates in ("first", "last"):

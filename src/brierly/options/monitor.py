@@ -43,6 +43,11 @@ def _period(value: Any) -> float:
         raise ValueError('"day", "week" or a span such as 30d') from None
 
 
+def _address(value: Any) -> str:
+    """Never refused here, where the message would repeat it."""
+    return str(value)
+
+
 def _rate(value: Any) -> float:
     if not 1e-12 <= (rate := parse.number(value)) < 1:
         raise ValueError("a chance between 0 and 1, such as 0.01 or 1%")
@@ -98,3 +103,14 @@ class MonitorOptions(Options):
         "Report only alerts that are not in this file, and add them to it. For cron.",
         takes.PATH,
     )
+    notify: tuple[str, ...] = option(
+        ALERTS,
+        "Send the reported alerts to this Apprise URL, or to the one in env:NAME. Repeats.",
+        Takes("address", _address, "str"),
+        (),
+    )
+
+    @property
+    def is_unattended(self) -> bool:
+        """Whether a job watches live forecasts, so that today is today."""
+        return bool(self.seen or self.notify)

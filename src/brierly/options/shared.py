@@ -132,9 +132,9 @@ class Options(OptionSet):
     )
     updates: str | None = option(
         TIMES,
-        "With several forecasts of one id: all (default for files), first, last, or average "
-        "over time (default for journals).",
-        takes.one_of("all", "first", "last", "average"), needs=_NEEDS_ID,
+        "With several forecasts of one id: all (default for files), first, last, average over "
+        "the question's time, or active: over each forecaster's own time (default for journals).",
+        takes.one_of("all", "first", "last", "average", "active"), needs=_NEEDS_ID,
         all_rows=("first", "last"),
     )
     lead: float | None = option(
@@ -300,20 +300,24 @@ class Options(OptionSet):
     def names_forecasts(self) -> bool:
         return bool(self.holding("probabilities", "numbers"))
 
+    @property
+    def averages_updates(self) -> bool:
+        return self.updates in ("average", "active")
+
     def is_set(self, keyword: str) -> bool:
         return super().is_set(keyword) and (keyword, self.updates) != ("updates", "all")
 
     def check_combination(self) -> None:
         super().check_combination()
-        if self.updates == "average" and not self.issued:
+        if self.averages_updates and not self.issued:
             raise InputError(
-                "--updates average needs --issued: when each forecast was made.",
+                f"--updates {self.updates} needs --issued: when each forecast was made.",
                 code="option_needed",
                 option="issued",
             )
-        if self.updates == "average" and (self.events or self.follow_up):
+        if self.averages_updates and (self.events or self.follow_up):
             raise InputError(
-                "--updates average cannot be used with count rows or --follow-up.",
+                f"--updates {self.updates} cannot be used with count rows or --follow-up.",
                 code="option_clash",
                 option="updates",
             )

@@ -87,6 +87,8 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     note = "How often it happened, by what was said."
     note += " Rates allow for censoring; at risk: still followed at the horizon." * censored
     note += f" * Thin: in effect under {THIN} cases." * any(one.thin for one in shown)
+    if not censored and any(one.n % 1 for one in shown):
+        note += " Forecasts that were updated share their case by the time that they stood."
     note += words.more(len(shown), len(filled), "bins")
     return Table(header + ["At risk"] * censored, rows, note, sketch=_sketch(shown))
 

@@ -2,29 +2,29 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import median
 
 from brierly.errors import listed, quoted
-from brierly.present import entries, words
+from brierly.present import alerts, entries, words
 from brierly.present.monitor_tables import TABLES
-from brierly.present.page import Block, Figure, Heading, Problem, Table, Text
+from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import whole_percent
-from brierly.results.monitor import Alert, Kind, MonitorResult, Period, Status
+from brierly.results.monitor import MonitorResult, Obstacle, Period, Status
 
 __all__ = ["TABLES", "group_page", "page", "state"]
 
-_KINDS: dict[Kind, str] = {
-    "calibration_drift": "drift",
-    "standing_fault": "fault",
-    "skill_drop": "skill drop",
-    "outcomes_stopped": "stopped",
+_OBSTACLES: dict[Obstacle, str] = {
+    "few_forecasts": "too few",
+    "no_recent_forecasts": "silent",
+    "one_date": "one date",
 }
-_HAPPENED: dict[Kind, str] = {
-    "calibration_drift": "calibration has drifted",
-    "standing_fault": "calibration has been off from the start",
-    "skill_drop": "skill has dropped",
-    "outcomes_stopped": "outcomes have stopped arriving",
+_EXPLAINED = {
+    "unproven": '"Unproven": nothing has changed, but there is no clear gain since the start.',
+    "worse": '"Worse": nothing has changed, but the baseline has done better since the start.',
+    "too few": 'With "too few" forecasts, not even a gross fault would show yet.',
+    "silent": '"Silent": forecasts have stopped, so the figures are old.',
+    "one date": '"One date": most forecasts fall on the same date, so no change can show.',
 }
 _ORDER = {"alert": 0, "fine": 1, "too_little_data": 2}
 _POINTS = 8
@@ -33,9 +33,11 @@ _INTERVALS = "Ranges allow for clusters; unlike those of score, not for serial d
 
 def page(result: MonitorResult, most: int) -> Iterator[Block]:
     yield Text(_verdict(result), "verdict")
-    yield from _alerts(result, result.alerts, most)
+    yield from alerts.blocks(result, result.alerts, most)
     if still := [alert for alert in result.earlier_alerts if alert.ended is None]:
         yield Text(f"Reported earlier, and still going on: {words.counted(len(still), 'alert')}.")
+    if result.alerts and (silent := _silent(result)) and not _has_silence_alert(result):
+        yield Text(f"Forecasts have stopped{silent}.")
     yield from words.problems(result)
     if weak := [quoted(_name(result, one)) for one in result.groups if _is_unproven(one)]:
         where = f", for {listed(weak, 5)}" * (len(result.groups) > 1)
@@ -48,7 +50,7 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield from _groups(result, most)
     elif result.groups:
         yield from _details(result, result.groups[0], most)
-    if _grouped(result):
+    if result.is_grouped:
         yield Figure("rolling", {"group": True})
     if len(result.groups) > 1:
         yield Figure("rolling")
@@ -60,41 +62,59 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
 def group_page(result: MonitorResult, status: Status, most: int) -> Iterator[Block]:
     """One forecaster in one group: its alerts, rolling scores and calibration."""
     yield Text(f"{_name(result, status)}: {state(status)}.", "verdict")
-    yield from _alerts(result, result.alerts_of(status.forecaster, status.group), most)
+    yield from alerts.blocks(result, result.alerts_of(status.forecaster, status.group), most)
+    if status.last_due:
+        yield Text(f"The latest forecast was due on {alerts.when(result, status.last_due)}.")
     yield from _standing(result, status)
     yield Text(f"A total failure {_how_soon(result, status)}.")
     yield from _details(result, status, most)
 
 
 def _verdict(result: MonitorResult) -> str:
-    alerts, new = result.alerts, "new " * result.only_new
-    ongoing = [alert for alert in alerts if alert.ended is None]
-    if ongoing:
-        needs = "needs" if len(ongoing) == 1 else "need"
-        what = "; ".join(_in_brief(result, ongoing))
-        return f"{words.counted(len(ongoing), new + 'alert')} {needs} attention: {what}."
-    if alerts:
-        over = "has" if len(alerts) == 1 else "have"
-        return f"{words.counted(len(alerts), new + 'alert')} fired, and {over} since ended."
+    if result.alerts:
+        return alerts.in_brief(result)
+    opening = "No new alerts" if result.earlier_alerts else "No alerts"
+    for finding in result.findings:
+        if finding.code == "after_last_outcome":
+            return (
+                f"{opening} up to {alerts.when(result, result.made.as_of or '')}, but since then "
+                f"{words.counted(finding.count, 'forecast')} came due and got no outcome."
+            )
+    if silent := _silent(result):
+        return f"{opening}, but forecasts have stopped{silent}."
     if result.earlier_alerts:
         return "No new alerts."
-    states = Counter(status.state for status in result.groups if status.group)
     if all(status.state == "too_little_data" for status in result.groups):
+        if any(status.obstacle == "one_date" for status in result.groups):
+            return "It cannot tell: most of the forecasts fall on one date, so no change can show."
         return "No alerts, but it is too early to tell: not even a gross fault would show yet."
     if len(result.overall) == 1 and _is_worse(result.overall[0]):
         return f"No alerts, but since the start these forecasts do worse than {_rival(result)}."
+    states = Counter(status.state for status in result.groups if status.group)
     thin = states["too_little_data"]
-    rest = f"; {thin:,} of {states.total():,} groups have too little data to judge" * bool(thin)
+    rest = f"; {thin:,} of {states.total():,} groups have too little data to judge" if thin else ""
     return f"No alerts: nothing has changed by more than chance{rest}."
 
 
-def _in_brief(result: MonitorResult, alerts: Sequence[Alert]) -> Iterator[str]:
-    for kind, said in _HAPPENED.items():
-        if groups := [alert.group for alert in alerts if alert.kind == kind]:
-            names = dict.fromkeys(quoted(words.group_name(group)) for group in groups if group)
-            places = [f" in {listed(names, 3)}"] * bool(names)
-            places += [" across groups"] * (_grouped(result) and not all(groups))
-            yield said + " and".join(places)
+def _is_silent(status: Status) -> bool:
+    return status.obstacle == "no_recent_forecasts"
+
+
+def _has_silence_alert(result: MonitorResult) -> bool:
+    return any(alert.kind == "forecasts_stopped" for alert in result.alerts)
+
+
+def _silent(result: MonitorResult) -> str:
+    """Where forecasts have stopped, and when; or nothing."""
+    found = [status for status in result.groups if _is_silent(status)]
+    gone = {status.forecaster for status in found if not status.group}
+    found = [status for status in found if not (status.group and status.forecaster in gone)]
+    if not found:
+        return ""
+    last = max(status.last_due or "" for status in found)
+    names = listed((quoted(_name(result, status)) for status in found), 3)
+    where = "" if len(gone) == len(result.overall) else f" for {names}"
+    return f"{where}: the last was due on {alerts.when(result, last)}"
 
 
 def _is_unproven(status: Status) -> bool:
@@ -110,48 +130,23 @@ def _is_worse(status: Status) -> bool:
 
 def state(status: Status) -> str:
     if status.ongoing:
-        return ", ".join(_KINDS[kind].upper() for kind in status.ongoing)
+        return ", ".join(alerts.NAMES[kind].upper() for kind in status.ongoing)
     if status.state == "fine":
         return "worse" if _is_worse(status) else "unproven" if _is_unproven(status) else "fine"
-    return "too few"
-
-
-def _grouped(result: MonitorResult) -> bool:
-    return any(status.group for status in result.groups)
+    return _OBSTACLES[status.obstacle or "few_forecasts"]
 
 
 def _name(result: MonitorResult, status: Status) -> str:
     group = words.group_name(status.group)
     if len(result.overall) == 1:
         return group
-    return f"{status.forecaster}: {group}" if _grouped(result) else status.forecaster
-
-
-def _when(result: MonitorResult, time: str) -> str:
-    return time.partition("T")[0] if result.dated else f"time {time}"
-
-
-def _alerts(result: MonitorResult, alerts: Sequence[Alert], most: int) -> Iterator[Block]:
-    """Those that go on first, and the latest of each lot first."""
-    shown = sorted(alerts, key=lambda alert: alert.ended is None)[::-1][:most]
-    for alert in shown:
-        fired = f"Raised {_when(result, alert.time)}"
-        if alert.ended is not None:
-            yield Text(f"{alert.message} {fired}, ended {_when(result, alert.ended)}.")
-            continue
-        names = listed((quoted(words.group_name(group)) for group in alert.groups), 5)
-        reached = f" It has reached {names}." * bool(
-            alert.groups and alert.groups != (alert.group,)
-        )
-        yield Problem("error", f"{alert.message} {fired}.{reached}", label="Alert")
-    if len(shown) < len(alerts):
-        yield Text(words.more(len(shown), len(alerts), "alerts").strip(), "aside")
+    return f"{status.forecaster}: {group}" if result.is_grouped else status.forecaster
 
 
 def _rival(result: MonitorResult) -> str:
     if result.baseline != "past":
         return f"the baseline {quoted(result.baseline)}"
-    whose = "each group's" if _grouped(result) else "the"
+    whose = "each group's" if result.is_grouped else "the"
     return f"{whose} past {'rates' if result.rule == 'brier' else 'outcomes'}"
 
 
@@ -169,17 +164,24 @@ def _standing(result: MonitorResult, status: Status) -> Iterator[Block]:
     if status.whole:
         scale = f" Brier runs from 0 to {result.scale[-1]}." if result.scale else ""
         yield Text(
-            f"Since {_when(result, status.whole.start)}: {said(status.whole)} Skill is the gain "
-            f"over {_rival(result)}.{scale}"
+            f"Since {alerts.when(result, status.whole.start)}: {said(status.whole)} "
+            f"Skill is the gain over {_rival(result)}.{scale}"
         )
     if status.whole and status.recent and status.recent.n < status.whole.n:
-        yield Text(f"Lately, since {_when(result, status.recent.start)}: {said(status.recent)}")
+        span = " to ".join(
+            alerts.when(result, at) for at in (status.recent.start, status.recent.end)
+        )
+        yield Text(f"Lately, {span}: {said(status.recent)}")
 
 
 def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
     def urgency(status: Status) -> tuple[int, bool, float]:
         skill = status.recent.skill.value if status.recent else None
-        return _ORDER[status.state], not _is_unproven(status), -1e300 if skill is None else skill
+        return (
+            0 if _is_silent(status) else _ORDER[status.state],
+            not _is_unproven(status),
+            -1e300 if skill is None else skill,
+        )
 
     listing = [s for s in result.groups if s.group or len(result.overall) > 1]
     shown = sorted(listing, key=urgency)[:most]
@@ -195,19 +197,15 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
             cells.append(words.span(recent.skill, whole_percent).replace("% to", " to"))
         usual = words.value(status.whole.skill if status.whole else None, whole_percent)
         rows.append([_name(result, status), state(status), *cells, usual])
-    whose = "group's" if _grouped(result) else "forecaster's"
+    whose = "group's" if result.is_grouped else "forecaster's"
     yield Heading(f"Each {whose} {words.last(result.window)}")
     note = (
         f"The worst come first. Skill is the gain over {_rival(result)}, and "
         '"Ever" is that since the start. Low skill with no alert can be chance, or hard questions.'
-        + ' "Unproven": nothing has changed, but there is no clear gain since the start.'
-        * any(state(status) == "unproven" for status in shown)
-        + ' "Worse": nothing has changed, but the baseline has done better since the start.'
-        * any(map(_is_worse, shown))
-        + ' With "too few" forecasts, not even a gross fault would show yet.'
-        * any(status.state == "too_little_data" for status in shown)
-        + words.more(len(shown), len(listing), "lines")
     )
+    states = set(map(state, shown))
+    note = " ".join([note, *(said for name, said in _EXPLAINED.items() if name in states)])
+    note += words.more(len(shown), len(listing), "lines")
     yield Table([*header, words.range_title(result), "Ever"], rows, note, labels=2)
     if late := sorted((s for s in listing if s.overdue and s.group), key=lambda s: -s.overdue):
         counts = {quoted(words.group_name(status.group)): status.overdue for status in late}
@@ -237,7 +235,7 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
         yield Figure("rolling", {**group, "forecaster": status.forecaster})
     for one in status.calibration[:4]:
         of = f" of {quoted(one.category)}" if one.category else ""
-        yield Heading(f"Calibration{of}, since {_when(result, one.start)}")
+        yield Heading(f"Calibration{of}, since {alerts.when(result, one.start)}")
         yield entries.reliability(result, one.bins, most)
 
 
@@ -274,13 +272,13 @@ def _reach(result: MonitorResult) -> Iterator[str]:
     if len(result.groups) == 1:
         yield f"A total failure ({failure}) {_how_soon(result, result.groups[0])}."
         return
-    seen = [s for s in result.groups if s.failure_delay and bool(s.group) == _grouped(result)]
+    seen = [s for s in result.groups if s.failure_delay and bool(s.group) == result.is_grouped]
     if not seen:
         yield "There is no skill to lose yet, so a total failure would not show."
         return
     forecasts = median(status.failure_delay or 0 for status in seen)
     days = median([status.failure_days for status in seen if status.failure_days] or [0])
-    typical = "in a typical group" if _grouped(result) else "for a typical forecaster"
+    typical = "in a typical group" if result.is_grouped else "for a typical forecaster"
     delay = _delay(result, forecasts, days)
     yield f"A total failure ({failure}) would show {typical} in about {delay}."
     if len(result.overall) == 1 and result.overall[0].failure_delay:

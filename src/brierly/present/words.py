@@ -64,7 +64,10 @@ def rough_skill(value: float | None) -> str:
 
 
 def count(value: float | None) -> str:
-    return NONE if value is None else f"{value:,.1f}".removesuffix(".0")
+    """A forecast that stood briefly is a small part of a case, and not none."""
+    if value is None:
+        return NONE
+    return "<0.1" if 0 < value < 0.05 else f"{value:,.1f}".removesuffix(".0")
 
 
 def counted(value: float, noun: str) -> str:

@@ -11,8 +11,11 @@ from brierly.stats.arrays import Floats
 from brierly.stats.calibration.bins import Bin
 from brierly.stats.inference.estimate import Estimate
 
-Kind = Literal["calibration_drift", "standing_fault", "skill_drop", "outcomes_stopped"]
+Kind = Literal[
+    "calibration_drift", "standing_fault", "skill_drop", "outcomes_stopped", "forecasts_stopped"
+]
 State = Literal["alert", "fine", "too_little_data"]
+Obstacle = Literal["few_forecasts", "no_recent_forecasts", "one_date"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,7 @@ class Status:
     the overall entry, so that it hides no group's own state. A total failure would show in about
     `failure_delay` forecasts, which at the latest pace take `failure_days`; None means that
     there is no skill to lose. `overdue` forecasts have no outcome after the grace period.
+    `last_due` is when the latest forecast was due, and `obstacle` why a fault would not show.
     """
 
     forecaster: str
@@ -84,6 +88,8 @@ class Status:
     failure_delay: int | None
     failure_days: float | None
     calibration: tuple[Reliability, ...]
+    last_due: str | None
+    obstacle: Obstacle | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -154,6 +160,10 @@ class MonitorResult(Result):
     @property
     def overall(self) -> tuple[Status, ...]:
         return tuple(status for status in self.groups if not status.group)
+
+    @property
+    def is_grouped(self) -> bool:
+        return any(status.group for status in self.groups)
 
     def alerts_of(self, forecaster: str, group: Group) -> list[Alert]:
         """Every alert, earlier or new, that concerns this forecaster in this group."""

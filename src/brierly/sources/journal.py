@@ -20,6 +20,7 @@ from brierly.sources.frames import from_polars
 from brierly.sources.source import Layout
 
 YES_NO = "yes/no"
+_TICK = timedelta(microseconds=1)
 _IS_YES_NO = pl.col("categories") == YES_NO
 # No tag can have a colon in its name.
 _FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
@@ -49,6 +50,10 @@ def open_journal(
         raise InputError(f"{name} has no forecasts yet. Add one with `brierly journal add`.")
     if (written_out := CATEGORY_PREFIX + "yes") in frame:
         frame = frame.with_columns(prob=pl.when(_IS_YES_NO).then(written_out))
+    notes = [f"{name} is a journal; its rows are numbered as its entries."]
+    frame = _without_backdating(frame, notes)
+    if options.needs_time:
+        frame = _with_history_in_place(frame, notes)
     implied = _roles(frame, options)
     if frame.select(
         (pl.col("resolved").is_null() & (pl.col("issued") > pl.col("due"))).any()
@@ -62,7 +67,6 @@ def open_journal(
         # In a table "A" and "a" are one label; in a journal they are two questions.
         frame = frame.with_columns(pl.col("entry").first().over("id").alias(_FIRST_ENTRY))
         implied["id"] = ["id", _FIRST_ENTRY]
-    notes = [f"{name} is a journal; its rows are numbered as its entries."]
     if not (options.prob or options.odds):
         asked = frame
         if options.where:
@@ -87,6 +91,44 @@ def _source(
     store = replace(from_polars(frame.drop(OFFERED), name), numbers=numbers, notes=tuple(notes))
     layout = Layout(name, store.columns, frozenset(), reading, None)
     return JournalSource(layout, (store,), (), journal)
+
+
+def _without_backdating(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """A claim made later must not dilute a forecast that the journal timed."""
+    if frame["claimed"].n_unique() < 2:
+        return frame
+    issued, pair = pl.col("issued"), ["id", pl.col("forecaster").str.to_lowercase()]
+    timed = issued.filter(~pl.col("claimed")).min().over(pair)
+    is_backdated = (issued < timed) & (pl.col("recorded") > timed)
+    if count := frame.select(is_backdated.sum()).item():
+        notes.append(
+            "Forecasts that were dated back to before their forecaster's first timed one "
+            f"({count:,}) have no weight."
+        )
+        # Of two forecasts at one time the later row counts, so these go first.
+        frame = frame.sort(~is_backdated.fill_null(False), maintain_order=True)
+        return frame.with_columns(issued=pl.when(is_backdated).then(timed).otherwise(issued))
+    return frame
+
+
+def _with_history_in_place(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """With no due date or time of its outcome, an imported question would lie on today."""
+    if not frame["due"].has_nulls():
+        return frame
+    recorded, resolved, day = pl.col("recorded"), pl.col("resolved"), timedelta(days=1)
+    last_day = pl.col("issued").max().over("id").dt.truncate("1d") + day - _TICK
+    is_history = (
+        pl.col("due").is_null()
+        & resolved.is_between(recorded.max().over("id"), recorded.min().over("id") + day)
+        & (last_day < recorded.min().over("id"))
+    )
+    if count := frame.select(pl.col("id").filter(is_history).n_unique()).item():
+        notes.append(
+            f"Questions imported with no due date or time of their outcome ({count:,}) are placed "
+            "on the day of their last forecast."
+        )
+        return frame.with_columns(resolved=pl.when(is_history).then(last_day).otherwise(resolved))
+    return frame
 
 
 def _due(due: pl.Series) -> pl.Series:
@@ -115,7 +157,7 @@ def _roles(frame: pl.DataFrame, options: Options) -> dict[str, Any]:
     if frame["issued"].count():
         implied["issued"] = "issued"
         if options.lead is None:
-            implied["updates"] = "average"
+            implied["updates"] = "active" if "forecaster" in implied else "average"
     return implied
 
 

@@ -165,22 +165,23 @@ def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]
         np.fmin.at(opening, question, issued)
         issued = np.where(undated, np.nan_to_num(opening)[question], issued)
     history = (question, faults.authors(forecasts), issued)
-    if rule == "average":
-        shares = updates.time_shares(*history, window_ends(forecasts))
+    if options.lead is None and options.averages_updates:
+        shares = updates.time_shares(*history, window_ends(forecasts), own_time=rule == "active")
         stands = shares.share + shares.absent > 0
         if not (shares.share[stands] == 1).all():
             forecasts = replace(forecasts, share=shares.share, absent=shares.absent)
     elif options.lead is not None:
-        stands = updates.standing_at(*history, window_ends(forecasts), options.lead)
+        stands = updates.standing_at(*history, window_ends(forecasts, 0), options.lead)
     else:
         stands = (updates.first if rule == "first" else updates.last)(*history)
     return forecasts.take(stands), stands
 
 
-def window_ends(forecasts: Forecasts) -> Floats | None:
-    """When each row's question was due or, where it has no due date, resolved."""
+def window_ends(forecasts: Forecasts, day: float = 1.0) -> Floats | None:
+    """When each row's question was due or, where it has no due date, resolved.
+
+    A bare date lasts for this much of its `day`: a lead counts back from the date itself.
+    """
     due, resolved = forecasts.time, forecasts.resolved
-    if due is None or resolved is None:
-        either = due or resolved
-        return None if either is None else either.days
-    return np.where(due.missing, resolved.days, due.days)
+    end = due.or_else(resolved) if due and resolved else due or resolved
+    return None if end is None else end.days + day * end.date_only

@@ -15,7 +15,7 @@ from brierly.stats.inference.intervals import ONE_UNIT, critical_value
 from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 _SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
 # A fit on about this many pooled cells leaves a long tally one step from its own.
@@ -49,6 +49,7 @@ class Lines:
         )
         one_class = (first_event > last_event) | (first_other > last_other)
         overlap = ~one_class & (first_event < last_other) & (first_other < last_event)
+        overlap &= _has_overlapping_cases(sums, groups)
         starts = {
             "intercept": np.where(one_class, np.nan, [[0.0]]),
             "slope": np.where(overlap, [[0.0], [1.0]], np.nan),
@@ -94,6 +95,23 @@ class Lines:
                 .undefined(self.one_class, ONE_CLASS)
             )
         return found
+
+
+def _has_overlapping_cases(sums: Array, groups: Segments) -> Bools | bool:
+    """A forecast that stood briefly is a sliver of a case. A slope that only slivers keep from
+    being infinite would look firm, so each class starts where it reaches half a case."""
+    if sums.dtype.kind != "f":
+        return True
+    mass = sums[EVENTS] + sums[OTHERS]
+    cases = sums[CASES] if len(sums) > CASES else mass
+    if not ((cases > 0) & (cases < 0.5)).any():
+        return True
+    per_mass = np.divide(cases, mass, out=np.zeros(len(mass)), where=mass > 0)
+    (first_event, last_event), (first_other, last_other) = (
+        _ends((groups.running(own) >= 0.5) & (groups.later(own) + own >= 0.5), groups)
+        for own in (sums[EVENTS] * per_mass, sums[OTHERS] * per_mass)
+    )
+    return np.asarray((first_event < last_other) & (first_other < last_event))
 
 
 def _ends(marks: Bools, groups: Segments) -> tuple[Array, Array]:

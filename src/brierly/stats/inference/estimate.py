@@ -119,7 +119,7 @@ def or_none(values: Floats) -> Sequence[Any]:
 def tidy(counts: Floats) -> list[float]:
     """Numbers of cases, each an integer unless time shares or weights have split cases."""
     whole = np.rint(counts)
-    is_whole, exact = np.abs(counts - whole) < 1e-6, whole.astype(np.int64)
+    is_whole, exact = np.abs(counts - whole) <= 1e-6 * (whole > 0), whole.astype(np.int64)
     found = exact if is_whole.all() else np.where(is_whole, exact.astype(object), counts)
     listed: list[float] = found.tolist()
     return listed

@@ -66,25 +66,36 @@ def standing_at(
     return _marked(in_time[standing], len(issued))
 
 
-def time_shares(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Shares:
-    """The weights of the time average over each question's scheduled window."""
+def time_shares(
+    question: Ints, forecaster: Ints, issued: Floats, due: Floats | None, own_time: bool = False
+) -> Shares:
+    """The weights of the time average over each question's scheduled window.
+
+    With `own_time`, each forecaster's window opens when they join, so nobody is absent.
+    """
     stood = spans(question, forecaster, issued, due)
     share, absent = np.zeros((2, len(issued)))
     share[stood.rows] = stood.end - stood.start
-    absent[stood.rows] = stood.first * stood.start
+    if own_time:
+        present = (1 - stood.start[stood.first])[np.cumsum(stood.first) - 1]
+        share[stood.rows] /= np.where(present > 0, present, 1)
+    else:
+        absent[stood.rows] = stood.first * stood.start
     return Shares(share, absent)
 
 
 def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Spans:
     """When each row stood in the window from its question's first forecast to its due date.
 
-    The last forecast stands to the end, and alone fills an empty window.
+    The last forecast stands to the end, and alone fills an empty window. If the question was due
+    before it opened, each forecaster's first does: an update after the due date has no weight.
     """
     opening = -_largest(question, -issued)
     length = _closing(question, issued, due) - opening
     start = np.divide(issued - opening, length, out=np.zeros(len(issued)), where=length > 0)
     histories = _histories(question, forecaster, issued)
     start = np.minimum(start[histories.rows], 1.0)
+    start[(length[histories.rows] < 0) & ~histories.opens] = 1.0
     end = np.where(histories.closes, 1.0, np.roll(start, -1))
     return Spans(histories.rows, start, end, histories.opens)
 

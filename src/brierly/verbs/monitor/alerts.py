@@ -37,7 +37,7 @@ class Reporter:
     def group(self, code: int | None) -> Group:
         return {} if code is None or self.key is None else self.key.value(code)
 
-    def _place(self, code: int | None) -> str:
+    def place(self, code: int | None) -> str:
         if self.key is None:
             return ""
         return " across groups" if code is None else f" in {quoted(self.key.label(code))}"
@@ -61,7 +61,7 @@ class Reporter:
             if self.categories and found.direction in ("too_low", "too_high"):
                 category = self.categories[1 if found.category is None else found.category]
             who = f" for {quoted(name)}" if self.several else ""
-            where = who + self._place(found.group)
+            where = who + self.place(found.group)
             alert = Alert(
                 forecaster=name,
                 group=self.group(found.group),
@@ -101,7 +101,7 @@ class Reporter:
                 kind=found.kind,
                 time=calendar.text(found.time),
                 message="Outcomes stopped arriving"
-                f"{' in several groups' if across else self._place(found.group)}: "
+                f"{' in several groups' if across else self.place(found.group)}: "
                 f"{words.counted(found.missing, 'forecast')} due since "
                 f"{calendar.day(found.start)} had none by {calendar.day(found.time)}.",
                 start=calendar.text(found.start),

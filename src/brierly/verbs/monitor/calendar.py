@@ -44,7 +44,10 @@ class Calendar:
         calendar = cls(clock[:0], bool((clock.date_only | clock.missing).all()), math.nan)
         if options.as_of and today is not None:
             return replace(calendar, now=calendar.end_of(today))
-        return replace(calendar, now=float(np.nanmax(calendar.read(known))))
+        now = float(np.nanmax(calendar.read(known)))
+        if options.is_unattended and not clock.numeric:
+            now = max(now, calendar.typed("today", "--as-of", options))
+        return replace(calendar, now=now)
 
     def read(self, clock: Clock) -> Floats:
         return clock.dates if self.whole_days else clock.days

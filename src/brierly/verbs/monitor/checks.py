@@ -87,7 +87,8 @@ def findings(
                 "by the same time are in, or late: the first to arrive can be a biased lot."
             )
             yield shared.about(used, waiting, "waiting", "warning", message)
-    if not (stopped or options.as_of or calendar.clock.numeric) and pending.time is not None:
+    knows_today = options.as_of or options.is_unattended or calendar.clock.numeric
+    if not (stopped or knows_today) and pending.time is not None:
         due = calendar.read(pending.time)
         unwatched = (due > calendar.now) & (due + options.grace < time.time() / 86_400)
         if unwatched.any():

@@ -15,12 +15,15 @@ from brierly.evaluation.load import Loaded, load
 from brierly.evaluation.row_scores import row_scores
 from brierly.options.keywords import with_options
 from brierly.options.monitor import MonitorOptions
+from brierly.present.alerts import message
 from brierly.results.monitor import FalseAlarms, Kind, MonitorResult, Series, State, Status
 from brierly.stats import drift
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor import checks, detect
+from brierly.verbs.monitor.activity import Activity, activity_of, silences
 from brierly.verbs.monitor.alerts import Raised, Reporter
 from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
+from brierly.verbs.monitor.notify import Recipients
 from brierly.verbs.monitor.scores import Scorer, Scores
 from brierly.verbs.monitor.seen import Seen
 
@@ -52,11 +55,14 @@ def monitor(source: Any, **options: Any) -> MonitorResult:
 
 @contextmanager
 def monitoring(source: Any, **options: Any) -> Iterator[MonitorResult]:
-    """`monitor`, but alerts are added to the file `seen` only once the block has ended well."""
+    """`monitor`, but alerts are sent once the block has ended well, and only then are seen."""
     job = checks.begun(source, options)
     seen = None if job.options.seen is None else Seen.read(Path(job.options.seen).expanduser())
+    recipients = Recipients.of(job.options.notify)
     result = _result(load(job, shared=False), seen)
     yield result
+    if result.alerts and job.options.notify:
+        recipients.send(*message(result))
     if seen is not None:
         seen.add(result.alerts, result.made.inputs)
 
@@ -83,10 +89,18 @@ def _result(loaded: Loaded[MonitorOptions], seen: Seen | None) -> MonitorResult:
     raised = list(reporter.stoppages(options))
     for name, found in watched.items():
         raised += reporter.of_forecaster(name, found.alerts)
+    pending = dict(loaded.checked.selection.pending.by_forecaster())
+    pending = {name: _with_forecast(rows) for name, rows in pending.items()}
+    activity = {
+        name: activity_of(rows, pending.get(name), calendar, options.grace)
+        for name, rows in own.items()
+    }
+    if options.is_unattended:
+        raised += silences(activity, reporter)
     raised.sort(key=lambda one: one.time)
 
     progress.tell("Scoring")
-    statuses, rolling = _groups(loaded, own, watched, raised, reporter)
+    statuses, rolling = _groups(loaded, own, watched, activity, raised, reporter)
     is_new = [one.time > since and (seen is None or one.alert not in seen) for one in raised]
     rows = {"rows": partial(_row_scores, own or dict(used.by_forecaster()), calendar)}
     stopped = any("outcomes_stopped" in status.ongoing for status in statuses)
@@ -118,6 +132,7 @@ def _groups(
     loaded: Loaded[MonitorOptions],
     own: dict[str, Forecasts],
     watched: dict[str, detect.Watched],
+    activity: dict[str, dict[int | None, Activity]],
     raised: list[Raised],
     reporter: Reporter,
 ) -> tuple[tuple[Status, ...], tuple[Series, ...]]:
@@ -142,7 +157,9 @@ def _groups(
         scores, sensitivity = scored[name, code], watched[name].sensitivity.get(code)
         kinds = tuple(dict.fromkeys(ongoing[name, code] + ongoing[None, code]))
         too_little = scores.whole is None or sensitivity is None or sensitivity.too_little
-        state: State = "alert" if kinds else "too_little_data" if too_little else "fine"
+        active = activity[name].get(code)
+        obstacle = active.obstacle(too_little) if active else "few_forecasts"
+        state: State = "alert" if kinds else "too_little_data" if obstacle else "fine"
         delay = sensitivity.failure_delay if sensitivity else None
         status = Status(
             forecaster=name,
@@ -155,6 +172,8 @@ def _groups(
             failure_delay=delay,
             failure_days=(delay and delay * watched[name].pace[code]) or None,
             calibration=scores.calibration,
+            last_due=calendar.text(active.last) if active else None,
+            obstacle=obstacle,
         )
         statuses.append(status)
     return tuple(statuses), tuple(rolling)

@@ -116,6 +116,8 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     is_open = options.updates is None and options.lead is None
     if is_open and options.issued and options.id and "total" not in job.roles.single:
         keywords["updates"] = "last" if options.follow_up else "average"
+    if options.updates == "active":
+        keywords["updates"] = "average"  # A ranking has its own way to allow for joining late.
     if keywords == options.as_keywords():
         return job
     options = RankOptions.of(keywords)

@@ -19,8 +19,11 @@ HELP = {
     "skill_high": "The upper end of the interval for skill.",
     "alert": "1 while an alert of this kind goes on.",
     "enough_data": "1 if there are enough forecasts for a gross fault to show.",
+    "forecasts_stopped": "1 if there has been no forecast for longer than ever before.",
     "outcomes_overdue": "Forecasts that have no outcome after the grace period.",
 }
+# That one is raised only with --seen or --notify, and has a gauge of its own.
+_KINDS = [kind for kind in get_args(Kind) if kind != "forecasts_stopped"]
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 Sample = tuple[str, Mapping[str, str], float | None]
@@ -62,7 +65,8 @@ def _samples(now: Overview, result: MonitorResult | None) -> Iterator[Sample]:
                 yield "skill", labels, skill.value
                 yield "skill_low", labels, skill.low
                 yield "skill_high", labels, skill.high
-        for kind in get_args(Kind):
+        yield "forecasts_stopped", who, status.obstacle == "no_recent_forecasts"
+        for kind in _KINDS:
             yield "alert", who | {"kind": kind}, kind in status.ongoing
         yield "enough_data", who, status.state != "too_little_data"
         yield "outcomes_overdue", who, status.overdue

@@ -15,7 +15,7 @@ from brierly.correction import to_json
 from brierly.errors import InputError, quoted
 from brierly.journal import Journal
 from brierly.options import Options
-from brierly.present import charts, monitor, report, saving, tables, words
+from brierly.present import alerts, charts, monitor, report, saving, tables, words
 from brierly.present.page import Block, Figure, Problem, Text, page_of
 from brierly.results.base import Result
 from brierly.results.monitor import MonitorResult, Status
@@ -33,7 +33,7 @@ Draw = Callable[[Iterable[Block] | None], Markup]
 _MOST_LINES = 100
 _ROWS_A_PAGE = 200
 _MOST_TILES = 200
-_STATES = {"alert": "Need attention", "fine": "No alert", "too_little_data": "Too little data"}
+_STATES = {"alert": "Need attention", "fine": "No alert", "too_little_data": "Cannot tell"}
 _NAMES = {
     "reliability_resolution": "Reliability and resolution",
     "roc": "ROC curve",
@@ -225,4 +225,7 @@ def _board(result: Result) -> dict[str, tuple[str, int, list[Tile]]]:
 def _tile(result: MonitorResult, status: Status) -> Tile:
     recent = status.recent
     figures = f"Skill lately {words.value(recent.skill, words.percent)}" if recent else "No scores"
+    if status.last_due:
+        last = f"Last due {alerts.when(result, status.last_due)}"
+        figures = last if status.obstacle == "no_recent_forecasts" else f"{figures} · {last}"
     return Tile(_key(status), _name(result, status), monitor.state(status).lower(), figures)
