@@ -116,6 +116,12 @@ def years(rng, count=12, correlation=0.12, by_grade=False, shift=0.0, start=0):
     return prob, rate, year * 1.0, grade if by_grade else None, cases * 1.0
 
 
+def obligors(rng):
+    """The years of grades, with a row for each of a fifth as many obligors."""
+    prob, time = np.tile(np.repeat(GRADES, OBLIGORS // 5), 12), np.repeat(np.arange(12), 6260)
+    return prob, (rng.random(len(prob)) < together(rng, prob, time, 0.12)) * 1.0, time * 1.0
+
+
 def shared_days(rng, size, correlation, groups=None, span=1):
     """`size` rows a day, and one factor for each `span` days, which all groups share."""
     prob, day = expit(log_odds(rng)), np.arange(ROWS) // size
@@ -141,7 +147,8 @@ def numeric_days(rng, size=50):
 DEPENDENT = {
     "12 years of grades, correlation 0.12": years,
     "the same, by grade": partial(years, by_grade=True),
-    "the same, correlation 0.02": partial(years, correlation=0.02),
+    "12 years of grades, correlation 0.02": partial(years, correlation=0.02),
+    "12 years of grades, a row for each of 6,260 obligors": obligors,
     "40 years of grades, correlation 0.12": partial(years, count=40),
     "10 rows a day, correlation 0.2": partial(shared_days, size=10, correlation=0.2),
     "50 rows a day, correlation 0.03": partial(shared_days, size=50, correlation=0.03),

@@ -81,6 +81,10 @@ def test_outcomes_that_move_together_seldom_alert(name):
     assert sim.alerted(sim.simulate(sim.DEPENDENT[name], 60)) <= 0.10
 
 
+def test_a_vast_step_buys_no_low_threshold():
+    assert thresholds(np.full(3, 1e6), np.full(3, 0.05 / 5000)).min() == pytest.approx(np.log(50))
+
+
 def test_losses_that_move_together_seldom_alert():
     assert sim.alerted(sim.simulate(sim.numeric_days, 40, sim.loss_alerts)) <= 0.05
 

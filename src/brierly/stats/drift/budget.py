@@ -76,6 +76,8 @@ def released(added: Ints) -> Floats:
 def thresholds(rows: Floats, per_row: Floats) -> Floats:
     """The evidence, in natural logs, that a change starting at each step must gather."""
     credit = SPACING * np.diff(np.cumsum(rows) // SPACING, prepend=0)
+    # A step is one look, however many rows it has: a vast one must not buy a low threshold.
+    credit = np.minimum(credit, OPENING)
     credit[0] += OPENING
     with np.errstate(divide="ignore"):
         return -np.log(credit * per_row)
