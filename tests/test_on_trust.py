@@ -3,10 +3,12 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 from pytest import approx
 
 import brierly
+from tests.alike import assert_alike
 from tests.commands import run
 
 RAIN = "p,mm / 0.8,3.2 / 0.3,0 / 0.9,{} / 0.1,0"
@@ -112,6 +114,7 @@ def test_a_gap_is_refused_until_it_is_named(write, text, options, named, remedy,
 @pytest.mark.parametrize(
     ("text", "options", "advice", "kept", "expected"),
     [
+        ("q0.1,q0.5,q0.9,y / 0,5,10,5 / 10,15,20,15", "--members q0*", "--quantiles .*", "", 2 / 3),
         (BETS.format("other"), "--positive won", '--outcome ".*"', "", 0.2375),
         ("pred_class,confidence,label / 1,0.8,1 / 0,0.7,0 / 0,0.9,0", "", "--prob .*", "", 7 / 150),
         (
@@ -193,6 +196,77 @@ def test_a_plans_horizon_passes_only_in_a_known_unit(write, column, horizon, sta
     is_wrong = "horizon_mismatch" in [finding.code for finding in result.findings]
     is_open = "declared_horizon" in [gap.name for gap in result.worksheet.not_checked]
     assert standing == ("wrong" if is_wrong else "open" if is_open else "passed")
+
+
+def warnings(result):
+    return {finding.code for finding in result.findings if finding.severity == "warning"}
+
+
+@pytest.mark.parametrize("batch_rows", [None, 1])
+def test_each_label_of_the_non_event_is_counted(write, batch_rows):
+    path = write("p,y / 0.8,H / 0.3,D / 0.1,A / 0.1,a / 0.2,A / ,D")
+    result = brierly.score(path, positive="H", batch_rows=batch_rows)
+    assert '1 "D", 3 "A" = no event' in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("batch_rows", [None, 2])
+def test_percentages_that_fit_better_as_fractions(write, batch_rows):
+    path = write("price,result / 80,yes / 35,no / 0.90,yes / 0.30,no")
+    result = brierly.score(path, prob="price", percent=True, batch_rows=batch_rows)
+    assert "percent_or_fraction" in warnings(result) and "as fractions" in " ".join(
+        str(result).split()
+    )
+
+
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize(("scale", "is_doubted"), [(1, True), (100, False), (30, False)])
+def test_real_percentages_under_1_stay_fine(scale, is_doubted, counted):
+    rng = np.random.default_rng(5)
+    given = rng.random(3000)
+    cases = 20 if counted else 1
+    happened = rng.binomial(cases, given / scale)
+    table = {"events": happened, "n": np.full(3000, cases)} if counted else {"y": happened}
+    result = brierly.score({"p": given} | table, percent=True, simulations=0)
+    assert ("percent_or_fraction" in warnings(result)) == is_doubted
+
+
+def test_an_unused_follow_up_is_pointed_out(data):
+    path, roles = data / "breast_cancer.csv", {"prob": "pred5", "outcome": "status"}
+    assert "--follow-up rfstime" in " ".join(str(brierly.score(path, **roles)).split())
+    followed = brierly.score(path, follow_up="ryear", horizon=5, **roles)
+    assert "unused_follow_up" not in warnings(followed)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "expected"),
+    [("status,time", "12", True), ("y,time", "12", False), ("status,time", "2024-01-05", False)],
+)
+def test_a_time_is_follow_up_only_beside_a_status(write, header, cell, expected):
+    result = brierly.score(write(f"p,{header} / 0.8,1,{cell}"), outcome=header.split(",")[0])
+    assert ("unused_follow_up" in warnings(result)) == expected
+
+
+def test_confidence_that_is_named_gets_a_warning(write):
+    path = write("pred_class,confidence,label / 1,0.8,1 / 0,0.7,0 / 0,0.9,0")
+    assert "confidence" in warnings(brierly.score(path, prob="confidence"))
+
+
+@pytest.mark.parametrize("ids", [("aB3", "Ab3"), ("q1", "Q1")])
+def test_ids_that_differ_in_case_and_disagree_are_two(write, ids):
+    rows = f"id,p,y / {ids[0]},0.9,1 / {ids[1]},0.2,0 / zz,0.3,0 / zz,0.3,0 / k,0.6,1"
+    whole, parts = (brierly.score(write(rows), id="id", batch_rows=n).to_dict() for n in (None, 1))
+    assert whole["rows"]["used"] == 5
+    assert_alike(parts["results"], whole["results"], 1e-12)
+    assert brierly.score(write(rows), id="id", updates="last").rows.used == 4
+    agreeing = write(rows.replace("0.2,0", "0.2,1"))
+    assert brierly.score(agreeing, id="id", updates="last").rows.used == 3
+
+
+def test_members_in_a_long_table(write):
+    rows = "q,m,value,y / A,1,0,2 / A,2,1,2 / A,3,5,2 / B,1,10,12 / B,2,11,12 / B,3,15,12"
+    roles = "--members value --outcome y --id q"
+    assert "--long COLUMN" in score(write(rows), roles).err
+    assert main_score(score(write(rows), f"{roles} --long m")) == approx(8 / 9)
 
 
 def test_audit_finds_gaps_too(write):

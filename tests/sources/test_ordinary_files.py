@@ -24,7 +24,8 @@ from pytest import approx
 import brierly
 from brierly.errors import InputError
 from brierly.journal.store import sqlite_uri
-from brierly.sources import Upload, open_source
+from brierly.sources import Upload, open_source, text
+from brierly.sources.blocks import regular
 
 TABLE = {"p": [0.8, 0.3, 0.1], "y": [1, 0, 0]}
 CSV = b"p,y\n0.8,1\n0.3,0\n0.1,0\n"
@@ -51,16 +52,25 @@ def test_line_breaks_in_cells_do_not_pile_up(tmp_path, monkeypatch, end):
     assert scored(path, batch_rows=3000).rows.used == 30
 
 
+def test_an_open_quote_is_found_in_few_looks(write, monkeypatch):
+    looks = []
+    monkeypatch.setattr(text, "regular", lambda *given: looks.append(1) or regular(*given))
+    source = open_source(write('n,p / a,1 / "b,1' + " / c,1" * 100_000))
+    with pytest.raises(InputError, match="row 3: a cell opens with a quote"):
+        list(source.parts(10))
+    assert len(looks) < 40
+
+
 @pytest.mark.parametrize(
-    "text",
+    "rows",
     [
         '"p" "y" / "1" 0.8 1 / "2" 0.3 0 / "3" 0.1 0',
         '"p","y" / "Ann",0.8,1 / "Bo",0.3,0 / "Cy",0.1,0',
         "p\ty / 1\t0.8\t1 / 2\t0.3\t0 / 3\t0.1\t0",
     ],
 )
-def test_row_names_of_r(write, text):
-    assert brier(write(text)) == RIGHT
+def test_row_names_of_r(write, rows):
+    assert brier(write(rows)) == RIGHT
 
 
 def test_unquoted_decimal_commas_are_no_row_names(write):

@@ -67,7 +67,11 @@ def folded(names: pl.Series) -> pl.Series:
 
 
 def to_labels(
-    cells: pl.Series, missing: tuple[str, ...], decimal: str | None, markers: bool = True
+    cells: pl.Series,
+    missing: tuple[str, ...],
+    decimal: str | None,
+    markers: bool = True,
+    exact: bool = False,
 ) -> Labels:
     if cells.dtype == pl.Boolean:
         codes: Integers = _filled(cells.cast(pl.Int8))
@@ -81,7 +85,7 @@ def to_labels(
     gaps = is_marker(text, missing, markers)
     if numbers := marker_values(missing):
         gaps |= names.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
-    return _merged(names.set(gaps, None), codes)
+    return _merged(names.set(gaps, None), codes, exact)
 
 
 def spellings(cells: pl.Series) -> dict[str, str]:
@@ -124,9 +128,9 @@ def _canonical(text: pl.Series, decimal: str | None, as_name: bool = False) -> p
     return text.str.to_lowercase().zip_with(truth, text) if truth.any() else text
 
 
-def _merged(names: pl.Series, codes: Integers) -> Labels:
+def _merged(names: pl.Series, codes: Integers, exact: bool) -> Labels:
     """Merge the names that differ only in spelling, under the commonest spelling, and sort them."""
-    frame = pl.DataFrame({"name": names, "key": folded(names)})
+    frame = pl.DataFrame({"name": names, "key": names if exact else folded(names)})
     frame = frame.with_row_index("old").drop_nulls("key")
     values = frame["key"].cast(pl.Float64, strict=False)
     order = ["key"] if values.has_nulls() else ["value", "key"]

@@ -225,7 +225,7 @@ def _outcome_codes(outcome: Any, categories: tuple[str, ...] | None) -> Array:
 
     table = open_source({"outcome": outcome}, Reading()).read(("outcome",))
     if categories is None:
-        codes, _ = outcomes.of_event(table, "outcome", Options())
+        codes = outcomes.of_event(table, "outcome", Options())[0]
     else:
         codes = outcomes.of_categories(table, "outcome", categories, Options())
     if table.height < len(outcome) or (codes < 0).any():

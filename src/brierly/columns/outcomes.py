@@ -1,6 +1,7 @@
 """What happened in each row, as a category's number. The event is never guessed."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -35,8 +36,8 @@ _SAYS_CENSORED = re.compile(r"(?i)(^|[\W_]|is)(cens(or(ed|ing)?)?|cnsr|alive|sur
 MOST_CASES = 2.0**53
 
 
-def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[str, int]]:
-    """1 for the event and 0 for anything else, and what each label was taken for."""
+def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[str, int], Labels]:
+    """1 for the event and 0 for anything else, what each label was taken for, and the labels."""
     labels = table.names(column)
     keys = keys_of(labels.names)
     special = _void(options) | dict.fromkeys(map(label_key, options.competing), COMPETING)
@@ -58,7 +59,7 @@ def of_event(table: Table, column: str, options: Options) -> tuple[Ints, dict[st
     meaning |= special
     codes = [meaning[key] for key in keys]
     taken_for = dict(zip(labels.names, codes, strict=True))
-    return _recoded(table, column, labels, codes, problem), taken_for
+    return _recoded(table, column, labels, codes, problem), taken_for, labels
 
 
 def check_positive(labels: dict[str, int], options: Options) -> None:
@@ -81,12 +82,16 @@ def check_positive(labels: dict[str, int], options: Options) -> None:
         )
 
 
-def in_words(labels: dict[str, int]) -> str:
-    events, others = ([quoted(name) for name in labels if labels[name] == code] for code in (1, 0))
-    said = [f"{listed(events, 3)} = event"] if events else []
-    # Where the other labels are not simply its opposite, a slip among them should be seen.
-    if others and (not events or not all(label_key(name[1:-1]) in YES_NO for name in others)):
-        said.append(f"{listed(others)} = no event")
+def in_words(labels: dict[str, int], counts: Mapping[str, int]) -> str:
+    """Several labels as the non-event are counted, the rarest first, so that a slip is seen."""
+    events, others = ([name for name in labels if labels[name] == code] for code in (1, 0))
+    said = [f"{listed(map(quoted, events), 3)} = event"] if events else []
+    if others and (not events or not all(label_key(name) in YES_NO for name in others)):
+        shown = list(map(quoted, others))
+        if len(others) > 1 and counts:
+            ranked = sorted((counts.get(name, 0), name) for name in others)
+            shown = [f"{count:,} {quoted(name)}" for count, name in ranked]
+        said.append(f"{listed(shown)} = no event")
     return "; ".join(said)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from brierly.evaluation import findings
+from brierly.evaluation import findings, signs
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.slots import merged
 from brierly.results.base import Coverage, Finding, Rows, unlisted
@@ -15,7 +15,8 @@ class Ledger:
     """`flagged` rows were used, but need a word. `labels` gives each outcome label's meaning.
 
     `today` is the date taken as today, in days and as text. `periods` has the distinct dates, or
-    enough of them for serial dependence to be allowed for.
+    enough of them for serial dependence to be allowed for. `label_counts` and `as_fractions` are
+    as `signs` gives them.
     """
 
     read: int = 0
@@ -28,6 +29,8 @@ class Ledger:
     notes: tuple[str, ...] = ()
     today: tuple[float, str] | None = None
     periods: frozenset[float] = unlisted(default=frozenset())
+    label_counts: dict[str, int] = field(default_factory=dict)
+    as_fractions: float = 0.0
 
     def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(
@@ -41,6 +44,8 @@ class Ledger:
             tuple(dict.fromkeys(self.notes + other.notes)),
             max(filter(None, [self.today, other.today]), default=None),
             frozenset(sorted(self.periods | other.periods)[:FEWEST_PERIODS]),
+            merged(self.label_counts, other.label_counts),
+            self.as_fractions + other.as_fractions,
         )
 
     @property
@@ -54,6 +59,7 @@ class Ledger:
         return found if len(found) > 1 else ()
 
     def findings(self) -> Iterator[Finding]:
+        yield from signs.on_percent(self.as_fractions)
         if 0 < len(self.periods) < FEWEST_PERIODS and "undated" not in self.flagged:
             yield from findings.few_periods(self.used)
         yield from (findings.flag(code, rows) for code, rows in self.flagged.items())

@@ -11,7 +11,7 @@ import polars as pl
 from brierly import progress
 from brierly.columns import doubts, names, outcomes
 from brierly.errors import InputError, listed, printable
-from brierly.evaluation import findings
+from brierly.evaluation import findings, signs
 from brierly.evaluation.command_line import command_line, recordable
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
@@ -54,6 +54,7 @@ class Job(Generic[SomeOptions]):
         """The fields that every result has, with the verb's own findings and row tables."""
         notes = dict.fromkeys(one.note for one in self.roles.forecasters if one.note)
         noted = [Finding("shared_levels", "warning", note) for note in notes]
+        noted += doubts.warnings(self.source, self.options)
         return {
             "rows": ledger.rows,
             "findings": findings.ordered(
@@ -87,7 +88,9 @@ class Job(Generic[SomeOptions]):
 
 def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
     """Sentences on how the columns were read."""
-    return (described(roles, ledger.labels), *ledger.notes)
+    # A summary from an earlier release has no counts of its rows' labels.
+    counts = ledger.label_counts if sum(ledger.label_counts.values()) == ledger.used else {}
+    return (described(roles, ledger.labels, counts), *ledger.notes)
 
 
 def begin(
@@ -110,6 +113,7 @@ class Checked:
     everything: Forecasts
     today: Clock | None
     selection: Selection
+    in_percent: bool = False
 
     @property
     def excluded(self) -> dict[str, tuple[Table, Ints]]:
@@ -137,6 +141,8 @@ class Checked:
             self.everything.table.notes,
             (float(today.days[0]), today.text(today.days[0])) if today else None,
             findings.periods(chosen.used),
+            signs.label_counts(self.parsed.written, chosen.used),
+            signs.as_fractions(chosen.used) if self.in_percent else 0.0,
         )
 
     def excluded_table(self, name_files: bool = False) -> pl.DataFrame:
@@ -161,9 +167,9 @@ def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> 
     if roles.baseline.kind == "past":
         everything = timeline.with_past_baseline(everything, options)
     today = timeline.today_of(everything, options)
-    return Checked(
-        table, filtered, parsed, everything, today, select(everything, options, today, shared)
-    )
+    selection = select(everything, options, today, shared)
+    in_percent = options.percent and not options.odds
+    return Checked(table, filtered, parsed, everything, today, selection, in_percent)
 
 
 @dataclass(frozen=True, slots=True)

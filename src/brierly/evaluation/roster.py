@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import folded
 from brierly.errors import InputError
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.keyed import Keyed
@@ -18,11 +19,12 @@ from brierly.validate.keys import Key
 _APART = np.int64(0x1E3779B97F4A7C15)
 
 
-def hashes(key: Key) -> Ints:
+def hashes(key: Key, exact: bool = False) -> Ints:
     """For each of the key's values, a number that is the same in every batch."""
+    spelled = (pl.Series([*names, None], dtype=pl.String) for names in key.names)
     parts = [
-        pl.Series([*names, None], dtype=pl.String).str.to_lowercase().gather(part).alias(str(at))
-        for at, (names, part) in enumerate(zip(key.names, key.parts, strict=True))
+        (names if exact else folded(names)).gather(part).alias(str(at))
+        for at, (names, part) in enumerate(zip(spelled, key.parts, strict=True))
     ]
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 
@@ -97,7 +99,8 @@ def outcomes_by_id(rows: Forecasts) -> Keyed | None:
     numbers = known.row_numbers()
     outcome = known.outcome if known.observed is None else known.observed
     values = np.column_stack([outcome, -outcome, -numbers, numbers]).astype(float)
-    return Keyed.of(hashes(known.id)[known.id.codes], values, np.maximum) if len(known) else None
+    ids = hashes(known.id, exact=True)[known.id.codes]
+    return Keyed.of(ids, values, np.maximum) if len(known) else None
 
 
 def refuse_conflicts_between_batches(outcomes: Keyed, source: str) -> None:

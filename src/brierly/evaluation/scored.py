@@ -117,5 +117,11 @@ def _with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:
     key = rows.cluster
     if key is None or (whole and len(key) == rows.table.height and rows.total is None):
         return rows
-    lasting = np.argsort(np.argsort(hashes(key))) if whole else hashes(key)
+    lasting = hashes(key)
+    if rows.id is not None and rows.id.columns == key.columns and rows.total is None:
+        # Ids that differ in case are two if their outcomes differ, which no one batch may see.
+        outcome = np.zeros(len(key))
+        outcome[key.codes] = rows.outcome if rows.observed is None else rows.observed + 0.0
+        lasting = lasting + outcome.view(np.int64)
+    lasting = np.argsort(np.argsort(lasting)) if whole else lasting
     return replace(rows, cluster=replace(key, codes=lasting[key.codes]))

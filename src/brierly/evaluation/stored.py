@@ -29,6 +29,7 @@ from brierly.validate.roles import Roles
 from brierly.writing import new_file
 
 FORMAT = 1
+_OPTIONAL = ("label_counts", "as_fractions")
 _KIND = "brierly summary"
 
 
@@ -62,7 +63,9 @@ def write(contents: Contents, path: Path) -> None:
         "options": contents.keywords,
         "roles": contents.roles and _stored_roles(contents.roles),
         "digest": contents.digest,
-        "ledger": sums.ledger,
+        "ledger": {
+            key: one for key, one in plain(sums.ledger).items() if one or key not in _OPTIONAL
+        },
         "slots": slots,
         "unresolved": [(_named(*key), one) for key, one in sums.unresolved.items()],
         "margins": margins,

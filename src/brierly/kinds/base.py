@@ -11,7 +11,7 @@ from brierly.columns.values import Forecaster
 from brierly.errors import InputError
 from brierly.options import Options, flag_name
 from brierly.results.score import Baseline, Entry, Profile, ScoreLine
-from brierly.sources import Source, Table
+from brierly.sources import Labels, Source, Table
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.comparison.paired_parts import Parts
 from brierly.stats.inference.means import Means
@@ -50,11 +50,13 @@ class Values:
 @dataclass(frozen=True, slots=True)
 class Happened:
     """`outcome` is a category's number, or below 0; it is 0 beside a number that was `observed`.
-    `labels` tells what each label of an event's outcome was taken for."""
+    `labels` tells what each label of an event's outcome was taken for, and `written` which
+    label each row has."""
 
     outcome: Ints
     observed: Floats | None = None
     labels: Mapping[str, int] | None = None
+    written: Labels | None = None
 
 
 @dataclass(frozen=True, slots=True)

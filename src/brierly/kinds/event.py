@@ -26,8 +26,8 @@ class Event(Probabilities):
 
     def happened(self, table: Table, outcome: str | Named, options: Options) -> Happened:
         assert isinstance(outcome, str)
-        codes, labels = outcomes.of_event(table, outcome, options)
-        return Happened(codes, labels=labels)
+        codes, labels, written = outcomes.of_event(table, outcome, options)
+        return Happened(codes, labels=labels, written=written)
 
     @property
     def scoring(self) -> Scoring:

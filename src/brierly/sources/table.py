@@ -130,10 +130,11 @@ class Table:
                 refuse_far_off(values, self.format(column), self.reading.real)
         return values
 
-    def labels(self, column: str, markers: bool = True) -> Labels:
-        """With `markers` off, "NA" and the like are labels; those of --missing never are."""
+    def labels(self, column: str, markers: bool = True, exact: bool = False) -> Labels:
+        """With `markers` off, "NA" and the like are labels; those of --missing never are.
+        With `exact`, letter case tells labels apart."""
         with self._placing(column):
-            return to_labels(self.frame[column], self.reading.missing, self.decimal, markers)
+            return to_labels(self.frame[column], self.reading.missing, self.decimal, markers, exact)
 
     def names(self, column: str, markers: bool = True) -> Labels:
         """Labels that will be shown, and so are spelled alike in every part of the source."""

@@ -50,8 +50,14 @@ class TextFile:
     def _blocks(self, size: int) -> Iterator[Block]:
         separator = self.dialect.separator
         start, line, skip, carry = 0, 1, self.dialect.skip, b""
+        later = bytearray()
         for raw, last in self._lines(size):
-            raw = carry + raw
+            if carry:
+                # Looking for a quote's end only as the text doubles keeps the time linear.
+                later += raw
+                if len(later) < len(carry) and not last:
+                    continue
+                raw, later = carry + later, bytearray()
             while skip and raw:
                 cut = _first_line_length(raw)
                 raw, start, line, skip = raw[cut:], start + cut, line + 1, skip - 1

@@ -7,7 +7,7 @@ from brierly.kinds import BY_OPTION
 from brierly.validate.roles import Roles
 
 
-def described(roles: Roles, labels: dict[str, int]) -> str:
+def described(roles: Roles, labels: dict[str, int], counts: dict[str, int]) -> str:
     read = []
     for option in dict.fromkeys(one.holds for one in roles.forecasters):
         columns = [c for one in roles.forecasters if one.holds == option for c in one.columns]
@@ -19,6 +19,6 @@ def described(roles: Roles, labels: dict[str, int]) -> str:
         )
     else:
         outcome = roles.outcome.columns if isinstance(roles.outcome, Named) else [roles.outcome]
-        words = f" ({outcomes.in_words(labels)})" if labels else ""
+        words = f" ({outcomes.in_words(labels, counts)})" if labels else ""
         read.append(f"{listed(map(quoted, outcome), 6)} as the outcome{words}")
     return f"Read {', '.join(read[:-1])} and {read[-1]}."

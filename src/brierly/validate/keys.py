@@ -19,30 +19,30 @@ class Key:
     """`codes` numbers each row's value, in sorted order. An empty cell is a value of its own.
 
     `parts[j, code]` is the place of that value's j-th part in `names[j]`, or -1 if it is empty.
+    `merged` are the columns in which several spellings became one value.
     """
 
     codes: Ints
     columns: tuple[str, ...]
     names: tuple[tuple[str, ...], ...]
     parts: Ints
+    merged: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, table: Table, columns: tuple[str, ...]) -> "Key":
+    def read(cls, table: Table, columns: tuple[str, ...], exact: bool = False) -> "Key":
         # "NA" may be Namibia, or someone's initials.
         labels = [
-            (table.labels if name_key(column) in table.reading.ids else table.names)(column, False)
+            table.labels(column, False, exact)
+            if exact or name_key(column) in table.reading.ids
+            else table.names(column, False)
             for column in columns
         ]
-        table.remarks.extend(
-            f"In column {quoted(column)}, values that differ only in letter case count as one."
-            for column, one in zip(columns, labels, strict=True)
-            if one.merges_cases
-        )
+        merged = tuple(name for name, one in zip(columns, labels, strict=True) if one.merges_cases)
         codes, count = combined([one.codes for one in labels])
         parts = np.empty((len(labels), count), np.intp)
         for part, one in zip(parts, labels, strict=True):
             part[codes] = one.codes
-        return cls(codes, columns, tuple(one.names for one in labels), parts)
+        return cls(codes, columns, tuple(one.names for one in labels), parts, merged)
 
     def __len__(self) -> int:
         """How many values the whole table has; some may have no rows left."""

@@ -11,8 +11,9 @@ from brierly.columns.values import measurements, refuse_any
 from brierly.errors import InputError, quoted
 from brierly.kinds.base import Happened, Kind
 from brierly.options import Options, flag_name
-from brierly.sources import Table
+from brierly.sources import Labels, Table
 from brierly.stats.arrays import Floats
+from brierly.validate import faults
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
@@ -29,12 +30,14 @@ _OF_DATES = re.compile("(?i)date|day|due|issued|resolved")
 class Parsed:
     """`margins` holds, for each forecaster given as odds, the bookmaker's margin in each row.
 
-    `labels` tells what each label of an event's outcome was taken for.
+    `labels` tells what each label of an event's outcome was taken for, and `written` which
+    label each row has, where --positive names the event.
     """
 
     forecasts: Forecasts
     margins: dict[str, Floats]
     labels: dict[str, int]
+    written: Labels | None
 
 
 def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
@@ -69,10 +72,30 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         follow_up=_not_negative(table, roles.single.get("follow_up"), "a follow-up time"),
         horizons=options.horizon,
     )
+    forecasts = _with_letter_case(forecasts)
     if roles.threshold:
         forecasts = roles.threshold.as_event(forecasts)
     baseline = roles.baseline.values(table, options, forecasts.kind)
-    return Parsed(replace(forecasts, baseline=baseline), margins, dict(happened.labels or {}))
+    labels = dict(happened.labels or {})
+    written = None if options.positive is None else happened.written
+    return Parsed(replace(forecasts, baseline=baseline), margins, labels, written)
+
+
+def _with_letter_case(rows: Forecasts) -> Forecasts:
+    """Ids such as aB3 and Ab3 are two, if as one they would have two outcomes."""
+    table, key = rows.table, rows.id
+    if key is not None and key.merged and (torn := faults.conflicting(rows).sum()):
+        exact = Key.read(table, key.columns, exact=True)
+        apart = replace(rows, id=exact, cluster=exact if rows.cluster is key else rows.cluster)
+        if faults.conflicting(apart).sum() < torn:
+            table.remarks.append("Ids that differ only in letter case count as different ones.")
+            rows = apart
+    table.remarks.extend(
+        f"In column {quoted(column)}, values that differ only in letter case count as one."
+        for key in (rows.group, rows.id, rows.cluster, rows.forecaster)
+        for column in (key.merged if key is not None else ())
+    )
+    return rows
 
 
 def _happened(

@@ -65,7 +65,7 @@ def draft_plan(
         str(path),
         folder=path.parent,
         hints=_hints(loaded),
-        remarks=[described(job.roles, loaded.checked.parsed.labels)],
+        remarks=[described(job.roles, loaded.checked.parsed.labels, {})],
     )
     if to is not None:
         save(plan, path, [*job.provenance(loaded.checked.ledger).inputs, *training], force)
