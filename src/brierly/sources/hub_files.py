@@ -6,10 +6,11 @@ file that is not quite plain goes to the ordinary reader, which reads it or says
 
 import csv
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
-from brierly.cells.text import Integers, trimmed
+from brierly.cells.text import Integers
 from brierly.errors import InputError, listed, quoted
 from brierly.sources.keys import numbered
 from brierly.sources.opening import open_source
@@ -30,6 +31,8 @@ from brierly.sources.survey import Survey
 from brierly.sources.table import Table
 
 MODEL, TYPE, TYPE_ID, VALUE = "model_id", "output_type", "output_type_id", "value"
+_TYPES = ("quantile", "sample", "pmf", "cdf", "mean", "median")
+_WHOLE = re.compile(r"^(-?\d+)\.0+$")
 # Long enough for Polars' fixed costs to vanish, and short enough for the codes to stay in cache.
 _GROUP_BYTES = 2**24
 # Polars spreads the parsing over all cores; this many groups keep them busy in between.
@@ -162,8 +165,7 @@ def _ordinary(file: Submission, reading: Reading) -> Table:
             column=lacking[0],
         )
     table = source.read(source.columns, [VALUE])
-    every = origins_at(table.origins, np.arange(table.height))
-    numbers = np.concatenate([np.empty(0, int), *(r.offsets for r in every.runs if r.count)])  # type: ignore[misc]
+    numbers = table.row_numbers(np.arange(table.height))
     table = replace(table, origins=Origins((Run(file.name, 0, table.height, numbers),)))
     labels = [as_text(table.frame[name]).cast(_coded()) for name in source.columns if name != VALUE]
     return replace(table, frame=pl.DataFrame([*labels, table.frame[VALUE]]))
@@ -178,44 +180,45 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def tidied(text: pl.Series) -> pl.Series:
+@lru_cache(maxsize=2**14)
+def tidied(text: str | None) -> str | None:
     """Without padding, with 1.0 as 1, and with the hubverse's NA as a gap."""
-    text = trimmed(text).str.replace(r"^(-?\d+)\.0+$", "$1")
-    return text.set(text.is_in(["", "NA"]).fill_null(False), None)
+    text = _WHOLE.sub(r"\1", (text or "").strip())
+    return None if text in ("", "NA") else text
 
 
-def _codes(cells: pl.Series) -> tuple[Integers, pl.Series]:
-    """Each cell's position among the distinct tidied cells, of which a gap is one."""
+def _codes(cells: pl.Series) -> tuple[Integers, list[str | None]]:
+    """Each cell's position among the distinct tidied cells, the last of which is a gap."""
+    assert isinstance(cells.dtype, pl.Categorical)
+    names = [*map(tidied, cells.dtype.categories.to_series().to_list()), None]
     physical = cells.to_physical()
-    size = int(physical.max() or 0) + 1  # type: ignore[arg-type]
-    codes = (physical.fill_null(size) if cells.has_nulls() else physical).to_numpy()
-    every = pl.int_range(size, dtype=physical.dtype, eager=True)
-    names = every.cat.to(cells.dtype).cast(pl.String) if cells.count() else pl.Series([""])
-    names = tidied(names).extend_constant(None, 1)
+    codes = (physical.fill_null(len(names) - 1) if cells.has_nulls() else physical).to_numpy()
     seen: dict[str | None, int] = {}
-    same = [seen.setdefault(name, at) for at, name in enumerate(names.to_list())]
+    same = [seen.setdefault(name, at) for at, name in enumerate(names)]
     return (codes if len(seen) == len(same) else np.array(same, np.int32)[codes]), names
 
 
 def _block(table: Table, models: list[str], output_type: str) -> Block:
-    codes, types = _codes(table.frame[TYPE])
-    is_wanted = (types.str.to_lowercase() == output_type).fill_null(False).to_numpy()
-    is_known = types.str.contains("(?i)^(quantile|sample|pmf|cdf|mean|median)$").fill_null(False)
-    if not is_known[:-1].all() or table.frame[TYPE].has_nulls():
-        problem = "is none of the hubverse's output types. Correct it."
-        _refuse_any(table, TYPE, ~is_known.to_numpy()[codes], problem)
+    codes, names = _codes(table.frame[TYPE])
+    types = np.array([(name or "").lower() for name in names])
+    if not {*types[:-1]} <= {*_TYPES} or table.frame[TYPE].has_nulls():
+        problem = f"is none of the hubverse's output types, {listed(_TYPES)}. Correct it."
+        _refuse_any(table, TYPE, ~np.isin(types, _TYPES)[codes], problem)
     counts = [run.count for run in table.origins.runs]
     file = np.repeat(np.arange(len(models), dtype=np.int32), counts)
-    if not is_wanted[:-1].all():
-        table, file = table.filter(wanted := is_wanted[codes]), file[wanted]
-    names = [name for name in table.frame.columns if name not in (MODEL, TYPE, TYPE_ID, VALUE)]
-    tasks = {name: _codes(table.frame[name]) for name in names}
-    forecast, first = numbered([file, *(codes for codes, _ in tasks.values())])
-    columns = {MODEL: pl.Series(models).gather(file[first])}
-    columns |= {name: labels.gather(codes[first]) for name, (codes, labels) in tasks.items()}
+    if (types[:-1] != output_type).any():
+        wanted = (types == output_type).take(codes)
+        table, file = table.filter(wanted), file[wanted]
+    keys = [name for name in table.frame.columns if name not in (MODEL, TYPE, TYPE_ID, VALUE)]
+    coded = {MODEL: (file, [*models, None])} | {key: _codes(table.frame[key]) for key in keys}
+    forecast, first = numbered([codes for codes, _ in coded.values()])
+    tasks = {
+        key: pl.Series(labels, dtype=pl.String).gather(codes[first])
+        for key, (codes, labels) in coded.items()
+    }
     values = _values(table, forecast, len(first), output_type) if table.height else pl.DataFrame()
     runs = origins_at(table.origins, first).runs
-    return Block(pl.DataFrame(columns), values, runs, frozenset(types.drop_nulls()))
+    return Block(pl.DataFrame(tasks), values, runs, frozenset(types[:-1].tolist()))
 
 
 def _values(table: Table, forecast: Integers, forecasts: int, output_type: str) -> pl.DataFrame:
@@ -244,20 +247,30 @@ def _values(table: Table, forecast: Integers, forecasts: int, output_type: str) 
 
 
 def _labels(table: Table, output_type: str) -> tuple[Integers, list[str]]:
-    """The code of each row's level, category or sample, in the order of first appearance."""
-    codes, names = _codes(table.frame[TYPE_ID])
-    labels, problem = names.to_list(), f"names no {output_type.replace('pmf', 'category')}."
+    """The code of each row's level, category or sample, and the labels."""
+    codes, labels = _codes(table.frame[TYPE_ID])
+    problem = f"names no {output_type.replace('pmf', 'category')}."
     if output_type == "quantile":
-        levels = names.cast(pl.Float64, strict=False).round(LEVEL_DIGITS)
-        labels = [level_name(level) if 0 < (level or 0) < 1 else None for level in levels]
-        problem = "is not a level between 0 and 1."
+        labels, problem = list(map(_level, labels)), "is not a level between 0 and 1."
+    # Threads hand out the codes in no fixed order, and that of categories may mean something.
+    order = pl.Series(codes).unique(maintain_order=True) if output_type == "pmf" else None
     slots: dict[str, int] = {}
     slot = np.full(len(labels), -1, np.int32)
-    for code in pl.Series(codes).unique(maintain_order=True):
+    for code in np.flatnonzero(np.bincount(codes)) if order is None else order:
         if (label := labels[code]) is not None:
             slot[code] = slots.setdefault(label, len(slots))
-    _refuse_any(table, TYPE_ID, (found := slot[codes]) < 0, f"{problem} Correct it.")
+    if output_type == "sample":
+        slot[slot >= 0] = np.argsort(np.argsort([*slots]))[slot[slot >= 0]]
+    _refuse_any(table, TYPE_ID, (found := slot.take(codes)) < 0, f"{problem} Correct it.")
     return found, list(slots)
+
+
+def _level(text: str | None) -> str | None:
+    try:
+        level = round(float(text or ""), LEVEL_DIGITS)
+    except ValueError:
+        return None
+    return level_name(level) if 0 < level < 1 else None
 
 
 def _refuse_any(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:

@@ -76,13 +76,13 @@ def with_oracle(
         )
     table = oracle.read(oracle.columns, carried={*oracle.columns} - {*keys, value, TYPE, TYPE_ID})
     table = _of_categories(table, value) if kind == "pmf" else _of_numbers(table, kind)
-    frame = table.frame.with_columns(tidied(as_text(table.frame[key])) for key in keys)
+    frame = table.frame.with_columns(_tidy(table.frame[key]) for key in keys)
     rows = np.arange(table.height)
     names, numbers = table.origins.names(rows).cast(pl.String), table.row_numbers(rows)
     stores = [
         replace(from_polars(frame.filter(mine), name), numbers=numbers[mine.to_numpy()])
         for name in names.unique(maintain_order=True).to_list() or [oracle.name]
-        if (mine := names == name) is not None
+        for mine in [names == name]
     ]
     layout = Layout(oracle.name, oracle.columns, frozenset(), table.reading, oracle.layout.decimal)
     truth = OracleSource(layout, tuple(stores), (), oracle)
@@ -92,8 +92,14 @@ def with_oracle(
     return shaped, {} if options.outcome else {"outcome": value}
 
 
+def _tidy(cells: pl.Series) -> pl.Series:
+    text = as_text(cells)
+    names = text.drop_nulls().unique()
+    return text.replace(names, pl.Series([*map(tidied, names)], dtype=pl.String))
+
+
 def _types(table: Table) -> pl.Series:
-    return tidied(as_text(table.frame[TYPE])).str.to_lowercase().fill_null("")
+    return _tidy(table.frame[TYPE]).str.to_lowercase().fill_null("")
 
 
 def _of_numbers(table: Table, kind: str) -> Table:
@@ -122,5 +128,5 @@ def _of_categories(table: Table, value: str) -> Table:
         problem = "is neither 1, for the category observed, nor 0. Correct it."
         raise table.refuse(value, int(wrong.argmax()), problem)
     table = table.filter(marks == 1)
-    observed = tidied(as_text(table.frame[TYPE_ID])).alias(value)
+    observed = _tidy(table.frame[TYPE_ID]).alias(value)
     return replace(table, frame=table.frame.with_columns(observed))

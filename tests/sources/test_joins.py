@@ -1,0 +1,151 @@
+"""Outcomes from a second source."""
+
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import brierly
+from brierly import InputError
+from tests.alike import assert_alike
+from tests.commands import run
+
+FORECASTS = "q,p / a,0.9 / b,0.2 / c,0.6"
+BRIER = (0.01 + 0.04 + 0.16) / 3
+
+
+def brier(source, truth, **options):
+    return brierly.score(source, truth=truth, simulations=0, **options).results[0].brier.value
+
+
+def finding(result, code):
+    return next((one for one in result.findings if one.code == code), None)
+
+
+def tables(rows=400):
+    rng = np.random.default_rng(0)
+    truth = pl.DataFrame({"q": np.arange(90), "y": rng.integers(0, 2, 90)})
+    truth = truth.with_columns(region=pl.Series(rng.choice(["North", "South"], 90)))
+    forecasts = pl.DataFrame({"q": rng.integers(5, 100, rows), "p": rng.random(rows).round(2)})
+    return forecasts, truth.sample(fraction=1, shuffle=True, seed=1)
+
+
+@pytest.mark.parametrize("batch_rows", [None, 70])
+@pytest.mark.parametrize("key", [pl.col("q"), "Q" + pl.col("q").cast(pl.String)])
+def test_it_equals_the_rows_already_joined(tmp_path, batch_rows, key):
+    forecasts, truth = (table.with_columns(q=key) for table in tables())
+    forecasts.write_csv(tmp_path / "f.csv")
+    truth.write_parquet(tmp_path / "t.parquet")
+    options = {"by": "region", "simulations": 0, "batch_rows": batch_rows}
+    found = brierly.score(tmp_path / "f.csv", truth=tmp_path / "t.parquet", on="q", **options)
+    whole = forecasts.join(truth, "q", "left", maintain_order="left")
+    expected = brierly.score(whole, cluster="q", **options)
+    assert_alike(found.to_dict()["results"], expected.to_dict()["results"], 1e-12)
+    assert found.rows.excluded == {"missing_outcome": whole["y"].null_count()}
+    assert finding(found, "unused_outcomes").count == truth.join(forecasts, "q", "anti").height
+    assert finding(found, "few_matches") is None
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (["1", "2", "3"], [1.0, 2.0, 3.0]),
+        (["1.0", " 2", "x"], ["1", "2", "X "]),
+        ([1, 2, 10**12], ["1", "2", "1000000000000"]),
+        (["1.1", "1.10", "01"], ["1.1", "1.10", "01"]),
+        (["NA", "US", "FR"], ["NA", "US", "FR"]),
+        (["13/01/2024", "02/01/2024", "01/02/2024"], ["2024-01-13", "2024-01-02", "2024-02-01"]),
+        ([date(2024, 1, d) for d in (1, 2, 3)], [datetime(2024, 1, d) for d in (1, 2, 3)]),
+    ],
+)
+def test_keys_match_however_they_are_written(ours, theirs):
+    forecasts = pl.DataFrame({"a": ours, "p": [0.9, 0.2, 0.6]})
+    truth = pl.DataFrame({"b": theirs, "won": [1, 0, 1]}).reverse()
+    assert brier(forecasts, truth, on="a=b") == pytest.approx(BRIER)
+
+
+def test_blank_keys_match_nothing(write):
+    truth = write("q,y / a,1 / ,1", "t.csv")
+    result = brierly.score(write("q,p / a,0.9 / ,0.2"), truth=truth, on="q")
+    assert result.rows.excluded == {"missing_outcome": 1}
+
+
+def test_each_source_keeps_its_own_format(write):
+    truth = write("q;mm / a;1,5 / b;0,1 / c;2,250", "t.csv")
+    assert brier(write(FORECASTS), truth, id="q", outcome="mm > 1") == pytest.approx(BRIER)
+
+
+def test_the_outcome_is_the_truths_where_both_have_its_name(write):
+    forecasts = write("q,value / a,0.9 / b,0.2 / c,0.6")
+    truth = write("q,value / a,1 / b,0 / c,1", "t.csv")
+    options = {"on": "q", "prob": "value"}
+    assert brier(forecasts, truth, outcome="value", **options) == pytest.approx(BRIER)
+    with pytest.raises(InputError, match=r"truth\.value"):
+        brier(forecasts, truth, outcome="value > 0.5", **options)
+    assert brier(forecasts, truth, outcome="truth.value > 0.5", **options) == pytest.approx(BRIER)
+
+
+def test_repeats_and_unmatched_rows_of_the_truth_do_no_harm(write):
+    truth = write("q,y,note / a,1,x / A,1.0,y / b,0, / c,1, / z,?, / z,0,", "t.csv")
+    assert brier(write(FORECASTS), truth, on="q") == pytest.approx(BRIER)
+
+
+@pytest.mark.parametrize(
+    ("truth", "options", "words"),
+    [
+        ("q,y / a,1 / b,0 / A,0", ["--on", "q"], ["t.csv, row 4", "t.csv, row 2", '"A"']),
+        ("q,y / c,1 / b,0 / a,perhaps", ["--on", "q"], ['t.csv, row 4, column "y"']),
+        ("key,y / a,1", ["--on", "q"], ['t.csv has no column "q"', "OURS=THEIRS"]),
+        ("key,y / a,1", ["--on", "key"], ['input.csv has no column "key"']),
+        ("q,y / a,1", [], ['--on "q"']),
+        ("q,y / a.,1 / b.,0", ["--on", "q"], ["0 of 3", '"a"', '"a."']),
+        ("q,y", ["--on", "q"], ["no outcome"]),
+    ],
+)
+def test_refusals(write, truth, options, words):
+    ran = run("score", write(FORECASTS), "--truth", write(truth, "t.csv"), *options)
+    assert ran.status == 2
+    assert [word for word in words if word not in " ".join(ran.err.split())] == []
+
+
+@pytest.mark.parametrize("batch_rows", [None, 2])
+def test_a_near_miss_is_a_warning_though_most_keys_match(batch_rows):
+    forecasts = {"fips": ["10", "11", "12", "01"], "p": [0.1, 0.2, 0.3, 0.4]}
+    truth = {"fips": [1, 10, 11, 12], "y": [0, 1, 0, 1]}
+    result = brierly.score(forecasts, truth=truth, on="fips", batch_rows=batch_rows)
+    warning = finding(result, "few_matches")
+    assert warning.severity == "warning" and '"01"' in warning.message and '"1"' in warning.message
+
+
+def test_the_digest_and_the_inputs_cover_both(write):
+    forecasts, truth = write(FORECASTS), write("q,y / a,1 / b,0", "t.csv")
+    before = brierly.score(forecasts, truth=truth, on="q")
+    write("q,y / a,1 / b,1", "t.csv")
+    assert brierly.score(forecasts, truth=truth, on="q").made.data_sha256 != before.made.data_sha256
+    assert truth in before.made.inputs
+
+
+def test_a_plan_finds_the_truth_beside_it_and_an_upload_may_not(write, tmp_path, monkeypatch):
+    forecasts, truth = write(FORECASTS), write("q,y / a,1 / b,0 / c,1", "t.csv")
+    plan = brierly.draft_plan(forecasts, truth=truth, on="q", to=tmp_path / "plan.toml")
+    assert 'truth = "t.csv"' in plan.text
+    monkeypatch.chdir(tmp_path.parent)
+    found = brierly.score(forecasts, plan=tmp_path / "plan.toml")
+    assert found.results[0].brier.value == pytest.approx(BRIER)
+    for line in ('truth = "t.csv"', 'truth = "postgresql://host/db"', 'query = "SELECT 1"'):
+        with pytest.raises(InputError, match="only a plan that is read from its own file"):
+            brierly.Plan.parse(f"format = 1\n[options]\n{line}")
+
+
+@pytest.mark.parametrize("verb", ["compare", "rank", "audit", "monitor", "recalibrate"])
+def test_every_verb(verb):
+    forecasts, truth = tables(300)
+    forecasts = forecasts.with_columns(other=pl.col("p") ** 2)
+    truth = truth.with_columns(date=pl.lit(date(2024, 1, 1)) + pl.duration(days="q"))
+    options = {"prob": ["p", "other"] if verb in ("compare", "rank") else "p", "cluster": "q"}
+    found = getattr(brierly, verb)(forecasts, truth=truth, on="q", **options).to_dict()
+    whole = forecasts.join(truth, "q", "left", maintain_order="left")
+    expected = getattr(brierly, verb)(whole, **options).to_dict()
+    for key in found.keys() - {"made", "findings", "worksheet"}:
+        assert_alike(found[key], expected[key], 1e-12)
