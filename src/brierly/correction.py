@@ -23,6 +23,7 @@ from brierly.plan import Plan
 from brierly.results.base import plain, unlisted
 from brierly.sources import Reading, Source, label_key, open_source
 from brierly.sources.frames import flattened
+from brierly.sources.nested import implied_by_fields, with_fields
 from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.corrections import COLDEST, HOTTEST, IDENTITY, Curve
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
 _READING = ("missing", "sheet", "encoding", "separator", "decimal")
-_APPLYING = ("prob", "odds", "percent", *_READING)
+_APPLYING = ("prob", "odds", "percent", "logits", *_READING)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,7 +223,9 @@ class Correction:
         opened = open_source(
             source, Reading(**how, every_column=True, expected=expected_headers(checked))
         )
-        frame = self._corrected(opened, checked)
+        opened = with_fields(opened, checked)
+        spread = Options.of(checked.as_keywords() | implied_by_fields(opened, checked))
+        frame = self._corrected(opened, spread)
         if output is not None:
             _write(frame, Path(output), (*inputs, *opened.paths))
         return frame

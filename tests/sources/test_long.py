@@ -47,7 +47,10 @@ def test_different_options_have_even_odds_as_their_baseline(write):
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        ("q,option,p,y / 1,a,.7,1 / 1,b,.3,0 / 2,a,.2,0 / 2,b,.3,0 / 2,c,.5,1 / 3,a,1, / 3,b,0,", {}),
+        (
+            "q,option,p,y / 1,a,.7,1 / 1,b,.3,0 / 2,a,.2,0 / 2,b,.3,0 / 2,c,.5,1 / 3,a,1, / 3,b,0,",
+            {},
+        ),
         (
             "q,option,p,place / 1,a,.7,1 / 1,b,.3,2 / 2,a,.2,3 / 2,b,.3,2 / 2,c,.5,1",
             {"outcome": "place = 1"},
@@ -93,14 +96,18 @@ def test_ensembles_of_different_sizes(batch_rows, fair):
         np.abs(x - y).mean() - np.abs(x - x[:, None]).sum() / (2 * len(x) * (len(x) - fair))
         for x, y in zip(members, observed, strict=True)
     ]
-    result = brierly.score(table, members="x", fair=fair, threshold=0, batch_rows=batch_rows, **LONG)
+    result = brierly.score(
+        table, members="x", fair=fair, threshold=0, batch_rows=batch_rows, **LONG
+    )
     assert result.results[0].crps.value == pytest.approx(np.mean(crps))
     errors = [((x > 0).mean() - (y > 0)) ** 2 for x, y in zip(members, observed, strict=True)]
     assert result.results[0].thresholds[0].brier.value == pytest.approx(np.mean(errors))
 
 
 def test_quantiles(write):
-    text = "q,option,x,y / 1,0.75,6,7 / 1,.25,2,7 / 1,50%,4,7 / 2,0.25,1,2 / 2,0.50,2,2 / 2,0.75,3,2"
+    text = (
+        "q,option,x,y / 1,0.75,6,7 / 1,.25,2,7 / 1,50%,4,7 / 2,0.25,1,2 / 2,0.50,2,2 / 2,0.75,3,2"
+    )
     expected = brierly.wis([7, 2], [[2, 4, 6], [1, 2, 3]], [0.25, 0.5, 0.75])
     assert first(write(text), quantiles="x", **LONG).wis.value == pytest.approx(expected)
 
@@ -146,7 +153,12 @@ def test_the_good_judgment_project(data):
     entry = first(
         data / "gjp_forecasts.csv",
         truth=data / "gjp_questions.csv",
-        **{"on": "ifp_id", "id": "forecast_id", "cluster": "ifp_id", "prob": "value"},
-        **{"long": "answer_option", "outcome": "outcome", "simulations": 0},
+        on="ifp_id",
+        id="forecast_id",
+        cluster="ifp_id",
+        prob="value",
+        long="answer_option",
+        outcome="outcome",
+        simulations=0,
     )
     assert (entry.n, round(entry.brier.value, 6)) == (4409, 0.495567)

@@ -19,6 +19,7 @@ class Forecaster:
     """`columns` follow the order of the categories or horizons. `holds` is the option's name.
 
     `labels` stay with the columns where they are no categories. `note` is for the result to say.
+    An ensemble that `is_ragged` has as many members in a row as it has values.
     """
 
     name: str
@@ -27,6 +28,8 @@ class Forecaster:
     is_named: bool = False
     labels: tuple[str, ...] = ()
     note: str | None = None
+    is_logit: bool = False
+    is_ragged: bool = False
 
 
 def values_of(
@@ -35,6 +38,8 @@ def values_of(
     """The probabilities, NaN where missing, and for odds each row's margin."""
     if one.holds == "odds":
         return from_odds(table, one.columns)
+    if one.is_logit:
+        return _from_logits(table, one.columns, categories), None
     values = [probabilities(table, column, percent) for column in one.columns]
     if len(values) == 1:
         return values[0], None
@@ -42,6 +47,20 @@ def values_of(
     if categories:
         check_sums(table, one.columns, matrix)
     return matrix, None
+
+
+def _from_logits(table: Table, columns: tuple[str, ...], categories: bool) -> Floats:
+    """Minus infinity is no chance at all, as in a masked option."""
+    logits = np.stack([table.numbers(column) for column in columns])
+    if categories:
+        largest = logits.max(axis=0)
+        problem = "and its row's other logits give no probabilities. Correct the infinite ones."
+        refuse_any(table, columns[0], np.isinf(largest), problem)
+        odds = np.exp(logits - largest)
+        return np.asarray(odds / odds.sum(axis=0)).T
+    with np.errstate(over="ignore"):
+        prob = 1 / (1 + np.exp(-logits))
+    return np.asarray(prob[0] if len(columns) == 1 else prob.T)
 
 
 def refuse_any(table: Table, column: str, wrong: Bools, problem: str) -> None:
@@ -68,6 +87,8 @@ def probabilities(table: Table, column: str, percent: bool) -> Floats:
     remedy = "Correct it or, if it marks an empty cell, name it with --missing."
     if looks_like_percent:
         remedy = "If the column holds percentages, add --percent; if not, correct the cell."
+    elif not percent and (values < 0).any() and (values[wrong] % 1).any():
+        remedy = "If the column holds logits, add --logits; if not, correct the cell."
     span = "0 to 100" if percent else "0 to 1"
     refuse_any(table, column, wrong, f"is not a probability from {span}. {remedy}")
     return values

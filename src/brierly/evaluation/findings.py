@@ -10,6 +10,7 @@ from brierly.options import Options
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
 from brierly.sources import Table
+from brierly.sources.matches import Matches
 from brierly.stats.arrays import Bools, Ints
 from brierly.stats.inference.units import FEWEST_PERIODS
 from brierly.validate import faults, timeline
@@ -74,6 +75,14 @@ def flag(code: str, marked: Marked) -> Finding:
     return Finding(
         code, severity, f"{rows_phrase(marked.count)} {words}", marked.count, marked.rows
     )
+
+
+def of_join(matches: Matches) -> Iterator[Finding]:
+    if doubt := matches.doubt():
+        yield Finding("few_matches", "warning", doubt, matches.rows - matches.matched)
+    if matches.unused and not matches.is_archive:
+        message = f"No forecast has the key of {rows_phrase(matches.unused)} of {matches.truth}."
+        yield Finding("unused_outcomes", "note", message, matches.unused)
 
 
 def exclusion_counts(excluded: Mapping[str, int]) -> str:

@@ -7,6 +7,7 @@ from brierly.evaluation import findings, signs
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.slots import merged
 from brierly.results.base import Coverage, Finding, Rows, unlisted
+from brierly.sources.matches import Matches
 from brierly.stats.inference.units import FEWEST_PERIODS
 
 
@@ -31,6 +32,7 @@ class Ledger:
     periods: frozenset[float] = unlisted(default=frozenset())
     label_counts: dict[str, int] = field(default_factory=dict)
     as_fractions: float = 0.0
+    matches: Matches | None = unlisted(default=None)
 
     def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(
@@ -46,6 +48,7 @@ class Ledger:
             frozenset(sorted(self.periods | other.periods)[:FEWEST_PERIODS]),
             merged(self.label_counts, other.label_counts),
             self.as_fractions + other.as_fractions,
+            self.matches + other.matches if self.matches and other.matches else other.matches,
         )
 
     @property
@@ -62,5 +65,6 @@ class Ledger:
         yield from signs.on_percent(self.as_fractions)
         if 0 < len(self.periods) < FEWEST_PERIODS and "undated" not in self.flagged:
             yield from findings.few_periods(self.used)
+        yield from findings.of_join(self.matches) if self.matches else ()
         yield from (findings.flag(code, rows) for code, rows in self.flagged.items())
         yield from (findings.exclusion(why, rows) for why, rows in self.excluded.items())

@@ -22,7 +22,7 @@ from brierly.sources import Source, Table
 from brierly.sources.digest import Digest
 from brierly.sources.implied import SomeOptions, opened
 from brierly.stats.arrays import Ints
-from brierly.validate import timeline, values
+from brierly.validate import rival, timeline, values
 from brierly.validate.clock import Clock
 from brierly.validate.description import described
 from brierly.validate.forecasts import Forecasts
@@ -143,6 +143,7 @@ class Checked:
             findings.periods(chosen.used),
             signs.label_counts(self.parsed.written, chosen.used),
             signs.as_fractions(chosen.used) if self.in_percent else 0.0,
+            matches=self.table.matches,
         )
 
     def excluded_table(self, name_files: bool = False) -> pl.DataFrame:
@@ -166,6 +167,8 @@ def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> 
     everything = parsed.forecasts
     if roles.baseline.kind == "past":
         everything = timeline.with_past_baseline(everything, options)
+    if roles.baseline.forecaster is not None:
+        everything = rival.with_rival_baseline(everything, roles.baseline.forecaster)
     today = timeline.today_of(everything, options)
     selection = select(everything, options, today, shared)
     in_percent = options.percent and not options.odds
@@ -235,4 +238,6 @@ def refuse_unscorable(source: str, ledger: Ledger, options: Options) -> None:
             "Name fewer with --prob, or use rank."
         )
     why = findings.exclusion_counts(ledger.rows.excluded)
-    raise InputError(f"No row of {source} can be scored. Left out: {why}.")
+    doubt = ledger.matches.doubt() if ledger.matches else None
+    message = f"No row of {source} can be scored. Left out: {why}. {doubt or ''}"
+    raise InputError(message.rstrip(), code="nothing_to_score")

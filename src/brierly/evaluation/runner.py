@@ -42,6 +42,8 @@ def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
     """Asked for, or a large file. `obstacle` names a verb's own reason to need all rows."""
     options: LargeOptions = job.options
     obstacle = str(found) if (found := options.needs_all_rows) else obstacle
+    if job.roles.baseline.forecaster is not None:
+        obstacle = "A forecaster as --baseline"
     if options.scheduler is not None or options.batch_rows:
         if obstacle:
             asked = "--batch-rows" if options.scheduler is None else "--scheduler"

@@ -133,6 +133,10 @@ class Kind(ABC):
     def baseline_numbers(self, numbers: tuple[float, ...], options: Options) -> Floats:
         """Checked, as one row's baseline."""
 
+    def as_baseline(self, forecast: Floats, observed: Floats | None) -> Floats:
+        """A baseline that scores as these forecasts do."""
+        return forecast
+
     @property
     def categories(self) -> tuple[str, ...] | None:
         return None

@@ -80,6 +80,12 @@ class Number(Kind):
             raise InputError(f"--baseline {_NEGATIVE}", option="baseline")
         return self.scaled(np.array(numbers[0]))
 
+    def as_baseline(self, forecast: Floats, observed: Floats | None) -> Floats:
+        """The one value above the outcome that has the same loss."""
+        assert observed is not None
+        per_unit = self.baseline_loss(np.ones(1), np.zeros(1))
+        return observed + self.loss(forecast, observed) / per_unit
+
     def scored(self, cases: Cases, given: Given) -> Losses:
         observed, rival = given.observed, None
         assert observed is not None
@@ -154,10 +160,19 @@ class Distribution(Number):
         *ends, count = self.ranks(given.forecast, given.observed)
         (lowest, beyond), groups = map(rows.of_source, ends), len(rows.segments)
         each, group = rows.weighed(1 / (beyond - lowest)), rows.segments.spread(np.arange(groups))
-        starts, stops = (
-            np.bincount(end * groups + group, each, (count + 1) * groups)
-            for end in (lowest, beyond)
-        )
+
+        def steps(end: Any) -> Floats:
+            size = (count + 1) * groups
+            if end.dtype.kind != "f":
+                return np.bincount(end * groups + group, each, size)
+            # Ensembles of different sizes have ranks that end inside the largest's.
+            below, above = (how(end).astype(int) * groups + group for how in (np.floor, np.ceil))
+            share = end % 1
+            return np.bincount(below, each * (1 - share), size) + np.bincount(
+                above, each * share, size
+            )
+
+        starts, stops = steps(lowest), steps(beyond)
         weight = (starts - stops).reshape(count + 1, groups).cumsum(axis=0)[:-1]
         return super().totals(rows, given, settings) | {"ranks": weight}
 

@@ -60,7 +60,7 @@ class Probabilities(Kind):
 
     def values(self, table: Table, one: Forecaster, options: Options) -> Values:
         found = Values(*values_of(table, one, options.percent, self.categories is not None))
-        if not (options.names_forecasts or options.percent):
+        if not (options.names_forecasts or options.percent or options.logits):
             refuse_doubtful_scale(table, one.columns[0])
         return found
 
@@ -190,7 +190,7 @@ def _by_horizon(given: list[Forecaster], horizons: tuple[float, ...]) -> list[Fo
         columns = tuple(one.columns[0] for one in given)
         if not len(columns) == len(set(columns)) == len(horizons):
             raise refusal
-        return [Forecaster(Named(None, columns).title, columns, "prob")]
+        return [replace(given[0], name=Named(None, columns).title, columns=columns, is_named=False)]
     found = []
     for one in given:
         try:

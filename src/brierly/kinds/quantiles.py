@@ -83,7 +83,8 @@ class Quantiles(Number):
     ) -> tuple[list[Forecaster], None]:
         """Scores over different levels are not comparable, so only the shared ones count."""
         each = list(map(_columns_by_level, given))
-        offered = _levels_given(source, each[0], options) if options.forecaster else []
+        may_differ = options.forecaster and source.layout.is_ragged is not False
+        offered = _levels_given(source, each[0], options) if may_differ else []
         offered = offered or [set(own) for own in each]
         shared = sorted(set.intersection(*offered))
         if not shared:

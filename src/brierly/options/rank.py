@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from brierly.options import takes
+from brierly.options import parse, takes
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
 
-_NO_BASELINE = "forecasters are measured against each other, not against a baseline"
+_NO_BASELINE = "forecasters are measured against each other, not against past outcomes"
 _NO_CALIBRATION = "it does not look at calibration; score does"
 
 
@@ -16,7 +16,6 @@ _NO_CALIBRATION = "it does not look at calibration; score does"
 class RankOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
         "bin_means": "bins are not questions. Use score",
-        "baseline": _NO_BASELINE,
         "lookback": _NO_BASELINE,
         "prior": _NO_BASELINE,
         "bins": _NO_CALIBRATION,
@@ -26,6 +25,11 @@ class RankOptions(Options):
         "closed-form",
     }
 
+    baseline: parse.Columns | None = option(
+        EVALUATION,
+        "A forecaster. Adds each one's relative skill against it, as forecast hubs publish.",
+        takes.LABEL,
+    )
     min_questions: int | None = option(
         EVALUATION,
         "Rank only those with this many questions that someone else answered too. Default: a "

@@ -80,7 +80,7 @@ class Options(OptionSet):
     )
     logits: bool = option(
         FORECASTS, "The values of --prob are logits.",
-        default=False, clashes="percent odds members mean bin_means",
+        default=False, clashes="percent odds members mean quantiles bin_means",
     )
     events: str | None = option(
         FORECASTS, "Count rows: the column of cases with the event.",
@@ -196,7 +196,7 @@ class Options(OptionSet):
     baseline: parse.Columns | None = option(
         EVALUATION,
         "What skill is measured against: sample (this data's rate; the default), past (earlier "
-        "outcomes in the group), a number or a column.",
+        "outcomes in the group), a number, a column, or a forecaster of a long table or hub.",
         takes.BASELINE, all_rows=("past",),
     )
     lookback: float | None = option(

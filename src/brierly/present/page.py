@@ -1,11 +1,11 @@
 """A result as a list of blocks, which the terminal and the report each draw in their own way."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Literal
 
-from brierly.results.base import Result, Severity
+from brierly.results.base import EMPTY, Result, Severity
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +54,8 @@ class Figure:
 
     name: str
     choices: Mapping[str, Any] = field(default_factory=dict)
+    # The result to draw, where that is one target's and not the page's own.
+    of: Result | None = None
 
 
 Block = Text | Heading | Problem | Table | Figure
@@ -64,4 +66,23 @@ def page_of(result: Result, most: int) -> list[Block]:
 
     Each verb has a module of its name here, with a `page` and its `TABLES`.
     """
+    if result.parts:
+        return list(_of_targets(result, most))
     return list(import_module(f"brierly.present.{result.verb}").page(result, most))
+
+
+def _of_targets(result: Result, most: int) -> Iterator[Block]:
+    yield Text("Targets have scales of their own, so each is judged apart.", "verdict")
+    for finding in result.findings:
+        if finding.code == "target_left_out":
+            yield Problem(finding.severity, finding.message)
+    for group, part in result.parts:
+        yield Heading("Target: " + " / ".join(value or EMPTY for value in group.values()))
+        for block in page_of(part, most):
+            if isinstance(block, Figure):
+                yield replace(block, of=part)
+            elif isinstance(block, Text) and block.style in ("verdict", "code"):
+                yield from [Text(block.text)] if block.style == "verdict" else []
+            else:
+                yield block
+    yield Text(result.made.command, "code")

@@ -82,6 +82,7 @@ def _on_adjustment(result: RankResult) -> str:
 
 
 def _leaderboard(result: RankResult, most: int) -> Table:
+    baseline = result.made.options.get("baseline")
     rows = [
         [
             f"{place.rank:,}",
@@ -89,12 +90,14 @@ def _leaderboard(result: RankResult, most: int) -> Table:
             words.value(place.adjusted),
             words.span(place.adjusted),
             number(place.raw),
+            *([number(place.relative_skill)] if baseline else []),
             words.count(place.questions),
             "yes" if place.could_be_first else "no",
         ]
         for place in result.ranking[:most]
     ]
-    header = ["#", "Forecaster", "Adjusted", words.range_title(result), "Raw", "Questions"]
+    header = ["#", "Forecaster", "Adjusted", words.range_title(result), "Raw"]
+    header += ["Relative", "Questions"] if baseline else ["Questions"]
     measure, scale = words.MEASURES[result.measure], words.ends_of(result.scale)
     note = (
         f"Adjusted: the {measure} to expect on the average question ({scale}), with short "
@@ -102,6 +105,11 @@ def _leaderboard(result: RankResult, most: int) -> Table:
         "Raw: the mean on their own questions. First?: could still be first, since no one is "
         "clearly better; the ranges can overlap even where someone is."
     )
+    if baseline:
+        note += (
+            f" Relative: the skill that hubs publish, from ratios of scores on shared questions; "
+            f"below 1 beats {quoted(baseline)}."
+        )
     note += words.more(len(rows), len(result.ranking), "forecasters")
     return Table([*header, "First?"], rows, note, labels=2)
 

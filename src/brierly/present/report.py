@@ -78,7 +78,7 @@ def stylesheet() -> Markup:
 
 def _drawing(result: Result, figure: Figure) -> Drawing | None:
     try:
-        return charts.draw(result, figure.name, **figure.choices)
+        return charts.draw(figure.of or result, figure.name, **figure.choices)
     except InputError:
         return None
 

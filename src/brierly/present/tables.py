@@ -35,10 +35,18 @@ def makers(result: Result) -> dict[str, Maker]:
 
 
 def table(result: Result, name: str | None) -> pl.DataFrame:
+    if result.parts:
+        each = (_of_target(table(part, name), group) for group, part in result.parts)
+        return pl.concat(each, how="diagonal_relaxed")
     known = makers(result)
     if name is not None and name not in known:
         raise InputError(f"There is no table {quoted(name)}. Choose from: {', '.join(known)}.")
     return known[name or next(iter(known))](result)
+
+
+def _of_target(lines: pl.DataFrame, group: Mapping[str, str | None]) -> pl.DataFrame:
+    labels = (pl.repeat(value, len(lines), dtype=pl.String).alias(k) for k, value in group.items())
+    return lines.select(*labels, pl.exclude(*group))
 
 
 def of_records(records: Iterable[Any]) -> pl.DataFrame:

@@ -94,6 +94,8 @@ class Result:
     findings: tuple[Finding, ...]
     made: Provenance
     row_tables: Mapping[str, Callable[[], "polars.DataFrame"]] = unlisted(default_factory=dict)
+    # Of a hub with several targets: each target, and the result that it would have alone.
+    parts: tuple[tuple[Mapping[str, str | None], "Result"], ...] = unlisted(default=())
 
     @property
     def failed(self) -> bool:

@@ -13,7 +13,8 @@ class Place:
     """`adjusted` is the score expected on the average question, and `raw` the plain mean.
 
     `shared` counts the `questions` that someone else answered too. A short record's `adjusted`
-    is drawn towards the field's average; `unshrunk` is without that.
+    is drawn towards the field's average; `unshrunk` is without that. `relative_skill` is below 1
+    for one who beats the baseline in a pairwise tournament.
     """
 
     forecaster: str
@@ -24,6 +25,7 @@ class Place:
     adjusted: Estimate
     could_be_first: bool
     unshrunk: float
+    relative_skill: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

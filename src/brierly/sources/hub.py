@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options, flag_name
+from brierly.options.audit import AuditOptions
 from brierly.sources import long
 from brierly.sources.files import File
 from brierly.sources.frames import from_polars
 from brierly.sources.hub_files import MODEL, VALUE, Block, Submission, read_blocks
 from brierly.sources.hub_oracle import open_oracle, with_oracle
+from brierly.sources.matches import shown
 from brierly.sources.options import Reading
 from brierly.sources.pivot import wide_name
 from brierly.sources.rows import Origins
@@ -105,63 +107,104 @@ def _submissions(folder: Path, notes: list[str]) -> list[Submission]:
     return found
 
 
-def open_hub(
-    folder: Path, truth: Source | None, options: Options, reading: Reading
-) -> tuple[Source, dict[str, Any]]:
+@dataclass(frozen=True)
+class Hub:
+    """Its forecasts of one output type: the task, values and place of each."""
+
+    folder: Path
+    files: tuple[File, ...]
+    sha256: str
+    notes: tuple[str, ...]
+    kind: str
+    tasks: pl.DataFrame
+    values: pl.DataFrame
+    origins: Origins
+    oracle: Source
+
+    @classmethod
+    def read(cls, folder: Path, truth: Source | None, options: Options, reading: Reading) -> "Hub":
+        for keyword in (*_SETTLED, *options.holding("probabilities", "numbers")):
+            if options.is_set(keyword):
+                raise InputError(
+                    f"A hub's layout says what its columns hold, so leave out {flag_name(keyword)}."
+                    " Choose forecasts with --output-type and --where.",
+                    code="option_clash",
+                    option=keyword,
+                )
+        name, kind = printable(folder), options.output_type or "quantile"
+        notes = [
+            f"{name} is a hub. Each {kind} forecast counts as one row, numbered where it starts."
+        ]
+        files = _submissions(folder, notes)
+        oracle = truth or open_oracle(folder, reading)
+        blocks, digests = read_blocks(files, kind, reading)
+        on_disk = tuple(File(one.name, one.path.absolute()) for one in files)
+        found = _together(name, blocks, kind)
+        return cls(folder, on_disk, joint_digest(digests), tuple(notes), kind, *found, oracle)
+
+    def only(self, rows: pl.Series) -> "Hub":
+        origins = origins_at(self.origins, rows.arg_true().to_numpy().astype(np.int64))
+        tasks, values = self.tasks.filter(rows), self.values.filter(rows)
+        return replace(self, tasks=tasks, values=values, origins=origins)
+
+    def source(self, frame: pl.DataFrame, options: Options) -> tuple[Source, dict[str, Any]]:
+        """These columns of its forecasts, joined to the outcomes."""
+        store = replace(from_polars(frame, printable(self.folder)), notes=self.notes)
+        layout = Layout(store.name, store.columns, frozenset(), self.oracle.layout.reading, None)
+        root = HubSource(layout, (store,), self.files, self.folder.absolute(), self.sha256)
+        placed = ShapedSource.of(root).then(Placed(self.origins), ())
+        return with_oracle(placed, self.oracle, self.tasks.columns, self.kind, options)
+
+
+class SeveralTargets(InputError):
+    """A verb that can take them one by one finds each target's own hub in `each`."""
+
+    def __init__(self, hub: Hub, targets: pl.DataFrame) -> None:
+        self._hub, self._targets, self.forecasts = hub, targets, hub.tasks.height
+        first = targets.row(0, named=True).items()
+        where = " and ".join(f"{key} = '{value}'" for key, value in first)
+        super().__init__(
+            f"{printable(hub.folder)} has the targets {listed(map(quoted, shown(targets)))}, which "
+            f'are never pooled. Choose one, as in --where "{printable(where)}".',
+            code="several_targets",
+            option="where",
+        )
+
+    @property
+    def each(self) -> Iterator[tuple[dict[str, str | None], Hub]]:
+        for group in self._targets.iter_rows(named=True):
+            same = pl.all_horizontal(pl.col(key).eq_missing(value) for key, value in group.items())
+            yield group, self._hub.only(self._hub.tasks.select(same).to_series())
+
+
+def open_hub(hub: Hub, options: Options) -> tuple[Source, dict[str, Any]]:
     """The source, with a row for each forecast and its outcome, and the options to add."""
-    for keyword in (*_SETTLED, *options.holding("probabilities", "numbers")):
-        if options.is_set(keyword):
-            raise InputError(
-                f"A hub's layout says what its columns hold, so leave out {flag_name(keyword)}. "
-                "Choose forecasts with --output-type and --where.",
-                code="option_clash",
-                option=keyword,
-            )
-    name, kind = printable(folder), options.output_type or "quantile"
-    notes = [f"{name} is a hub. Each {kind} forecast counts as one row, numbered where it starts."]
-    files = _submissions(folder, notes)
-    oracle = truth or open_oracle(folder, reading)
-    blocks, digests = read_blocks(files, kind, reading)
-    tasks, values, origins = _together(name, blocks, kind)
-    described = _model_tasks(folder)
-    targets = [key for key in _target_keys(described) if key in tasks.columns]
-    on_disk = tuple(File(one.name, one.path.absolute()) for one in files)
-
-    def source_of(frame: pl.DataFrame) -> tuple[Source, dict[str, Any]]:
-        store = replace(from_polars(frame, name), notes=tuple(notes))
-        layout = Layout(name, store.columns, frozenset(), reading, None)
-        root = HubSource(layout, (store,), on_disk, folder.absolute(), joint_digest(digests))
-        placed = ShapedSource.of(root).then(Placed(origins), ())
-        return with_oracle(placed, oracle, tasks.columns, kind, options)
-
-    kept = _kept(source_of(tasks)[0], options.where)
+    tasks, kind, described = hub.tasks, hub.kind, _model_tasks(hub.folder)
+    kept = _kept(hub, options)
     chosen = tasks.filter(kept)
-    implied: dict[str, Any] = {"forecaster": MODEL, "id": tasks.columns[1:]}
-    apart = targets if targets and chosen[targets].n_unique() > 1 else []
-    if apart:
-        notes.append("Targets have different scales, so each is scored on its own.")
-        implied["by"] = [*apart, *options.by]
-    slots = long.in_order([cells.name for cells in values if (cells.is_not_null() & kept).any()])
+    keys = [key for key in _target_keys(described) if key in tasks.columns]
+    # An audit scores nothing, so it has nothing to pool.
+    if keys and not isinstance(options, AuditOptions) and chosen[keys].n_unique() > 1:
+        raise SeveralTargets(hub, chosen[keys].unique().sort(keys))
+    slots = long.in_order([one.name for one in hub.values if (one.is_not_null() & kept).any()])
     if not slots:
-        raise InputError(f"No forecast in {name} can be scored: none that is chosen has values.")
-    if kind == "pmf" and not apart and (order := _scale(described, slots)):
+        message = f"No forecast that is chosen from {printable(hub.folder)} has all its values."
+        raise InputError(message, code="nothing_to_score")
+    implied: dict[str, Any] = {"forecaster": MODEL, "id": tasks.columns[1:]}
+    if kind == "pmf" and (order := _scale(described, slots)):
         slots, implied["ordered"] = order, True
-    columns = values.select(
-        pl.nth(values.columns.index(s)).alias(wide_name(VALUE, s)) for s in slots
-    )
-    sizes = columns.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    values = pl.DataFrame({wide_name(VALUE, label): hub.values[label] for label in slots})
+    sizes = values.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     is_ragged = sizes.filter(kept).is_between(1, len(slots) - 1).any()
     if kind == "pmf" and is_ragged:
-        even = _even_odds(columns.filter(kept), chosen[apart], slots) if apart else None
-        columns = columns.select(pl.when(sizes > 0).then(pl.all().fill_null(0)).name.keep())
-        if even is not None and even.drop(apart).n_unique() > 1:
-            each = tasks[apart].join(even, apart, "left", nulls_equal=True, maintain_order="left")
-            columns = columns.hstack(each.drop(apart))
-            implied |= long.even_baseline(options, slots, notes)
+        # A model may leave out a category to which it gives no chance.
+        values = values.select(
+            pl.when(sizes > 0).then(pl.col(c).fill_null(0)).alias(c) for c in values.columns
+        )
     implied[_KEYWORDS[kind]] = [long.named(_KEYWORDS[kind], VALUE, VALUE, slots)]
-    source, outcome = source_of(_dependence(tasks, chosen, options, implied).hstack(columns))
-    layout = replace(source.layout, is_ragged=is_ragged and kind != "pmf", apart=tuple(apart))
-    return replace(source, layout=layout), implied | outcome
+    frame = _dependence(tasks, chosen, options, implied).hstack(values)
+    source, outcome = hub.source(frame, options)
+    return replace(source, layout=replace(source.layout, is_ragged=is_ragged)), implied | outcome
 
 
 def _together(
@@ -210,10 +253,11 @@ def _refuse_repeats(tasks: pl.DataFrame, origins: Origins) -> None:
     )
 
 
-def _kept(source: Source, where: str | None) -> pl.Series:
+def _kept(hub: Hub, options: Options) -> pl.Series:
     """Which forecasts are chosen, on which depend the targets, levels and categories."""
-    if not where:
-        return pl.repeat(True, source.estimated_rows(), eager=True)
+    if not (where := options.where):
+        return pl.repeat(True, hub.tasks.height, eager=True)
+    source, _ = hub.source(hub.tasks, options)
     kept = pl.Series(source.read(source.expression_columns(where, "--where")).kept_by(where))
     if not kept.any():
         raise InputError(
@@ -243,15 +287,6 @@ def _scale(described: list[dict[str, Any]], slots: tuple[str, ...]) -> tuple[str
         if kinds == {"ordinal"} and sorted(order) == sorted(slots):
             return order
     return None
-
-
-def _even_odds(values: pl.DataFrame, targets: pl.DataFrame, slots: tuple[str, ...]) -> pl.DataFrame:
-    """For each target, over the categories that any model gives it."""
-    names = [wide_name(long.EVEN, label) for label in slots]
-    given = pl.DataFrame(dict(zip(names, map(pl.Series.is_not_null, values), strict=True)))
-    offered = targets.hstack(given).group_by(targets.columns).agg(pl.all().any())
-    odds = pl.exclude(targets.columns)
-    return offered.with_columns(odds / pl.sum_horizontal(odds))
 
 
 def _dependence(

@@ -8,8 +8,9 @@ from brierly.errors import InputError
 from brierly.journal import Journal, is_journal
 from brierly.options import Options
 from brierly.options.parse import InMemory
+from brierly.sources.arrays import is_bare
 from brierly.sources.database import is_database, open_database
-from brierly.sources.hub import hub_of, open_hub
+from brierly.sources.hub import Hub, hub_of, open_hub
 from brierly.sources.join import with_truth
 from brierly.sources.long import with_long
 from brierly.sources.looks_long import refuse_long
@@ -28,9 +29,11 @@ def open_layout(
 
     `with_rows` settles the rows of a grid.
     """
+    if isinstance(source, Hub):
+        return open_hub(source, options)
     truth = _open_truth(source, options, reading)
-    if (hub := hub_of(source)) is not None:
-        return open_hub(hub, truth, options, reading)
+    if (folder := hub_of(source)) is not None:
+        return open_hub(Hub.read(folder, truth, options, reading), options)
     if options.output_type:
         raise InputError(
             "--output-type is for a hub's folder, which holds model-output. Leave it out.",
@@ -48,6 +51,12 @@ def open_layout(
     def so_far() -> Options:
         return type(options).of(options.as_keywords() | implied)
 
+    if truth is None and is_bare(table):
+        raise InputError(
+            f"{table.name} is a bare array. Give the outcomes as another, with --truth.",
+            code="option_needed",
+            option="truth",
+        )
     if truth is not None:
         table, more = with_truth(table, with_fields(truth, options, forecasts=False), so_far())
         implied |= more

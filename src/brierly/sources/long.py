@@ -11,6 +11,7 @@ from brierly.cells.labels import YES_NO, keys_of
 from brierly.cells.text import Integers
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
+from brierly.options.rank import RankOptions
 from brierly.sources.keys import key_of, numbered
 from brierly.sources.pivot import LongRows, Pivot, wide_name
 from brierly.sources.plain_headers import as_text, plain_header
@@ -156,7 +157,7 @@ def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]
         columns.append(rival)
         implied["baseline"] = {label: wide_name(rival, label) for label in slots}
     elif is_option and (is_ragged or by_position):
-        implied |= even_baseline(options, slots, notes)
+        implied |= _even_baseline(options, slots, notes)
     if is_option and by_position:
         notes.append("Each question's options are numbered in the order of their names.")
     steady = {*options.by, *options.cluster, options.time, options.resolved, options.weight}
@@ -174,7 +175,7 @@ def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]
     )
     added = [wide_name(column, label) for column in (*columns, EVEN) for label in slots]
     shaped = ShapedSource.of(source).then(pivot, added, *notes)
-    layout = replace(shaped.layout, is_ragged=is_ragged and not is_option)
+    layout = replace(shaped.layout, is_ragged=is_ragged)
     parts = (shaped.stores, shaped.files, shaped.root, shaped.steps, shaped.beside, shaped.said)
     return LongSource(layout, *parts, census=census), implied
 
@@ -186,9 +187,9 @@ def named(keyword: str, title: str, column: str, slots: Iterable[str]) -> Any:
     return {title: {label: wide_name(column, label) for label in slots}}
 
 
-def even_baseline(options: Options, slots: Iterable[str], notes: list[str]) -> dict[str, Any]:
+def _even_baseline(options: Options, slots: Iterable[str], notes: list[str]) -> dict[str, Any]:
     """Rates pooled over questions with different options would be too easy to beat."""
-    if "baseline" in {*options.given, *options.cannot_apply}:
+    if "baseline" in options.given or isinstance(options, RankOptions):
         return {}
     notes.append("The questions differ in their options, so the baseline is even odds on each.")
     return {"baseline": {label: wide_name(EVEN, label) for label in slots}}

@@ -14,7 +14,7 @@ from brierly.sources.source import Source
 
 _ROWS, _MOST_COLUMNS = 1000, 100
 _HEADERS = {
-    "quantiles": r"output_type_id|(quantile_?)?level|quantile|q|tau|percentile|prob(ability)?",
+    "quantiles": r"output_type_id|(quantile_?)?level|quantile|tau|percentile|prob(ability)?",
     "members": r"output_type_id|(ensemble_?)?(member|sample|draw|reali[sz]ation)(_?id)?",
 }
 # Forecasters round, and a few slip.
@@ -56,7 +56,7 @@ def _column_of_options(source: Source, options: Options, value: str) -> str | No
         words = {*keys_of(said.names)}
         # Rows that each say yes or no are forecasts of events, unless they claim one id.
         are_marks = words <= YES_NO.keys()
-        if are_marks and not options.id:
+        if are_marks and not options.id and not _may_hold_words(words):
             return None
         keys = (*options.id, options.forecaster, options.issued) if options.id else ()
         keys = tuple(source.column(key, "--id") for key in keys if key)
@@ -83,6 +83,11 @@ def _column_of_options(source: Source, options: Options, value: str) -> str | No
         if fits:
             return column
     return None
+
+
+def _may_hold_words(outcomes: set[str]) -> bool:
+    """Whether they could name options, as yes and no do. Any column of flags has 1 and 0."""
+    return not outcomes <= {"0", "1", "true", "false"}
 
 
 def _rounds(labels: np.ndarray) -> np.ndarray:

@@ -217,6 +217,8 @@ class Pivot:
             if column == self.even
         ]
         computed = (*found.computed, *(one.name for one in filled))
+        # Even odds are fractions, whatever the scale of the forecasts.
+        fractions = found.fractions | {one.name: np.ones(len(one), bool) for one in filled}
         for name, (_, at) in cells.items() if is_option else ():
             own = found.frame[name]
             own = own.cast(pl.Float64) if own.dtype.is_integer() else own
@@ -224,7 +226,8 @@ class Pivot:
                 pl.String if own.dtype == pl.String else own.dtype
             )
             filled.append(own.set(pl.Series(~offered[at] & (sizes > 0)), absent[0]))
-        return replace(found, frame=found.frame.with_columns(filled), computed=computed)
+        frame = found.frame.with_columns(filled)
+        return replace(found, frame=frame, computed=computed, fractions=fractions)
 
     def _with_outcome(
         self, found: ShapedTable, table: Table, rows: Integers, label: Integers, keys: list[str]

@@ -58,10 +58,8 @@ class Layout:
     decimal: str | None
     # For a column that not all files have, one that lacks it.
     lacking: dict[str, str] = field(default_factory=dict)
-    # Whether a forecast may lack some members or levels.
-    is_ragged: bool = False
-    # The columns over whose values results are never pooled, such as a hub's targets.
-    apart: tuple[str, ...] = ()
+    # Whether some forecasts have fewer members or levels than others. Only long tables know.
+    is_ragged: bool | None = None
 
     def read(
         self,

@@ -9,6 +9,7 @@ from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
 from brierly.kinds.base import Kind
 from brierly.options import Options, parse
+from brierly.options.rank import RankOptions
 from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats
 
@@ -20,6 +21,8 @@ class Baseline:
     kind: str
     numbers: tuple[float, ...] = ()
     rival: Forecaster | None = None
+    # In a long table, the forecaster whose rows stand in for a column.
+    forecaster: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -27,6 +30,8 @@ class Baseline:
 
     @property
     def name(self) -> str | None:
+        if self.forecaster is not None:
+            return self.forecaster
         return self.rival.name if self.rival else ", ".join(f"{x:g}" for x in self.numbers) or None
 
     def values(self, table: Table, options: Options, kind: Kind) -> Floats | None:
@@ -46,6 +51,8 @@ def baseline_role(
     categories: tuple[str, ...] | None,
 ) -> Baseline:
     given = options.baseline or "sample"
+    if isinstance(options, RankOptions):
+        return Baseline("sample")  # Its baseline is a forecaster, and only scales the others.
     if given == "past" and not (options.time or options.resolved):
         raise InputError("--baseline past needs --time, to know which outcomes came earlier.")
     if given == "past" and options.follow_up:
@@ -62,10 +69,23 @@ def baseline_role(
     for one in forecasters:
         if given == one.name and not options.is_numeric:
             return Baseline("column", rival=one)
+    if options.forecaster and options.id and is_name(source, given):
+        return Baseline("column", forecaster=str(given))
     rival = names.named(source, given, "--baseline")
     column = dict(zip(map(label_key, rival.labels or [""]), rival.columns, strict=True))
     ordered = tuple(column[key] for key in _keys(set(column), categories))
     return Baseline("column", rival=Forecaster(rival.title, ordered, "prob"))
+
+
+def is_name(source: Source, given: object) -> bool:
+    """Whether this baseline can only be meant for a forecaster."""
+    if not isinstance(given, str) or given in ("sample", "past") or _numbers(given) is not None:
+        return False
+    try:
+        names.named(source, given, "--baseline")
+    except InputError:
+        return True
+    return False
 
 
 def _numbers(given: parse.Columns) -> dict[str, str] | None:

@@ -20,6 +20,8 @@ def forecasters_of(
         for option in sorted(BY_OPTION, key=(*options.given, *BY_OPTION).index)
         for one in BY_OPTION[option].named(source, options, option)
     ]
+    is_ragged = bool(source.layout.is_ragged)
+    given = [replace(one, is_logit=options.logits, is_ragged=is_ragged) for one in given]
     if len(given) > MOST_FORECASTERS:
         message = f"{len(given):,} forecasters were named; the limit is {MOST_FORECASTERS:,}."
         raise InputError(message, code="too_large", option=given[0].holds)

@@ -7,6 +7,7 @@ from brierly.evaluation.load import begin
 from brierly.evaluation.recipe import Recipe
 from brierly.evaluation.run import evaluate
 from brierly.evaluation.runner import rows_of
+from brierly.evaluation.targets import per_target
 from brierly.options.keywords import with_options
 from brierly.options.score import ScoreOptions
 from brierly.results.base import Finding
@@ -14,6 +15,7 @@ from brierly.results.score import Entry, ScoreResult
 
 
 @with_options(ScoreOptions)
+@per_target
 def score(source: Any, **options: Any) -> ScoreResult:
     """Score forecasts: Brier score, skill, log loss, AUC and calibration, with intervals.
 

@@ -68,4 +68,6 @@ def chart(result: Result, name: str | None = None, **choices: Any) -> "altair.To
     # Reports do without Altair's import, which takes half a second.
     from brierly.present.charts.standalone import standalone
 
+    if result.parts:
+        raise InputError("A chart is of one target. Choose it with --where.", option="where")
     return standalone(draw(result, name, **choices))

@@ -11,6 +11,7 @@ from brierly.evaluation.recipe import Recipe
 from brierly.evaluation.run import Evaluated, evaluate
 from brierly.evaluation.runner import rows_of
 from brierly.evaluation.slots import OVERALL
+from brierly.evaluation.targets import per_target
 from brierly.options.compare import CompareOptions
 from brierly.options.keywords import with_options
 from brierly.results.base import Coverage, Finding
@@ -24,6 +25,7 @@ MOST_PAIRS = 200_000
 
 
 @with_options(CompareOptions)
+@per_target
 def compare(source: Any, **options: Any) -> CompareResult:
     """Compare forecasters on the events that they share: paired differences and a verdict.
 

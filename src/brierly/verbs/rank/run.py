@@ -11,6 +11,7 @@ from brierly.errors import InputError, quoted
 from brierly.evaluation import findings
 from brierly.evaluation.caveats import FEWEST_CLUSTERS
 from brierly.evaluation.load import Job, begin, load, refuse_unscorable
+from brierly.evaluation.targets import per_target
 from brierly.options.keywords import with_options
 from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
@@ -18,8 +19,11 @@ from brierly.results.rank import Apart, Place, RankResult, Standings
 from brierly.results.score import Dependence, Group
 from brierly.stats.inference.units import BLOCKS
 from brierly.stats.ranking import rank_forecasters
+from brierly.stats.ranking.relative import relative_skill
 from brierly.validate import faults
+from brierly.validate.baselines import is_name
 from brierly.validate.forecasts import Forecasts
+from brierly.validate.rival import code_of
 from brierly.validate.roles import settle
 from brierly.verbs.rank import rows as rank_rows
 from brierly.verbs.rank.rows import Field
@@ -28,6 +32,7 @@ MOST_GROUPS = 10_000
 
 
 @with_options(RankOptions)
+@per_target
 def rank(source: Any, **options: Any) -> RankResult:
     """Rank forecasters by the score that each would have on the average question.
 
@@ -57,7 +62,8 @@ def rank(source: Any, **options: Any) -> RankResult:
     if (rows.forecaster.codes == rows.forecaster.codes[0]).all():
         raise InputError(
             f"rank needs two forecasters, but has only {rows.forecaster.described(0)} from "
-            f"{job.source.name}. Use score for one."
+            f"{job.source.name}. Use score for one.",
+            code="too_few_forecasters",
         )
     if len(rows.group or ()) > MOST_GROUPS:
         raise InputError(f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.")
@@ -68,7 +74,8 @@ def rank(source: Any, **options: Any) -> RankResult:
         raise InputError(
             f"There are no shared questions in {job.source.name}: no two forecasters answered the "
             "same one. Check that --id names what was forecast, in the same words for everyone, or "
-            "use score to see each on their own rows."
+            "use score to see each on their own rows.",
+            code="too_few_forecasters",
         )
     tracked = progress.tracked("Ranking groups", rows.groups(), len(rows.group or ()))
     groups = [_Board.of(field, group, part) for group, part in tracked]
@@ -113,6 +120,11 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     if options.rule == "rps" and not options.ordered:
         raise InputError('--rule "rps" needs categories on a scale. Add --ordered.')
     keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
+    planned = job.asked.keywords.get("baseline")
+    if job.typed.get("baseline") is None and not (
+        options.forecaster and is_name(job.source, planned)
+    ):
+        keywords.pop("baseline", None)
     is_open = options.updates is None and options.lead is None
     if is_open and options.issued and options.id and "total" not in job.roles.single:
         keywords["updates"] = "last" if options.follow_up else "average"
@@ -145,10 +157,19 @@ class _Board:
         weight, (cluster, block) = rank_rows.weights_of(rows), rank_rows.units_of(rows)
         kind = "clusters" if block is None else BLOCKS
         issued = rows.issued.days if rows.issued and _is_averaged(options) else None
-        found = rank_forecasters(
+        loss, question = (
             rank_rows.losses_of(field, rows, rule, weight),
-            who.codes,
             rank_rows.questions_of(rows),
+        )
+        skills: dict[int, float] = {}
+        if options.baseline is not None:
+            baseline = code_of(who, str(options.baseline))
+            each = relative_skill(loss, who.codes, question, weight, baseline).tolist()
+            skills = {code: skill for code, skill in enumerate(each) if np.isfinite(skill)}
+        found = rank_forecasters(
+            loss,
+            who.codes,
+            question,
             worst=rows.kind.worst[rule] if rule == "brier" else None,
             weight=weight,
             cluster=cluster,
@@ -164,6 +185,7 @@ class _Board:
                 who.label(one.forecaster),
                 *(one.rank, one.questions, one.shared, one.raw, one.adjusted, one.could_be_first),
                 one.unshrunk,
+                skills.get(one.forecaster),
             )
             for one in found.ranked
         )

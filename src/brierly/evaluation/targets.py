@@ -1,0 +1,91 @@
+"""A hub's targets have scales of their own, so a verb runs once for each, and none is pooled."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from brierly.errors import InputError, quoted
+from brierly.results.base import Finding, Result, Rows
+from brierly.results.rank import RankResult, Standings
+from brierly.sources.hub import SeveralTargets
+
+Verb = TypeVar("Verb", bound=Callable[..., Result])
+Part = tuple[Mapping[str, str | None], Result]
+
+# Such a target is passed over with a warning. A fault in a file stops them all.
+_NOTHING_TO_SAY = ("nothing_to_score", "too_few_forecasters", "no_such_forecaster")
+
+
+def per_target(verb: Verb) -> Verb:
+    """The result then has each target as a group, and nothing overall."""
+
+    @wraps(verb)
+    def run(source: Any, **options: Any) -> Result:
+        try:
+            return verb(source, **options)
+        except SeveralTargets as refusal:
+            several = refusal
+        if options.get("seen"):
+            raise several  # One file cannot tell two targets' alerts apart.
+        parts, refused = [], []
+        for group, hub in several.each:
+            try:
+                parts.append((group, verb(hub, **options)))
+            except InputError as error:
+                if error.code not in _NOTHING_TO_SAY:
+                    raise
+                refused.append((group, error))
+        if not parts:
+            raise refused[0][1]
+        return _together(parts, refused, several.forecasts)
+
+    return cast(Verb, run)
+
+
+def _named(group: Mapping[str, str | None]) -> str:
+    return quoted(" / ".join(value or "" for value in group.values()))
+
+
+def _together(parts: list[Part], refused: list[tuple[Any, InputError]], read: int) -> Result:
+    first = parts[0][1]
+    own = {
+        one.name: tuple(
+            replace(record, group={**group, **record.group})
+            for group, result in parts
+            for record in getattr(result, one.name)
+            if hasattr(record, "group")
+        )
+        for one in fields(first)
+        if isinstance(getattr(first, one.name), tuple) and one.metadata.get("json", True)
+    }
+    if isinstance(first, RankResult):
+        ranked = cast(list[tuple[Any, RankResult]], parts)
+        boards = (
+            Standings(dict(group), one.ranking, one.unranked, one.questions, one.min_questions)
+            for group, one in ranked
+        )
+        questions = sum(one.questions for _, one in ranked)
+        own |= {"groups": (*boards, *own["groups"]), "questions": questions, "dependence": None}  # type: ignore[dict-item]
+    if "forecasters" in own:
+        names = (name for _, result in parts for name in result.forecasters)  # type: ignore[attr-defined]
+        own["forecasters"] = tuple(dict.fromkeys(names))
+    found = [
+        Finding("target_left_out", "warning", f"{_named(group)} is left out. {error}")
+        for group, error in refused
+    ] + [
+        replace(finding, message=f"{_named(group)}: {finding.message}")
+        for group, result in parts
+        for finding in result.findings
+    ]
+    excluded = sum((Counter(result.rows.excluded) for _, result in parts), Counter[str]())
+    used = sum(result.rows.used for _, result in parts)
+    excluded += Counter(filtered=read - used - excluded.total())
+    return replace(
+        first,
+        **own | {"findings": tuple(found)},  # type: ignore[arg-type]
+        rows=Rows(read, used, dict(excluded)),
+        row_tables={},
+        parts=tuple(parts),
+    )
