@@ -43,7 +43,7 @@ with db.connect(sys.argv[1]) as connection, connection.cursor() as cursor:
 def write_hub(folder, files):
     """Of FluSight's shape: 90 models, 53 places, 4 horizons, 23 levels and 5 categories.
 
-    With 4,000 files it has 23 M rows. Models skip rounds and places, and order their columns freely.
+    With 4,000 files it has 23 M rows. Models skip rounds and places, and order columns freely.
     """
     rng, models = np.random.default_rng(5), min(90, max(files // 44, 2))
     rounds = 2 * -(-files // models)

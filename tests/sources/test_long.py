@@ -162,3 +162,21 @@ def test_the_good_judgment_project(data):
         simulations=0,
     )
     assert (entry.n, round(entry.brier.value, 6)) == (4409, 0.495567)
+
+
+def test_a_forecaster_as_the_baseline_counts_as_it_stood(write):
+    text = "q,who,at,p,y / 1,me,1,.9,1 / 1,old,2,.5,1 / 1,me,3,.9,1 / 1,old,4,.8,1 / 2,me,1,.1,0"
+    result = brierly.score(write(text), forecaster="who", id="q", issued="at", baseline="old")
+    assert result.results[0].skill.value == pytest.approx(1 - 0.01 / 0.25)
+    assert result.rows.excluded == {"missing_baseline": 2}
+
+
+def test_the_rank_histogram_of_different_sizes_is_level_when_calibrated():
+    rows = [
+        (10 * size + rank, member, member + 0.5, rank)
+        for size in (2, 3, 5)
+        for rank in range(size + 1)
+        for member in range(size)
+    ]
+    table = pl.DataFrame(rows, ["q", "option", "x", "y"], orient="row")
+    assert first(table, members="x", **LONG).rank_histogram == pytest.approx([1 / 6] * 6)

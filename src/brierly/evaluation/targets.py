@@ -12,10 +12,11 @@ from brierly.results.rank import RankResult, Standings
 from brierly.sources.hub import SeveralTargets
 
 Verb = TypeVar("Verb", bound=Callable[..., Result])
+R = TypeVar("R", bound=Result)
 Part = tuple[Mapping[str, str | None], Result]
 
 # Such a target is passed over with a warning. A fault in a file stops them all.
-_NOTHING_TO_SAY = ("nothing_to_score", "too_few_forecasters", "no_such_forecaster")
+_NOTHING_TO_SAY = ("nothing_to_score", "too_few_forecasters")
 
 
 def per_target(verb: Verb) -> Verb:
@@ -27,29 +28,40 @@ def per_target(verb: Verb) -> Verb:
             return verb(source, **options)
         except SeveralTargets as refusal:
             several = refusal
-        if options.get("seen"):
-            raise several  # One file cannot tell two targets' alerts apart.
-        parts, refused = [], []
-        for group, hub in several.each:
+        return each_target(verb, several, options)
+
+    return cast(Verb, run)
+
+
+def each_target(verb: Callable[..., R], several: SeveralTargets, options: Mapping[str, Any]) -> R:
+    parts: list[Part] = []
+    found, refusals = [], []
+    for group, hub in several.each:
+        try:
             try:
                 parts.append((group, verb(hub, **options)))
             except InputError as error:
-                if error.code not in _NOTHING_TO_SAY:
+                if error.code != "no_such_forecaster" or not several.has_model(options.get("baseline")):
                     raise
-                refused.append((group, error))
-        if not parts:
-            raise refused[0][1]
-        return _together(parts, refused, several.forecasts)
-
-    return cast(Verb, run)
+                parts.append((group, verb(hub, **{**options, "baseline": None})))
+                message = f"{_named(group)} has no forecasts by the --baseline, so it goes without."
+                found.append(Finding("for_target", "warning", message))
+        except InputError as error:
+            if error.code not in _NOTHING_TO_SAY:
+                raise
+            refusals.append(error)
+            found.append(Finding("for_target", "warning", f"{_named(group)} is left out. {error}"))
+    if not parts:
+        raise refusals[0]
+    return cast(R, _together(parts, found, several.forecasts))
 
 
 def _named(group: Mapping[str, str | None]) -> str:
     return quoted(" / ".join(value or "" for value in group.values()))
 
 
-def _together(parts: list[Part], refused: list[tuple[Any, InputError]], read: int) -> Result:
-    first = parts[0][1]
+def _together(parts: list[Part], found: list[Finding], read: int) -> Result:
+    first = max((result for _, result in parts), key=lambda one: "baseline" in one.made.options)
     own = {
         one.name: tuple(
             replace(record, group={**group, **record.group})
@@ -71,10 +83,7 @@ def _together(parts: list[Part], refused: list[tuple[Any, InputError]], read: in
     if "forecasters" in own:
         names = (name for _, result in parts for name in result.forecasters)  # type: ignore[attr-defined]
         own["forecasters"] = tuple(dict.fromkeys(names))
-    found = [
-        Finding("target_left_out", "warning", f"{_named(group)} is left out. {error}")
-        for group, error in refused
-    ] + [
+    found = found + [
         replace(finding, message=f"{_named(group)}: {finding.message}")
         for group, result in parts
         for finding in result.findings

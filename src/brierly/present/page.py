@@ -74,7 +74,7 @@ def page_of(result: Result, most: int) -> list[Block]:
 def _of_targets(result: Result, most: int) -> Iterator[Block]:
     yield Text("Targets have scales of their own, so each is judged apart.", "verdict")
     for finding in result.findings:
-        if finding.code == "target_left_out":
+        if finding.code == "for_target":
             yield Problem(finding.severity, finding.message)
     for group, part in result.parts:
         yield Heading("Target: " + " / ".join(value or EMPTY for value in group.values()))

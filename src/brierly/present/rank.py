@@ -97,7 +97,7 @@ def _leaderboard(result: RankResult, most: int) -> Table:
         for place in result.ranking[:most]
     ]
     header = ["#", "Forecaster", "Adjusted", words.range_title(result), "Raw"]
-    header += ["Relative", "Questions"] if baseline else ["Questions"]
+    header += ["Rel.", "n"] if baseline else ["Questions"]
     measure, scale = words.MEASURES[result.measure], words.ends_of(result.scale)
     note = (
         f"Adjusted: the {measure} to expect on the average question ({scale}), with short "
@@ -107,8 +107,8 @@ def _leaderboard(result: RankResult, most: int) -> Table:
     )
     if baseline:
         note += (
-            f" Relative: the skill that hubs publish, from ratios of scores on shared questions; "
-            f"below 1 beats {quoted(baseline)}."
+            f" Rel.: relative skill as hubs publish it, from ratios of scores on shared questions; "
+            f"below 1 beats {quoted(baseline)}. n: questions."
         )
     note += words.more(len(rows), len(result.ranking), "forecasters")
     return Table([*header, "First?"], rows, note, labels=2)

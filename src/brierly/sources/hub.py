@@ -14,6 +14,7 @@ import polars as pl
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options, flag_name
 from brierly.options.audit import AuditOptions
+from brierly.options.rank import RankOptions
 from brierly.sources import long
 from brierly.sources.files import File
 from brierly.sources.frames import from_polars
@@ -132,9 +133,7 @@ class Hub:
                     option=keyword,
                 )
         name, kind = printable(folder), options.output_type or "quantile"
-        notes = [
-            f"{name} is a hub. Each {kind} forecast counts as one row, numbered where it starts."
-        ]
+        notes = [f"In the hub {name}, each {kind} forecast counts as one row."]
         files = _submissions(folder, notes)
         oracle = truth or open_oracle(folder, reading)
         blocks, digests = read_blocks(files, kind, reading)
@@ -170,6 +169,9 @@ class SeveralTargets(InputError):
             option="where",
         )
 
+    def has_model(self, name: object) -> bool:
+        return bool((self._hub.tasks[MODEL].unique().str.to_lowercase() == str(name).lower()).any())
+
     @property
     def each(self) -> Iterator[tuple[dict[str, str | None], Hub]]:
         for group in self._targets.iter_rows(named=True):
@@ -191,6 +193,8 @@ def open_hub(hub: Hub, options: Options) -> tuple[Source, dict[str, Any]]:
         message = f"No forecast that is chosen from {printable(hub.folder)} has all its values."
         raise InputError(message, code="nothing_to_score")
     implied: dict[str, Any] = {"forecaster": MODEL, "id": tasks.columns[1:]}
+    if isinstance(options, RankOptions) and options.min_questions is None:
+        implied["min_questions"] = 2  # A hub's leaderboard has every model that can be compared.
     if kind == "pmf" and (order := _scale(described, slots)):
         slots, implied["ordered"] = order, True
     values = pl.DataFrame({wide_name(VALUE, label): hub.values[label] for label in slots})

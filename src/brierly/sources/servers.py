@@ -77,6 +77,7 @@ def _from_postgres(address: str, query: str) -> Batches:
         address += f"{'&' if '?' in address else '?'}connect_timeout={SECONDS_TO_ANSWER}"
     # Without this, Polars panics at a column of intervals, though it may never be used.
     os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+    pl.Config.reload_env_vars()
     is_connected = False
     try:
         with (

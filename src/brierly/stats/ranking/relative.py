@@ -1,4 +1,4 @@
-"""Relative skill from a pairwise tournament (Cramer and others 2022), as forecast hubs publish it."""
+"""Relative skill from a pairwise tournament (Cramer and others 2022), as hubs publish it."""
 
 import numpy as np
 from scipy import sparse

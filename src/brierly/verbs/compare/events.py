@@ -79,7 +79,8 @@ def _chosen(loaded: Loaded[CompareOptions]) -> list[int]:
         remedy = "Repeat --only for another" if loaded.options.only else "Use score for one"
         raise InputError(
             f"compare needs two forecasters, but has only {quoted(who.label(chosen[0]))} "
-            f"from {name}. {remedy}."
+            f"from {name}. {remedy}.",
+            code="too_few_forecasters",
         )
     return chosen
 

@@ -13,6 +13,8 @@ import polars as pl
 from brierly import progress
 from brierly.evaluation.load import Loaded, load
 from brierly.evaluation.row_scores import row_scores
+from brierly.evaluation.targets import each_target
+from brierly.sources.hub import SeveralTargets
 from brierly.options.keywords import with_options
 from brierly.options.monitor import MonitorOptions
 from brierly.present.alerts import message
@@ -56,7 +58,13 @@ def monitor(source: Any, **options: Any) -> MonitorResult:
 @contextmanager
 def monitoring(source: Any, **options: Any) -> Iterator[MonitorResult]:
     """`monitor`, but alerts are sent once the block has ended well, and only then are seen."""
-    job = checks.begun(source, options)
+    try:
+        job = checks.begun(source, options)
+    except SeveralTargets as several:
+        if options.get("seen"):
+            raise  # One file cannot tell two targets' alerts apart.
+        yield each_target(monitor, several, options)
+        return
     seen = None if job.options.seen is None else Seen.read(Path(job.options.seen).expanduser())
     recipients = Recipients.of(job.options.notify)
     result = _result(load(job, shared=False), seen)
