@@ -173,7 +173,56 @@ def tournament(rng):
     return pl.DataFrame(rows, names, orient="row").sort("issued", "question", "forecaster")
 
 
+def hub(rng):
+    """A season of weekly admissions in the hubverse layout. One model joins late."""
+    weeks, places = dates("2025-10-04", np.arange(13) * 7), ["01", "02", "US"]
+    levels = {0.025: -1.96, 0.1: -1.282, 0.25: -0.674, 0.5: 0, 0.75: 0.674, 0.9: 1.282, 0.975: 1.96}
+    wave = np.array([3.5, 4.0, 4.6]) + 1.2 * np.sin(np.arange(13) / 4)[:, None]
+    truth = np.exp(wave + rng.normal(0, 0.1, wave.shape)).round()
+    task = ["reference_date", "horizon", "target", "target_end_date", "location"]
+    models = {"hub-baseline": (0.4, 0.4), "north-seir": (0.12, 0.16), "south-trend": (0.25, 0.12)}
+    for model, (error, spread) in models.items():
+        for week in range(3 if model == "south-trend" else 0, 12):
+            rows = [
+                (weeks[week], ahead, "admissions", weeks[week + ahead], place, "quantile", level, x)
+                for ahead in range(2)
+                for place, centre in zip(places, rng.normal(wave[week + ahead], error), strict=True)
+                for level, z in levels.items()
+                for x in [round(float(np.exp(centre + spread * z)), 1)]
+            ]
+            table = pl.DataFrame(
+                rows, [*task, "output_type", "output_type_id", "value"], orient="row"
+            )
+            yield f"model-output/{model}/{weeks[week]}-{model}.csv", table
+    seen = [
+        ("admissions", weeks[w], p, truth[w, at]) for w in range(12) for at, p in enumerate(places)
+    ]
+    names = ["target", "target_end_date", "location", "oracle_value"]
+    yield "target-data/oracle-output.csv", pl.DataFrame(seen, names, orient="row")
+
+
+def contest(rng):
+    """A long table of questions with two or three options, and their outcomes in another."""
+    answers, questions = [], []
+    for number in range(1, 41):
+        options = list("abc")[: rng.integers(2, 4)]
+        chances = rng.dirichlet(np.full(len(options), 0.7))
+        outcome = str(rng.choice(options, p=chances)) if number < 39 else None
+        questions.append((f"Q{number:02}", str(rng.choice(["economy", "sport"])), outcome))
+        for name, sharpness in (("Ada", 40), ("Bo", 6), ("Cy", 2)):
+            percent = rng.multinomial(100, rng.dirichlet(0.5 + sharpness * chances))
+            answers += [
+                (f"Q{number:02}", name, *one) for one in zip(options, percent / 100, strict=True)
+            ]
+    yield "answers.csv", pl.DataFrame(answers, ["question", "name", "option", "prob"], orient="row")
+    yield "questions.csv", pl.DataFrame(questions, ["id", "topic", "outcome"], orient="row")
+
+
 if __name__ == "__main__":
+    for seed, make in enumerate((hub, contest), 100):
+        for name, table in make(np.random.default_rng(seed)):
+            (path := HERE / make.__name__ / name).parent.mkdir(parents=True, exist_ok=True)
+            table.write_csv(path)
     for seed, make in enumerate((forecasts, rain, football, patients, grades, tournament, demand)):
         table = pl.DataFrame(make(np.random.default_rng(seed)))
         table.write_csv(HERE / f"{make.__name__}.csv")

@@ -37,6 +37,8 @@ class ApplyTableKeywords(TypedDict, total=False):
     """Odds per category, as H=B365H,D=B365D,A=B365A: decimal, American or fractional. The margin is removed in proportion. Give a list like `prob`."""
     percent: bool
     """Bare probabilities run from 0 to 100."""
+    logits: bool
+    """The values of `prob` are logits."""
     plan: str | PathLike[str] | Plan | None
     """A worksheet file that holds these options."""
     missing: str | float | Iterable[str | float] | None
@@ -71,7 +73,7 @@ class Summary(_Summary):
         by: Also give results per value of this column.
         weight: The column of importance weights.
         forecaster: Long tables: the column that says who forecast.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -236,7 +238,7 @@ def audit(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -373,7 +375,7 @@ def compare(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -536,7 +538,7 @@ def draft_plan(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -746,6 +748,7 @@ def rank(
     quantiles: str | Mapping[Any, Any] | Iterable[str | Mapping[Any, Any]] | None = None,
     log_scale: bool = False,
     fair: bool = False,
+    baseline: str | float | None = None,
     halve: bool = False,
     level: float = 0.95,
     seed: int = 0,
@@ -801,6 +804,7 @@ def rank(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
+        baseline: A forecaster. Adds each one's relative skill against it, as forecast hubs publish.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         seed: The seed of all random draws. Default: 0.
@@ -932,7 +936,7 @@ def recalibrate(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -1072,7 +1076,7 @@ def score(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number or a column.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.

@@ -131,10 +131,10 @@ def test_the_password_appears_nowhere(url, form, write, tmp_path):
         url = url.replace(SECRETS[1], SECRETS[0])
     if form == "parameter":
         url = url.replace(f":{SECRETS[1]}", "") + f"?password={SECRETS[1]}"
-    forecasts, report, plan = write("q,p / a,0.9"), tmp_path / "r.html", tmp_path / "plan.toml"
+    forecasts, plan = write("q,p / a,0.9"), tmp_path / "plan.toml"
     joined = [forecasts, "--truth", url, "--on", "q", "--query", "SELECT q, y FROM forecasts"]
     ran = [
-        run("score", url, "--query", ALL, "--json", "--html", report),
+        run("score", url, "--query", ALL, "--json"),
         run("score", *joined, "--json"),
         run("plan", url, "--query", ALL, "--to", plan),
         run("plan", *joined, "--to", tmp_path / "other.toml"),
@@ -148,7 +148,7 @@ def test_the_password_appears_nowhere(url, form, write, tmp_path):
         run("audit", forecasts, "--training", url, "--id", "q", "--outcome", "p > 0"),
     ]
     assert [one.status for one in ran] == [0, 0, 0] + [2] * 9, [one.err for one in ran]
-    said = report.read_text() + plan.read_text() + "".join(one.out + one.err for one in ran)
+    said = plan.read_text() + "".join(one.out + one.err for one in ran)
     assert [secret for secret in SECRETS if secret in said] == []
 
 

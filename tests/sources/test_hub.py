@@ -39,8 +39,12 @@ def board(source, **options):
 @pytest.fixture(scope="module")
 def losses():
     """Each model's WIS by task, from the pinball loss."""
-    rows = pl.concat(read(one).with_columns(model=pl.lit(one.parent.name)) for one in files(EXAMPLE))
-    rows = rows.join(read(EXAMPLE / "target-data/oracle-output.csv"), ["location", "target_end_date"])
+    rows = pl.concat(
+        read(one).with_columns(model=pl.lit(one.parent.name)) for one in files(EXAMPLE)
+    )
+    rows = rows.join(
+        read(EXAMPLE / "target-data/oracle-output.csv"), ["location", "target_end_date"]
+    )
     level, value, y = (pl.col(c).cast(float) for c in ("output_type_id", "value", "oracle_value"))
     loss = (2 * ((y < value).cast(float) - level) * (value - y)).mean()
     scores = rows.group_by("model", *TASK).agg(loss=loss)
@@ -156,7 +160,9 @@ def test_ordinal_categories_and_a_target_with_no_date(tmp_path):
     task = {"output_type": {"pmf": {"output_type_id": {"required": order}}}}
     task["target_metadata"] = [{"target_type": "ordinal"}]
     (tmp_path / "hub-config").mkdir()
-    (tmp_path / "hub-config/tasks.json").write_text(json.dumps({"rounds": [{"model_tasks": [task]}]}))
+    (tmp_path / "hub-config/tasks.json").write_text(
+        json.dumps({"rounds": [{"model_tasks": [task]}]})
+    )
     entry = brierly.score(tmp_path, output_type="pmf").results[0]
     assert [one.label for one in entry.categories] == order and entry.rps is not None
     assert (entry.n, entry.brier.value, entry.dependence.units) == (4, (1.5 + 0.5) / 2, 2)
@@ -168,12 +174,12 @@ def test_ordinal_categories_and_a_target_with_no_date(tmp_path):
         (lambda lines: [*lines, lines[1]], ["twice", "row 2"]),
         (lambda lines: [*lines[:3], lines[3] + "x", *lines[4:]], ["row 4", "not a number"]),
         (lambda lines: [*lines[:3], lines[3] + ",1", *lines[4:]], ["row 4", "cells"]),
-        (lambda lines: [lines[0], lines[1] + "00000", *lines[2:]], ["row 2", "cannot cross"]),
+        (lambda lines: [lines[0], lines[1] + "e9", *lines[2:]], ["row 2", "cannot cross"]),
         (lambda lines: [line.replace(",0.5,", ",50,") for line in lines], ["not a level"]),
         (lambda lines: [line.replace("quantile", "quantil") for line in lines], ["output types"]),
         (lambda lines: [line.rpartition(",")[0] for line in lines], ['lacks the column "value"']),
         (lambda lines: [line.partition(",")[2] for line in lines], ["lacks the column"]),
-        (lambda lines: [*lines[:-1], lines[-1][:20]], ["cut short"]),
+        (lambda lines: [*lines[:-1], lines[-1][:20]], ["row 43"]),
         (lambda lines: [], ["empty"]),
     ],
 )
@@ -189,7 +195,7 @@ def test_other_refusals(hub):
     with pytest.raises(InputError, match="Add --output-type quantile"):
         brierly.rank(hub, output_type="pmf")
     oracle = (hub / "target-data/oracle-output.csv").rename(hub / "outcomes.csv")
-    with pytest.raises(InputError, match="has no outcomes.*--truth"):
+    with pytest.raises(InputError, match=r"has no outcomes.*--truth"):
         brierly.rank(hub)
     assert board(hub, truth=oracle) == board(EXAMPLE)
     shutil.copy(files(hub)[0], files(hub)[0].with_name("again.csv"))

@@ -147,5 +147,5 @@ def test_every_verb(verb):
     found = getattr(brierly, verb)(forecasts, truth=truth, on="q", **options).to_dict()
     whole = forecasts.join(truth, "q", "left", maintain_order="left")
     expected = getattr(brierly, verb)(whole, **options).to_dict()
-    for key in found.keys() - {"made", "findings", "worksheet", "correction"}:
+    for key in found.keys() - {"made", "findings", "worksheet", "correction", "corrections"}:
         assert_alike(found[key], expected[key], 1e-12)

@@ -101,7 +101,7 @@ def test_ensembles_of_different_sizes(batch_rows, fair):
     )
     assert result.results[0].crps.value == pytest.approx(np.mean(crps))
     errors = [((x > 0).mean() - (y > 0)) ** 2 for x, y in zip(members, observed, strict=True)]
-    assert result.results[0].thresholds[0].brier.value == pytest.approx(np.mean(errors))
+    assert result.results[0].brier.value == pytest.approx(np.mean(errors))
 
 
 def test_quantiles(write):

@@ -41,7 +41,9 @@ def each_target(verb: Callable[..., R], several: SeveralTargets, options: Mappin
             try:
                 parts.append((group, verb(hub, **options)))
             except InputError as error:
-                if error.code != "no_such_forecaster" or not several.has_model(options.get("baseline")):
+                if error.code != "no_such_forecaster" or not several.has_model(
+                    options.get("baseline")
+                ):
                     raise
                 parts.append((group, verb(hub, **{**options, "baseline": None})))
                 message = f"{_named(group)} has no forecasts by the --baseline, so it goes without."

@@ -14,6 +14,7 @@ from brierly.cells.text import is_marker, trimmed
 from brierly.errors import InputError, quoted
 from brierly.options import Options, declared
 from brierly.sources.arrays import BARE, is_bare
+from brierly.sources.arrow import plain
 from brierly.sources.files import File
 from brierly.sources.header import check_header
 from brierly.sources.pivot import wide_name
@@ -87,6 +88,7 @@ class NestedStore:
 
 
 def _at(cells: pl.Series, path: tuple[str, ...]) -> pl.Series:
+    cells = plain(cells)
     for at, key in enumerate(path):
         if not isinstance(cells.dtype, pl.Struct):
             return _in_json(cells.cast(pl.String, strict=False), path[at:])
@@ -134,7 +136,7 @@ def _items(chunk: Chunk, field: Field) -> pl.DataFrame:
 
 def _fields(cells: pl.Series, field: Field) -> Iterator[Field]:
     """The fields and items that these cells show."""
-    cells = cells.drop_nulls()
+    cells = plain(cells).drop_nulls()
     keys: list[str] = []
     if isinstance(cells.dtype, pl.Struct):
         keys = cells.struct.fields
@@ -201,8 +203,8 @@ def _forecasts(source: Source, options: Options) -> Iterator[tuple[str, Any]]:
     for keyword in options.holding("probabilities", "numbers"):
         yield from ((keyword, one) for one in getattr(options, keyword))
     if not options.names_forecasts:
-        plain = [BARE] if is_bare(source) else recognised(source, "--prob")
-        yield from (("prob", one) for one in plain if len(plain) == 1)
+        found = [BARE] if is_bare(source) else recognised(source, "--prob")
+        yield from (("prob", one) for one in found if len(found) == 1)
 
 
 def _column_in(source: Source, given: Any) -> tuple[str, str | None]:

@@ -14,11 +14,11 @@ from brierly import progress
 from brierly.evaluation.load import Loaded, load
 from brierly.evaluation.row_scores import row_scores
 from brierly.evaluation.targets import each_target
-from brierly.sources.hub import SeveralTargets
 from brierly.options.keywords import with_options
 from brierly.options.monitor import MonitorOptions
 from brierly.present.alerts import message
 from brierly.results.monitor import FalseAlarms, Kind, MonitorResult, Series, State, Status
+from brierly.sources.hub import SeveralTargets
 from brierly.stats import drift
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor import checks, detect
