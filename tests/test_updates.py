@@ -1,5 +1,7 @@
 """Which of several forecasts of one event counts, and which came too late."""
 
+import numpy as np
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -31,6 +33,32 @@ def test_rules(write, rule, ann, bo):
     assert [entry.brier.value for entry in result.results] == approx([ann, bo])
     assert result.rows.excluded["late_forecast"] == 1
     assert result.rows.read == result.rows.used + sum(result.rows.excluded.values()) == 5
+
+
+@pytest.mark.parametrize("prob", ["p", "0=no,1=p"])
+def test_what_stands_in_for_a_late_joiner_is_not_in_their_calibration(prob):
+    rng = np.random.default_rng(1)
+    p = rng.uniform(0.7, 0.99, (2, 60))
+    rows = pl.DataFrame(
+        {"q": [*range(60)] * 2, "who": ["ann"] * 60 + ["bo"] * 60, "p": p.ravel()}
+        | {"y": np.tile(rng.random(60) < p[1], 2).astype(int), "at": [0] * 60 + [5] * 60}
+    ).with_columns(due=10, no=1 - pl.col("p"), pair=pl.col("q") // 2)
+    average, active = (
+        brierly.score(rows, prob=prob, **ROLES, updates=rule, cluster="pair").results[1]
+        for rule in ("average", "active")
+    )
+    assert average.brier.value > active.brier.value
+    assert average.decomposition.reliability > active.decomposition.reliability
+    ours, alone = ((one.categories or [one])[-1] for one in (average, active))
+    assert [one.mean_prob for one in ours.bins if one.n] == approx(
+        [one.mean_prob for one in alone.bins if one.n]
+    )
+    for name in ("value", "se"):
+        assert getattr(ours.calibration.slope, name) == approx(
+            getattr(alone.calibration.slope, name)
+        )
+    watched = brierly.monitor(rows, prob=prob, **ROLES, updates="average").groups[1]
+    assert min(one.low for one in watched.calibration[-1].bins if one.n) >= 0.7
 
 
 def test_a_time_average_counts_each_question_once(write):

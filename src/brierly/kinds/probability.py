@@ -106,6 +106,10 @@ class Probabilities(Kind):
         def tallied() -> Totals:
             tallies = Tally.of_each(rows)
             bins = [BinSums.of(one, edges) for one in tallies]
+            if rows.stands_in is not None:
+                made = Tally.of_each(rows.made())
+                made_bins = [BinSums.of(one, edges) for one in made]
+                return {"tallies": tallies, "bins": bins, "made": made, "made_bins": made_bins}
             if rows.follow_up is None:
                 return {"tallies": tallies, "bins": bins}
             subjects = subject_counts(bins[0], rows, rows.follow_up.seen_out)

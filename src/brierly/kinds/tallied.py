@@ -1,7 +1,7 @@
 """All that follows from the tallies of probabilities: AUC, bins, calibration and decompositions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,13 +9,13 @@ import numpy as np
 
 from brierly.kinds.base import Fields, Given, Settings, Totals
 from brierly.results.score import Approximation
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large, side_by_side
 from brierly.stats.calibration import bins, isotonic
 from brierly.stats.calibration.assessment import Assessment
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.discrimination import auc
-from brierly.stats.inference.units import Question, Units, UnitSums, prefixed
+from brierly.stats.inference.units import Influence, Question, Units, UnitSums, prefixed
 from brierly.stats.sample import Sample, Scored
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
@@ -27,7 +27,10 @@ _CELLS_AT_ONCE = 1 << 19
 
 @dataclass(frozen=True)
 class Events:
-    """The yes/no forecasts of some categories, as one tally with a group for each in each."""
+    """The yes/no forecasts of some categories, as one tally with a group for each in each.
+
+    `calibration` is of the forecasts that were made, without what stood in for late joiners.
+    """
 
     tally: Tally
     bins: BinSums
@@ -35,24 +38,27 @@ class Events:
     settings: Settings
     subjects: Floats | None
 
-    def questions(self, sample: Sample) -> list[Question]:
-        return [
-            partial(auc.influences, self.tally, sample),
-            lambda: {"bins": self.bins.influence(sample)},
+    def questions(self, sample: Sample, made: Bools | None) -> list[Question]:
+        asked: list[Question] = [
+            lambda: {"bins": self.calibration.bins.influence(sample)},
             *self.calibration.questions(sample),
         ]
+        if made is not None:
+            made = np.tile(made, len(sample) // len(made))
+            asked = [partial(_only_of, made, question) for question in asked]
+        return [partial(auc.influences, self.tally, sample), *asked]
 
     def fields(self, sums: UnitSums) -> tuple[Fields, Floats]:
         """Those of one event, and the decompositions' terms, which add over categories."""
         tally, level, groups = self.tally, self.settings.level, range(len(self.tally.segments))
 
         def of_runs() -> tuple[Fields, Floats]:
-            fit = isotonic.steps(tally)
+            fit, made = isotonic.steps(tally), self.calibration.tally
             found: Fields = {
                 "auc": auc.estimates(tally, level, sums).records(),
-                "curve": isotonic.curves(tally, fit),
+                "curve": isotonic.curves(made, fit if made is tally else isotonic.steps(made)),
                 "roc": [auc.roc(tally.group(at)) if self.settings.roc else None for at in groups],
-                "bins": bins.tables(self.bins, level, sums, self.subjects),
+                "bins": bins.tables(self.calibration.bins, level, sums, self.subjects),
             }
             return found, isotonic.scores(fit)
 
@@ -80,12 +86,13 @@ class Tallied:
 
     def questions(self, rows: Scored, given: Given) -> list[Question]:
         assert isinstance(rows, Sample)
+        made = None if rows.stands_in is None else np.asarray(rows.made().count) > 0
         if len(self._held) == 1:
             ((labels, events),) = self._held.items()
-            return [prefixed("0/", one) for one in events.questions(rows.event(labels))]
+            return [prefixed("0/", one) for one in events.questions(rows.event(labels), made)]
 
         def of_chunk(labels: range) -> dict[str, Any]:
-            asked = self._held[labels].questions(rows.event(labels))
+            asked = self._held[labels].questions(rows.event(labels), made)
             return {f"{labels.start}/{k}": v for one in asked for k, v in one().items()}
 
         return [partial(of_chunk, labels) for labels in self._held]
@@ -128,7 +135,13 @@ class Tallied:
         tally = Tally.stacked(self.totals["tallies"][some])
         binned, units = BinSums.stacked(self.totals["bins"][some]), self.units.tiled(len(labels))
         test = settings.level, settings.simulations, settings.seed
-        calibration = Assessment(tally, binned, units, *test)
+        made = tally, binned
+        if "made" in self.totals:
+            made = (
+                Tally.stacked(self.totals["made"][some]),
+                BinSums.stacked(self.totals["made_bins"][some]),
+            )
+        calibration = Assessment(*made, units, *test)
         return Events(tally, binned, calibration, settings, self.totals.get("subjects"))
 
     def _tests(self, events: list[Fields]) -> Fields:
@@ -143,6 +156,13 @@ class Tallied:
             found["calibration_p_value"].append(p_value)
             found["chance_reliability"].append(chance if p_values else None)
         return found
+
+
+def _only_of(rows: Bools, question: Question) -> dict[str, Influence | Floats]:
+    return {
+        name: replace(one, value=one.value * rows) if isinstance(one, Influence) else one
+        for name, one in question().items()
+    }
 
 
 def _approximations(tallies: list[Tally]) -> Fields:

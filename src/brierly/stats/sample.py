@@ -90,6 +90,14 @@ class Cases:
             return self.weight if self.count is None else self.count
         return self.count * self.weight
 
+    def made(self) -> Self:
+        """With no weight on stand-ins, unless a group has nothing else."""
+        if self.stands_in is None or self.count is None:
+            return self
+        count = np.where(self.stands_in, 0.0, self.count)
+        has_own = self.segments.spread(self.segments.sum(count) > 0)
+        return replace(self, count=np.where(has_own, count, self.count))
+
     def weighed(self, values: Array) -> Floats:
         mass = self.mass
         return values if mass is None else values * mass

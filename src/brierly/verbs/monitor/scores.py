@@ -149,7 +149,7 @@ class Scorer:
         units, unit = Units.of(rows)
         starts = list(map(self.calendar.text, windows.time[first[filled]].tolist()))
         for label, event in zip(
-            source.categories or [None], replace(rows, unit=unit).events(), strict=True
+            source.categories or [None], replace(rows, unit=unit).made().events(), strict=True
         ):
             binned = bins.BinSums.of(Tally.of(event), edges_of(self.options))
             sums = {"bins": units.add_up(event, binned.influence(event))} if units.any else {}
