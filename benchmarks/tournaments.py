@@ -140,6 +140,12 @@ def in_groups(rng, sizes, correlation=0.6, people=10):
     return Tournament(loss, who, what, expected_loss(noise, 1), {"cluster": cluster[what]})
 
 
+def in_periods(rng, **options):
+    """The groups are due dates, and no cluster is named."""
+    game = in_groups(rng, **options)
+    return replace(game, options={"block": game.options["cluster"]})
+
+
 def unbounded(rng, **options):
     """Ranked as the CRPS is, with no outcome that could have gone the other way."""
     game = in_groups(rng, **options)
@@ -204,8 +210,9 @@ SCENARIOS = {
     "clustered": partial(at_random, noise=SKILLS, share=0.5, questions=200, together=8),
     "one-large-cluster": partial(in_groups, sizes=[1000] + [40] * 24),
     "one-huge-cluster": partial(in_groups, sizes=[1000] + [10] * 99),
-    "eight-periods": partial(in_groups, sizes=[100] * 8),
-    "three-periods": partial(in_groups, sizes=[300] * 3),
+    "eight-clusters": partial(in_groups, sizes=[100] * 8),
+    "eight-periods": partial(in_periods, sizes=[100] * 8),
+    "three-periods": partial(in_periods, sizes=[300] * 3),
     "one-large-cluster-unbounded": partial(unbounded, sizes=[1000] + [40] * 24),
     "three-periods-unbounded": partial(unbounded, sizes=[300] * 3),
     "dated": partial(dated, noise=SKILLS, share=0.6, questions=300),

@@ -107,6 +107,13 @@ def test_copied_questions_do_not_narrow_the_intervals(dependence):
     assert ours.ranking[0].adjusted.se == pytest.approx(theirs.ranking[0].adjusted.se, rel=0.3)
 
 
+def test_a_few_due_dates_count_as_that_many_units():
+    table = tournament().with_columns(due=pl.col("q") // 60)
+    dated, clustered = rank(table, time="due", **LONG), rank(table, cluster="due", **LONG)
+    assert dated.dependence.units == 5 and "few_clusters" in [one.code for one in dated.findings]
+    assert dated.ranking[0].adjusted.se == pytest.approx(clustered.ranking[0].adjusted.se)
+
+
 def test_due_dates_do_not_hide_who_is_clearly_worse():
     places = rank(tournament().with_columns(due="q"), **LONG, time="due").ranking
     assert {place.forecaster: place.could_be_first for place in places}["d"] is False

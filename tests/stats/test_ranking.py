@@ -197,7 +197,7 @@ def test_long_records_on_unlike_questions_keep_the_best_and_cover():
 
 
 def test_a_large_cluster_of_unlike_questions_cannot_go_wrong_as_one():
-    figures = measure("eight-periods", 10)
+    figures = measure("eight-clusters", 10)
     assert figures["coverage"] > 0.93 and figures["width"] < 0.25
 
 

@@ -9,7 +9,7 @@ from brierly.evaluation.load import Loaded
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.units import BLOCKS, unit_codes
-from brierly.stats.segments import renumbered
+from brierly.stats.segments import ranks, renumbered
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends
@@ -149,6 +149,12 @@ def units_of(rows: Forecasts) -> tuple[Ints | None, Ints | None]:
     if rows.time is None or rows.time.missing.any():
         return cluster, None
     found = unit_codes(question if cluster is None else cluster, rows.time.dates)
-    if found is None or found[2] != BLOCKS or found[1] == renumbered(question)[1]:
-        return cluster, None
-    return cluster, found[0]
+    if found is not None and found[2] == BLOCKS:
+        block, count = found[:2]
+    else:
+        # Too few periods to join into blocks: each is one, with the units that end in it.
+        unit = question if cluster is None else cluster
+        latest = np.full(int(unit.max()) + 1, -np.inf)
+        np.maximum.at(latest, unit, rows.time.dates)
+        block, count = ranks(latest[unit])
+    return cluster, block if 1 < count < renumbered(question)[1] else None

@@ -226,7 +226,8 @@ def _of_leader(ranking: tuple[Place, ...]) -> Iterator[Finding]:
 def _findings(overall: _Board, rows: Forecasts, options: RankOptions) -> Iterator[Finding]:
     standings, units = overall.standings, overall.dependence
     count, kind = (units.units, units.kind) if units else (standings.questions, "shared questions")
-    if standings.ranking and count < FEWEST_CLUSTERS and kind != BLOCKS:
+    # Ten blocks of time are usual, and their intervals cover.
+    if standings.ranking and count < (10 if kind == BLOCKS else FEWEST_CLUSTERS):
         kind = kind.removesuffix("s") if count == 1 else kind
         message = f"Only {count} {kind}: with under {FEWEST_CLUSTERS}, intervals are rough."
         yield Finding("few_clusters", "warning", message)
