@@ -35,5 +35,5 @@ $(VENV)/.package: pyproject.toml
 	@touch $@
 
 $(VENV)/.test $(VENV)/.integration $(VENV)/.lint $(VENV)/.peers: $(VENV)/.package
-	$(BIN)/python -m pip install --quiet --editable ".[web,notify,xarray,dask]" --group $(subst .,,$(@F))
+	$(BIN)/python -m pip install --quiet --editable ".[web,notify,sql,xarray,dask]" --group $(subst .,,$(@F))
 	@touch $@

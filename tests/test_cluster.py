@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -110,3 +111,15 @@ def test_a_missing_extra(shards, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(brierly.InputError, match=r"\[dask\]"):
         brierly.score(shards, scheduler="tcp://127.0.0.1:8786")
+
+
+def test_joined_and_long_sources_and_a_hub_on_the_workers(client):
+    examples = Path(__file__).parents[1] / "examples"
+    contest = {"truth": examples / "contest/questions.csv", "on": "question=id", "long": "option"}
+    contest |= {"forecaster": "name", "by": "topic", "simulations": 0}
+    for source, options in ((examples / "contest/answers.csv", contest), (examples / "hub", {})):
+        remote = brierly.score(source, scheduler=client, batch_rows=70, **options).to_dict()
+        local = brierly.score(source, **options).to_dict()
+        assert_alike(remote["results"], local["results"], 1e-9)
+        assert remote["rows"] == local["rows"]
+        assert remote["made"]["data_sha256"] == local["made"]["data_sha256"]

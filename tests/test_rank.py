@@ -205,7 +205,7 @@ def test_censoring_and_numeric_forecasts():
         ({"forecaster": "who"}, "Add --id"),
         (LONG | {"where": "who = 'a'"}, 'only "a"'),
         (LONG | {"bootstrap": 100}, "--bootstrap cannot be used"),
-        (LONG | {"baseline": 0.5}, "--baseline cannot be used"),
+        (LONG | {"baseline": 0.5}, "none of the forecasters"),
         (LONG | {"rule": "rps"}, "--ordered"),
         (LONG | {"rule": "log_loss"}, 'row 3.*"b".*infinite'),
         (LONG | {"cluster": "who"}, r"--cluster \(rows 2, 3\)"),

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from brierly.results.base import Result
 
 OUTPUT = "Output"
-_SOURCE_HELP = "Files (CSV, TSV, xlsx, Parquet, JSON), a glob, a journal, or - for standard input."
+_SOURCE_HELP = (
+    "Files (CSV, TSV, xlsx, Parquet, JSON, NumPy), a glob, a journal, a hub's folder, a database, "
+    "or - for standard input."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
