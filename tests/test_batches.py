@@ -174,7 +174,7 @@ def test_summaries_update_add_save_and_load(tmp_path):
     first = brierly.Summary(**OPTIONS).update(table[:300]).update(table[300:301])
     brierly.Summary(**OPTIONS).update(table[301:]).save(tmp_path / "rest.npz")
     both = first + brierly.Summary.load(tmp_path / "rest.npz") + brierly.Summary(**OPTIONS)
-    whole = brierly.score(table, **OPTIONS).to_dict()
+    whole = brierly.score(table, independent=True, **OPTIONS).to_dict()
     for part in ("rows", "coverage", "results"):
         assert_alike(both.score().to_dict()[part], whole[part], 1e-12)
     assert first.rows.read == 301

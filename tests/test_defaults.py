@@ -123,8 +123,9 @@ def test_a_flag_is_true_or_false(value):
 def test_a_measurement_taken_for_labels_is_refused_without_work_per_label(options, monkeypatch):
     calls, label_keys = [], labels.label_keys
     monkeypatch.setattr(labels, "label_keys", lambda text: calls.append(1) or label_keys(text))
+    table = {"p": [0.5] * 500, "q": [0.5] * 500, "y": np.arange(500) / 7}
     with pytest.raises(brierly.InputError):
-        brierly.score({"p": [0.5] * 500, "q": [0.5] * 500, "y": np.arange(500) / 7}, **options)
+        brierly.score(table, independent=True, **options)
     assert 0 < len(calls) < 5
 
 

@@ -42,7 +42,8 @@ def test_innsbruck(data):
     assert entry.crps.value == pytest.approx(6.977277, abs=5e-7)
     assert entry.brier.value == event.brier.value == pytest.approx(0.269449, abs=5e-7)
     (dated,) = score(source, members=members, outcome="rain", time="date").results
-    assert dated.crps.se > 1.4 * entry.crps.se
+    (plain,) = score(source, members=members, outcome="rain", independent=True).results
+    assert entry.crps.se == dated.crps.se > 1.4 * plain.crps.se
 
 
 @pytest.mark.parametrize(("form", "estimator"), [("plain", "nrg"), ("fair", "fair")])

@@ -73,6 +73,7 @@ class Summary(_Summary):
         by: Also give results per value of this column.
         weight: The column of importance weights.
         forecaster: Long tables: the column that says who forecast.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
@@ -118,6 +119,7 @@ class Summary(_Summary):
         by: str | Iterable[str] | None = None,
         weight: str | None = None,
         forecaster: str | None = None,
+        independent: bool = False,
         baseline: str | float | Mapping[Any, Any] | None = None,
         lookback: str | timedelta | float | None = None,
         prior: float = 20,
@@ -157,6 +159,7 @@ def audit(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -223,6 +226,7 @@ def audit(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -297,6 +301,7 @@ def compare(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -360,6 +365,7 @@ def compare(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -447,6 +453,7 @@ def draft_plan(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -523,6 +530,7 @@ def draft_plan(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -596,6 +604,7 @@ def monitor(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -659,6 +668,7 @@ def monitor(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -733,6 +743,7 @@ def rank(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -789,6 +800,7 @@ def rank(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -856,6 +868,7 @@ def recalibrate(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -921,6 +934,7 @@ def recalibrate(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.
@@ -997,6 +1011,7 @@ def score(
     forecaster: str | None = None,
     id: str | Iterable[str] | None = None,
     cluster: str | Iterable[str] | None = None,
+    independent: bool = False,
     time: str | None = None,
     issued: str | None = None,
     resolved: str | None = None,
@@ -1061,6 +1076,7 @@ def score(
         forecaster: Long tables: the column that says who forecast.
         id: The column that names the question or case. Give a list if that takes several.
         cluster: Rows that share this value are not independent. Defaults to `id`.
+        independent: Do not look for rows that repeat an event, or whose errors move together in time.
         time: When the event takes place or is due. Intervals then allow for serial dependence.
         issued: When the forecast was made.
         resolved: When the outcome became known.

@@ -78,7 +78,8 @@ class Summary:
             >>> brierly.Summary().update({"p": [0.7, 0.4], "y": [1, 0]}).rows.used
             2
         """
-        job = load.begin("score", source, self._options.as_keywords(), LargeOptions)
+        keywords = self._options.as_keywords() | {"independent": True}
+        job = load.begin("score", source, keywords, LargeOptions)
         if obstacle := job.options.not_in_summary:
             raise InputError(
                 f"A summary cannot take {job.source.name}, which implies {obstacle}. "

@@ -12,12 +12,12 @@ from brierly.evaluation.batch import Batch
 from brierly.evaluation.fitted import WITHIN, Answers, Fitted
 from brierly.evaluation.recipe import Recipe, Track, map_tracks
 from brierly.evaluation.slots import GROUPED, OVERALL, View, caseless, in_order
-from brierly.kinds.base import Fields
+from brierly.kinds.base import GROUP_P, Fields
 from brierly.results.score import Censoring, Dependence, Entry, Group
-from brierly.stats.arrays import Ints
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.comparison.paired import Comparison
 from brierly.stats.inference.bootstrap import Resampler
-from brierly.stats.inference.estimate import tidy
+from brierly.stats.inference.estimate import or_none, tidy
 from brierly.stats.inference.units import Units, UnitSums
 from brierly.stats.scores import bounds
 
@@ -138,6 +138,8 @@ class Finisher:
             estimates[WITHIN] = fit.within.skill.estimates(cases, level, sums.between(WITHIN))
         found: Fields = {name: one.records() for name, one in estimates.items()}
         found |= fit.diagnostics.fields(sums) if fit.diagnostics else {}
+        if GROUP_P in found:
+            found[GROUP_P] = self._adjusted(view, np.array(found[GROUP_P]))
         if self.batch is not None and self.recipe.options.bootstrap:
             self._resample(self.batch, view, track, sums.units, found)
         if fit.means.skill:
@@ -149,6 +151,12 @@ class Finisher:
             found["baseline"] = [kind.baseline(source, name=name, **{kind.rule: x}) for x in scores]
             found |= dict.fromkeys(kind.skill_fields, found["skill"])
         return found | self._context(view, track)
+
+    def _adjusted(self, view: View, p_values: Floats) -> list[float | None]:
+        """Bonferroni's, over the groups in which each forecaster was tested."""
+        names = [slot[0] or "" for slot in self.sums.views[view].slots]
+        who = np.unique(names, return_inverse=True)[1]
+        return list(or_none(np.minimum(p_values * np.bincount(who, ~np.isnan(p_values))[who], 1)))
 
     def _context(self, view: View, track: Track) -> Fields:
         """What is known of the rows beside their scores."""

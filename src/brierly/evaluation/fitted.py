@@ -123,7 +123,7 @@ def _fit(sums: SlotSums, recipe: Recipe, shown: int) -> ViewFit:
         assigned = units.assigned()
         units = assigned.units
     units = units or Units.independent(len(cases))
-    settings = recipe.settings(shown)
+    settings = replace(recipe.settings(shown), grouped=len(sums.slots[0]) > 1)
 
     def of_track(track: Track) -> TrackFit:
         totals, kind = sums.totals[track], track.kind

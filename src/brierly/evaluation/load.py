@@ -11,7 +11,7 @@ import polars as pl
 from brierly import progress
 from brierly.columns import doubts, names, outcomes
 from brierly.errors import InputError, listed, printable
-from brierly.evaluation import findings, signs
+from brierly.evaluation import dependence, findings, signs
 from brierly.evaluation.command_line import command_line, recordable
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
@@ -55,6 +55,7 @@ class Job(Generic[SomeOptions]):
         notes = dict.fromkeys(one.note for one in self.roles.forecasters if one.note)
         noted = [Finding("shared_levels", "warning", note) for note in notes]
         noted += doubts.warnings(self.source, self.options)
+        noted += dependence.told(self.roles.found)
         return {
             "rows": ledger.rows,
             "findings": findings.ordered(
@@ -100,7 +101,13 @@ def begin(
     source, options = opened(source, wanted.keywords, options_class, settle)
     doubts.refuse_contradicted(source, options, wanted.keywords)
     roles = settle(source, options)
+    used_of = partial(_used, roles, options)
+    roles = roles.having(dependence.search(source, roles, options, used_of))
     return Job(verb, source, options, roles, wanted, wanted.typed, Digest(source))
+
+
+def _used(roles: Roles, options: Options, table: Table) -> Forecasts:
+    return check(table, roles, options, shared=False).selection.used
 
 
 @dataclass(frozen=True)

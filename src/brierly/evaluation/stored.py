@@ -182,7 +182,9 @@ def _stored_roles(roles: Roles) -> dict[str, Any]:
             return {name: stored[name] for name in ("name", "columns", "holds", "is_named")}
         return stored
 
-    stored = {name: value for name, value in plain(roles).items() if name != "threshold"}
+    stored = {
+        name: value for name, value in plain(roles).items() if name not in ("threshold", "found")
+    }
     baseline = stored["baseline"] | {"rival": known(stored["baseline"]["rival"])}
     return stored | {"forecasters": list(map(known, stored["forecasters"])), "baseline": baseline}
 

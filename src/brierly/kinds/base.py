@@ -24,12 +24,14 @@ from brierly.stats.scores.climatology import Climatology
 Totals = dict[str, Any]
 # Fields of an entry by name, each with a value for every group.
 Fields = dict[str, list[Any]]
+# The field that a kind fills with plain p-values or NaN, which are then adjusted over the groups.
+GROUP_P = "calibration_adjusted_p"
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """`edges` is None for one bin per probability, and `cells` for tallies that stay exact.
-    `roc` asks for the ROC curve."""
+    `roc` asks for the ROC curve. Slots that are `grouped` are each tested for calibration."""
 
     edges: Floats | None
     cells: int | None = None
@@ -37,6 +39,7 @@ class Settings:
     seed: int = 0
     simulations: int = 0
     roc: bool = False
+    grouped: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from brierly.kinds.base import Fields, Given, Settings, Totals
+from brierly.kinds.base import GROUP_P, Fields, Given, Settings, Totals
 from brierly.results.score import Approximation
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large, side_by_side
@@ -67,6 +67,8 @@ class Events:
         )
         rate = tally.totals[0] / tally.totals[:2].sum(axis=0)
         found |= {"base_rate": rate.tolist(), "calibration": calibration}
+        if self.settings.grouped:
+            found[GROUP_P] = self.calibration.group_p_values(sums, calibration).tolist()
         return found, np.vstack([fitted, bins.decompose(self.bins)])
 
 
@@ -117,6 +119,10 @@ class Tallied:
             "decomposition": list(map(isotonic.Decomposition, *isotonic_terms.tolist())),
             "binned": list(map(bins.Binned, *terms[2:].tolist())),
         }
+        if self.settings.grouped:
+            found[GROUP_P] = (
+                np.min([one.pop(GROUP_P) for one in events], 0) * len(events)
+            ).tolist()
         return found | self.arranged(events) | self._tests(events) | _approximations(tallies)
 
     @cached_property

@@ -115,6 +115,10 @@ class Options(OptionSet):
         ROWS, "Rows that share this value are not independent. Defaults to --id.",
         takes.COLUMN, (), in_summary=False, any_order=True,
     )
+    independent: bool = option(
+        ROWS, "Do not look for rows that repeat an event, or whose errors move together in time.",
+        takes.FLAG, False,
+    )
 
     time: str | None = option(
         TIMES, "When the event takes place or is due. Intervals then allow for serial dependence.",

@@ -35,9 +35,10 @@ TABLES = {
 
 
 def page(result: AuditResult, most: int) -> Iterator[Block]:
-    yield Text(_verdict(result), "verdict")
+    yield Text(words.at_horizon(_verdict(result), result), "verdict")
     found = [replace(f, rows=()) if f.code in NOTHING_TO_MEND else f for f in result.findings]
     yield from (words.problem(one) for one in found if one.severity != "note")
+    yield from words.dependence(result)
     yield _rows_used(result)
     yield words.reading(result)
     yield from _worksheet(result)

@@ -29,12 +29,14 @@ def page(result: CompareResult, most: int) -> Iterator[Block]:
         start + (verdicts.on_field(field) if field else verdicts.on_pair(pair))
         for start, field, pair in zip(starts, fields, leading, strict=True)
     )
-    yield Text(" ".join(said), "verdict")
+    verdict = " ".join(said)
+    yield Text(verdict if len(horizons) > 1 else words.at_horizon(verdict, result), "verdict")
     yield from words.problems(result)
     for start, pair in zip(starts, leading, strict=True):
         yield Text(start + verdicts.on_gap(result, pair))
         if sentence := verdicts.on_what_next(pair):
             yield Text(sentence)
+    yield from words.dependence(result)
     yield words.rows_used(result)
     yield words.reading(result)
     for start, field, pair in zip(starts, fields, leading, strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from brierly.present import verdicts, words
+from brierly.present import calibration, verdicts, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
@@ -71,20 +71,22 @@ def coverage(counts: Sequence[Coverage], most: int, *, shared: bool = True) -> I
 def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     filled = [one for one in bins if one.n]
     shown, censored = filled[: max(most, 20)], bins[0].at_risk is not None
-    header = ["You said", "Mean", "Cases", "Events", "Rate", words.range_title(result)]
+    counted = censored or calibration.counts_events(result, bins)
+    header = ["You said", "Mean", "Cases", *(["Events"] if counted else []), "Rate"]
+    header.append(words.range_title(result))
     rows = [
         [
             _bin_name(one) + "*" * one.thin,
             percent(one.mean_prob),
             words.count(one.n),
-            words.count(one.events),
+            *([words.count(one.events)] if counted else []),
             words.value(one.observed, percent),
             words.span(one.observed, percent).replace("% to ", "-"),
             *([words.count(one.at_risk)] if censored else []),
         ]
         for one in shown
     ]
-    note = "How often it happened, by what was said."
+    note = "How often it happened, by what was said." + ("" if counted else " Rates are weighted.")
     note += " Rates allow for censoring; at risk: still followed at the horizon." * censored
     note += f" * Thin: in effect under {THIN} cases." * any(one.thin for one in shown)
     if not censored and any(one.n % 1 for one in shown):
@@ -242,9 +244,29 @@ def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Bloc
         yield Heading("By group")
         yield Figure("groups")
         note = "Compare groups by skill against their own baseline, never by raw score."
-        yield overview(result, grouped, most, " / ".join(grouped[0].group), note)
+        table = overview(result, grouped, most, " / ".join(grouped[0].group), note)
+        yield _with_calibration(table, grouped) if grouped[0].kinds[0].events else table
         if grouped[0].bins is not None and 1 < len(grouped) <= _MOST_PANELS:
             yield Figure("reliability", {"group": True})
+
+
+def _with_calibration(table: Table, grouped: Sequence[Entry]) -> Table:
+    has_ratio = grouped[0].calibration is not None
+    rows = [
+        [
+            *row,
+            *(
+                [words.value(one.calibration.observed_over_expected, rough)]
+                if one.calibration
+                else []
+            ),
+            words.p_value(one.calibration_adjusted_p),
+        ]
+        for row, one in zip(table.rows, grouped, strict=False)
+    ]
+    ratio = " O/E: how often it happened, over what was said." if has_ratio else ""
+    note = f"{table.note}{ratio} p tests calibration, allowing for the number of groups."
+    return Table([*table.header, *(["O/E"] if has_ratio else []), "p"], rows, note)
 
 
 def _lead_name(band: Lead) -> str:

@@ -44,6 +44,7 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Text(f"There is no clear gain over {_rival(result)} so far{where}.")
     if len(result.overall) == 1:
         yield from _standing(result, result.overall[0])
+    yield from words.dependence(result)
     yield words.rows_used(result)
     yield words.reading(result)
     if len(result.groups) > 1:

@@ -32,10 +32,11 @@ TABLES: dict[str, tables.Maker] = {
 
 
 def page(result: RankResult, most: int) -> Iterator[Block]:
-    yield Text(_verdict(result), "verdict")
+    yield Text(words.at_horizon(_verdict(result), result), "verdict")
     yield from words.problems(result)
     if result.ranking:
         yield Text(_on_adjustment(result))
+    yield from words.dependence(result)
     yield words.rows_used(result)
     yield words.reading(result)
     if result.ranking:

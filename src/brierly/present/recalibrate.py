@@ -36,11 +36,12 @@ TABLES = {"gains": _gains, "correction": _correction, **tables.ENTRY_TABLES}
 
 def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
     overall = result.overall
-    yield Text(_verdict(overall), "verdict")
+    yield Text(words.at_horizon(_verdict(overall), result), "verdict")
     yield from words.problems(result)
     if len(overall) == 1:
         yield Text(_on_gain(overall[0]))
     yield Text(_on_design(result.design, result.corrections[0].cases, overall[0].n))
+    yield from words.dependence(result)
     yield words.rows_used(result)
     yield words.reading(result)
     if len(overall) == 1:

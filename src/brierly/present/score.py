@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from brierly.errors import quoted
-from brierly.present import entries, tables, verdicts, words
+from brierly.present import calibration, entries, tables, verdicts, words
 from brierly.present.page import Block, Figure, Heading, Text
 from brierly.results.score import Entry, ScoreResult
 
@@ -13,14 +13,15 @@ _MOST_IN_DETAIL = 4
 
 
 def page(result: ScoreResult, most: int) -> Iterator[Block]:
-    overall, level = result.overall, result.made.level
+    overall = result.overall
     if len(overall) == 1:
-        yield Text(verdicts.on_skill(overall[0]), "verdict")
+        yield Text(words.at_horizon(verdicts.on_skill(overall[0]), result), "verdict")
         yield from words.problems(result)
-        yield from _sentences(overall[0], level)
+        yield from _sentences(result, overall[0])
     else:
-        yield Text(_on_several(overall), "verdict")
+        yield Text(words.at_horizon(_on_several(overall), result), "verdict")
         yield from words.problems(result)
+    yield from words.dependence(result)
     yield words.rows_used(result)
     yield words.reading(result)
     if len(overall) == 1:
@@ -37,10 +38,10 @@ def page(result: ScoreResult, most: int) -> Iterator[Block]:
     yield from words.how_made(result, *([f"Intervals: {method}."] if method else []))
 
 
-def _sentences(entry: Entry, level: float) -> Iterator[Block]:
+def _sentences(result: ScoreResult, entry: Entry) -> Iterator[Block]:
     yield Text(verdicts.on_score(entry))
-    if sentence := verdicts.on_calibration(entry, level):
-        yield Text(sentence)
+    said = (calibration.overall(result, entry), calibration.in_groups(result, entry))
+    yield from map(Text, filter(None, said))
 
 
 def _on_several(overall: Sequence[Entry]) -> str:
@@ -71,5 +72,5 @@ def _several(result: ScoreResult, most: int) -> Iterator[Block]:
         for title, entry in entries.titled(overall, _MOST_IN_DETAIL):
             yield Heading(title)
             yield Text(verdicts.on_skill(entry, f"the forecasts of {quoted(entry.forecaster)}"))
-            yield from _sentences(entry, result.made.level)
+            yield from _sentences(result, entry)
             yield from entries.details(result, entry, most)

@@ -1,12 +1,8 @@
 """What one entry of results comes to, in sentences."""
 
-from collections.abc import Sequence
-
-from brierly.errors import listed, quoted
+from brierly.errors import quoted
 from brierly.present import words
 from brierly.results.score import Entry
-from brierly.stats.calibration.assessment import Calibration
-from brierly.stats.calibration.bins import THIN, Bin
 from brierly.stats.inference.means import FEW_EVENTS
 
 # Skill whose whole interval is this close to 0 is settled: there is none to speak of.
@@ -76,58 +72,3 @@ def on_score(entry: Entry) -> str:
         write = words.rough_skill if most - least > 0.02 else words.skill
         return f"{said}, likely by {write(least)} to {write(most)}."
     return f"{said}, but anywhere from {words.better(skill.low)} to {words.better(skill.high)}."
-
-
-def _is_miscalibrated(entry: Entry, level: float) -> bool:
-    return entry.calibration_p_value is not None and entry.calibration_p_value <= 1 - level + 1e-12
-
-
-def on_calibration(entry: Entry, level: float) -> str | None:
-    """The verdict rests on the simulated test alone; bins and fits only illustrate it."""
-    events = entry.categories or [entry]
-    if events[0].calibration is None:
-        return entry.kinds[0].diagnosis(entry)
-    if entry.calibration_p_value is None:
-        return f"Calibration was {events[0].calibration.reason}."
-    test = words.p_is(entry.calibration_p_value)
-    if not _is_miscalibrated(entry, level):
-        if entry.n < THIN:
-            return f"{words.counted(entry.n, 'forecast')} cannot tell much about calibration."
-        example = "" if entry.bins is None or entry.horizon else _example(_fullest(entry.bins))
-        return f"{example}Overall, the gaps between said and happened are within chance ({test})."
-    if entry.categories:
-        limit = (1 - level) / len(entry.categories) + 1e-12
-        off = [quoted(c.label) for c in entry.categories if (c.calibration.p_value or 1) <= limit]
-        return f"Calibration is off by more than chance ({test}), for {listed(off)}."
-    assert entry.bins and entry.calibration
-    example = "" if entry.horizon else _example(max(entry.bins, key=_gap))
-    return (
-        f"{example}Calibration is off by more than chance ({test}){_direction(entry.calibration)}."
-    )
-
-
-def _fullest(bins: Sequence[Bin]) -> Bin:
-    return max(bins, key=lambda one: one.n)
-
-
-def _gap(one: Bin) -> float:
-    """How far the forecast lies outside the range of what happened."""
-    low, high, said = one.observed.low, one.observed.high, one.mean_prob
-    return -1.0 if low is None or high is None or said is None else max(low - said, said - high)
-
-
-def _example(one: Bin) -> str:
-    return (
-        f"When you said about {words.percent(one.mean_prob)}, it happened "
-        f"{words.counted(round(one.events), 'time')} in {words.count(round(one.n))}. "
-    )
-
-
-def _direction(calibration: Calibration) -> str:
-    intercept, slope, ways = calibration.intercept, calibration.slope, []
-    if intercept.low is not None and intercept.high is not None:
-        ways += ["too low"] * (intercept.low > 0) + ["too high"] * (intercept.high < 0)
-    if slope.low is not None and slope.high is not None:
-        ways += ["too timid"] * (slope.low > 1)
-        ways += ["the wrong way round" if slope.high < 0 else "too extreme"] * (slope.high < 1)
-    return f": the forecasts are {' and '.join(ways)}" if ways else ""

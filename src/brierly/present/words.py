@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from brierly.errors import listed
 from brierly.kinds import RULES
 from brierly.present.page import Block, Heading, Problem, Text
-from brierly.results.base import EMPTY, Finding, Result
+from brierly.results.base import EMPTY, FOUND_DEPENDENCE, Finding, Result
 from brierly.results.reasons import REASONS
 from brierly.stats.inference.estimate import Estimate
 
@@ -141,10 +141,24 @@ def problem(finding: Finding) -> Problem:
 
 
 def problems(result: Result, severities: Sequence[str] = ("error", "warning")) -> Iterator[Block]:
-    """Findings other than exclusions, which `rows_used` tells."""
+    """Findings other than exclusions, which `rows_used` tells, and than `dependence`."""
     for finding in result.findings:
-        if finding.severity in severities and finding.code not in result.rows.excluded:
+        is_told = finding.code in result.rows.excluded or finding.code == FOUND_DEPENDENCE
+        if finding.severity in severities and not is_told:
             yield problem(finding)
+
+
+def dependence(result: Result) -> Iterator[Block]:
+    for finding in result.findings:
+        if finding.code == FOUND_DEPENDENCE:
+            yield Problem("note", finding.message, None, finding.remedy)
+
+
+def at_horizon(sentence: str, result: Result) -> str:
+    """A verdict on censored outcomes holds only for the time by which they were forecast."""
+    horizons = [f"{one:g}" for one in map(float, result.made.options.get("horizon") or ())]
+    ending = f" (at the horizon{'s' if len(horizons) > 1 else ''} of {listed(horizons)})."
+    return sentence.removesuffix(".") + ending if horizons else sentence
 
 
 def rows_used(result: Result) -> Text:

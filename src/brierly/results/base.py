@@ -25,6 +25,10 @@ def unlisted(**how: Any) -> Any:
     return field(metadata={"json": False}, repr=False, compare=False, **how)
 
 
+# The code of the note that every page shows beside its verdict.
+FOUND_DEPENDENCE = "found_dependence"
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """Something that a reader must know. `rows` holds the first 10,000 of `count` row numbers."""

@@ -145,6 +145,7 @@ class Entry:
     bins: tuple[Bin, ...] | None = None
     calibration: Calibration | None = None
     calibration_p_value: float | None = None
+    calibration_adjusted_p: float | None = None
     chance_reliability: float | None = None
     curve: Curve | None = None
     roc: Roc | None = None

@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,6 +47,26 @@ class TextFile:
         by_range = isinstance(self.file.origin, Path) and not (self._recoded or self.file.unpacker)
         for block in self._blocks(size):
             yield replace(block, content=None) if by_range and rows is not None else block
+
+    def stretches(self, rows: int, many: int) -> Block:
+        """`many` stretches of about `rows` rows from all over the file, as one block whose rows
+        are numbered anyhow. Of a file that can only be read in order, its start."""
+        if self._recoded or self.file.unpacker:
+            return next(self._blocks(int(many * rows * self._row_bytes)))
+        size = min(int(rows * self._row_bytes), BLOCK_BYTES // many)
+        first = next(self._blocks(size))
+        contents = [first.content or b""]
+        with self.file.stored() as stream:
+            # The last rows may be a footer.
+            step = (self.file.size - _TAIL_BYTES - first.stop - size) // max(many - 1, 1)
+            for at in range(1, many if step >= size else 0):
+                stream.seek(first.stop + at * step)
+                raw = stream.read(size)
+                lines = raw[_first_line_length(raw) : raw.rfind(b"\n") + 1 or raw.rfind(b"\r") + 1]
+                with suppress(OpenQuote):
+                    contents.append(regular(lines, self.dialect.separator))
+        content = b"".join(contents)
+        return replace(first, content=content, lines=count(content, NEWLINE))
 
     def _blocks(self, size: int) -> Iterator[Block]:
         separator = self.dialect.separator

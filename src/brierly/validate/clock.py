@@ -1,15 +1,19 @@
 """Times on one axis, in days, and how two of them are ordered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from brierly.errors import InputError
-from brierly.sources import Times
+from brierly.cells.text import BadCell
+from brierly.cells.times import to_times
+from brierly.errors import InputError, quoted
+from brierly.sources import Table, Times
 from brierly.stats.arrays import Array, Bools, Floats
 
 _MICROSECONDS = 86_400_000_000
+# Each different unreadable cell costs a pass over the column.
+_MOST_UNREADABLE = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +88,26 @@ class Clock:
 
 def _days(moments: Array) -> Floats:
     return np.where(np.isnat(moments), np.nan, moments.view(np.int64) / _MICROSECONDS)
+
+
+def readable_dates(table: Table, column: str) -> Clock:
+    """Of a column that nobody named, and whose few unreadable cells therefore count as empty."""
+    for _ in range(_MOST_UNREADABLE):
+        cells = table.frame[column]
+        try:
+            return Clock.of(to_times(cells, table.format(column)))
+        except BadCell as bad:
+            if bad.option:
+                break
+            is_bad = cells.eq_missing(cells.slice(bad.index, 1))
+            table = replace(table, frame=table.frame.with_columns(cells.set(is_bad, None)))
+    raise InputError(
+        f"Errors move together within {quoted(column)}, but many of its cells are no dates. "
+        "Correct them, or add --independent.",
+        code="not_a_date",
+        option="independent",
+        column=column,
+    )
 
 
 def check_comparable(clocks: dict[str, Clock]) -> None:

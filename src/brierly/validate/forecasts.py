@@ -21,7 +21,7 @@ from brierly.validate.keys import Key
 
 _PER_ROW = (
     *("outcome", "observed", "events", "total", "weight", "baseline", "share", "absent"),
-    *("group", "forecaster", "id", "cluster", "time", "issued", "resolved", "follow_up"),
+    *("group", "forecaster", "id", "cluster", "time", "period", "issued", "resolved", "follow_up"),
 )
 
 
@@ -52,6 +52,7 @@ class Forecasts:
     id: Key | None = None
     cluster: Key | None = None
     time: Clock | None = None
+    period: Floats | None = None
     issued: Clock | None = None
     resolved: Clock | None = None
     follow_up: Floats | None = None
@@ -69,6 +70,16 @@ class Forecasts:
     @property
     def categories(self) -> tuple[str, ...] | None:
         return self.kind.categories
+
+    @property
+    def dates(self) -> Floats | None:
+        """Those that intervals allow for: of `time`, or the `period` that was found."""
+        return self.period if self.time is None else self.time.dates
+
+    @property
+    def named_cluster(self) -> Key | None:
+        """One that was only found must not change which rows are fitted or judged."""
+        return self.id if self.cluster is not None and self.cluster.is_found else self.cluster
 
     def take(self, rows: Array) -> "Forecasts":
         """The rows with these numbers, or those marked in a mask."""
@@ -233,7 +244,7 @@ class Forecasts:
         groups: Segments | None = None,
     ) -> Cases:
         bare = Cases(outcome, count=count, source=source, stands_in=stands_in, groups=groups)
-        own = (self.weight, self.cluster and self.cluster.codes, self.time and self.time.dates)
+        own = (self.weight, self.cluster and self.cluster.codes, self.dates)
         weight, cluster, time = (
             bare.of_source(x) if isinstance(x, np.ndarray) else None for x in own
         )

@@ -1,11 +1,12 @@
 """Groups, ids, clusters and forecasters: columns whose values together name a set of rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from brierly.cells.text import UNDECODED
 from brierly.errors import quoted
 from brierly.results.base import EMPTY
 from brierly.sources import Table
@@ -27,6 +28,7 @@ class Key:
     names: tuple[tuple[str, ...], ...]
     parts: Ints
     merged: tuple[str, ...] = ()
+    is_found: bool = False
 
     @classmethod
     def read(cls, table: Table, columns: tuple[str, ...], exact: bool = False) -> "Key":
@@ -44,12 +46,25 @@ class Key:
             part[codes] = one.codes
         return cls(codes, columns, tuple(one.names for one in labels), parts, merged)
 
+    @classmethod
+    def found(cls, table: Table, columns: tuple[str, ...], ids: "Key | None") -> "Key":
+        """Of columns that nobody named, which therefore refuse no cell and split no id."""
+        texts = (table.frame[name] for name in columns if table.frame.schema[name] == pl.String)
+        frame = table.frame.with_columns(one.str.replace_all(UNDECODED, "?") for one in texts)
+        reading = replace(table.reading, ids=frozenset(map(name_key, columns)))
+        key = cls.read(replace(table, frame=frame, reading=reading), columns)
+        if ids is None:
+            return replace(key, is_found=True)
+        of_id = np.empty(len(ids), key.codes.dtype)
+        of_id[ids.codes] = key.codes
+        return replace(key, codes=of_id[ids.codes], is_found=True)
+
     def __len__(self) -> int:
         """How many values the whole table has; some may have no rows left."""
         return len(self.parts[0])
 
     def __getitem__(self, rows: Array | slice) -> "Key":
-        return Key(self.codes[rows], self.columns, self.names, self.parts)
+        return Key(self.codes[rows], self.columns, self.names, self.parts, (), self.is_found)
 
     @property
     def blank(self) -> Array:

@@ -18,6 +18,19 @@ from brierly.validate.threshold import Threshold
 
 
 @dataclass(frozen=True, slots=True)
+class Found:
+    """Dependence that no option named: the columns that name a repeated `event`, and the `dates`
+    within which errors move together. It counts for intervals and tests alone."""
+
+    event: tuple[str, ...] = ()
+    dates: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.event if self.dates is None else (*self.event, self.dates)
+
+
+@dataclass(frozen=True, slots=True)
 class Roles:
     """`outcome` is a column, an expression, a map of 0/1 columns, or None for count rows."""
 
@@ -31,6 +44,11 @@ class Roles:
     keys: dict[str, tuple[str, ...]]
     columns: tuple[str, ...]
     numeric: tuple[str, ...]
+    found: Found = Found()
+
+    def having(self, found: Found) -> "Roles":
+        columns = tuple(dict.fromkeys([*self.columns, *found.columns]))
+        return replace(self, found=found, columns=columns)
 
     def kinds(self, options: Options) -> dict[str, Kind]:
         """Of each forecaster's columns."""

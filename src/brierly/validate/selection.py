@@ -111,7 +111,7 @@ def _unusable(
     if forecasts.total is not None:
         yield "no_cases", forecasts.total == 0
     for role in ("forecaster", "id", "cluster"):
-        if (key := getattr(forecasts, role)) is not None:
+        if (key := getattr(forecasts, role)) is not None and not key.is_found:
             yield f"missing_{role}", key.blank
     if forecasts.issued is not None:
         undated = forecasts.issued.missing

@@ -14,13 +14,15 @@ from brierly.options import Options, flag_name
 from brierly.sources import Labels, Table
 from brierly.stats.arrays import Floats
 from brierly.validate import faults
-from brierly.validate.clock import Clock, check_comparable
+from brierly.validate.clock import Clock, check_comparable, readable_dates
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.roles import Roles
 
 _SMALLEST_WEIGHTS = 1e-50
 _LATEST = 2.0**62
+# Earlier than any date or year.
+_UNDATED = -1e6
 # A spreadsheet numbers the days of 1982 to 2064 so.
 _SERIAL_DAYS = (30_000, 60_000)
 _OF_DATES = re.compile("(?i)date|day|due|issued|resolved")
@@ -46,6 +48,11 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
     prob = {name: one.forecast for name, one in values.items()}
     margins = {name: one.margin for name, one in values.items() if one.margin is not None}
     keys = {role: Key.read(table, columns) for role, columns in roles.keys.items()}
+    if roles.found.event:
+        keys["cluster"] = Key.found(table, roles.found.event, keys.get("id"))
+    period = None
+    if roles.found.dates:
+        period = np.nan_to_num(readable_dates(table, roles.found.dates).dates, nan=_UNDATED)
     clocks = {
         role: _clock(table, roles.single[role])
         for role in ("time", "issued", "resolved")
@@ -67,6 +74,7 @@ def parse_table(table: Table, roles: Roles, options: Options) -> Parsed:
         id=keys.get("id"),
         cluster=keys.get("cluster", keys.get("id")),
         time=clocks.get("time"),
+        period=period,
         issued=clocks.get("issued"),
         resolved=clocks.get("resolved"),
         follow_up=_not_negative(table, roles.single.get("follow_up"), "a follow-up time"),

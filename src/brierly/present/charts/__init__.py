@@ -1,6 +1,7 @@
 """Charts of results. They draw a result's summaries, never its rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any
@@ -56,11 +57,19 @@ def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
             remedy = f"It takes: {', '.join(known)}" if known else "It takes none"
             raise InputError(f"The chart {quoted(name)} has no choice {quoted(choice)}. {remedy}.")
         if drawing := make(result, **choices):
-            return drawing
+            return _with_horizon(drawing, result, choices.get("horizon"))
     if not (there := names(result)):
         raise InputError("This result has nothing to draw. See its table() instead.")
     asked = quoted(name) + " for these choices" * (name in there)
     raise InputError(f"This result has no chart {asked}. Choose from: {', '.join(there)}.")
+
+
+def _with_horizon(drawing: Drawing, result: Result, chosen: Any) -> Drawing:
+    """Several horizons are told apart within a chart."""
+    horizons = [chosen] if chosen is not None else result.made.options.get("horizon") or ()
+    if len(horizons) != 1:
+        return drawing
+    return replace(drawing, title=f"{drawing.title}, at the horizon of {float(horizons[0]):g}")
 
 
 def chart(result: Result, name: str | None = None, **choices: Any) -> "altair.TopLevelMixin":

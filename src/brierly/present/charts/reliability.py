@@ -99,7 +99,7 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
         plain = percent_axis(title, 0, top, tickCount=5 if size == SQUARE else 2, **look)
         return stretched(plain) if rare else plain
 
-    layers = []
+    layers, horizon = [], getattr(event, "horizon", None)
     if band := _band(event):
         limits = zip(band.prob, band.low, band.high, strict=True)
         layers.append(marks("area", ({"x": p, "y": a, "y2": b} for p, a, b in limits), color=TINT))
@@ -112,7 +112,8 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
     ranges = (at | {"y": seen.low, "y2": seen.high} for at, seen in bins if seen.low is not None)
     layers.append(marks("rule", ranges, strokeWidth=1.3))
     layers.append(dots((at | {"y": seen.value} for at, seen in bins), size / 6 + 15))
-    upright = scale("How often it happened", minExtent=40)
+    by = "" if horizon is None else f" by {horizon:g}"
+    upright = scale(f"How often it happened{by}", minExtent=40)
     diagram = panel(layers, scale(None, labels=False), upright, size, size, name)
     spread = _spread(_filled(event), scale("Forecast probability", grid=False), size)
     return {"vconcat": [diagram, spread], "spacing": 8}

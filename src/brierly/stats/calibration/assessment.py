@@ -9,12 +9,14 @@ from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration import bins, chance
 from brierly.stats.calibration.bins import BinSums
+from brierly.stats.calibration.cells import Cells, Gap
+from brierly.stats.calibration.groups import level_and_slope
 from brierly.stats.calibration.lines import Lines
 from brierly.stats.inference.estimate import Estimate, Estimates, or_none
 from brierly.stats.inference.units import Influence, Question, Units, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 NOT_SIMULATED = "not simulated: there are many results or categories; ask with --simulations 499"
 FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
@@ -22,7 +24,7 @@ FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent cl
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """`p_value`, `chance_reliability` and `band` are simulated; `reason` says why they are not.
+    """`p_value`, `chance_reliability`, `band` and `gap` are simulated, or `reason` says why not.
 
     The intercept is fitted with the slope held at 1. Calibrated forecasts have 0 and 1.
     """
@@ -36,6 +38,7 @@ class Calibration:
     observed_over_expected: Estimate
     spiegelhalter_z: float | None
     ece: float
+    gap: Gap | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Assessment:
             return {"excess": Influence(excess), "rate": self.bins.whole().influence(sample)}
 
         def of_chance() -> dict[str, Influence]:
-            cells = BinSums.stacked([replace(one, edges=None) for one in self._cells])
+            cells = BinSums.stacked([replace(one.bins, edges=None) for one in self._cells])
             place = cells.holding(sample.prob, sample.segments)
             errors = sample.outcome - sample.prob
             return {"chance": Influence(errors, place, cells.most, chance.MOST_HEAPS)}
@@ -89,37 +92,60 @@ class Assessment:
                 self._observed_over_expected(sums).records(),
                 or_none(z),
                 bins.expected_error(self.bins).tolist(),
+                [test and test.gap for test in tests],
             )
         )
+
+    def group_p_values(self, sums: UnitSums, records: list[Calibration]) -> Floats:
+        """Each group's p-value, also below the smallest that its draws can give. NaN where a group
+        has too few units."""
+        units, (_, _, weight, events, said, *_) = self.units, self.bins.whole().sums
+        with np.errstate(all="ignore"):
+            fits = self._lines.variances.items()
+            excess = np.array([sums.variance(name, own) / own - 1 for name, own in fits])
+            # Units differ in proportion to their rates, so quiet ones understate how much they can.
+            excess *= np.maximum(said * (weight - said) / (events * (weight - events)), 1)
+        # Without a fit to go by, all of a unit's cases may be one.
+        most = np.where(units.dependent, self.tally.totals[CASES] / np.maximum(units.count, 1), 1)
+        effects = np.maximum(np.where(np.isfinite(excess), 1 + excess, most), 1)
+        closed = level_and_slope(self.tally, effects, units.df)
+        simulated = np.array([one.p_value for one in records], float)
+        is_beyond = ~(simulated > 1.5 / (self.draws + 1))
+        found = np.where(is_beyond, np.fmin(simulated, closed), simulated)
+        return np.where(self._has_too_few_units, np.nan, found)
+
+    @property
+    def _has_too_few_units(self) -> Bools:
+        return self.units.dependent & (self.units.count < chance.FEWEST_UNITS)
 
     @cached_property
     def _lines(self) -> Lines:
         return Lines.of(self.tally)
 
     @cached_property
-    def _cells(self) -> list[BinSums]:
-        return [chance.cells_of(self.tally.group(at)) for at in range(len(self.tally.segments))]
+    def _cells(self) -> list[Cells]:
+        return [Cells.of(self.tally.group(at)) for at in range(len(self.tally.segments))]
 
     def _simulated(self, sums: UnitSums) -> tuple[list[chance.Chance | None], list[str | None]]:
         """Each group's test, or the reason why it has none."""
         groups, units = len(self.tally.segments), self.units
         if not self.draws:
             return [None] * groups, [NOT_SIMULATED] * groups
-        heaps, most = units.heaps(chance.MOST_HEAPS), max(len(one.low) for one in self._cells)
+        heaps, most = units.heaps(chance.MOST_HEAPS), max(len(one.prob) for one in self._cells)
         keys, values = (
             sums.sums["chance"].folded() if units.any else (np.empty(0, int), np.empty(0))
         )
         own = Segments(keys.searchsorted(heaps.edges * most))
 
-        def test(at: int, cells: BinSums) -> chance.Chance:
+        def test(at: int, cells: Cells) -> chance.Chance:
             errors = None
             if units.dependent[at]:
                 errors = np.zeros((heaps.sizes[at], most))
                 errors.flat[keys[own[at]] - heaps.starts[at] * most] = values[own[at]]
-                errors = errors[:, : len(cells.low)]
+                errors = errors[:, : len(cells.prob)]
             return chance.simulate(cells, self.draws, self.seed, self.level, errors)
 
-        too_few: Bools = units.dependent & (units.count < chance.FEWEST_UNITS)
+        too_few = self._has_too_few_units
         tests = [None if too_few[at] else test(at, one) for at, one in enumerate(self._cells)]
         return tests, [None if one else FEW_UNITS for one in tests]
 

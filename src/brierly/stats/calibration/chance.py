@@ -1,4 +1,8 @@
-"""What calibrated forecasts would show by chance: a level, a band and a test, by simulation."""
+"""What calibrated forecasts would show by chance: a level, a band and a test, by simulation.
+
+The test takes three statistics from the same draws: the scores of level and of slope, and the
+isotonic fit's gain in log loss, which sees faults in shape and at low probabilities.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,17 +12,20 @@ import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, map_threads
-from brierly.stats.calibration.bins import BinSums
+from brierly.stats.calibration.cells import Cells, Gap
 from brierly.stats.calibration.isotonic import fit_rows, thinned
+from brierly.stats.calibration.trials import Trials, log_odds_of
 from brierly.stats.products import map_products
-from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
-_CELLS = 1000
 _BAND_POINTS = 100
 # More units than this are dealt into this many heaps, which are as independent as they are.
 MOST_HEAPS = 200
 # With fewer units, too few patterns of signs exist for a test to reach 5%.
 FEWEST_UNITS = 6
+# Dependence is measured within these stretches of log-odds, since it costs rare outcomes less.
+_STRETCHES = np.array([-6.0, -3.0, 0.0, 3.0, 6.0])
+# Statistics that differ by less than this share of their usual size differ only by rounding.
+_ROUNDING = 1e-7
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,70 +42,150 @@ class Chance:
     reliability: float
     p_value: float
     band: Band
+    gap: Gap
 
 
-def cells_of(tally: Tally) -> BinSums:
-    """About a thousand cells: half of equal weight, and half that follow the distinct values."""
-    if len(tally) <= _CELLS:
-        return BinSums.of(tally, None)
-    starts = thinned(len(tally), _CELLS // 2)
-    fine = tally.pooled(thinned(len(tally), 50 * _CELLS))
-    running = np.cumsum(fine.sums[EVENTS] + fine.sums[OTHERS])
-    shares = np.arange(_CELLS // 2) / (_CELLS // 2)
-    low = np.union1d(tally.prob[starts], fine.prob[np.searchsorted(running, shares * running[-1])])
-    return BinSums.of(tally, np.append(low, 1.0))
+class _Null:
+    """Draws of the cells' errors if the forecasts are calibrated, and what is measured on them."""
+
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self.weight = trials, trials.weight
+        self.count = np.maximum(np.rint(trials.count), 1).astype(np.int64)
+        # Whole numbers of trials keep the variance of the true number.
+        self.scale = np.sqrt(trials.count / self.count)
+        self.log_odds = log_odds_of(trials.prob)
+        information = self.weight * trials.prob * (1 - trials.prob)
+        centre = information @ self.log_odds / information.sum() if information.any() else 0.0
+        # An error moves the score of the level by 1, and that of the slope by its lever.
+        self.levers = np.stack([np.ones(len(self.weight)), self.log_odds - centre])
+        self.shown = _band_places(trials.prob)
+
+    def draw(self, effects: Floats | float, rng: np.random.Generator, draws: int) -> Floats:
+        """Errors per draw and cell. Under a design effect, fewer trials each weigh more."""
+        # A cell's draws follow each other, so that NumPy sets up its distribution once.
+        trials, shape, count = self.trials, (len(self.count), draws), self.count[:, None]
+        if np.max(effects) > 1:
+            count = rng.binomial(count, 1 / np.reshape(effects, (-1, 1)), shape)
+        events, scale = rng.binomial(count, trials.sampled[:, None], shape).T, self.scale * effects
+        return np.asarray(
+            events * (scale * trials.jump) - count.T * (scale * trials.step * trials.prob)
+        )
+
+    def measure(self, errors: Floats) -> tuple[Floats, Floats, Floats]:
+        """Per draw: the three statistics, the reliability term, and the fit where it is shown."""
+        prob, weight = self.trials.prob, self.weight
+        fitted = fit_rows(prob + errors / weight, weight)
+        level, slope = np.einsum("dc,kc->kd", errors, self.levers)
+        moved = fitted - prob
+        reliability = np.einsum("dc,dc->d", moved, 2 * errors - moved * weight) / weight.sum()
+        gain = self._fit_term(fitted) - np.einsum("dc,c->d", errors, self.log_odds)
+        statistics = np.stack([np.abs(level), np.abs(slope), gain], axis=1)
+        return statistics, reliability, fitted[:, self.shown]
+
+    def _fit_term(self, fitted: Floats) -> Floats:
+        """The part of the gain in log loss that depends on the fit, summed step by step.
+
+        Flipped errors can take a fit below 0 or above 1, where it counts as 0 or 1.
+        """
+        rises = np.ones(fitted.shape, bool)
+        np.not_equal(fitted[:, 1:], fitted[:, :-1], out=rises[:, 1:])
+        draw, start = rises.nonzero()
+        stop = np.append(start[1:], 0)
+        stop[stop == 0] = fitted.shape[1]
+        running = np.zeros((2, fitted.shape[1] + 1))
+        np.cumsum([self.weight, self.weight * self.log_odds], axis=1, out=running[:, 1:])
+        weight, log_odds = running[:, stop] - running[:, start]
+        step = fitted[draw, start]
+        rate = np.clip(step, 1e-15, 1 - 1e-15)
+        likelihood = rate * np.log(rate) + (1 - rate) * np.log1p(-rate)
+        return np.bincount(draw, weight * likelihood - (rate - step) * log_odds).astype(np.float64)
 
 
 def simulate(
-    cells: BinSums, draws: int, seed: int, level: float, unit_errors: Floats | None = None
+    cells: Cells, draws: int, seed: int, level: float, unit_errors: Floats | None = None
 ) -> Chance:
     """Draw outcomes from the forecasts and refit.
 
-    Dependent rows are simulated a second way too, by flipping the sign of each unit's errors,
-    and the result that allows more to chance stands. `unit_errors` holds the weighed sums of
-    outcome - prob, per heap of units and cell.
+    `unit_errors` holds the weighed sums of outcome - prob, per heap of dependent units and cell.
+    They thin the draws, and are simulated a second way too, by flipping each heap's sign. The
+    result that allows more to chance stands.
     """
-    _, squares, weight, events, prob_sum = cells.sums[:5]
-    prob = np.clip(prob_sum / weight, 0, 1)
-    size = np.maximum(np.floor(weight * weight / squares + 1e-6), 1).astype(np.int64)
-    shown = _band_places(prob)
-
-    def refit(rates: Floats) -> tuple[Floats, Floats]:
-        fitted = fit_rows(rates, weight)
-        gain = (prob - fitted) * (prob + fitted - 2 * rates)
-        return np.einsum("dc,c->d", gain, weight / weight.sum()), fitted[:, shown]
-
-    def drawn(rng: np.random.Generator, count: int) -> Floats:
-        # A cell's draws follow each other, so that NumPy sets up its distribution once.
-        events = rng.binomial(size[:, None], prob[:, None], (len(prob), count))
-        return np.asarray(events.T / size)
-
-    ways: list[Callable[[np.random.Generator, int], Floats]] = [drawn]
+    null, at_once = _Null(cells.trials), BLOCK // len(cells.prob)
+    effects: Floats | float = 1.0
+    ways: list[Callable[[np.random.Generator, int], Floats]] = []
+    wider = np.ones(3)
     if unit_errors is not None:
-        errors = unit_errors / weight
-        ways.append(
-            lambda rng, count: prob + rng.choice([-1.0, 1.0], (count, len(errors))) @ errors
-        )
+        effects, wider[:2] = _design_effects(cells, null, unit_errors)
+        ways.append(lambda rng, n: rng.choice([-1.0, 1.0], (n, len(unit_errors))) @ unit_errors)
+    ways.insert(0, partial(null.draw, effects))
 
-    def some(way: int, start: int) -> tuple[Floats, Floats]:
+    def some(way: int, start: int) -> tuple[Floats, Floats, Floats]:
         rng = np.random.default_rng([seed, way, start])
-        return refit(ways[way](rng, min(at_once, draws - start)))
+        return null.measure(ways[way](rng, min(at_once, draws - start)))
 
-    observed, at_once = refit((events / weight)[None])[0][0], BLOCK // len(prob)
-    reliability, as_large, limits = 0.0, 0, []
+    reliability, drawn, limits = 0.0, [], []
     for way in range(len(ways)):
         # Only flipping multiplies matrices, and `map_products` has a library to load.
         mapped = map_products if way else map_threads
         found = mapped(partial(some, way), range(0, draws, at_once))
-        terms, fits = map(np.concatenate, zip(*found, strict=True))
+        statistics, terms, fits = map(np.concatenate, zip(*found, strict=True))
+        drawn.append(statistics if way else statistics * wider)
         reliability = max(reliability, float(terms.mean()))
-        as_large = max(as_large, int((terms >= observed * (1 - 1e-7) - 1e-12).sum()))
         fits.sort(axis=0)
         outside = int((1 - level) / 2 * draws)
         limits += [fits[outside], fits[-1 - outside]]
     low, high = np.clip([np.min(limits, axis=0), np.max(limits, axis=0)], 0, 1).round(9)
-    band = Band(*(tuple(values.tolist()) for values in (prob[shown], low, high)))
-    return Chance(reliability, (1 + as_large) / (1 + draws), band)
+    band = Band(*(tuple(values.tolist()) for values in (cells.prob[null.shown], low, high)))
+    usual = np.sqrt((cells.trials.count * cells.trials.jump**2).sum())
+    p_value = _p_value(null.measure(cells.errors[None])[0], drawn, _ROUNDING * usual)
+    return Chance(reliability, p_value, band, cells.widest_gap(null.log_odds, effects))
+
+
+def _p_value(observed: Floats, drawn: list[Floats], tolerance: float) -> float:
+    """The share of draws whose most extreme statistic is as extreme as the observed one's."""
+    ranked = [_extremity(np.vstack([observed, each]), tolerance) for each in drawn]
+    seen = np.min([each[0] for each in ranked], axis=0).max()
+    as_extreme = max(int((each[1:].max(axis=1) >= seen - 1e-6).sum()) for each in ranked)
+    return (1 + as_extreme) / len(ranked[0])
+
+
+def _extremity(statistics: Floats, tolerance: float) -> Floats:
+    """For each draw and statistic, how many draws lie below it.
+
+    Each statistic has a largest draw. Lest those tie, which would triple the smallest p-value, a
+    fraction is added that grows with the distance from the mean.
+    """
+    below = [np.searchsorted(np.sort(each), each - tolerance) for each in statistics.T]
+    z = (statistics - statistics.mean(axis=0)) / (statistics.std(axis=0) + 1e4 * tolerance)
+    return np.asarray(np.transpose(below) + np.arctan(z) / 4)
+
+
+def _design_effects(cells: Cells, null: _Null, unit_errors: Floats) -> tuple[Floats, Floats]:
+    """By how much dependence multiplies each cell's variance; and how much wider than that leaves
+    them the scores of level and slope are, since a unit's errors also agree between stretches.
+
+    An effect is the units' squared errors over the cases'. What all units share is a fault, and
+    not dependence. But in a sample that happens to lack surprises it is all there is to go by, so
+    two units' worth of it stays.
+    """
+    prob, (events, others, event_squares, other_squares) = cells.prob, cells.sums[:4]
+    squares = event_squares * (1 - prob) ** 2 + other_squares * prob**2
+    stretch = np.unique(np.searchsorted(_STRETCHES, null.log_odds), return_inverse=True)[1]
+    levers = np.vstack([np.equal.outer(np.arange(stretch[-1] + 1), stretch), null.levers])
+    by_unit, among = np.einsum("uc,kc->ku", unit_errors, levers), levers != 0
+    units = np.maximum(np.count_nonzero(by_unit, axis=1), 1)
+    cases = _at_least_one((among @ (events + others)) ** 2, among @ (event_squares + other_squares))
+    shared = by_unit.sum(axis=1) ** 2 * np.maximum(1 - 2 / units, 0)
+    together = (by_unit**2).sum(axis=1) - shared / units
+    apart = levers**2 @ squares - shared / cases
+    # Independent units show an effect of 1 within this standard error.
+    effects = _at_least_one(together - np.sqrt(2 / units) * apart, apart)
+    drawn = _at_least_one(null.levers**2 @ (squares * effects[stretch]), null.levers**2 @ squares)
+    return effects[stretch], np.sqrt(_at_least_one(effects[-2:], drawn))
+
+
+def _at_least_one(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.ones(len(above)), where=(above > below) & (below > 0))
 
 
 def _band_places(prob: Floats) -> Ints:

@@ -101,7 +101,7 @@ def findings(
     if used.cluster is not None and len(used):
         units = np.count_nonzero(np.bincount(used.cluster.codes))
         if units < len(used) or used.total is not None:
-            kind = "cluster" if options.cluster else "id"
+            kind = "event" if used.cluster.is_found else "cluster" if options.cluster else "id"
             message = (
                 f"Alerts count each {kind} ({units:,} in all) once per forecaster and group, by "
                 "one of its rows, drawn at random."

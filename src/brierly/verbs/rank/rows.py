@@ -146,15 +146,15 @@ def units_of(rows: Forecasts) -> tuple[Ints | None, Ints | None]:
         refuse_varying(rows, question, rows.cluster.codes, "--cluster")
         codes, count = renumbered(rows.cluster.codes)
         cluster = codes if count < renumbered(question)[1] else None
-    if rows.time is None or rows.time.missing.any():
+    if (dates := rows.dates) is None or np.isnan(dates).any():
         return cluster, None
-    found = unit_codes(question if cluster is None else cluster, rows.time.dates)
+    found = unit_codes(question if cluster is None else cluster, dates)
     if found is not None and found[2] == BLOCKS:
         block, count = found[:2]
     else:
         # Too few periods to join into blocks: each is one, with the units that end in it.
         unit = question if cluster is None else cluster
         latest = np.full(int(unit.max()) + 1, -np.inf)
-        np.maximum.at(latest, unit, rows.time.dates)
+        np.maximum.at(latest, unit, dates)
         block, count = ranks(latest[unit])
     return cluster, block if 1 < count < renumbered(question)[1] else None

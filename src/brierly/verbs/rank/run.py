@@ -133,7 +133,7 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     if keywords == options.as_keywords():
         return job
     options = RankOptions.of(keywords)
-    return replace(job, options=options, roles=settle(job.source, options))
+    return replace(job, options=options, roles=settle(job.source, options).having(job.roles.found))
 
 
 def _is_averaged(options: RankOptions) -> bool:

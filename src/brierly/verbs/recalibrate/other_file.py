@@ -50,8 +50,8 @@ def _check_alike(fitted: Loaded[Any], judged: Loaded[Any]) -> None:
 
 def _in_common(fitted: Loaded[Any], judged: Loaded[Any]) -> Iterator[tuple[str, Bools]]:
     sides = (fitted.used, judged.used)
-    for role in ("id", "cluster"):
-        ours, theirs = (getattr(side, role) for side in sides)
+    for role, name in (("id", "id"), ("cluster", "named_cluster")):
+        ours, theirs = (getattr(side, name) for side in sides)
         if ours is not None and theirs is not None:
             yield f"the same {role}s", np.isin(_of_key(theirs), _of_key(ours))
     if fitted.used.id is not None and judged.used.id is not None:

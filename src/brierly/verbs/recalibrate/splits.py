@@ -54,10 +54,10 @@ def within(used: Forecasts, options: RecalibrateOptions) -> Split:
 
 def _linked(used: Forecasts) -> Ints | None:
     """Codes for the sets of rows that ids and clusters tie together."""
-    if used.cluster is None:
+    if (named := used.named_cluster) is None:
         return None
-    clusters, count = renumbered(used.cluster.codes)
-    if used.id is None or used.id.columns == used.cluster.columns:
+    clusters, count = renumbered(named.codes)
+    if used.id is None or used.id.columns == named.columns:
         return clusters
     size = count + len(used.id)
     links = (np.ones(len(used), bool), (clusters, count + used.id.codes.astype(np.intp)))
