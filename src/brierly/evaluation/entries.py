@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from brierly.stats.comparison.paired import Comparison
 from brierly.stats.inference.bootstrap import Resampler
 from brierly.stats.inference.estimate import or_none, tidy
 from brierly.stats.inference.units import Units, UnitSums
+from brierly.stats.records import records, uncollected
 from brierly.stats.scores import bounds
 
 
@@ -41,6 +43,7 @@ class Finisher:
     answers: Answers
     batch: Batch | None = None
 
+    @uncollected()
     def entries(self) -> tuple[Entry, ...]:
         """The overall entries, and then each group's: by horizon, forecaster and threshold."""
         found: list[Entry] = []
@@ -59,6 +62,7 @@ class Finisher:
             )
         return tuple(found)
 
+    @uncollected()
     def comparisons(self) -> list[Compared]:
         """The overall ones, and then each group's, each by panel."""
         options, found = self.recipe.options, list[Compared]()
@@ -111,20 +115,15 @@ class Finisher:
     ) -> list[Entry]:
         main, last, slots = line[0], line[-1], self.sums.views[view].slots
         columns = {name: values for track in line[::-1] for name, values in fields[track].items()}
-        columns |= shared | {"forecaster": [slot[0] or main.name for slot in slots]}
-        kinds = (main.kind,) if main is last else (main.kind, last.kind)
-        make = partial(
+        found = records(
             last.kind.entry,
-            scale=main.kind.scale,
-            horizon=self.recipe.horizon(main),
-            threshold=main.threshold,
-            kinds=kinds,
+            [slot[0] or main.name for slot in slots],
+            scale=repeat(main.kind.scale),
+            horizon=repeat(self.recipe.horizon(main)),
+            threshold=repeat(main.threshold),
+            kinds=repeat((main.kind,) if main is last else (main.kind, last.kind)),
+            **columns | shared,
         )
-        names = list(columns)
-        found = [
-            make(**dict(zip(names, own, strict=True)))
-            for own in zip(*columns.values(), strict=True)
-        ]
         if self.batch is not None and self.recipe.options.bin_means:
             rows = self.batch.slotted(view).scored(main)
             return bin_means.bounded(found, self.batch.used, rows, self.recipe.settings())
@@ -148,7 +147,8 @@ class Finisher:
                 ("sample", None) if self.recipe.has_own_rate(track) else (role.kind, role.name)
             )
             scores = fit.means.skill.baseline.tolist()
-            found["baseline"] = [kind.baseline(source, name=name, **{kind.rule: x}) for x in scores]
+            columns = {"name": repeat(name), kind.rule: scores}
+            found["baseline"] = records(kind.baseline, [source] * len(scores), **columns)
             found |= dict.fromkeys(kind.skill_fields, found["skill"])
         return found | self._context(view, track)
 

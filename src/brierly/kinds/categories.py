@@ -14,6 +14,7 @@ from brierly.options import Options
 from brierly.results.score import Baseline, Category
 from brierly.sources import Table
 from brierly.stats.arrays import Ints
+from brierly.stats.records import records
 from brierly.stats.sample import Scoring
 
 
@@ -48,7 +49,7 @@ class Categories(Probabilities):
     def entry_fields(self, events: list[Fields]) -> Fields:
         names = [one.name for one in fields(Category)][1:]
         each = (
-            [Category(label, *own) for own in zip(*(event[name] for name in names), strict=True)]
+            records(Category, [label] * len(event["auc"]), *(event[name] for name in names))
             for label, event in zip(self.labels, events, strict=True)
         )
         return {"categories": list(zip(*each, strict=True))}

@@ -16,6 +16,7 @@ from brierly.stats.calibration.assessment import Assessment
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.discrimination import auc
 from brierly.stats.inference.units import Influence, Question, Units, UnitSums, prefixed
+from brierly.stats.records import records
 from brierly.stats.sample import Sample, Scored
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
@@ -116,8 +117,8 @@ class Tallied:
         terms = self.factor * np.sum([terms for _, terms in chunks], axis=0)
         isotonic_terms = isotonic.decompose(self.totals["moments"]["brier"].mean, terms[:2])
         found: Fields = {
-            "decomposition": list(map(isotonic.Decomposition, *isotonic_terms.tolist())),
-            "binned": list(map(bins.Binned, *terms[2:].tolist())),
+            "decomposition": records(isotonic.Decomposition, *isotonic_terms.tolist()),
+            "binned": records(bins.Binned, *terms[2:].tolist()),
         }
         if self.settings.grouped:
             found[GROUP_P] = (

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
 from brierly.errors import InputError, quoted
@@ -88,7 +89,8 @@ def option(
     return field(default=default, metadata={"option": declaration})
 
 
-def declared(options: type["OptionSet"]) -> dict[str, Declared]:
+@cache
+def declared(options: type["OptionSet"]) -> Mapping[str, Declared]:
     known = options.__dataclass_fields__.values()
     return {one.name: one.metadata["option"] for one in known if one.metadata}
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Cases:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    @property
+    @cached_property
     def segments(self) -> Segments:
         return Segments.whole(len(self)) if self.groups is None else self.groups
 

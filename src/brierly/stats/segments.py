@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.blocks import dots, map_blocks, sort_in_place
+from brierly.stats.blocks import BLOCK, dots, map_blocks, sort_in_place
 
 # For segments this long on average, one NumPy call each costs less than a temporary array.
 _LONG = 2000
@@ -49,7 +49,7 @@ class Segments:
     def __getitem__(self, segment: int) -> slice:
         return slice(int(self.edges[segment]), int(self.edges[segment + 1]))
 
-    @property
+    @cached_property
     def length(self) -> int:
         return int(self.edges[-1])
 
@@ -75,7 +75,7 @@ class Segments:
         return values if len(self) == 1 else values.repeat(self.sizes, axis=-1)
 
     def mark_starts(self, marks: Array) -> None:
-        marks[self.starts[self.sizes > 0]] = True
+        marks[slice(1) if len(self) == 1 else self.starts[self.sizes > 0]] = True
 
     def reduce(self, how: np.ufunc, values: Array, empty: Any = 0, dtype: Any = None) -> Array:
         if self.sizes.all():
@@ -87,7 +87,8 @@ class Segments:
 
     def sum(self, values: Array) -> Floats:
         if len(self) == 1:
-            return np.asarray(np.add.reduce(values, axis=-1, dtype=np.float64, keepdims=True))
+            total: Floats = np.add.reduce(values, -1, np.float64, keepdims=True)
+            return total
         return self.reduce(np.add, values, dtype=np.float64)
 
     def dots(self, left: Array, right: Array) -> Floats:
@@ -129,15 +130,14 @@ class Segments:
     ) -> Floats:
         """Add up `work`, which gets a block of elements and what `within` tells of it."""
 
+        if self.length * width <= BLOCK:
+            return work(slice(0, self.length), slice(0, len(self)), self)
+
         def of_block(block: slice) -> tuple[slice, Floats]:
-            if block.stop - block.start == self.length:
-                return slice(0, len(self)), work(block, slice(0, len(self)), self)
             which, parts = self.within(block)
             return which, work(block, which, parts)
 
         found = map_blocks(of_block, self.length, width)
-        if len(found) == 1:
-            return found[0][1]
         total = np.zeros((*found[0][1].shape[:-1], len(self)))
         for which, sums in found:
             total[..., which] += sums
@@ -180,7 +180,8 @@ class Segments:
 
     def tuples(self, values: Array | list[Any]) -> list[tuple[Any, ...]]:
         listed = values if isinstance(values, list) else values.tolist()
-        return [tuple(listed[start:stop]) for start, stop in pairwise(self.edges.tolist())]
+        parts = map(slice, self.starts.tolist(), self.edges[1:].tolist())
+        return list(map(tuple(listed).__getitem__, parts))
 
 
 def order_of(codes: Ints, count: int) -> Ints:

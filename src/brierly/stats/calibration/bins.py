@@ -12,6 +12,7 @@ from brierly.stats.blocks import is_long_and_sorted, map_blocks
 from brierly.stats.inference.estimate import Estimate, Estimates, tidy
 from brierly.stats.inference.means import proportions
 from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.records import records
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
@@ -206,16 +207,15 @@ def tables(
     low, high = bins.low[filled], bins.high[filled]
     mean_prob = np.minimum(np.maximum(prob / weight, low), high)
     columns = (low.tolist(), high.tolist(), tidy(cases), tidy(rates.value * cases))
-    found = list(
-        map(Bin, *columns, mean_prob.tolist(), rates.records(), (size < THIN - 1e-9).tolist())
+    found = records(
+        Bin, *columns, mean_prob.tolist(), rates.records(), (size < THIN - 1e-9).tolist()
     )
     if len(filled) < len(bins.low):
         assert bins.edges is not None
         empty = [Bin(*ends, 0, 0, None, _EMPTY, True) for ends in pairwise(bins.edges.tolist())]
-        every = empty * len(bins.segments)
-        for at, one in zip(filled.tolist(), found, strict=True):
-            every[at] = one
-        found = every
+        every = np.tile(np.fromiter(empty, object, len(empty)), len(bins.segments))
+        every[filled] = np.fromiter(found, object, len(found))
+        found = every.tolist()
     if subjects is not None:
         counts = zip(found, *map(tidy, subjects), strict=True)
         found = [replace(one, n=n, events=events, at_risk=left) for one, n, events, left in counts]

@@ -6,6 +6,7 @@ import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
+from brierly.stats.records import records
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import Tally
 
@@ -113,7 +114,7 @@ def curves(tally: Tally, fit: Tally) -> list[Curve]:
     ends = np.append(tally.cuts(fit.prob, fit.segments)[1:], len(tally)) - 1
     shown, segments = fit.segments.thinned(_CURVE_STEPS)
     columns = (fit.prob, tally.prob[ends], fit.rates)
-    return list(map(Curve, *(segments.tuples(column[shown]) for column in columns)))
+    return records(Curve, *(segments.tuples(column[shown]) for column in columns))
 
 
 def thinned(points: int, most: int) -> Ints:

@@ -35,6 +35,7 @@ def expit(log_odds: Floats) -> Floats:
     return np.reciprocal(odds_against, out=odds_against)
 
 
+@np.errstate(all="ignore")
 def fit(
     features: Floats,
     events: Array,
@@ -52,31 +53,34 @@ def fit(
     segments = Segments.whole(len(events)) if segments is None else segments
     size, groups = start.shape
     extent = np.ones((size, groups))
-    extent[1:] = np.maximum(
-        segments.reduce(np.maximum, features), -segments.reduce(np.minimum, features)
-    )
+    if size > 1:
+        extent[1:] = np.maximum(
+            segments.reduce(np.maximum, features), -segments.reduce(np.minimum, features)
+        )
     found = Regression(np.full((size, groups), np.nan), np.full((size, size, groups), np.nan))
     rows = _Rows(features, events, others, offset, segments)
     group, coefficients, is_open = np.arange(groups), start.copy(), ~np.isnan(start[0])
     coefficients[:, ~is_open] = 0
+    has_closed = not is_open.all()
     for _ in range(_MOST_STEPS):
-        if not is_open.any():
+        if has_closed and not is_open.any():
             break
         # Once half of the work is on groups that are done, copying the rest pays.
-        if 2 * rows.segments.sizes[is_open].sum() < rows.segments.length:
+        if has_closed and 2 * rows.segments.sizes[is_open].sum() < rows.segments.length:
             kept = is_open.nonzero()[0]
             rows, group, is_open = rows.select(kept), group[kept], is_open[kept]
             coefficients, extent = coefficients[:, kept], extent[:, kept]
         sums = rows.derivatives(coefficients)
-        with np.errstate(all="ignore"):
-            covariance = _inverse(sums[1:])
-            step = (covariance * sums[0]).sum(axis=1)
-            moved = (np.abs(step) * extent).sum(axis=0)
+        covariance = _inverse(sums[1:])
+        step = np.add.reduce(covariance * sums[0], axis=1)
+        moved = np.add.reduce(np.abs(step) * extent)
+        if not moved.max() <= _SAFE_STEP:
             is_open &= moved < np.inf
             step *= np.where(moved <= _SAFE_STEP, 1, np.log1p(moved) / moved)
+            has_closed = True
         np.add(coefficients, step, out=coefficients, where=is_open)
         if (settles := is_open & (moved < _SMALL_STEP)).any():
-            is_open &= ~settles
+            is_open, has_closed = is_open & ~settles, True
             settles &= (covariance.diagonal() > 0).all(axis=1)
             found.coefficients[:, group[settles]] = coefficients[:, settles]
             found.covariance[..., group[settles]] = covariance[..., settles]

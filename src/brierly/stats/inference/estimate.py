@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from brierly.stats.arrays import Array, Bools, Floats
+from brierly.stats.records import records
 
 INFINITE = "infinite: something happened that was given a probability of 0"
 INFINITE_GAP = "infinite: one of them gave a probability of 0 to something that happened"
@@ -102,14 +103,14 @@ class Estimates:
             one.tolist() if isinstance(one, np.ndarray) else repeat(one)
             for one in (self.method, self.reason)
         )
-        return list(map(Estimate, *numbers, *texts))
+        return records(Estimate, *numbers, *texts)
 
 
 def chosen(where: Bools, text: Texts, otherwise: Texts) -> Array:
     return np.where(where, np.asarray(text, object), np.asarray(otherwise, object))
 
 
-def or_none(values: Floats) -> Sequence[Any]:
+def or_none(values: Floats) -> list[Any]:
     """As Python's floats, with None for NaN."""
     gaps = np.isnan(values)
     listed: list[Any] = (np.where(gaps, np.array(None), values) if gaps.any() else values).tolist()

@@ -194,14 +194,14 @@ class Tally:
                 prob[first:beyond] = self.prob[mine]
 
         map_blocks(add_up, len(self))
-        return replace(self, prob=prob, sums=sums, groups=self.segments.keeping(starts))
+        return Tally(prob, sums, self.segments.keeping(starts), self.shift)
 
     @cached_property
     def runs(self) -> "Tally":
         """Neighbours with one and the same outcome pooled: AUC and the isotonic fit are unchanged,
         and have a fraction of the work left."""
         if len(self) < _FEW_CELLS:
-            return replace(self, sums=self.sums.astype(np.float64))
+            return Tally(self.prob, self.sums.astype(np.float64), self.segments, self.shift)
         no_events, no_others = self.sums[:2] == 0
         starts = np.ones(len(self), bool)
         starts[1:] = ~((no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1]))
