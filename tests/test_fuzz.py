@@ -32,7 +32,7 @@ JOBS = [
     {"prob": "p", "outcome": "y"},
     {"prob": ["p", "q"], "outcome": "y", "by": "k", "weight": "t"},
     {"prob": "a=p,b=q", "outcome": "k", "ordered": True},
-    {"odds": "a=t,b=t2", "outcome": "k"},
+    {"odds": "a=o1,b=o2", "outcome": "k"},
     {"prob": "p", "events": "e", "total": "t"},
     {"prob": "p", "events": "e", "total": "t", "bin_means": True, "bins": 4},
     {"prob": "p", "outcome": "t > 4", "where": "q > 0.1", "baseline": "q"},
@@ -50,7 +50,8 @@ JOBS = [
     {"members": "p,q,e", "outcome": "t", "threshold": 3},
     {"mean": "e", "sd": "p", "outcome": "t", "cluster": "k"},
 ]
-CLEAN["t2"] = CLEAN["t"][::-1]
+CLEAN["o1"] = ["1.5", "2.4", "1.8", "2", "1.6", "2.5"]
+CLEAN["o2"] = CLEAN["o1"][::-1]
 ODD = [
     *["", " ", "NA", "0", "1", "-0", "-1", "2", "0.5", "1e-320", "1e308", "1e999", "inf", "nan"],
     *["70%", "%", "0,5", "1.234", "1,234.5", "9" * 30, "٣", "²", "true", "void", "Total", "p"],

@@ -20,17 +20,21 @@ def new_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
         is_named = path.exists() and any(one.exists() and path.samefile(one) for one in inputs)
         if is_named or _is_standard_input(path):
             raise InputError(
-                f"{printable(path)} is an input, and is never overwritten. Choose another name."
+                f"{printable(path)} is an input, and is never overwritten. Choose another name.",
+                code="would_overwrite",
             )
         if is_journal(path) or is_export(path):
             what = "a journal" if is_journal(path) else "a journal's export"
             raise InputError(
-                f"{printable(path)} is {what}, and is never overwritten. Choose another name."
+                f"{printable(path)} is {what}, and is never overwritten. Choose another name.",
+                code="would_overwrite",
             )
         with replacing(path) as file:
             yield file
     except OSError as error:
-        raise InputError(f"Cannot write {printable(path)}: {error.strerror or error}.") from None
+        raise InputError(
+            f"Cannot write {printable(path)}: {error.strerror or error}.", code="cannot_write"
+        ) from None
 
 
 def refuse_other_kind(path: Path, kind: str, pattern: bytes) -> None:
@@ -42,7 +46,8 @@ def refuse_other_kind(path: Path, kind: str, pattern: bytes) -> None:
     if opening and not re.search(pattern, opening):
         raise InputError(
             f"{printable(path)} exists and is not an earlier {kind}. "
-            "Choose another name, or remove that file."
+            "Choose another name, or remove that file.",
+            code="would_overwrite",
         )
 
 

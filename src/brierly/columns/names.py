@@ -108,7 +108,9 @@ def _matching(source: Source, pattern: str, option: str) -> list[tuple[str, str]
     if not pairs:
         raise InputError(
             f"{option} {quoted(pattern)} fits no column of {source.name}. "
-            f"Its columns are {listed(map(quoted, source.columns), 20)}."
+            f"Its columns are {listed(map(quoted, source.columns), 20)}.",
+            code="no_column",
+            option=option[2:],
         )
     return pairs
 
@@ -116,12 +118,18 @@ def _matching(source: Source, pattern: str, option: str) -> list[tuple[str, str]
 def _mapped(source: Source, pairs: list[tuple[str, str]], option: str, name: str | None) -> Named:
     if len(pairs) > MOST_CATEGORIES:
         raise InputError(
-            f"{option} names {len(pairs):,} columns; the limit is {MOST_CATEGORIES:,}."
+            f"{option} names {len(pairs):,} columns; the limit is {MOST_CATEGORIES:,}.",
+            code="too_large",
+            option=option[2:],
         )
     labels = tuple(label.strip() for label, _ in pairs)
     columns = tuple(source.column(column, option) for _, column in pairs)
     for what, keys in (("label", [label_key(label) for label in labels]), ("column", columns)):
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
-            raise InputError(f"{option} names the {what} {quoted(twice)} twice. Name each once.")
+            raise InputError(
+                f"{option} names the {what} {quoted(twice)} twice. Name each once.",
+                code="bad_option",
+                option=option[2:],
+            )
     return Named(name, columns, labels)

@@ -78,7 +78,9 @@ def check_positive(labels: dict[str, int], options: Options) -> None:
     if len(others := dict(zip(keys, names, strict=True))) > 1:
         raise InputError(
             f"--positive {quoted(options.positive)} is not among the outcomes: "
-            f"{listed(map(quoted, others.values()))}. Check its spelling."
+            f"{listed(map(quoted, others.values()))}. Check its spelling.",
+            code="bad_outcome",
+            option="positive",
         )
 
 
@@ -198,7 +200,10 @@ def of_marks(table: Table, marks: Named, categories: tuple[str, ...], options: O
         row = int(wrong.argmax())
         raise InputError(
             f"{table.place(row)}: {ones[row]} of the columns {listed(map(quoted, columns))} are "
-            "marked as what happened. Mark exactly one, or leave them empty if it is not known."
+            "marked as what happened. Mark exactly one, or leave them empty if it is not known.",
+            code="bad_outcome",
+            option="outcome",
+            rows=table.row_numbers(np.array([row])),
         )
     return np.select([void, pending], [VOID, MISSING], (marked == 1).argmax(axis=0)).astype(
         np.int16

@@ -163,7 +163,8 @@ class _Parser:
             if not floats:
                 raise InputError(
                     f"{self.name} cannot be read as a table from row {self.block.line} on. "
-                    "Check its quotes and --separator."
+                    "Check its quotes and --separator.",
+                    option="separator",
                 ) from None
         text = self._some_columns(floats, {})
         untidy = [name for name, at in floats.items() if not self._plain(text[name], at)]
@@ -190,7 +191,9 @@ class _Parser:
             row = self._row_number(int(fields.argmax()))
             raise InputError(
                 f"{self.name}, row {row} has more cells than the limit of {MOST_COLUMNS:,}. "
-                "Check its line ends."
+                "Check its line ends.",
+                code="too_large",
+                rows=[row],
             )
         # A value under an unnamed column is a remark, unless the row is also too long.
         long = np.flatnonzero(fields > self.width)
@@ -204,7 +207,9 @@ class _Parser:
             raise InputError(
                 f"{self.name}, row {self._row_number(record)} has {fields[record]} cells, but the "
                 f"header has {width}: {quoted(extra)} is under no column. Put quotes around any "
-                f"cell that holds {quoted(self.dialect.separator)}, or name the column."
+                f"cell that holds {quoted(self.dialect.separator)}, or name the column.",
+                code="long_row",
+                rows=[self._row_number(record)],
             )
 
     def _check_no_header(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
@@ -215,7 +220,9 @@ class _Parser:
         for record in (frame[name] == header[at]).arg_true().head(20):
             if [cell.lstrip("\ufeff") for cell in self._cells(record)] == header:
                 raise InputError(
-                    f"{self.name}, row {self._row_number(record)} repeats the header. Remove it."
+                    f"{self.name}, row {self._row_number(record)} repeats the header. Remove it.",
+                    code="repeated_header",
+                    rows=[self._row_number(record)],
                 )
 
     def _filled(self, frame: pl.DataFrame) -> Mask | None:
@@ -257,6 +264,8 @@ class _Parser:
         if self.block.unfinished and short:
             raise InputError(
                 f"{self.name}, row {numbers[-1]}: the file ends in the middle of this row, so it "
-                "seems cut short. Copy or export it again or, if it is whole, end the line."
+                "seems cut short. Copy or export it again or, if it is whole, end the line.",
+                code="damaged",
+                rows=numbers[-1:],
             )
         return footer, footer_notes(last, numbers, footer)

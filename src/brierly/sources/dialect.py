@@ -91,7 +91,9 @@ def settle(name: str, text: str, reading: Reading) -> Dialect:
     first_line = above + (lines[at - 1] if at else 0) + 1
     if not body and any("\n" in cell for cell in header):
         raise InputError(
-            f'{name}, row {first_line}: a quote (") is never closed. Close or remove it.'
+            f'{name}, row {first_line}: a quote (") is never closed. Close or remove it.',
+            code="open_quote",
+            rows=[first_line],
         )
     if separator == " " and not header[-1]:
         header.pop()

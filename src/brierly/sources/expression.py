@@ -52,7 +52,9 @@ class Expression:
             return cls(sql, option, (Token("column", whole),))
         if len(sql) > LONGEST_EXPRESSION:
             raise InputError(
-                f"{option} is longer than the limit of {LONGEST_EXPRESSION:,} characters."
+                f"{option} is longer than the limit of {LONGEST_EXPRESSION:,} characters.",
+                code="too_large",
+                option=option.lstrip("-"),
             )
         if re.fullmatch(r"[\w. ]*", sql) and not KEYWORDS & set(sql.lower().split()):
             raise not_found(sql, option, columns, source)
@@ -63,7 +65,10 @@ class Expression:
                     error = not_found(token.value, option, columns, source)
                     raise InputError(
                         f"{error} In an expression, write text in 'single quotes', "
-                        'and a name with spaces in "double quotes".'
+                        'and a name with spaces in "double quotes".',
+                        code=error.code,
+                        option=error.option,
+                        column=error.column,
                     )
                 token = Token("column", column)
             tokens.append(token)
@@ -144,7 +149,9 @@ def _has_case(sql: str) -> bool:
 
 def _tokens(sql: str, option: str) -> list[Token]:
     def refuse(problem: str) -> InputError:
-        return InputError(f"{option} {quoted(sql)} {problem}")
+        return InputError(
+            f"{option} {quoted(sql)} {problem}", code="bad_expression", option=option.lstrip("-")
+        )
 
     tokens, depth = [], 0
     for found in _TOKEN.finditer(sql):

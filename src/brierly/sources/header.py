@@ -153,7 +153,9 @@ def count_footer(
         if _TOTAL.fullmatch(word) and occurrences(word) == 1:
             raise InputError(
                 f"{source}, row {numbers[body[-1]]}: {quoted(word)} marks a totals row, "
-                "which would be counted as data. Remove that row or, if it is data, move it up."
+                "which would be counted as data. Remove that row or, if it is data, move it up.",
+                code="totals_row",
+                rows=[numbers[body[-1]]],
             )
     return footer
 

@@ -100,7 +100,8 @@ def _from_records(file: File, records: list[Any], numbers: list[int]) -> Frame:
     for record, number in zip(records, numbers, strict=True):
         if not isinstance(record, dict):
             raise InputError(
-                f'{file.name}, row {number} is not a record. Write each as {{"p": 0.7, "y": 1}}.'
+                f'{file.name}, row {number} is not a record. Write each as {{"p": 0.7, "y": 1}}.',
+                rows=[number],
             )
         keys |= record
     check_header(file.name, list(keys))
@@ -125,5 +126,7 @@ class _Column:
 def _invalid(file: File, line: int, reason: str) -> InputError:
     return InputError(
         f"{file.name}, line {line} is not valid JSON: {reason}. "
-        "Correct it, or check that the file is whole and in the encoding that --encoding names."
+        "Correct it, or check that the file is whole and in the encoding that --encoding names.",
+        code="damaged",
+        rows=[line],
     )

@@ -35,5 +35,8 @@ def not_found(name: str, option: str, columns: Sequence[str], source: str) -> In
         hint += " The header is not valid text: name the file's encoding with --encoding."
     return InputError(
         f"{option}: {source} has no column {quoted(name)}.{hint} "
-        f"Its columns are {listed(map(quoted, columns), 20)}."
+        f"Its columns are {listed(map(quoted, columns), 20)}.",
+        code="no_column",
+        option=option[2:].replace("-", "_") if option.startswith("--") else None,
+        column=name,
     )

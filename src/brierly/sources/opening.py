@@ -134,7 +134,9 @@ def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
                 code="not_a_table",
             )
     if reading.sheet is not None:
-        raise InputError(f"--sheet is for workbooks, and {file.name} is not one. Leave it out.")
+        raise InputError(
+            f"--sheet is for workbooks, and {file.name} is not one. Leave it out.", option="sheet"
+        )
     if start.startswith((b"PAR1\x15", b"ARROW1\0")) or (
         suffix == ".parquet" and (start[:4] == b"PAR1" or not start)
     ):

@@ -39,9 +39,13 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f'--decimal is "." or ",", not {quoted(self.decimal)}.')
+            raise InputError(
+                f'--decimal is "." or ",", not {quoted(self.decimal)}.', option="decimal"
+            )
         if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"--date-order is dmy or mdy, not {quoted(self.date_order)}.")
+            raise InputError(
+                f"--date-order is dmy or mdy, not {quoted(self.date_order)}.", option="date_order"
+            )
         if self.separator is not None:
             mark = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n':

@@ -50,7 +50,8 @@ def plain_header(source: Source, option: str, what: str) -> str:
     if all(map(is_value, source.columns)):
         raise InputError(
             f"{source.name} seems to have no header. Add a first row that names the columns, "
-            "such as: probability,outcome"
+            "such as: probability,outcome",
+            code="no_header",
         )
     example = _OTHER_FORMS.get(option, "")
     raise InputError(

@@ -82,7 +82,8 @@ class Layout:
             raise names.not_found(column, option, self.columns, self.name)
         if column in self.repeated:
             raise InputError(
-                f"{self.name} has more than one column named {quoted(column)}. Rename all but one."
+                f"{self.name} has more than one column named {quoted(column)}. Rename all but one.",
+                column=column,
             )
         if column in self.lacking:
             raise InputError(

@@ -144,7 +144,8 @@ class TextFile:
                 yield from iter(lambda: text.read(size).encode(errors="replace"), b"")
             except UnicodeError:
                 raise InputError(
-                    f"{self.name} is not in {self.reading.encoding}. Check --encoding."
+                    f"{self.name} is not in {self.reading.encoding}. Check --encoding.",
+                    option="encoding",
                 ) from None
 
     def _sample(self) -> bytes:
@@ -171,7 +172,9 @@ class TextFile:
         row = line + regular(raw, None).count(b"\n", 0, quote.position)
         return InputError(
             f'{self.name}, row {row}: a cell opens with a quote (") that is not closed at its end. '
-            'Close or remove it; a quote inside a quoted cell is written twice ("").'
+            'Close or remove it; a quote inside a quoted cell is written twice ("").',
+            code="open_quote",
+            rows=[row],
         )
 
 

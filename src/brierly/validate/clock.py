@@ -118,12 +118,14 @@ def check_comparable(clocks: dict[str, Clock]) -> None:
             dates, numbers = (other, one) if first.numeric else (one, other)
             raise InputError(
                 f"{dates} holds dates but {numbers} plain numbers, so they cannot be compared. "
-                "Write both the same way."
+                "Write both the same way.",
+                code="bad_time",
             )
         timed = all((~clock.date_only & ~clock.missing).any() for clock in (first, second))
         if timed and first.zoned != second.zoned:
             zoned, bare = (one, other) if first.zoned else (other, one)
             raise InputError(
                 f"{zoned} has times with a time zone and {bare} times without, so they cannot be "
-                "compared. Give both a zone, such as Z or +01:00, or neither."
+                "compared. Give both a zone, such as Z or +01:00, or neither.",
+                code="bad_time",
             )

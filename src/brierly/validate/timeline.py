@@ -56,7 +56,9 @@ def typed_time(text: str, option: str, options: Options, numeric: bool) -> Clock
             return Clock(np.array([parse.number(text)]), np.array([False]), False, True)
     raise InputError(
         f"The times are plain numbers, so {option} must be a number too, and no date. "
-        f"{SERIAL_REMEDY}"
+        f"{SERIAL_REMEDY}",
+        code="bad_time",
+        option=option[2:].replace("-", "_"),
     )
 
 

@@ -27,7 +27,9 @@ def refuse_totals(forecasts: Forecasts) -> None:
         raise InputError(
             f"{forecasts.place(found)} looks like a totals row: its counts are the sums of the "
             f"rows {'above' if found else 'below'}. Delete every such row, or leave them out with "
-            "--where. If it is data, move it among the other rows."
+            "--where. If it is data, move it among the other rows.",
+            code="totals_row",
+            rows=forecasts.row_numbers(np.array([found])),
         )
 
 
