@@ -318,6 +318,7 @@ def compare(
     log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
+    crowd: Literal["mean", "median"] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
@@ -382,6 +383,7 @@ def compare(
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
@@ -760,6 +762,7 @@ def rank(
     log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | None = None,
+    crowd: Literal["mean", "median"] | None = None,
     halve: bool = False,
     level: float = 0.95,
     seed: int = 0,
@@ -817,6 +820,7 @@ def rank(
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: A forecaster. Adds each one's relative skill against it, as forecast hubs publish.
+        crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         seed: The seed of all random draws. Default: 0.
@@ -1028,6 +1032,7 @@ def score(
     log_scale: bool = False,
     fair: bool = False,
     baseline: str | float | Mapping[Any, Any] | None = None,
+    crowd: Literal["mean", "median"] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
     bins: int | Iterable[float] | Literal["exact"] = 10,
@@ -1093,6 +1098,7 @@ def score(
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.

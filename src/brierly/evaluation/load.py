@@ -22,7 +22,7 @@ from brierly.sources import Source, Table
 from brierly.sources.digest import Digest
 from brierly.sources.implied import SomeOptions, opened
 from brierly.stats.arrays import Ints
-from brierly.validate import rival, timeline, values
+from brierly.validate import crowd, rival, timeline, values
 from brierly.validate.clock import Clock
 from brierly.validate.description import described
 from brierly.validate.forecasts import Forecasts
@@ -97,6 +97,9 @@ def reading(roles: Roles, ledger: Ledger) -> tuple[str, ...]:
 def begin(
     verb: str, source: Any, keywords: Mapping[str, Any], options_class: type[SomeOptions]
 ) -> Job[SomeOptions]:
+    for keyword in options_class.cannot_apply if verb != "plan" else ():
+        if str(keywords.get(keyword)) not in ("None", "False", "0", "()", "[]"):
+            raise options_class.refusal(keyword, verb)
     wanted = asked(keywords, options_class)
     source, options = opened(source, wanted.keywords, options_class, settle)
     doubts.refuse_contradicted(source, options, wanted.keywords)
@@ -132,11 +135,12 @@ class Checked:
     @property
     def rows(self) -> Rows:
         counts = {reason: len(places) for reason, (_, places) in self.excluded.items()}
-        return Rows(self.table.height, len(self.selection.used), counts)
+        return Rows(self.table.height, len(self.selection.used.as_read()), counts)
 
     @cached_property
     def ledger(self) -> Ledger:
         chosen, today = self.selection, self.today
+        chosen = replace(chosen, used=chosen.used.as_read())
         return Ledger(
             self.table.height,
             len(chosen.used),
@@ -174,6 +178,8 @@ def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> 
     everything = parsed.forecasts
     if roles.baseline.kind == "past":
         everything = timeline.with_past_baseline(everything, options)
+    if options.has_crowd:
+        everything = crowd.entered(everything, options)
     if roles.baseline.forecaster is not None:
         everything = rival.with_rival_baseline(everything, roles.baseline.forecaster)
     today = timeline.today_of(everything, options)

@@ -11,6 +11,7 @@ from brierly.kinds.base import Kind, Settings
 from brierly.options import Options
 from brierly.stats.arrays import Floats
 from brierly.stats.blocks import map_large, threads
+from brierly.validate import crowd
 from brierly.validate.roles import Roles
 
 T = TypeVar("T")
@@ -64,9 +65,10 @@ class Recipe:
                 one.columns[at] if apart and not one.is_named else one.name
                 for one in roles.forecasters
             ]
-            panels.append(
-                tuple(Track(c, name, kinds[c], at) for c, name in zip(kinds, names, strict=True))
-            )
+            panel = [Track(c, name, kinds[c], at) for c, name in zip(kinds, names, strict=True)]
+            if options.has_crowd and not options.forecaster:
+                panel.append(replace(panel[0], column=crowd.NAME, name=crowd.NAME))
+            panels.append(tuple(panel))
         lines = [
             (*(replace(one, kind=kind, threshold=at) for kind in one.kind.at_threshold()), one)
             for panel in panels

@@ -136,6 +136,10 @@ class Kind(ABC):
     def baseline_numbers(self, numbers: tuple[float, ...], options: Options) -> Floats:
         """Checked, as one row's baseline."""
 
+    def pooled(self, forecast: Floats, is_median: bool) -> Floats:
+        """A forecast, from the mean or median of several in each of its columns."""
+        return forecast
+
     def as_baseline(self, forecast: Floats, observed: Floats | None) -> Floats:
         """A baseline that scores as these forecasts do."""
         return forecast

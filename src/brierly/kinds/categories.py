@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 
 from brierly.columns import outcomes
@@ -13,7 +14,7 @@ from brierly.kinds.probability import Probabilities
 from brierly.options import Options
 from brierly.results.score import Baseline, Category
 from brierly.sources import Table
-from brierly.stats.arrays import Ints
+from brierly.stats.arrays import Floats, Ints
 from brierly.stats.records import records
 from brierly.stats.sample import Scoring
 
@@ -45,6 +46,13 @@ class Categories(Probabilities):
     @property
     def scoring(self) -> Scoring:
         return Scoring(len(self.labels), self.ordered, self.halved)
+
+    def pooled(self, forecast: Floats, is_median: bool) -> Floats:
+        """Medians need not add up to 1, and may even all be 0."""
+        if not is_median:
+            return forecast
+        shares = np.where(forecast.sum(axis=1, keepdims=True) == 0, 1, forecast)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def entry_fields(self, events: list[Fields]) -> Fields:
         names = [one.name for one in fields(Category)][1:]

@@ -1,6 +1,8 @@
 """Options of `audit` alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from brierly.options import takes
 from brierly.options.declare import option
@@ -11,6 +13,10 @@ LEAKAGE = "Leakage"
 
 @dataclass(frozen=True, kw_only=True)
 class AuditOptions(Options):
+    cannot_apply: ClassVar[Mapping[str, str]] = {
+        "crowd": "it checks the rows as given. Use score, compare or rank"
+    }
+
     data_as_of: str | None = option(
         LEAKAGE,
         "The column that dates each forecast's newest input. Checked against --issued.",

@@ -62,6 +62,7 @@ class MonitorOptions(Options):
         "horizon": _NO_CENSORING,
         "competing": _NO_CENSORING,
         "bin_means": "bin means give only bounds on a score. Use score with --by for each period",
+        "crowd": "it watches each forecaster apart. Use score, compare or rank",
         "act_at": "it follows scores. Use score with --by for each period",
         "bootstrap": "its many intervals come from a closed form. Leave it out",
         "simulations": "its alerts take the place of the simulated test. Leave it out",

@@ -17,6 +17,7 @@ MOST_FOLDS = 50
 class RecalibrateOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
         "bin_means": "a correction acts on single forecasts",
+        "crowd": "it corrects the forecasts as given. Use score, compare or rank",
         "act_at": "it judges by score. Use score on the corrected forecasts",
     }
 

@@ -203,6 +203,12 @@ class Options(OptionSet):
         "outcomes in the group), a number, a column, or a forecaster of a long table or hub.",
         takes.BASELINE, all_rows=("past",),
     )
+    crowd: str | None = option(
+        EVALUATION,
+        'Add a forecaster called "crowd": the mean or median of all standing forecasts. With '
+        "--baseline crowd, each is measured against the crowd of the others.",
+        takes.one_of("mean", "median"), clashes="members mean bin_means", all_rows=True,
+    )
     lookback: float | None = option(
         EVALUATION, "How far back the past baseline looks, such as 365d. Default: all.", takes.SPAN
     )
@@ -289,6 +295,11 @@ class Options(OptionSet):
         takes.one_of("dmy", "mdy", words=("Day first", "Month first")),
     )
     # fmt: on
+
+    @property
+    def has_crowd(self) -> bool:
+        """A plan may ask for one in a verb that has no use for it."""
+        return bool(self.crowd) and "crowd" not in self.cannot_apply
 
     def holding(self, *what: Holds) -> list[str]:
         """The options in use whose columns hold this."""

@@ -12,6 +12,8 @@ _NO_SKILL = 0.02
 def baseline(entry: Entry) -> str:
     """The rival forecast, to follow "beat"."""
     given = entry.baseline
+    if given.kind == "crowd":
+        return "the crowd of the others"
     if given.kind == "column":
         return quoted(given.name)
     is_rate = entry.base_rate is not None and given.name

@@ -17,7 +17,7 @@ Group = Mapping[str, str | None]
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """`kind` is sample, past, number or column; `name` is the number or column."""
+    """`kind` is sample, past, number, column or crowd; `name` is the number or column."""
 
     kind: str
     brier: float | None = None

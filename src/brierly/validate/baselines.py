@@ -16,7 +16,7 @@ from brierly.stats.arrays import Floats
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """`kind` is sample, past, number or column."""
+    """`kind` is sample, past, number, column or crowd."""
 
     kind: str
     numbers: tuple[float, ...] = ()
@@ -61,11 +61,13 @@ def baseline_role(
         )
     if given in ("sample", "past"):
         return Baseline(str(given))
-    if len(options.horizon) > 1:
+    if len(options.horizon) > 1 and given != "crowd":
         raise InputError("One --baseline cannot serve several horizons. Score each on its own.")
     if (numbers := _numbers(given)) is not None:
         keys = _keys(set(numbers), categories)
         return Baseline("number", tuple(parse.number(numbers[key]) for key in keys))
+    if given == "crowd" and options.has_crowd:
+        return Baseline("crowd")
     for one in forecasters:
         if given == one.name and not options.is_numeric:
             return Baseline("column", rival=one)

@@ -1,7 +1,7 @@
 """Checked forecasts: arrays with one entry a row, which remember where each row came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from brierly.validate.clock import Clock
 from brierly.validate.keys import Key
 
 _PER_ROW = (
-    *("outcome", "observed", "events", "total", "weight", "baseline", "share", "absent"),
+    *("outcome", "observed", "events", "total", "weight", "baseline", "share", "absent", "derived"),
     *("group", "forecaster", "id", "cluster", "time", "period", "issued", "resolved", "follow_up"),
 )
 
@@ -33,7 +33,8 @@ class Forecasts:
     Count rows have `events` and `total`, and numeric forecasts `observed`; a known `outcome` is
     then 0. Under `follow_up`, `outcome` tells how it ended: 0 censored, 1 the event, 2 a competing
     one. In a time average, `share` is the part of its window for which a forecast stood, and
-    `absent` the part before its forecaster joined.
+    `absent` the part before its forecaster joined. With a crowd, its rows are `derived`, and
+    `others` has each forecast's crowd without it, the baseline where they go `against_others`.
     """
 
     table: Table
@@ -57,6 +58,9 @@ class Forecasts:
     resolved: Clock | None = None
     follow_up: Floats | None = None
     horizons: tuple[float, ...] = ()
+    derived: Bools | None = None
+    others: dict[str, Floats] = field(default_factory=dict)
+    against_others: bool = False
     position: Ints | None = None
 
     def __len__(self) -> int:
@@ -92,8 +96,12 @@ class Forecasts:
             name: held[name][rows] for name in _PER_ROW if held[name] is not None
         }
         taken["prob"] = {name: prob[rows] for name, prob in self.prob.items()}
+        taken["others"] = {name: prob[rows] for name, prob in self.others.items()}
         taken["position"] = self.positions(rows)
         return Forecasts(**held | taken)
+
+    def as_read(self) -> "Forecasts":
+        return self if self.derived is None else self.take(~self.derived)
 
     def positions(self, rows: Array | None = None) -> Ints:
         """Places in `table`: of all rows, of those numbered, or of those marked."""
@@ -134,7 +142,8 @@ class Forecasts:
             return
         for at, horizon in enumerate(self.horizons):
             prob = {name: np.ascontiguousarray(each[:, at]) for name, each in self.prob.items()}
-            yield horizon, replace(self, prob=prob, horizons=(horizon,))
+            others = {name: np.ascontiguousarray(each[:, at]) for name, each in self.others.items()}
+            yield horizon, replace(self, prob=prob, others=others, horizons=(horizon,))
 
     def beyond(self, threshold: float, sign: str = ">") -> "Forecasts":
         """Forecasts of a number, as probabilities that it compares so with `threshold`."""
@@ -167,7 +176,12 @@ class Forecasts:
         return np.asarray((self.outcome == 1) & (self.follow_up <= horizon)).view(np.int8)
 
     def given(self, name: str | None = None, climate: Climatology | None = None) -> Given:
-        return Given(self.forecast(name), self.observed, self.baseline, climate)
+        baseline = self.baseline
+        if self.against_others and self.others:
+            baseline = self.kind.as_baseline(
+                self.others[name or next(iter(self.prob))], self.observed
+            )
+        return Given(self.forecast(name), self.observed, baseline, climate)
 
     def scored(self, name: str | None = None, cases: Cases | None = None) -> Scored:
         """One forecaster's losses, which need every outcome to be known."""

@@ -13,7 +13,7 @@ from brierly.options import Options
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.scores import updates
 from brierly.stats.segments import ranks
-from brierly.validate import faults
+from brierly.validate import crowd, faults
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
@@ -78,7 +78,7 @@ def select(
 
     pending, _ = _standing(forecasts.take(left & unknown), options)
     exclude("missing_outcome", unknown)
-    used, stands = _standing(forecasts.take(left), options)
+    used, stands = _standing_with_crowd(forecasts.take(left), options)
     if not stands.all():
         gone = left.copy()
         gone[left] = ~stands
@@ -148,6 +148,18 @@ def _copies(forecasts: Forecasts, among: Bools) -> Bools:
     found = np.zeros(len(among), bool)
     found[rows] = faults.after_first(parts, np.ones(len(rows), bool))
     return found
+
+
+def _standing_with_crowd(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]:
+    """Where the rule keeps each one's forecast at one moment, the crowd pools just those. Else it
+    has a history, to which the same rule applies."""
+    if not (options.has_crowd and options.forecaster):
+        return _standing(forecasts, options)
+    if forecasts.issued is None or options.updates == "last" or options.lead is not None:
+        used, stands = _standing(forecasts, options)
+        return crowd.with_rows(used, options), stands
+    used, stands = _standing(crowd.with_rows(forecasts, options, forecasts.issued.days), options)
+    return used, stands[: len(forecasts)]
 
 
 def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]:

@@ -47,8 +47,8 @@ def shared(loaded: Loaded[CompareOptions]) -> tuple[Loaded[CompareOptions], tupl
 
     kept = is_shared[event]
     left_out = {
-        "not_chosen": used.positions(~np.isin(used.forecaster.codes, chosen)),
-        "not_shared": rows.positions(~kept),
+        "not_chosen": used.take(~np.isin(used.forecaster.codes, chosen)).as_read().positions(),
+        "not_shared": rows.take(~kept).as_read().positions(),
     }
     rows, event = rows.take(kept), event[kept]
     _refuse_unpairable(rows, event, options)

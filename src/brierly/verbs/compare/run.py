@@ -17,7 +17,7 @@ from brierly.options.keywords import with_options
 from brierly.results.base import Coverage, Finding
 from brierly.results.compare import CompareResult, Pair
 from brierly.stats.comparison.paired import WHY_UNTESTED
-from brierly.verbs.compare import events, running
+from brierly.verbs.compare import crowd, events, running
 from brierly.verbs.compare.events import MOST_FORECASTERS
 from brierly.verbs.compare.pairs import candidates_of, pairs_of, thresholds_of
 
@@ -49,20 +49,25 @@ def compare(source: Any, **options: Any) -> CompareResult:
     job = begin("compare", source, options, CompareOptions)
     refuse_unsuitable(job)
     recipe, level = Recipe.of(job.options, job.roles, compared=True), job.options.level
-    names, coverage = tuple(one.name for one in job.roles.forecasters), None
+    names, coverage, apart = tuple(one.name for one in job.roles.forecasters), None, {}
     with rows_of(job, "--forecaster" if job.options.forecaster else None) as rows:
         if isinstance(rows, Loaded):
             rows, coverage = events.shared(rows)
             names = events.names_of(rows.used)
             refuse_too_many_pairs(len(names), len(rows.used.group or ()), len(recipe.panels))
+            apart = dict(crowd.against_others(rows, recipe)) if job.options.crowd else {}
         found = evaluate(rows, recipe)
     coverage = found.ledger.coverages if coverage is None else coverage
-    overall, grouped = (
-        found.comparisons[: len(recipe.panels)],
-        found.comparisons[len(recipe.panels) :],
+    parts = list(crowd.in_place(found.comparisons, names, apart)) if apart else found.comparisons
+    overall, in_groups = (
+        list(pairs_of([part for part in parts if bool(part.group) == grouped], names, level))
+        for grouped in (False, True)
     )
-    pairs, noticed = _with_sequences(list(pairs_of(overall, names, level)), names, found)
-    in_groups = list(pairs_of(grouped, names, level))
+    pairs, noticed = _with_sequences(overall, names, found)
+    for at, pair in enumerate(pairs):
+        if pair.confidence_sequence and (own := apart.get((pair.a, pair.b))):
+            (pairs[at],), _ = _with_sequences([pair], (pair.a, pair.b), own)
+    noticed += [crowd.NOTE] if apart else []
     return CompareResult(
         measure=recipe.tracks[0].kind.rule,
         forecasters=names,
@@ -108,7 +113,7 @@ def refuse_unsuitable(job: Job[CompareOptions]) -> None:
             )
     elif options.only:
         raise InputError("--only chooses from a long table (--forecaster). Name columns by --prob.")
-    elif len(given) < 2:
+    elif len(given) < 2 and not options.crowd:
         how = "--prob NAME:HORIZON=COLUMN,… for each" if len(options.horizon) > 1 else None
         raise InputError(
             f"compare needs two forecasters, but has only {quoted(given[0].name)}. Give "

@@ -26,7 +26,6 @@ _ON_SERIAL_DEPENDENCE = ("undated", "few_periods")
 
 def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     typed = MonitorOptions.of(keywords)
-    _refuse(typed, typed.cannot_apply)
     if typed.baseline == "sample":
         raise InputError(
             "--baseline sample cannot be used with monitor: that rate depends on later rows. "

@@ -57,13 +57,14 @@ class Field:
         """With the rows that only these forecasters had counted as left out."""
         if not forecasters:
             return self.loaded
-        assert self.rows.forecaster is not None
         checked, selection = self.loaded.checked, self.loaded.checked.selection
         counts = np.zeros(len(checked.everything), bool)
-        counts[self.rows.positions(~np.isin(self.rows.forecaster.codes, forecasters))] = True
-        kept = counts[selection.used.positions()]
-        left_out = {"unranked": selection.used.positions(~kept)}
-        return self.loaded.choosing(selection.leaving_out(left_out, used=selection.used.take(kept)))
+        rows, used = self.rows.as_read(), selection.used.as_read()
+        assert rows.forecaster is not None
+        counts[rows.positions(~np.isin(rows.forecaster.codes, forecasters))] = True
+        kept = counts[used.positions()]
+        left_out = {"unranked": used.positions(~kept)}
+        return self.loaded.choosing(selection.leaving_out(left_out, used=used.take(kept)))
 
     def losses(self, rows: Forecasts, rule: str) -> Floats:
         every = self.loaded.checked.everything
@@ -104,7 +105,7 @@ def _long(wide: Forecasts) -> Forecasts:
     prob = np.concatenate([np.pad(one, ((0, 0), (0, widest - one.shape[1]))) for one in values])
     codes = np.repeat(np.arange(len(names)), [len(at) for at in answered])
     who = Key(codes, ("forecaster",), (names,), np.arange(len(names))[None])
-    long = replace(wide, prob={}).take(np.concatenate(answered))
+    long = replace(wide, prob={}, others={}).take(np.concatenate(answered))
     return replace(long, prob={"prob": prob}, kinds={"prob": wide.kind}, forecaster=who)
 
 

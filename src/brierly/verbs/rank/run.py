@@ -99,16 +99,13 @@ def rank(source: Any, **options: Any) -> RankResult:
 def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     """Refuse what cannot apply, pass over what only a plan gave, and average over time."""
     options, keys = job.options, job.roles.keys
-    for keyword in options.cannot_apply:
-        if job.typed.get(keyword) not in (None, 0, "0"):
-            raise options.refusal(keyword, "rank")
     if options.bin_means:
         raise options.refusal("bin_means", "rank")
     if "forecaster" in keys and "id" not in keys:
         raise InputError("rank needs to know who answered what. Add --id with the question column.")
     if len(options.horizon) > 1:
         raise InputError("rank takes one --horizon at a time. Run it once for each.")
-    if "forecaster" not in keys and len(job.roles.forecasters) < 2:
+    if "forecaster" not in keys and len(job.roles.forecasters) < 2 and not options.crowd:
         raise InputError(
             "rank needs several forecasters. For a long table, add --forecaster COLUMN and --id "
             "COLUMN; for a wide one, give --prob for each forecaster's column."
