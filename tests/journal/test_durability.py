@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks import journal_durability as trials
+from tests.journal.test_verify import FIXTURES
 
 
 def assert_nothing_lost(result):
@@ -16,6 +17,14 @@ def test_eight_writers(journal):
     result = trials.writers(journal.path, 5)
     assert_nothing_lost(result)
     assert result["acknowledged"] == 40
+
+
+def test_a_migration_that_finds_no_room_leaves_format_1_whole(journal):
+    before = (FIXTURES / "format1.db").read_bytes()
+    journal.path.write_bytes(before)
+    result = trials.full_disk(journal.path, len(before) + 8_192)
+    assert (result["acknowledged"], result["clear_message"]) == (0, 1)
+    assert journal.path.read_bytes() == before
 
 
 @pytest.mark.parametrize(("room", "batch"), [(80_000, 0), (250_000, trials.BATCH)])

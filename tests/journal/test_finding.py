@@ -51,6 +51,7 @@ def test_search(journal, search, found):
 @pytest.mark.parametrize("few", [0, 5_000])
 def test_every_list_is_the_whole_list_filtered(journal, clock, monkeypatch, few):
     monkeypatch.setattr(finding, "_FEW", few)
+    monkeypatch.setattr(finding, "MOST_MATCHES", few)
     rng = random.Random(few)
     journal.add("First?", 0.5, due="2024-01-02")
     for _ in range(120):

@@ -9,6 +9,7 @@ from polars import DataFrame, int_range, read_csv
 
 from brierly import progress
 from brierly.journal.overview import overview_of
+from brierly.journal.store import awaits_index
 from brierly.web import shared_runs
 from tests.web.visiting import EXAMPLES, Page, submit
 
@@ -145,6 +146,12 @@ def test_the_api_searches_and_metrics_hold_no_control_character(client, journal)
     text = client.get("/metrics?by=t").text
     assert 'brierly_forecasts_waiting{state="overdue"} 1.0' in text and "[2J" in text
     assert all(line.isprintable() for line in text.split("\n"))
+
+
+def test_a_long_import_is_indexed_by_the_first_page(client, journal):
+    journal.record(DataFrame({"id": range(10_001), "prob": 0.5}))
+    assert awaits_index(journal.path)
+    assert listed(client, search="777") == ["777"] and not awaits_index(journal.path)
 
 
 @pytest.fixture

@@ -1,11 +1,14 @@
 """Two people keep a journal, each in a browser of their own, at a phone's width."""
 
 import re
+from datetime import timedelta
 
+import polars as pl
 import pytest
 
 from brierly import Journal
 from tests.browser import PHONE, browser  # noqa: F401
+from tests.test_monitor_activity import TODAY, league
 from tests.web.test_browser import check, enter, type_in, visit
 from tests.web.visiting import EXAMPLES, running
 
@@ -125,6 +128,21 @@ def test_corrections_and_the_whole_history_in_the_pages_own_words(journal, ann):
         "No longer tagged wrok. Slips",
         "me: Forecast 50%.",
     ]
+
+
+def test_the_monitor_tells_a_dead_league_and_says_what_to_do(journal, ann):
+    rows = pl.concat([league("East", range(40, 0, -1)), league("West", range(40, 29, -1))])
+    has_failed = pl.col("date") > TODAY - timedelta(weeks=12)
+    rows = rows.with_columns(y=pl.col("y").xor(has_failed), id=pl.int_range(pl.len()))
+    journal.import_table(rows.rename({"date": "issued"}), tag="league")
+    journal.add("Cup?", "H=0.5,A=0.5")
+    ann.goto("/monitor")
+    assert "then recalibrate" in ann.inner_text("article:has(.board)")
+    tiles = {one.split()[0]: one for one in ann.locator(".board a").all_inner_texts()}
+    assert "Drift" in tiles["East"]
+    assert f"Silent · Last due {TODAY - timedelta(weeks=30)}" in tiles["West"]
+    assert "choose “With categories”" in ann.inner_text("main")
+    assert not re.search("--[a-z]", ann.inner_text("article").partition("How this was made")[0])
 
 
 def test_a_file_is_imported_after_a_preview(journal, ann):

@@ -3,8 +3,9 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
@@ -48,6 +49,13 @@ class Filter:
     @property
     def narrows(self) -> bool:
         return bool(self.search or self.forecaster or self.tags)
+
+
+class Hits(NamedTuple):
+    """A search as the index takes it and, if they are few, its matches in any state as JSON."""
+
+    match: str
+    numbers: str | None
 
 
 def count(store: Store, wanted: Filter) -> Count:
@@ -120,7 +128,7 @@ def same_question(store: Store, entry: Entry) -> Question | None:
         "WHERE deadline = :deadline OR (deadline >= :now AND :never IN (deadline, :deadline)) "
         f"ORDER BY words.rowid DESC LIMIT {_CHUNK}"
     )
-    wording = _phrase(entry.question[: values.LONGEST_NAME].rsplit(" ", 1)[0])
+    wording = _phrase(" ".join(entry.question.split()[:_MOST_WORDS]))
     given = {
         "match": f"{wording} {index.term(index.STATE, 'open')}",
         "deadline": times.last_moment(entry.due) or index.NEVER,
@@ -163,6 +171,9 @@ def _in_order(store: Store, wanted: Filter, newest: bool = False) -> str:
     source, key = "words(:match) CROSS JOIN questions ON entry = words.rowid", "words.rowid"
     if not wanted.narrows and wanted.state is None:
         source, key = "questions", "entry"
+    elif wanted.narrows and _hits(store, wanted).numbers is not None:
+        source = "json_each(:numbers) AS hit CROSS JOIN questions ON entry = hit.value"
+        key = "entry"
     elif not wanted.narrows and _count_in_state(store, wanted.state).questions <= _FEW:
         source, key = "questions INDEXED BY questions_by_state", "entry"
     return (
@@ -174,17 +185,33 @@ def _in_order(store: Store, wanted: Filter, newest: bool = False) -> str:
 def _run(store: Store, wanted: Filter, query: str, **more: int) -> Any:
     now = store.began
     given = {"now": now, "today": now[: times.DATE_LENGTH], "state": wanted.state}
-    return store.connection.execute(query, given | more | {"match": _match(store, wanted)})
+    if wanted.narrows:
+        hits = _hits(store, wanted)
+        given |= {"match": hits.match, "numbers": hits.numbers}
+    if wanted.state:
+        state = index.term(index.STATE, "resolved" if wanted.state == "resolved" else "open")
+        given["match"] = f"{given.get('match', '')} {state}"
+    return store.connection.execute(query, given | more)
 
 
-def _match(store: Store, wanted: Filter) -> str:
+def _hits(store: Store, wanted: Filter) -> Hits:
+    """Finding few matches among common words is slow, so it is done once for all states."""
     facets = [(index.TAG + name, value) for name, value in wanted.tags.items()]
     if wanted.forecaster:
         facets.append((index.FORECASTER, wanted.forecaster))
-    if wanted.state:
-        facets.append((index.STATE, "resolved" if wanted.state == "resolved" else "open"))
-    words = [_word(store, word) for word in wanted.search.split()[:_MOST_WORDS]]
-    return " ".join([*words, *(index.term(*facet) for facet in facets)])
+
+    def find(spelled: Callable[[str], str]) -> Hits:
+        words = map(spelled, wanted.search.split()[:_MOST_WORDS])
+        match = " ".join([*words, *(index.term(*facet) for facet in facets)])
+        first = f"SELECT rowid FROM words(?) LIMIT {MOST_MATCHES + 1}"
+        query = f"SELECT count(*), json_group_array(rowid) FROM ({first})"
+        found, numbers = store.connection.execute(query, (match,)).fetchone()
+        return Hits(match, numbers if found <= MOST_MATCHES else None)
+
+    if (key := (wanted.search, *facets)) not in store.searches:
+        hits = find(_phrase)
+        store.searches[key] = hits if hits.numbers != "[]" else find(partial(_word, store))
+    return Hits(*store.searches[key])
 
 
 def _word(store: Store, word: str) -> str:

@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from brierly.journal.entry import CORRECTION, FORECAST, RESOLUTION, SEPARATOR, VOID, folded
@@ -57,10 +59,13 @@ FROM (
     GROUP BY id
 )"""
 _TOUCHED = "id IN (SELECT id FROM entries WHERE entry > :after)"
-_TEXT = (
-    "iif(length(wording) = length(CAST(wording AS BLOB)), wording, spaced(wording)) "
-    "|| terms(traits)"
-)
+_SCRATCH = {
+    "summaries": "(entry INTEGER PRIMARY KEY, resolved, deadline, wording, traits)",
+    "decoded": "(traits PRIMARY KEY, forecasters, terms) WITHOUT ROWID",
+}
+_SUMMARIES = "FROM summaries CROSS JOIN decoded USING (traits) ORDER BY entry"
+# Questions' counts and forecasts' counts, by field and value.
+_Counts = tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]
 
 
 class _Traits(NamedTuple):
@@ -75,6 +80,7 @@ def spaced(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
 
 
+@lru_cache(4096)
 def term(field: str, value: str) -> str:
     """One word for a field's value. It starts with a private character, so no search finds it."""
     digest = blake2b(f"{field}{SEPARATOR}{folded(value)}".encode(), digest_size=6).hexdigest()
@@ -102,48 +108,54 @@ def extend(connection: sqlite3.Connection, until: int) -> None:
     """Take in the entries up to number `until`: their questions leave, and enter anew."""
     if (after := length(connection)) >= until:
         return
-    traits = lru_cache(2**14)(_traits)
-    connection.create_function("spaced", 1, spaced)
-    connection.create_function("terms", 1, lambda text: traits(text).terms)
-    connection.create_function("forecasters", 1, lambda text: traits(text).forecasters)
-    run = connection.execute
-    run(
-        "CREATE TEMP TABLE summaries (entry INTEGER PRIMARY KEY, resolved, deadline, wording, "
-        "traits)"
-    )
-    questions, forecasts = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    run, counts = connection.execute, (Counter[tuple[str, str]](), Counter[tuple[str, str]]())
+    for table, columns in _SCRATCH.items():
+        run(f"CREATE TEMP TABLE {table} {columns}")
+    text = f"entry, wording || terms {_SUMMARIES}"
+    if after:
+        _summarise(connection, after, after, counts, -1)
+        run(f"INSERT INTO words (words, rowid, text) SELECT 'delete', {text}")
+    _summarise(connection, after, until, counts, 1)
+    run(f"INSERT INTO words (rowid, text) SELECT {text}")
+    run(f"REPLACE INTO questions SELECT entry, forecasters, resolved, deadline {_SUMMARIES}")
+    run("UPDATE indexed SET entries = ?", (until,))
+    _add_counts(connection, counts)
+    for table in _SCRATCH:
+        run(f"DROP TABLE {table}")
 
-    def summarise(at: int, sign: int) -> None:
-        run("DELETE FROM summaries")
-        run(_SUMMARISE.format(touched=_TOUCHED if after else 1), {"after": after, "until": at})
-        day = f"iif(resolved, '', substr(deadline, 1, {DATE_LENGTH}))"
-        for text, due, count in run(f"SELECT traits, {day}, count(*) FROM summaries GROUP BY 1, 2"):
-            found = traits(text)
+
+def _summarise(
+    connection: sqlite3.Connection, after: int, until: int, counts: _Counts, sign: int
+) -> None:
+    """Fill the scratch tables, and count their questions in or out.
+
+    SQLite calls no function of ours: it would take Ctrl+C within one for an error of its own.
+    """
+    run, (questions, forecasts) = connection.execute, counts
+    for table in _SCRATCH:
+        run(f"DELETE FROM {table}")
+    run(_SUMMARISE.format(touched=_TOUCHED if after else 1), {"after": after, "until": until})
+    beyond_ascii = "length(wording) != length(CAST(wording AS BLOB))"
+    connection.executemany(
+        "UPDATE summaries SET wording = ? WHERE entry = ?",
+        (
+            (spaced(wording), entry)
+            for entry, wording in run(f"SELECT entry, wording FROM summaries WHERE {beyond_ascii}")
+        ),
+    )
+    day = f"iif(resolved, '', substr(deadline, 1, {DATE_LENGTH}))"
+    alike = run(f"SELECT traits, {day}, count(*) FROM summaries GROUP BY 1, 2 ORDER BY 1")
+    for text, by_day in groupby(alike, itemgetter(0)):
+        found = _traits(text)
+        run("INSERT INTO decoded VALUES (?, ?, ?)", (text, found.forecasters, found.terms))
+        for _, due, count in by_day:
             for facet in [*found.facets, (DUE_DAY, due)] if due else found.facets:
                 questions[facet] += sign * count
                 forecasts[facet] += sign * count * found.forecasters
 
-    if after:
-        summarise(after, -1)
-        run(
-            f"INSERT INTO words (words, rowid, text) SELECT 'delete', entry, {_TEXT} FROM summaries"
-        )
-    summarise(until, 1)
-    run(f"INSERT INTO words (rowid, text) SELECT entry, {_TEXT} FROM summaries")
-    run(
-        "REPLACE INTO questions "
-        "SELECT entry, forecasters(traits), resolved, deadline FROM summaries"
-    )
-    run("DROP TABLE summaries")
-    run("UPDATE indexed SET entries = ?", (until,))
-    _add_counts(connection, questions, forecasts)
 
-
-def _add_counts(
-    connection: sqlite3.Connection,
-    questions: Counter[tuple[str, str]],
-    forecasts: Counter[tuple[str, str]],
-) -> None:
+def _add_counts(connection: sqlite3.Connection, counts: _Counts) -> None:
+    questions, forecasts = counts
     changes = [
         (field, folded(value), value, count, forecasts[field, value])
         for (field, value), count in questions.items()

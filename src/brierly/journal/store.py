@@ -64,6 +64,7 @@ class Store:
         self.path = path
         self.began = times.stamp(times.now())
         self.is_reading = False
+        self.searches: dict[object, tuple[str, str | None]] = {}  # Those of this transaction.
 
     def version(self) -> int:
         return _pragma(self.connection, "user_version")
@@ -236,6 +237,14 @@ def indexed(path: Path) -> Iterator[Store]:
         store.complete_index()
     with indexed(path) as store:
         yield store
+
+
+def awaits_index(path: Path) -> bool:
+    """Whether the next list has a long journal to index first."""
+    if not path.is_file() or not _is_writable(path):
+        return False
+    with opened(path, "read") as store, store.decoding():
+        return (store.unindexed() if store.version() == FORMAT else store.head().entries) > _SHORT
 
 
 def _is_writable(path: Path) -> bool:

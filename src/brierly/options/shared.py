@@ -138,7 +138,9 @@ class Options(OptionSet):
         TIMES,
         "With several forecasts of one id: all (default for files), first, last, average over "
         "the question's time, or active: over each forecaster's own time (default for journals).",
-        takes.one_of("all", "first", "last", "average", "active"), needs=_NEEDS_ID,
+        takes.one_of("all", "first", "last", "average", "active",
+                     words=("All", "First", "Last", "Average over time", "Average since joining")),
+        needs=_NEEDS_ID,
         all_rows=("first", "last"),
     )
     lead: float | None = option(

@@ -20,7 +20,7 @@ from brierly.sources.frames import from_polars
 from brierly.sources.source import Layout
 
 YES_NO = "yes/no"
-_TICK = timedelta(microseconds=1)
+_SECOND = timedelta(seconds=1)
 _IS_YES_NO = pl.col("categories") == YES_NO
 # No tag can have a colon in its name.
 _FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
@@ -116,7 +116,8 @@ def _with_history_in_place(frame: pl.DataFrame, notes: list[str]) -> pl.DataFram
     if not frame["due"].has_nulls():
         return frame
     recorded, resolved, day = pl.col("recorded"), pl.col("resolved"), timedelta(days=1)
-    last_day = pl.col("issued").max().over("id").dt.truncate("1d") + day - _TICK
+    last = pl.col("issued").max().over("id")
+    last_day = pl.max_horizontal(last.dt.truncate("1d") + day - _SECOND, last + _SECOND)
     is_history = (
         pl.col("due").is_null()
         & resolved.is_between(recorded.max().over("id"), recorded.min().over("id") + day)

@@ -6,13 +6,19 @@ an eleventh of the time.
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import partial, wraps
 from inspect import signature
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
+from brierly import progress
+from brierly.journal.overview import overview_of
+from brierly.journal.store import awaits_index
+from brierly.web import jobs
 from brierly.web.answers import current_request
+from brierly.web.workers import in_worker
 
 Answer = TypeVar("Answer")
 # A write that takes longer is a large one, or waits for another program.
@@ -54,7 +60,21 @@ def _taking(
 
 
 def brief_read(handler: Callable[..., Answer]) -> Callable[..., Awaitable[Answer]]:
-    return _taking(Turns.read, handler)
+    @wraps(handler)
+    def once_indexed(**arguments: Any) -> Answer:
+        path = current_request.get().app.state.site.settings.journal.path
+        if awaits_index(path):
+            # In a worker, which Ctrl+C can stop. It goes on for the next client if this one leaves.
+            with progress.reported_to(_unless_closing):
+                in_worker(partial(overview_of, path))
+        return handler(**arguments)
+
+    return _taking(Turns.read, once_indexed)
+
+
+def _unless_closing(doing: str, done: int, total: int | None) -> None:
+    if jobs.closing.is_set():
+        raise HTTPException(503, "The server is stopping. Try again once it is back.")
 
 
 def brief_write(handler: Callable[..., Answer]) -> Callable[..., Awaitable[Answer]]:

@@ -2,9 +2,10 @@
 
 import threading
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
 
 from brierly import progress
 from brierly.errors import InputError
@@ -19,6 +20,7 @@ from brierly.web.pages.results import shown
 from brierly.web.recent import Recent
 from brierly.web.shared_runs import result_of
 from brierly.web.site import Here
+from brierly.web.terms import term, terms_of
 
 router = APIRouter()
 _BY = Field("by", "Group by", "One of the forecasts' tags.", "menu", blank="Nothing", flag="--by")
@@ -84,7 +86,7 @@ def _result(request: Request, journal: Journal, now: Overview, verb: str) -> Res
     form.add(*(field_of(name, options[name]) for name in _OFFERED.get(verb, ("where",))))
     if {"categories", "yes/no"} <= now.has:
         form.add(_KIND)
-    around = {
+    around: dict[str, Any] = {
         "section": "monitor" if verb == "monitor" else "journal",
         "form": form,
         "verb": verb,
@@ -100,6 +102,10 @@ def _result(request: Request, journal: Journal, now: Overview, verb: str) -> Res
         form.refuse(error)
         return page("no_result", is_early=False, **around)
     path = link(request.url.path, **{name: [form.text(name)] for name in form.fields})
+    around["terms"] = terms_of(lambda name: f"#{name}" if name in form.fields else None) | {
+        f'add --where "{condition}"': Markup("choose ") + term(label, "#where")
+        for condition, label in _KIND.choices
+    }
     return shown(
         found, request.query_params, journal.path.name, path, kept=None, source=journal, **around
     )
