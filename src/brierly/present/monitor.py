@@ -244,9 +244,11 @@ def _false_alarms(result: MonitorResult) -> str:
     limit = result.false_alarms
     many = len(result.groups) > 1
     where = {"run": " anywhere in this run", "group": " in any one group"}[limit.scope] * many
+    has_counts = any(one.whole and one.whole.n > result.rows.used for one in result.groups)
+    noun = "count rows" if has_counts else "forecasts"
     return (
         f"If nothing is wrong, the chance of any false alert{where} is at most "
-        f"{words.percent(limit.rate)} over {limit.horizon:,} forecasts{' per group' * many}."
+        f"{words.percent(limit.rate)} over {limit.horizon:,} {noun}{' per group' * many}."
     )
 
 

@@ -77,7 +77,29 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
     order = np.argsort(due)
     latest = {code: due[own[-LATEST:]] for code, own in with_overall(order, group).items()}
     pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
-    return Watched(alerts, sensitivity, pace)
+    watched = Watched(alerts, sensitivity, pace)
+    return watched if rows.total is None else _in_cases(watched, rows.total, due, group)
+
+
+def _in_cases(watched: Watched, total: Floats, due: Floats, group: Ints | None) -> Watched:
+    """The detectors step through count rows, but readers count the cases in them."""
+    members = with_overall(np.argsort(due), group)
+    size = {code: float(total[own[-LATEST:]].mean()) for code, own in members.items()}
+
+    def cases(alert: drift.Detection) -> int:
+        own = members[alert.group]
+        return int(total[own][(due[own] >= alert.start) & (due[own] <= alert.time)].sum())
+
+    return Watched(
+        tuple(replace(one, rows=cases(one)) for one in watched.alerts),
+        {
+            code: replace(
+                one, failure_delay=one.failure_delay and round(one.failure_delay * size[code])
+            )
+            for code, one in watched.sensitivity.items()
+        },
+        {code: days / size[code] for code, days in watched.pace.items()},
+    )
 
 
 def _detect(
