@@ -22,8 +22,8 @@ def margins(
     own, common = errors.own_variance, errors.common @ errors.common
     variance = errors.variance + _indirect(errors, timing)
     df = _combined_df(own + errors.own_allowance, errors.own_df, common, errors.common_df)
-    critical_value = special.stdtrit(df, (1 + level) / 2)
-    padded = variance + errors.own_allowance + errors.cluster_allowance
+    critical_value: Floats = special.stdtrit(df, (1 + level) / 2)
+    padded: Floats = variance + errors.own_allowance + errors.cluster_allowance
     # Extrapolation is not measured between clusters, so their number does not widen it.
     padded += (extrapolation * special.ndtri((1 + level) / 2) / critical_value) ** 2
     # Losses are skewed: it is the rare large one that a sample lacks.
