@@ -6,19 +6,34 @@ forecasters in the same order at each threshold, on different scales.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from brierly.stats.arrays import Floats
+from brierly.stats import stretches
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import sum_blocks
+from brierly.stats.comparison.panel import Panel, Side
+from brierly.stats.inference.units import Units, UnitSums
+from brierly.stats.sample import Sample
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 Line = tuple[float, ...]
 _TIE = 1e-12
+# At each threshold the leader is tested against this many, the nearest.
+_RIVALS = 3
+# Whole percents, and steps that are finer by each power of ten; with the event rate under which
+# each threshold is used.
+_POWERS = np.arange(8, 1, -1)
+_GRID = np.concatenate([np.arange(1, 100) / 10.0**k for k in _POWERS])
+_GRID, _LAST = np.unique(_GRID[::-1], return_index=True)
+_USED_UNDER = np.where(_POWERS > 2, 50 / 10.0**_POWERS, 2).repeat(99)[::-1][_LAST]
 
 
 @dataclass(frozen=True, slots=True)
 class Stretch:
-    """From threshold `low` to `high`, the forecaster at this place alone had the lowest cost."""
+    """From threshold `low` to `high`, the forecaster at this place had clearly the lowest cost."""
 
     forecaster: int
     low: float
@@ -37,46 +52,166 @@ class Curves:
     wins: tuple[Stretch, ...]
 
 
-def curves(tallies: Sequence[Tally]) -> Curves:
-    """From each forecaster's tally of the same cases."""
-    events, others = tallies[0].totals[:2, 0].tolist()
-    rate = events / (events + others)
-    threshold = grid(rate)
-    below = np.stack([_shares_below(tally, threshold) for tally in tallies], axis=1)
-    missed, false_alarms = below[EVENTS], np.maximum(1 - rate - below[OTHERS], 0)
-    odds = threshold / (1 - threshold)
-    murphy = 2 * (threshold * false_alarms + (1 - threshold) * missed)
-    return Curves(
-        tuple(threshold.tolist()),
-        tuple(map(tuple, murphy.tolist())),
-        tuple(map(tuple, (rate - missed - odds * false_alarms).tolist())),
-        tuple((rate - odds * (1 - rate)).tolist()),
-        _wins(murphy, threshold),
-    )
+def grids(rates: Floats) -> tuple[Floats, Bools]:
+    """Every whole percent and, for rare events, finer steps down to well below their rate: the
+    thresholds for any of these rates, and for each rate those that are its own."""
+    is_own = np.where(rates > 0, rates, 1)[:, None] < _USED_UNDER
+    is_used = is_own.any(axis=0)
+    return _GRID[is_used], is_own[:, is_used]
 
 
-def grid(rate: float) -> Floats:
-    """Every whole percent and, for rare events, finer steps down to well below their rate."""
-    finer = [np.arange(1, 100) / 10.0**k for k in range(3, 9) if 0 < rate < 50 / 10**k]
-    return np.unique(np.concatenate([np.arange(1, 100) / 100, *finer]))
+@dataclass(frozen=True)
+class Contest:
+    """Each forecaster's tally of the same cases, in one group: of the event, or of this category."""
 
+    tallies: Sequence[Tally]
+    units: Units
+    label: int = 0
 
-def _shares_below(tally: Tally, threshold: Floats) -> Floats:
-    """The shares of all cases that are events, and others, forecast below each threshold."""
-    cuts = np.searchsorted(tally.prob, threshold)
-    starts = np.unique(np.append(0, cuts[cuts < len(tally)]))
-    running = np.zeros((2, len(starts) + 1))
-    np.cumsum(tally.pooled(starts).sums[:2], axis=1, out=running[:, 1:])
-    return np.asarray(running[:, np.searchsorted(starts, cuts)] / running[:, -1].sum())
+    def answers(self, panel: Panel) -> dict[str, Floats]:
+        """What the test needs of the rows."""
+        if not self._pairs:
+            return {}
+        found = {f"apart {self.label}": self._apart(panel).ravel()}
+        if stretches.are_clustered(self.units) or panel.sides[0].events is not None:
+            found[f"heaps {self.label}"] = self._by_heap(panel).ravel()
+        return found
 
+    def curves(self, sums: UnitSums, level: float, contests: int = 1) -> Curves:
+        """The test allows for this many `contests`."""
+        threshold, rate, (missed, false_alarms) = self._threshold, self._rate, self._errors
+        odds = threshold / (1 - threshold)
+        return Curves(
+            tuple(threshold.tolist()),
+            tuple(map(tuple, (2 * self._costs).tolist())),
+            tuple(map(tuple, (rate - missed - odds * false_alarms).tolist())),
+            tuple((rate - odds * (1 - rate)).tolist()),
+            self._wins(self._p_values(sums), 1 - level, contests) if self._pairs else (),
+        )
 
-def _wins(murphy: Floats, threshold: Floats) -> tuple[Stretch, ...]:
-    lowest = murphy <= murphy.min(axis=0) + _TIE
-    winner = np.where(lowest.sum(axis=0) == 1, lowest.argmax(axis=0), -1)
-    starts = np.flatnonzero(np.diff(winner, prepend=-2))
-    ends = np.append(starts[1:], len(winner)) - 1
-    return tuple(
-        Stretch(int(winner[start]), float(threshold[start]), float(threshold[end]))
-        for start, end in zip(starts, ends, strict=True)
-        if winner[start] >= 0
-    )
+    @cached_property
+    def _rate(self) -> float:
+        events, others = self.tallies[0].totals[:2, 0].tolist()
+        return float(events / (events + others))
+
+    @cached_property
+    def _threshold(self) -> Floats:
+        return grids(np.array([self._rate]))[0]
+
+    @cached_property
+    def _below(self) -> Floats:
+        """`stretches.sums_of` what lies below each threshold, by forecaster."""
+        each = (
+            stretches.sums_of(one, stretches.cells_between(one, self._threshold))
+            for one in self.tallies
+        )
+        return np.stack(list(each), axis=1).cumsum(axis=2)
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """The shares of all cases that are misses, and false alarms."""
+        below, every = self._below[:2, :, :-1], self._below[:2, :, -1:]
+        return np.asarray([below[EVENTS], every[OTHERS] - below[OTHERS]] / every.sum(axis=0))
+
+    @cached_property
+    def _costs(self) -> Floats:
+        missed, false_alarms = self._errors
+        return np.asarray(self._threshold * false_alarms + (1 - self._threshold) * missed)
+
+    @cached_property
+    def _places(self) -> Ints:
+        """At each threshold the leader, and then the nearest rivals."""
+        return np.argsort(np.round(self._costs, 14), axis=0, kind="stable")[: _RIVALS + 1]
+
+    @cached_property
+    def _leads(self) -> Floats:
+        costs = np.take_along_axis(self._costs, self._places, axis=0)
+        return np.asarray(costs[1:] - costs[0])
+
+    @cached_property
+    def _pair_codes(self) -> Ints:
+        first, others = self._places[0], self._places[1:]
+        return np.asarray(np.minimum(first, others) * len(self.tallies) + np.maximum(first, others))
+
+    @cached_property
+    def _pairs(self) -> list[int]:
+        found: list[int] = np.unique(self._pair_codes[:, self._leads[0] > _TIE]).tolist()
+        return found
+
+    def _event(self, side: Side) -> Sample:
+        assert isinstance(side.rows, Sample)
+        return side.rows.event(range(self.label, self.label + 1))
+
+    def _apart(self, panel: Panel) -> Floats:
+        """By pair, stretch and outcome: the squared weights whose lower forecast lies there, less
+        those whose higher one does. In a time average, an event has its mean forecast."""
+        pairs = [divmod(code, len(self.tallies)) for code in self._pairs]
+        probs = {at: self._event(panel.sides[at]).prob for pair in pairs for at in pair}
+        first, cells = panel.sides[0].rows, 2 * len(self._threshold) + 2
+        assert isinstance(first, Sample)
+        happened = panel.outcome == (self.label if first.scoring.categories else 1)
+        squares = panel.mass if panel.weight is None else panel.weighed(panel.weight)
+
+        def of_block(events: slice) -> Floats:
+            weight, cell = None if squares is None else squares[events], {}
+            for at, prob in probs.items():
+                own = panel.sides[at].per_event(prob.__getitem__, events)
+                cell[at] = 2 * stretches.stretch_of(self._threshold, own) + happened[events]
+            each = {at: np.bincount(own, weight, cells) for at, own in cell.items()}
+            higher = (np.bincount(np.maximum(cell[a], cell[b]), weight, cells) for a, b in pairs)
+            return np.array(
+                [each[a] + each[b] - 2.0 * own for (a, b), own in zip(pairs, higher, strict=True)]
+            )
+
+        return sum_blocks(of_block, len(panel))
+
+    def _by_heap(self, panel: Panel) -> Floats:
+        """By heap of units, forecaster and threshold: the weighed costs, and then the weight."""
+        threshold, most = self._threshold, stretches.MOST_HEAPS
+        heap = (np.arange(len(panel)) if panel.unit is None else panel.unit) % most
+        found, cells = np.zeros((most, len(self.tallies), len(threshold) + 1)), 2 * len(threshold) + 2
+        for at in np.unique(self._places).tolist():
+            side = panel.sides[at]
+            rows, own = self._event(side), heap if side.events is None else heap.repeat(side.events.sizes)
+            cell = own * cells + 2 * stretches.stretch_of(threshold, rows.prob) + rows.outcome
+            sums = np.bincount(cell, rows.mass, most * cells).reshape(most, -1, 2).cumsum(axis=1)
+            false_alarms, missed = sums[:, -1:, 0] - sums[:, :-1, 0], sums[:, :-1, 1]
+            found[:, at, :-1] = threshold * false_alarms + (1 - threshold) * missed
+            found[:, at, -1] = sums[:, -1].sum(axis=1)
+        return found
+
+    @np.errstate(all="ignore")
+    def _p_values(self, sums: UnitSums) -> Floats:
+        """Two-sided, of the least clear of the leader's leads at each threshold.
+
+        Only cases on which two forecasters act differently tell them apart. Between equals, as in
+        McNemar's test, such cases happen at about the threshold's own rate.
+        """
+        t, total, at = self._threshold, self._below[:2, 0, -1].sum(), np.arange(len(self._threshold))
+        apart = sums.sums[f"apart {self.label}"].filled(len(self._pairs) * (2 * len(t) + 2))
+        pair = np.searchsorted(self._pairs, self._pair_codes).clip(max=len(self._pairs) - 1)
+        others, events = apart.reshape(len(self._pairs), -1, 2).cumsum(axis=1)[pair, at].transpose(2, 0, 1)
+        variance = np.maximum(events * (1 - t) ** 2 + others * t * t, (events + others) * t * (1 - t))
+        df, gap = float(self.units.df[0]), self._leads * total
+        if (name := f"heaps {self.label}") in sums.sums:
+            shape = stretches.MOST_HEAPS, len(self.tallies), len(t) + 1
+            heaps = sums.sums[name].filled(int(np.prod(shape))).reshape(shape)
+            costs, weight = heaps[:, self._places, at], heaps[:, self._places[0, 0], -1]
+            errors = costs[:, 1:] - costs[:, :1] - weight[:, None, None] * self._leads
+            count = max(np.count_nonzero(weight), 2)
+            variance = np.maximum(variance, (errors * errors).sum(axis=0) * count / (count - 1))
+            df = min(df, count - 1)
+        p_values = 2 * special.stdtr(df, -(gap / np.sqrt(variance)).min(axis=0))
+        return np.where((self._leads[0] > _TIE) & (df >= 1), p_values, np.nan)
+
+    def _wins(self, p_values: Floats, alpha: float, contests: int) -> tuple[Stretch, ...]:
+        """A stretch is clear at each of its thresholds, and at one even by Bonferroni's bound."""
+        tests = np.count_nonzero(self._leads[0] > _TIE) * contests * len(self.tallies) / 2
+        winner, threshold = np.where(p_values < alpha, self._places[0], -1), self._threshold
+        starts = np.flatnonzero(np.diff(winner, prepend=-2))
+        ends = np.append(starts[1:], len(winner)) - 1
+        is_clear = np.fmin.reduceat(p_values, starts) < alpha / tests
+        return tuple(
+            Stretch(int(winner[start]), float(threshold[start]), float(threshold[end]))
+            for start, end in zip(starts[is_clear], ends[is_clear], strict=True)
+        )

@@ -1,0 +1,16 @@
+"""Jeffreys' test, as supervisors ask for it: were these probabilities too low?"""
+
+import numpy as np
+from scipy import special
+
+from brierly.stats.arrays import Floats
+
+
+def p_values(sums: Floats) -> Floats:
+    """From the `BinSums.sums` of bins with cases: the chance that the true rate is below the mean
+    forecast. Cases count as independent, and with weights as their effective number."""
+    squares, weight, events, prob = sums[1:5]
+    size, rate = weight * weight / squares, np.minimum(events / weight, 1)
+    return np.asarray(
+        special.betainc(size * rate + 0.5, size * (1 - rate) + 0.5, np.clip(prob / weight, 0, 1))
+    )
