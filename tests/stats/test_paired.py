@@ -16,7 +16,6 @@ from brierly.stats.discrimination import thresholds
 from brierly.stats.sample import Sample
 from brierly.stats.scores import rules
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import Tally
 
 
 def field(seed, n=120, forecasters=4):
@@ -109,7 +108,8 @@ def test_more_cases_follow_the_power_formula():
 
 def test_threshold_curves_match_their_definitions():
     probs, outcome = field(5, 300, 2)
-    found = thresholds.curves([Tally.of(Sample(prob, outcome)) for prob in probs])
+    table = {f"p{at}": prob for at, prob in enumerate(probs)}
+    found = brierly.compare(table | {"y": outcome}, prob=list(table)).thresholds[0].curves
     at = np.array(found.threshold)[:, None]
     for prob, murphy, benefit in zip(probs, found.murphy, found.net_benefit, strict=True):
         acts = prob >= at
@@ -126,8 +126,8 @@ def test_threshold_curves_match_their_definitions():
 
 
 def test_rare_events_get_thresholds_below_their_rate():
-    assert thresholds.grid(0.3)[0] == 0.01
-    assert thresholds.grid(0.0004)[0] <= 0.00001
+    assert thresholds.grids(np.array([0.3]))[0][0] == 0.01
+    assert thresholds.grids(np.array([0.0004]))[0][0] <= 0.00001
 
 
 @pytest.mark.parametrize("name", coverage_paired.DESIGNS)

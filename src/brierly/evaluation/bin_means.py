@@ -70,8 +70,14 @@ def _with_bounds(entry: Entry, score: bounds.Bounds) -> Entry:
         decomposition=None,
         curve=None,
         roc=None,
+        risks=None,
+        decision_curve=None,
         binned=replace(entry.binned, within_variance=None, within_covariance=None),
         calibration=replace(
-            entry.calibration, intercept=_BIN_MEANS, slope=_BIN_MEANS, spiegelhalter_z=None
+            entry.calibration,
+            intercept=_BIN_MEANS,
+            slope=_BIN_MEANS,
+            spiegelhalter_z=None,
+            smooth=None,
         ),
     )

@@ -69,7 +69,7 @@ class Finisher:
         for view, fit in self.fitted.views.items():
             each = [
                 comparer.comparisons(
-                    self._unit_sums(view, at),
+                    self.unit_sums(view, at),
                     *(options.level, options.seed, options.bootstrap),
                     self.batch.panel(view, at) if self.batch else None,
                 )
@@ -99,7 +99,7 @@ class Finisher:
         columns = self.recipe.roles.keys["by"] if view.grouped else ()
         return [dict(zip(columns, slot[1:], strict=True)) for slot in self.sums.views[view].slots]
 
-    def _unit_sums(self, view: View, key: Track | int) -> UnitSums:
+    def unit_sums(self, view: View, key: Track | int) -> UnitSums:
         return UnitSums(self.fitted.views[view].units, self.answers.get((view, key), {}))
 
     def _shared(self, view: View) -> Fields:
@@ -130,7 +130,7 @@ class Finisher:
         return found
 
     def _fields(self, view: View, track: Track) -> Fields:
-        fit, sums = self.fitted.views[view].tracks[track], self._unit_sums(view, track)
+        fit, sums = self.fitted.views[view].tracks[track], self.unit_sums(view, track)
         level, cases, kind = self.recipe.options.level, fit.means.cases, track.kind
         estimates = fit.means.estimates(level, sums)
         if fit.within:

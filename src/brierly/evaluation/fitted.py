@@ -17,6 +17,7 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import map_large
 from brierly.stats.comparison.paired import Comparer
 from brierly.stats.comparison.paired_parts import Parts
+from brierly.stats.discrimination.thresholds import contests_of
 from brierly.stats.inference.keyed import Keyed
 from brierly.stats.inference.means import Means, Skill
 from brierly.stats.inference.units import Influence, Question, Units
@@ -88,7 +89,7 @@ class Fitted:
             for at in filter(sums.views[view].totals.__contains__, range(len(recipe.panels))):
                 differences = sums.views[view].totals[at]
                 fit.comparers.append(
-                    _comparer(recipe.panels[at], differences, fit, sums.views[scored])
+                    _comparer(recipe.panels[at], differences, fit, sums.views[scored], view)
                 )
         return cls(views)
 
@@ -152,7 +153,11 @@ def _within(sums: Accumulator, track: Track, overall: Means) -> Within | None:
 
 
 def _comparer(
-    tracks: tuple[Track, ...], differences: dict[str, Any], fit: ViewFit, scored: SlotSums
+    tracks: tuple[Track, ...],
+    differences: dict[str, Any],
+    fit: ViewFit,
+    scored: SlotSums,
+    view: View,
 ) -> Comparer:
     """The forecasters are the tracks or, in a long table, the slots within each group."""
     groups, kind = len(fit.cases), tracks[0].kind
@@ -174,6 +179,6 @@ def _comparer(
         return kind.parts(totals, slots if each > 1 else None, means[kind.rule][at])
 
     fits = map_large(parts, range(len(sides)), int(fit.cases.sum()))
-    return Comparer(
-        differences, kind.worst, means, [one for one in fits if one], fit.cases, fit.units
-    )
+    found = [one for one in fits if one]
+    contests = [] if view.grouped else contests_of([one.tallies for one in found], fit.units)
+    return Comparer(differences, kind.worst, means, found, fit.cases, fit.units, contests)

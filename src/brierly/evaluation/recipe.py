@@ -22,6 +22,7 @@ MOST_BINS_IN_ALL = 5_000_000
 MOST_CELLS = 1 << 17
 # Calibration is simulated unasked for at most this many events or categories in all.
 _SIMULATED = 60
+_MOST_THRESHOLDS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,8 @@ class Recipe:
             for one in panel
             for at in thresholds
         ] or [(one,) for panel in panels for one in panel]
+        if options.act_at:
+            _check_act_at(options.act_at, lines[0][0].kind)
         return cls(options, roles, tuple(lines), tuple(panels) if compared else ())
 
     @property
@@ -100,7 +103,12 @@ class Recipe:
             # Each category is tested at a share of the level, which takes more draws.
             draws = max(499, 50 * events - 1) if is_few and events <= 20 else 0
         cells = None if self.whole else MOST_CELLS
-        return Settings(edges_of(options), cells, options.level, options.seed, draws, is_few)
+        return Settings(
+            *(edges_of(options), cells, options.level, options.seed, draws, is_few),
+            decision_curve=is_few and events == 1,
+            low_bins=options.bins == "auto" and events == 1 and not options.bin_means,
+            act_at=tuple(sorted(set(options.act_at))),
+        )
 
     def refuse_too_many(self, slots: int) -> None:
         edges, results = edges_of(self.options), slots * len(self.lines)
@@ -115,9 +123,26 @@ class Recipe:
             )
 
 
+def _check_act_at(thresholds: tuple[float, ...], kind: Kind) -> None:
+    if kind.events != 1:
+        remedy = "Give one category's column as --prob" if kind.events else "Name one"
+        raise InputError(
+            f"--act-at is for forecasts of one event, not of {kind.noun}. {remedy}, with a "
+            'condition as the outcome, as in --outcome "y = 2" or --outcome "y > 10".',
+            code="option_clash",
+            option="act_at",
+        )
+    if len(thresholds) > _MOST_THRESHOLDS:
+        raise InputError(
+            f"--act-at takes up to {_MOST_THRESHOLDS} thresholds. The decision curve has the rest.",
+            code="too_large",
+            option="act_at",
+        )
+
+
 def edges_of(options: Options) -> Floats | None:
-    if options.bin_means and "bins" not in options.given:
-        return None
+    if options.bins == "auto":
+        return None if options.bin_means else np.arange(11) / 10
     if isinstance(options.bins, int):
         # Dividing gives the doubles of the typed decimals, which stepping would miss.
         return np.arange(options.bins + 1) / options.bins

@@ -17,10 +17,11 @@ from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
 from brierly.evaluation.recipe import Recipe, Track, edges_of
 from brierly.evaluation.slots import Slot, SlotSums, View, caseless
-from brierly.kinds.base import Totals
+from brierly.kinds.base import Settings, Totals
 from brierly.kinds.probability import Probabilities
 from brierly.options import Options
 from brierly.results.base import plain
+from brierly.stats.calibration import low_bins
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.inference.moments import Moments
 from brierly.stats.tallies.tally import Tally
@@ -44,12 +45,15 @@ class Contents:
 def write(contents: Contents, path: Path) -> None:
     sums, slots, margins = contents.sums, list[Any](), list[Any]()
     arrays: dict[str, Any] = {}
+    edges = edges_of(Options.of(contents.keywords))
     for own in sums.views.values():
         for track in (key for key in own.totals if isinstance(key, Track)):
             totals, kind = own.totals[track], track.kind
             assert isinstance(kind, Probabilities)
+            shown = [low_bins.shown(one, edges, may_split=False)[0] for one in totals["bins"]]
             for at, slot in enumerate(own.slots):
-                arrays |= {f"{len(slots)}/{name}": one for name, one in _arrays(totals, at).items()}
+                named = _arrays(totals, shown, at).items()
+                arrays |= {f"{len(slots)}/{name}": one for name, one in named}
                 infinite = {rule: one.infinite[at] for rule, one in totals["moments"].items()}
                 shifts, name = (
                     [tally.shifts[at] for tally in totals["tallies"]],
@@ -85,12 +89,19 @@ def _named(track: Track, slot: Slot) -> dict[str, Any]:
     }
 
 
-def _arrays(totals: Totals, at: int) -> dict[str, Any]:
+def _arrays(totals: Totals, shown: list[BinSums], at: int) -> dict[str, Any]:
     found = {rule: moments.sums[..., at] for rule, moments in totals["moments"].items()}
-    for label, (tally, bins) in enumerate(zip(totals["tallies"], totals["bins"], strict=True)):
-        cells, own = tally.group(at), bins.segments[at]
+
+    def of_bins(bins: BinSums) -> Any:
+        own = bins.segments[at]
+        return np.vstack([bins.low[own], bins.high[own], bins.sums[:, own]])
+
+    for label, (tally, fine) in enumerate(zip(totals["tallies"], totals["bins"], strict=True)):
+        cells = tally.group(at)
         found[f"{label}/tally"] = np.vstack([cells.prob, cells.sums])
-        found[f"{label}/bins"] = np.vstack([bins.low[own], bins.high[own], bins.sums[:, own]])
+        found[f"{label}/bins"] = of_bins(shown[label])
+        if fine is not shown[label]:
+            found[f"{label}/fine_bins"] = of_bins(fine)
     return found
 
 
@@ -133,7 +144,8 @@ def _contents(header: dict[str, Any], archive: Any) -> Contents:
             CASES: np.array([header["slots"][first[x]][2] for x in slots], float)
         }
         for track, places in by_track.items():
-            totals[track] = _totals(header, archive, [places[slot] for slot in slots], options)
+            settings = Recipe.of(options, roles).settings()
+            totals[track] = _totals(header, archive, [places[slot] for slot in slots], settings)
             if (track, slots[0]) in margins:
                 totals[track]["margins"] = np.array([margins[track, slot] for slot in slots]).T
         views[view] = SlotSums(slots, totals)
@@ -150,11 +162,9 @@ def _contents(header: dict[str, Any], archive: Any) -> Contents:
     return Contents(header["options"], roles, sums, header["digest"])
 
 
-def _totals(header: dict[str, Any], archive: Any, places: list[int], options: Options) -> Totals:
+def _totals(header: dict[str, Any], archive: Any, places: list[int], settings: Settings) -> Totals:
     """One track's sums, from the stored slots in these places."""
     infinite, shifts = zip(*(header["slots"][at][3:] for at in places), strict=True)
-    edges = edges_of(options)
-    assert edges is not None
 
     def each(name: str) -> list[Any]:
         return [archive[f"{at}/{name}"] for at in places]
@@ -163,6 +173,14 @@ def _totals(header: dict[str, Any], archive: Any, places: list[int], options: Op
         own = zip(each(f"{label}/tally"), shifts, strict=True)
         return Tally.stacked([Tally(one[0], one[1:], None, shift[label]) for one, shift in own])
 
+    def bins(label: int) -> BinSums:
+        edges, fine = settings.edges, settings.summed_edges
+        assert edges is not None and fine is not None
+        if f"{places[0]}/{label}/fine_bins" in archive:
+            return BinSums.between(fine, np.stack(each(f"{label}/fine_bins"), axis=1)[2:])
+        found = BinSums.between(edges, np.stack(each(f"{label}/bins"), axis=1)[2:])
+        return found if len(fine) == len(edges) else low_bins.refined(found, tally(label), fine)
+
     labels = range(len(shifts[0]))
     return {
         "moments": {
@@ -170,7 +188,7 @@ def _totals(header: dict[str, Any], archive: Any, places: list[int], options: Op
             for rule in infinite[0]
         },
         "tallies": list(map(tally, labels)),
-        "bins": [BinSums.between(edges, np.stack(each(f"{at}/bins"), axis=1)[2:]) for at in labels],
+        "bins": list(map(bins, labels)),
     }
 
 

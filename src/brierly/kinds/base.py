@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
@@ -13,6 +15,7 @@ from brierly.options import Options, flag_name
 from brierly.results.score import Baseline, Entry, Profile, ScoreLine
 from brierly.sources import Labels, Source, Table
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.calibration.low_bins import LOW_EDGES
 from brierly.stats.comparison.paired_parts import Parts
 from brierly.stats.inference.means import Means
 from brierly.stats.inference.moments import Moments
@@ -31,7 +34,8 @@ GROUP_P = "calibration_adjusted_p"
 @dataclass(frozen=True, slots=True)
 class Settings:
     """`edges` is None for one bin per probability, and `cells` for tallies that stay exact.
-    `roc` asks for the ROC curve. Slots that are `grouped` are each tested for calibration."""
+    `roc` and `decision_curve` ask for those curves, and `low_bins` lets the first bin be split.
+    Slots that are `grouped` are each tested for calibration."""
 
     edges: Floats | None
     cells: int | None = None
@@ -40,6 +44,15 @@ class Settings:
     simulations: int = 0
     roc: bool = False
     grouped: bool = False
+    decision_curve: bool = False
+    low_bins: bool = False
+    act_at: tuple[float, ...] = ()
+
+    @property
+    def summed_edges(self) -> Floats | None:
+        """Those of the bins in which rows are added up: every edge that may be needed."""
+        more = (*self.act_at, *(LOW_EDGES if self.low_bins else ()))
+        return np.union1d(self.edges, more) if more and self.edges is not None else self.edges
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,7 +99,7 @@ class Probabilities(Kind):
 
     def totals(self, rows: Scored, given: Given, settings: Settings) -> Totals:
         assert isinstance(rows, Sample)
-        edges, cells = settings.edges, settings.cells
+        edges, cells = settings.summed_edges, settings.cells
         if cells and edges is not None and (found := condensed(rows, edges, cells)):
             return {"moments": Moments.of_each(found[2]), "tallies": [found[0]], "bins": [found[1]]}
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from brierly.kinds.appraisal import Appraisal
 from brierly.kinds.base import GROUP_P, Fields, Given, Settings, Totals
 from brierly.results.score import Approximation
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large, side_by_side
-from brierly.stats.calibration import bins, isotonic
+from brierly.stats.calibration import bins, isotonic, low_bins
 from brierly.stats.calibration.assessment import Assessment
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.discrimination import auc
@@ -38,16 +39,18 @@ class Events:
     calibration: Assessment
     settings: Settings
     subjects: Floats | None
+    appraisal: Appraisal
 
     def questions(self, sample: Sample, made: Bools | None) -> list[Question]:
         asked: list[Question] = [
             lambda: {"bins": self.calibration.bins.influence(sample)},
             *self.calibration.questions(sample),
+            *self.appraisal.smooth_questions(sample),
         ]
         if made is not None:
             made = np.tile(made, len(sample) // len(made))
             asked = [partial(_only_of, made, question) for question in asked]
-        return [partial(auc.influences, self.tally, sample), *asked]
+        return [partial(auc.influences, self.tally, sample), *asked, *self.appraisal.questions(sample)]
 
     def fields(self, sums: UnitSums) -> tuple[Fields, Floats]:
         """Those of one event, and the decompositions' terms, which add over categories."""
@@ -61,10 +64,11 @@ class Events:
                 "roc": [auc.roc(tally.group(at)) if self.settings.roc else None for at in groups],
                 "bins": bins.tables(self.calibration.bins, level, sums, self.subjects),
             }
-            return found, isotonic.scores(fit)
+            return found | self.appraisal.fields(sums), isotonic.scores(fit)
 
         (found, fitted), calibration = side_by_side(
-            [of_runs, partial(self.calibration.records, sums)], len(tally)
+            [of_runs, lambda: self.calibration.records(sums, self.appraisal.smooth(sums))],
+            len(tally),
         )
         rate = tally.totals[0] / tally.totals[:2].sum(axis=0)
         found |= {"base_rate": rate.tolist(), "calibration": calibration}
@@ -140,16 +144,21 @@ class Tallied:
     def _events(self, labels: range) -> Events:
         settings, some = self.settings, slice(labels.start, labels.stop)
         tally = Tally.stacked(self.totals["tallies"][some])
-        binned, units = BinSums.stacked(self.totals["bins"][some]), self.units.tiled(len(labels))
+        fine, units = BinSums.stacked(self.totals["bins"][some]), self.units.tiled(len(labels))
+        binned, subjects = low_bins.shown(
+            fine, settings.edges, settings.low_bins, self.totals.get("subjects")
+        )
         test = settings.level, settings.simulations, settings.seed
         made = tally, binned
         if "made" in self.totals:
+            own = BinSums.stacked(self.totals["made_bins"][some])
             made = (
                 Tally.stacked(self.totals["made"][some]),
-                BinSums.stacked(self.totals["made_bins"][some]),
+                low_bins.shown(own, settings.edges, settings.low_bins)[0],
             )
         calibration = Assessment(*made, units, *test)
-        return Events(tally, binned, calibration, settings, self.totals.get("subjects"))
+        appraisal = Appraisal.of(tally, made[0], fine, units, settings)
+        return Events(tally, binned, calibration, settings, subjects, appraisal)
 
     def _tests(self, events: list[Fields]) -> Fields:
         """Bonferroni's bound holds however the categories depend on each other."""

@@ -131,10 +131,11 @@ def baseline(value: Any) -> Columns:
 
 
 def bins(value: Any) -> Bins:
-    if isinstance(value, str) and value.strip().lower() == "exact":
-        return "exact"
+    if isinstance(value, str) and value.strip().lower() in ("auto", "exact"):
+        return value.strip().lower()
     expected = (
-        f'a count up to {MOST_BINS:,}, rising edges from 0 to 1 such as 0,0.1,0.5,1, or "exact"'
+        f"a count up to {MOST_BINS:,}, rising edges from 0 to 1 such as 0,0.1,0.5,1, "
+        '"exact" or "auto"'
     )
     try:
         if isinstance(value, Number) or (isinstance(value, str) and "," not in value):

@@ -220,8 +220,10 @@ class Options(OptionSet):
         takes.number(parse.positive), 20,
     )
     bins: parse.Bins = option(
-        EVALUATION, "A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability.",
-        Takes("value", parse.bins, 'int | Iterable[float] | Literal["exact"]'), 10,
+        EVALUATION,
+        "A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, "
+        "with finer bins under 10% where most forecasts are that low.",
+        Takes("value", parse.bins, 'int | Iterable[float] | Literal["auto", "exact"]'), "auto",
         all_rows=("exact",),
     )
     act_at: tuple[float, ...] = option(

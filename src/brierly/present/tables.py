@@ -22,7 +22,7 @@ from brierly.stats.inference.estimate import Estimate
 Line = dict[str, Any]
 Maker = Callable[[Any], pl.DataFrame]
 
-_ALWAYS = ("p_value", "mean_prob")
+_ALWAYS = ("p_value", "mean_prob", "jeffreys_p")
 _TAKEN = {"category", "prob", "rank", "share", *Bin.__slots__}
 _TAKEN |= {one.name for kind in KINDS for one in fields(kind.entry) if one.repr}
 

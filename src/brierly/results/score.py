@@ -1,14 +1,16 @@
 """The result of `score`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
 from brierly.stats.calibration.isotonic import Curve, Decomposition
-from brierly.stats.discrimination.auc import Roc
+from brierly.stats.discrimination.auc import Roc, gini
+from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
+from brierly.stats.discrimination.decisions import Decision
 from brierly.stats.inference.estimate import Estimate
 from brierly.stats.scores.bounds import Bounds
 
@@ -137,6 +139,7 @@ class Entry:
     log_loss: Estimate | None = None
     rps: Estimate | None = None
     auc: Estimate | None = None
+    gini: Estimate | None = field(default=None, init=False)
     skill: Estimate
     baseline: Baseline
     skill_within_groups: Estimate | None = None
@@ -149,6 +152,9 @@ class Entry:
     chance_reliability: float | None = None
     curve: Curve | None = None
     roc: Roc | None = None
+    risks: Risks | None = None
+    decisions: tuple[Decision, ...] | None = None
+    decision_curve: DecisionCurve | None = None
     categories: tuple[Category, ...] | None = None
     brier_bounds: Bounds | None = None
     skill_bounds: Bounds | None = None
@@ -165,6 +171,9 @@ class Entry:
     fair_brier: Estimate | None = None
     approximation: Approximation | None = None
     kinds: tuple[Wording, ...] = unlisted()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "gini", self.auc and gini(self.auc))
 
     @property
     def score(self) -> Estimate:

@@ -95,8 +95,6 @@ def _roles(job: Job[AuditOptions]) -> dict[str, Any]:
 def _fixed(options: AuditOptions) -> dict[str, Any]:
     """Defaults are spelled out where a choice among them could flatter a result."""
     chosen = {"bins": options.bins, "level": options.level, "seed": options.seed}
-    if options.bin_means and "bins" not in options.given:
-        del chosen["bins"]  # They would be taken for the edges.
     # A baseline that a journal implies names columns that only it has.
     return chosen if options.baseline else {"baseline": "sample"} | chosen
 

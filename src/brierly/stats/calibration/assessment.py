@@ -7,11 +7,12 @@ import numpy as np
 
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import side_by_side
-from brierly.stats.calibration import bins, chance
+from brierly.stats.calibration import bins, chance, jeffreys
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.calibration.cells import Cells, Gap
 from brierly.stats.calibration.groups import level_and_slope
 from brierly.stats.calibration.lines import Lines
+from brierly.stats.calibration.smooth import Smooth
 from brierly.stats.inference.estimate import Estimate, Estimates, or_none
 from brierly.stats.inference.units import Influence, Question, Units, UnitSums
 from brierly.stats.sample import Sample
@@ -39,6 +40,9 @@ class Calibration:
     spiegelhalter_z: float | None
     ece: float
     gap: Gap | None
+    mean_prob: float
+    jeffreys_p: float
+    smooth: Smooth | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Assessment:
         """Make the fits that a second pass needs, once for all of its batches."""
         _ = self._lines, self._excess, self.draws and self._cells
 
-    def records(self, sums: UnitSums) -> list[Calibration]:
+    def records(self, sums: UnitSums, smooth: list[Smooth | None]) -> list[Calibration]:
         (tests, reasons), (intercept, slope), z = side_by_side(
             [
                 lambda: self._simulated(sums),
@@ -93,6 +97,8 @@ class Assessment:
                 or_none(z),
                 bins.expected_error(self.bins).tolist(),
                 [test and test.gap for test in tests],
+                *jeffreys.of_groups(self.bins.segments.sum(self.bins.sums)),
+                smooth,
             )
         )
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted, map_blocks
+from brierly.stats.calibration import jeffreys
 from brierly.stats.inference.estimate import Estimate, Estimates, tidy
 from brierly.stats.inference.means import proportions
 from brierly.stats.inference.units import Influence, UnitSums
@@ -37,6 +37,7 @@ class Bin:
     mean_prob: float | None
     observed: Estimate
     thin: bool
+    jeffreys_p: float | None = None
     at_risk: int | None = None
 
 
@@ -207,13 +208,13 @@ def tables(
     low, high = bins.low[filled], bins.high[filled]
     mean_prob = np.minimum(np.maximum(prob / weight, low), high)
     columns = (low.tolist(), high.tolist(), tidy(cases), tidy(rates.value * cases))
-    found = records(
-        Bin, *columns, mean_prob.tolist(), rates.records(), (size < THIN - 1e-9).tolist()
-    )
+    thin, p_values = (size < THIN - 1e-9).tolist(), jeffreys.p_values(bins.sums[:, filled]).tolist()
+    found = records(Bin, *columns, mean_prob.tolist(), rates.records(), thin, p_values)
     if len(filled) < len(bins.low):
-        assert bins.edges is not None
-        empty = [Bin(*ends, 0, 0, None, _EMPTY, True) for ends in pairwise(bins.edges.tolist())]
-        every = np.tile(np.fromiter(empty, object, len(empty)), len(bins.segments))
+        own = slice(None if bins.edges is None else len(bins.edges) - 1)
+        ends = list(zip(bins.low[own].tolist(), bins.high[own].tolist(), strict=True))
+        empty = {one: Bin(*one, 0, 0, None, _EMPTY, True) for one in set(ends)}
+        every = np.tile(np.fromiter(map(empty.get, ends), object), len(bins.low) // len(ends))
         every[filled] = np.fromiter(found, object, len(found))
         found = every.tolist()
     if subjects is not None:

@@ -14,3 +14,8 @@ def p_values(sums: Floats) -> Floats:
     return np.asarray(
         special.betainc(size * rate + 0.5, size * (1 - rate) + 0.5, np.clip(prob / weight, 0, 1))
     )
+
+
+def of_groups(sums: Floats) -> tuple[list[float], list[float]]:
+    """From each group's sums over its bins: the mean forecasts, and their p-values."""
+    return np.minimum(sums[4] / sums[2], 1).tolist(), p_values(sums).tolist()

@@ -99,11 +99,15 @@ class Spline:
 
         free, inverse = log_odds + _at_cells(basis, values, groups), np.linalg.inv(information)
         chance = expit(free)
-        errors = cells.sums[EVENT_SQUARES] * (1 - chance) ** 2 + cells.sums[OTHER_SQUARES] * chance**2
+        errors = (
+            cells.sums[EVENT_SQUARES] * (1 - chance) ** 2 + cells.sums[OTHER_SQUARES] * chance**2
+        )
         noise = inverse @ _products(basis, errors, groups) @ inverse
         lever, spread = (_each_cell(basis, one, groups) for one in (inverse, noise))
         # A sandwich is too small where few events were seen; the model's own variance is not.
-        variance = np.maximum((spread * basis).sum(0), (lever * basis).sum(0) * groups.spread(weight))
+        variance = np.maximum(
+            (spread * basis).sum(0), (lever * basis).sum(0) * groups.spread(weight)
+        )
         values = _shrunk(values, line, information - prior, noise)
         shrunk = log_odds + _at_cells(basis, values, groups)
         return cls(cells, has_curve, is_shown, basis, free, shrunk, variance, lever, firsts)
@@ -143,7 +147,9 @@ class Spline:
         levers = np.zeros((len(self.basis), len(groups), errors.shape[1]))
         levers[:, groups.ids, np.arange(groups.length) - groups.spread(groups.starts)] = self.lever
         moved = np.stack([(errors * knot[heaps.ids]).sum(axis=1) for knot in levers])
-        covariance = _products(moved, heaps.spread(heaps.sizes / np.maximum(heaps.sizes - 1, 1)), heaps)
+        covariance = _products(
+            moved, heaps.spread(heaps.sizes / np.maximum(heaps.sizes - 1, 1)), heaps
+        )
         basis = self.basis[:, at]
         return np.asarray((_each_cell(basis, covariance, points) * basis).sum(axis=0))
 
@@ -158,7 +164,10 @@ def _pooled(tally: Tally) -> tuple[Tally, Tally, Floats]:
     sums = stretches.sums_of(tally, own)
     sums = np.vstack([sums, sums[EVENTS] + sums[OTHERS]])
     # Forecasts of 0 and 1 have no log-odds, and stand one step beyond the others.
-    log_odds, is_inner = logit(np.clip(prob, _CUT_OFFS[0], _CUT_OFFS[-1])), place % len(_CUT_OFFS) > 0
+    log_odds, is_inner = (
+        logit(np.clip(prob, _CUT_OFFS[0], _CUT_OFFS[-1])),
+        place % len(_CUT_OFFS) > 0,
+    )
     least = groups.reduce(np.minimum, np.where(is_inner, log_odds, 0)) - 1
     most = groups.reduce(np.maximum, np.where(is_inner, log_odds, 0)) + 1
     log_odds = np.clip(log_odds, groups.spread(least), groups.spread(most))
@@ -230,7 +239,9 @@ def _shrunk(values: Floats, line: Floats, information: Floats, noise: Floats) ->
     off_line = np.eye(line.shape[1]) - line @ np.linalg.pinv(weighed @ line) @ weighed
     size = off_line.mT @ information @ off_line
     seen, by_chance = values.mT @ size @ values, (size * noise).sum(axis=(1, 2), keepdims=True)
-    return np.asarray(values - np.clip(by_chance / np.maximum(seen, 1e-300), 0, 1) * (off_line @ values))
+    return np.asarray(
+        values - np.clip(by_chance / np.maximum(seen, 1e-300), 0, 1) * (off_line @ values)
+    )
 
 
 def _products(basis: Floats, weight: Floats, groups: Segments) -> Floats:

@@ -1,6 +1,7 @@
 """Paired differences between forecasters, with intervals and tests, in every group at once."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil, inf, sqrt
 
 import numpy as np
@@ -12,6 +13,7 @@ from brierly.stats.comparison.confidence_set import confidence_set_p_values, sim
 from brierly.stats.comparison.paired_parts import AUC, Parts, Split
 from brierly.stats.comparison.panel import Differences, Panel, pair_powers, pairs_of
 from brierly.stats.discrimination.auc import ONE_CLASS
+from brierly.stats.discrimination.thresholds import Contest
 from brierly.stats.inference.bootstrap import Resampler
 from brierly.stats.inference.estimate import INFINITE_GAP, Estimate, Estimates, or_none, tidy
 from brierly.stats.inference.intervals import ONE_UNIT, Spread, critical_value
@@ -73,7 +75,7 @@ class Comparison:
 class Comparer:
     """By rule: the `differences`, the largest loss, and each forecaster's mean loss in each group.
 
-    Only forecasts of events have `fits`.
+    Only forecasts of events have `fits`, and only all rows together have `contests`.
     """
 
     differences: dict[str, Differences]
@@ -82,12 +84,14 @@ class Comparer:
     fits: list[Parts]
     cases: Floats
     units: Units
+    contests: list[Contest]
 
     def questions(self, panel: Panel) -> list[Question]:
         def of_rule(rule: str) -> Question:
             return lambda: {rule: Influence(_departures(panel, rule, self.means[rule]).ravel())}
 
         asked = [of_rule(rule) for rule in self.worst if self.units.any]
+        asked += [partial(one.answers, panel) for one in self.contests]
         return asked + (paired_parts.questions(self.fits, panel, self.units) if self.fits else [])
 
     def comparisons(

@@ -30,7 +30,9 @@ def four_counts(sample: Sample, thresholds: Floats, units: Units) -> tuple[Float
         events = own.weight * sample.outcome[order]
         totals, everyone = sides.sum(events), sides.sum(cases)
         others = np.where(everyone - totals > 1e-12 * everyone, everyone - totals, 0)
-        weight[:, at] = np.array([totals, others]).reshape(2, -1, 2).transpose(2, 0, 1).reshape(4, -1)
+        weight[:, at] = (
+            np.array([totals, others]).reshape(2, -1, 2).transpose(2, 0, 1).reshape(4, -1)
+        )
         events, key = own.allow_for_weights(events), 2 * unit[order] + is_below[order]
         each = [np.bincount(key, one, 2 * parts.shape[2]) for one in (events, cases - events)]
         parts[:, at] = np.reshape(each, (2, -1, 2)).transpose(2, 0, 1).reshape(4, -1)

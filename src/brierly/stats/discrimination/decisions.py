@@ -46,14 +46,15 @@ class Decision:
 
 @dataclass(frozen=True)
 class Counts:
-    """`weight` and `squares` have the four counts by threshold and group, as sums of weights and
-    of their squares. `parts` has them for each of the units' `heaps`, in place of the groups.
+    """`weight` has the four counts by threshold and group; `tallied` and `squares` have the tally's
+    sums of weights and of their squares. `parts` has the counts of each of the units' `heaps`.
 
     Where the parts `stand_alone`, the variance of independent cases is no floor for theirs.
     """
 
     thresholds: Floats
     weight: Floats
+    tallied: Floats
     squares: Floats
     units: Units
     parts: Floats | None = None
@@ -64,7 +65,8 @@ class Counts:
     def of(cls, tally: Tally, thresholds: Floats, units: Units) -> "Counts":
         sums = stretches.sums_of(tally, stretches.cells_between(tally, thresholds))
         sums = sums.reshape(4, len(tally.segments), -1)
-        return cls(thresholds, four_counts(sums[:2]), four_counts(sums[2:]), units)
+        weight = four_counts(sums[:2])
+        return cls(thresholds, weight, weight, four_counts(sums[2:]), units)
 
     def over_units(self, sums: UnitSums, name: str, most: int) -> "Counts":
         """With the sums of `influence`."""
@@ -117,7 +119,7 @@ class Counts:
         gradient[counts[0]] += 1 / whole
         variance, spread = self._variance(gradient), rate * (1 - rate)
         # A share of 0 or 1 shows nothing of the dependence, so each unit counts once.
-        plain = whole * whole / self.squares[counts].sum(axis=0)
+        plain = np.fmax(self.tallied[counts].sum(0) ** 2 / self.squares[counts].sum(0), 1e-12)
         plain = np.minimum(plain, np.where(stretches.clustered(units), units.count, np.inf))
         return rate, variance, np.where(spread > 1e-12, spread / variance, plain)
 

@@ -23,6 +23,7 @@ Line = tuple[float, ...]
 _TIE = 1e-12
 # At each threshold the leader is tested against this many, the nearest.
 _RIVALS = 3
+_MOST_CURVES = 1000
 # Whole percents, and steps that are finer by each power of ten; with the event rate under which
 # each threshold is used.
 _POWERS = np.arange(8, 1, -1)
@@ -62,7 +63,7 @@ def grids(rates: Floats) -> tuple[Floats, Bools]:
 
 @dataclass(frozen=True)
 class Contest:
-    """Each forecaster's tally of the same cases, in one group: of the event, or of this category."""
+    """Each forecaster's tally of the same cases in one group: of the event, or of a category."""
 
     tallies: Sequence[Tally]
     units: Units
@@ -169,10 +170,16 @@ class Contest:
         """By heap of units, forecaster and threshold: the weighed costs, and then the weight."""
         threshold, most = self._threshold, stretches.MOST_HEAPS
         heap = (np.arange(len(panel)) if panel.unit is None else panel.unit) % most
-        found, cells = np.zeros((most, len(self.tallies), len(threshold) + 1)), 2 * len(threshold) + 2
+        found, cells = (
+            np.zeros((most, len(self.tallies), len(threshold) + 1)),
+            2 * len(threshold) + 2,
+        )
         for at in np.unique(self._places).tolist():
             side = panel.sides[at]
-            rows, own = self._event(side), heap if side.events is None else heap.repeat(side.events.sizes)
+            rows, own = (
+                self._event(side),
+                heap if side.events is None else heap.repeat(side.events.sizes),
+            )
             cell = own * cells + 2 * stretches.stretch_of(threshold, rows.prob) + rows.outcome
             sums = np.bincount(cell, rows.mass, most * cells).reshape(most, -1, 2).cumsum(axis=1)
             false_alarms, missed = sums[:, -1:, 0] - sums[:, :-1, 0], sums[:, :-1, 1]
@@ -187,11 +194,19 @@ class Contest:
         Only cases on which two forecasters act differently tell them apart. Between equals, as in
         McNemar's test, such cases happen at about the threshold's own rate.
         """
-        t, total, at = self._threshold, self._below[:2, 0, -1].sum(), np.arange(len(self._threshold))
+        t, total, at = (
+            self._threshold,
+            self._below[:2, 0, -1].sum(),
+            np.arange(len(self._threshold)),
+        )
         apart = sums.sums[f"apart {self.label}"].filled(len(self._pairs) * (2 * len(t) + 2))
         pair = np.searchsorted(self._pairs, self._pair_codes).clip(max=len(self._pairs) - 1)
-        others, events = apart.reshape(len(self._pairs), -1, 2).cumsum(axis=1)[pair, at].transpose(2, 0, 1)
-        variance = np.maximum(events * (1 - t) ** 2 + others * t * t, (events + others) * t * (1 - t))
+        others, events = (
+            apart.reshape(len(self._pairs), -1, 2).cumsum(axis=1)[pair, at].transpose(2, 0, 1)
+        )
+        variance = np.maximum(
+            events * (1 - t) ** 2 + others * t * t, (events + others) * t * (1 - t)
+        )
         df, gap = float(self.units.df[0]), self._leads * total
         if (name := f"heaps {self.label}") in sums.sums:
             shape = stretches.MOST_HEAPS, len(self.tallies), len(t) + 1
@@ -215,3 +230,10 @@ class Contest:
             Stretch(int(winner[start]), float(threshold[start]), float(threshold[end]))
             for start, end in zip(starts[is_clear], ends[is_clear], strict=True)
         )
+
+
+def contests_of(tallies: Sequence[Sequence[Tally]], units: Units) -> list[Contest]:
+    """From each forecaster's tallies by category: one for each category, unless they are many."""
+    if sum(map(len, tallies)) > _MOST_CURVES:
+        return []
+    return [Contest(own, units, at) for at, own in enumerate(zip(*tallies, strict=True))]

@@ -8,9 +8,6 @@ from brierly.results.compare import Candidate, Pair, Thresholds, Verdict
 from brierly.stats.comparison import paired
 from brierly.stats.comparison.confidence_set import holm
 from brierly.stats.comparison.paired import Contrast
-from brierly.stats.discrimination import thresholds
-
-_MOST_CURVES = 1000
 
 
 def pairs_of(family: Sequence[Compared], names: Sequence[str], level: float) -> Iterator[Pair]:
@@ -66,11 +63,10 @@ def candidates_of(
 def thresholds_of(finisher: Finisher) -> Iterator[Thresholds]:
     """Of all rows, for each horizon and category."""
     recipe, views = finisher.recipe, finisher.fitted.views
-    comparers = next(
-        fit.comparers for view, fit in views.items() if fit.comparers and not view.grouped
-    )
-    for (track, *_), comparer in zip(recipe.panels, comparers, strict=True):
-        if 0 < len(comparer.fits) * track.kind.events <= _MOST_CURVES:
-            for at, category in enumerate(track.kind.categories or [None]):
-                curves = thresholds.curves([fit.tallies[at] for fit in comparer.fits])
-                yield Thresholds(category, recipe.horizon(track), curves)
+    view, fit = next(one for one in views.items() if one[1].comparers and not one[0].grouped)
+    tests = sum(len(comparer.contests) for comparer in fit.comparers)
+    for at, ((track, *_), comparer) in enumerate(zip(recipe.panels, fit.comparers, strict=True)):
+        sums = finisher.unit_sums(view, at)
+        for category, one in zip(track.kind.categories or [None], comparer.contests, strict=False):
+            curves = one.curves(sums, recipe.options.level, tests)
+            yield Thresholds(category, recipe.horizon(track), curves)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brierly.evaluation.recipe import edges_of
+from brierly.kinds.base import Settings
 from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import Period, Reliability, Series
 from brierly.results.score import Group
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.calibration import bins
+from brierly.stats.calibration import bins, low_bins
 from brierly.stats.inference.estimate import tidy
 from brierly.stats.inference.rolling import Rolled, Windows
 from brierly.stats.inference.units import Units, UnitSums
@@ -147,11 +148,14 @@ class Scorer:
         rows = windows.rows.take(np.flatnonzero(np.arange(groups.length) >= groups.spread(first)))
         rows, filled = replace(rows, groups=Segments.of_sizes(sizes[sizes > 0])), sizes.nonzero()[0]
         units, unit = Units.of(rows)
+        may_split = self.options.bins == "auto" and source.kind.events == 1
+        settings = Settings(edges_of(self.options), low_bins=may_split)
         starts = list(map(self.calendar.text, windows.time[first[filled]].tolist()))
         for label, event in zip(
             source.categories or [None], replace(rows, unit=unit).made().events(), strict=True
         ):
-            binned = bins.BinSums.of(Tally.of(event), edges_of(self.options))
+            fine = bins.BinSums.of(Tally.of(event), settings.summed_edges)
+            binned, _ = low_bins.shown(fine, settings.edges, settings.low_bins)
             sums = {"bins": units.add_up(event, binned.influence(event))} if units.any else {}
             tables = bins.tables(binned, self.options.level, UnitSums(units, sums))
             for at, start, table in zip(filled.tolist(), starts, tables, strict=True):

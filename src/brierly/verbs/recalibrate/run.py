@@ -105,6 +105,8 @@ def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
         raise InputError(f"{' and '.join(chosen)} each say how to judge the correction. Give one.")
     if options.bin_means:
         raise options.refusal("bin_means", "recalibrate")
+    if options.act_at and not options.plan:
+        raise options.refusal("act_at", "recalibrate")
     if options.forecaster and not (options.id or options.cluster):
         raise InputError(
             "--forecaster needs --id here, so that the forecasts of one event stay on one side."

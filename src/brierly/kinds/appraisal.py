@@ -1,0 +1,59 @@
+"""What a validation adds to the scores: the smooth calibration curve, and decisions."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from brierly.kinds.base import Fields, Settings
+from brierly.stats import stretches
+from brierly.stats.calibration.bins import BinSums
+from brierly.stats.calibration.smooth import Smooth, Spline
+from brierly.stats.discrimination import decision_curve, decisions
+from brierly.stats.inference.units import Question, Units, UnitSums
+from brierly.stats.sample import Sample
+from brierly.stats.tallies.tally import Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Appraisal:
+    """Of each group of a tally. The `bins` are those between `Settings.summed_edges`."""
+
+    tally: Tally
+    bins: BinSums
+    units: Units
+    settings: Settings
+    spline: Spline | None
+
+    @classmethod
+    def of(cls, tally: Tally, made: Tally, bins: BinSums, units: Units, settings: Settings) -> "Appraisal":
+        """Calibration is that of the forecasts that were `made`, without any that stand in."""
+        is_wanted = settings.roc or settings.simulations
+        return cls(tally, bins, units, settings, Spline.of(made) if is_wanted else None)
+
+    def questions(self, sample: Sample) -> list[Question]:
+        asked: list[Question] = []
+        if act_at := self.settings.act_at:
+            asked.append(partial(decisions.influences, sample, np.array(act_at), self.units))
+        if self.settings.decision_curve and stretches.are_clustered(self.units):
+            asked.append(partial(decision_curve.influences, self.tally, sample))
+        return asked
+
+    def smooth_questions(self, sample: Sample) -> list[Question]:
+        if self.spline and stretches.are_clustered(self.units):
+            return [partial(self.spline.influences, sample)]
+        return []
+
+    def smooth(self, sums: UnitSums) -> list[Smooth | None]:
+        if self.spline is None:
+            return [None] * len(self.tally.segments)
+        return self.spline.records(self.settings.level, sums)
+
+    def fields(self, sums: UnitSums) -> Fields:
+        found: Fields = {}
+        tally, level, act_at = self.tally, self.settings.level, np.array(self.settings.act_at)
+        if len(act_at):
+            found["decisions"] = decisions.records(tally, self.bins, act_at, level, sums)
+        if self.settings.decision_curve:
+            found["decision_curve"], found["risks"] = decision_curve.records(tally, level, sums)
+        return found
