@@ -77,7 +77,7 @@ class Summary(_Summary):
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
@@ -123,7 +123,7 @@ class Summary(_Summary):
         baseline: str | float | Mapping[Any, Any] | None = None,
         lookback: str | timedelta | float | None = None,
         prior: float = 20,
-        bins: int | Iterable[float] | Literal["exact"] = 10,
+        bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
         act_at: float | Iterable[float] | None = None,
         halve: bool = False,
         level: float = 0.95,
@@ -178,7 +178,7 @@ def audit(
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
@@ -245,7 +245,7 @@ def audit(
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
@@ -321,7 +321,7 @@ def compare(
     crowd: Literal["mean", "median"] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
@@ -386,7 +386,7 @@ def compare(
         crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
@@ -474,7 +474,7 @@ def draft_plan(
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
@@ -551,7 +551,7 @@ def draft_plan(
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
@@ -622,7 +622,7 @@ def monitor(
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     halve: bool = False,
     level: float = 0.95,
     seed: int = 0,
@@ -686,7 +686,7 @@ def monitor(
         baseline: What skill is measured against: past (earlier outcomes in the group; the default), a number or a column.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         seed: The seed of all random draws. Default: 0.
@@ -891,7 +891,7 @@ def recalibrate(
     baseline: str | float | Mapping[Any, Any] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     halve: bool = False,
     level: float = 0.95,
     bootstrap: int = 0,
@@ -957,7 +957,7 @@ def recalibrate(
         baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
         bootstrap: Take intervals from this many resamples; 0 uses the closed form. Default: 0.
@@ -1035,7 +1035,7 @@ def score(
     crowd: Literal["mean", "median"] | None = None,
     lookback: str | timedelta | float | None = None,
     prior: float = 20,
-    bins: int | Iterable[float] | Literal["exact"] = 10,
+    bins: int | Iterable[float] | Literal["auto", "exact"] = 'auto',
     act_at: float | Iterable[float] | None = None,
     halve: bool = False,
     level: float = 0.95,
@@ -1101,7 +1101,7 @@ def score(
         crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
-        bins: A count, edges such as 0,0.1,0.5,1, or exact for one bin per probability. Default: 10.
+        bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
         act_at: A probability at or above which one acts: gives sensitivity, specificity, predictive values and net benefit.
         halve: Halve the Brier score of categories, to run from 0 to 1.
         level: The level of intervals and tests. Default: 0.95.
