@@ -87,7 +87,9 @@ def measured(design, runs, rng):
     for entry in entries_of(design, runs, rng):
         smooth, curve = entry.calibration.smooth, entry.decision_curve
         errors.append(smooth.ici - ici)
-        low, high = (np.interp(at, smooth.curve.prob, x) for x in (smooth.curve.low, smooth.curve.high))
+        low, high = (
+            np.interp(at, smooth.curve.prob, x) for x in (smooth.curve.low, smooth.curve.high)
+        )
         band.append((low <= risk) & (risk <= high))
         found = [getattr(entry.decisions[0], name) for name in MEASURES]
         point = curve.threshold.index(design.threshold)
@@ -110,7 +112,10 @@ def winners(runs, rng, noise, clusters=None):
         if clusters:
             table["cluster"] = np.arange(1000) % clusters
             shared = rng.normal(size=(3, clusters))[:, table["cluster"]]
-            draws, luck = (draws + shared[:2]) / np.sqrt(2), ndtr((ndtri(luck) + shared[2]) / np.sqrt(2))
+            draws, luck = (
+                (draws + shared[:2]) / np.sqrt(2),
+                ndtr((ndtri(luck) + shared[2]) / np.sqrt(2)),
+            )
         a, b = expit(x + np.array(noise)[:, None] * draws)
         options = {"prob": ["a", "b"], "simulations": 0, "cluster": "cluster" if clusters else None}
         result = brierly.compare(table | {"a": a, "b": b, "y": luck < expit(x)}, **options)
@@ -121,7 +126,9 @@ def winners(runs, rng, noise, clusters=None):
 def main():
     runs, rng = int(sys.argv[1]) if sys.argv[1:] else 1000, np.random.default_rng(0)
     print("'band' is the least coverage at five percentiles of the forecasts, from 5% to 95%.")
-    header = "censored    ICI    bias   error  ±0.01   band   sens   spec    PPV    NPV     NB  curve"
+    header = (
+        "censored    ICI    bias   error  ±0.01   band   sens   spec    PPV    NPV     NB  curve"
+    )
     print(f"{'':44}{header}")
     for one in DESIGNS:
         name = f"{one.truth}, n = {one.n}, {one.rows}{', rare' if one.centre < -3 else ''}"

@@ -31,6 +31,8 @@ TABLES = {
     "rolling": ["rolling", "alerts"],
     "correction": ["correction"],
     "reliability": ["bins", "curve", "band"],
+    "calibration": ["smooth_curve", "risks"],
+    "risks": ["risks"],
     "rank_histogram": ["rank_histogram"],
     "decomposition": ["scores"],
     "reliability_resolution": ["scores"],

@@ -46,7 +46,7 @@ def test_format_1_still_opens_and_equals_its_options():
 @pytest.mark.parametrize(
     ("direct", "flagged"),
     [
-        ({"bins": 5}, "--bins overrides the plan: 5 in place of 10."),
+        ({"bins": 5}, '--bins overrides the plan: 5 in place of "auto".'),
         ({"baseline": 0.3}, '--baseline overrides the plan: "0.3" in place of "sample".'),
         ({"by": "g"}, '--by overrides the plan: "g" in place of none.'),
         ({"seed": 0}, "--seed overrides the plan: 0 in place of 4."),
@@ -118,7 +118,7 @@ def test_any_text_survives_saving_and_stays_text(words, label):
 
 def test_a_draft_fixes_the_guesses_and_tells_nothing_of_the_outcomes():
     plan = draft_plan(ROWS)
-    fixed = {"prob": ("p",), "outcome": "y", "baseline": "sample", "bins": 10, "level": 0.95}
+    fixed = {"prob": ("p",), "outcome": "y", "baseline": "sample", "bins": "auto", "level": 0.95}
     assert plan.options == fixed | {"seed": 0}
     other = draft_plan(ROWS | {"y": [1, 1, 1, 0]})
     changed = set(plan.text.splitlines()) ^ set(other.text.splitlines())

@@ -31,14 +31,19 @@ _SOURCE_HELP = (
 class Output(OptionSet):
     json: bool = option(OUTPUT, "Print strict JSON.", default=False)
     table: str | None = option(OUTPUT, "Print this table as CSV, such as scores, bins or excluded.")
+    markdown: bool = option(
+        OUTPUT, "Print the main measures, or the --table, as Markdown.", default=False
+    )
+    charts: str | None = option(OUTPUT, "Also write each chart to this folder, as SVG.", takes.PATH)
     html: str | None = option(OUTPUT, "Also write a report to this file.", takes.PATH)
 
     def __post_init__(self) -> None:
-        if self.json and self.table:
+        if self.json and (self.table or self.markdown):
+            other = "table" if self.table else "markdown"
             raise InputError(
-                "--json and --table both print to standard output. Choose one.",
+                f"--json and --{other} both print to standard output. Choose one.",
                 code="option_clash",
-                option="table",
+                option=other,
             )
 
     def refuse_clash(self, flag: str, file: str | None) -> None:
@@ -145,11 +150,17 @@ def put_out(result: "Result", output: Output) -> int:
     try:
         if output.html:
             saving.save(result, Path(output.html), "html")
+        if output.charts:
+            saving.save_charts(result, Path(output.charts))
     except InputError as error:
         if (undrawn := error).code != "no_charts":
             raise
     if output.json:
         print(saving.json_of(result))
+    elif output.markdown:
+        from brierly.present.markdown import markdown_of
+
+        print(markdown_of(result, output.table), end="")
     elif table is not None:
         export.write_csv(table, sys.stdout.buffer)
     else:

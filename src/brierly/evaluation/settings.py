@@ -87,6 +87,8 @@ def _overrides(planned: OptionSet, direct: Mapping[str, Any]) -> Iterator[Findin
 
 def _meaning(keyword: str, value: Any) -> Any:
     """The same for two spellings of one choice."""
+    if keyword == "bins" and value == "auto":
+        value = 10  # Finer bins under 10% show more, and cannot flatter.
     if keyword == "bins" and isinstance(value, int):
         return [edge / value for edge in range(value + 1)]
     if isinstance(value, tuple):

@@ -26,7 +26,9 @@ class Appraisal:
     spline: Spline | None
 
     @classmethod
-    def of(cls, tally: Tally, made: Tally, bins: BinSums, units: Units, settings: Settings) -> "Appraisal":
+    def of(
+        cls, tally: Tally, made: Tally, bins: BinSums, units: Units, settings: Settings
+    ) -> "Appraisal":
         """Calibration is that of the forecasts that were `made`, without any that stand in."""
         is_wanted = settings.roc or settings.simulations
         return cls(tally, bins, units, settings, Spline.of(made) if is_wanted else None)

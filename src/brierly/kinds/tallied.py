@@ -50,7 +50,11 @@ class Events:
         if made is not None:
             made = np.tile(made, len(sample) // len(made))
             asked = [partial(_only_of, made, question) for question in asked]
-        return [partial(auc.influences, self.tally, sample), *asked, *self.appraisal.questions(sample)]
+        return [
+            partial(auc.influences, self.tally, sample),
+            *asked,
+            *self.appraisal.questions(sample),
+        ]
 
     def fields(self, sums: UnitSums) -> tuple[Fields, Floats]:
         """Those of one event, and the decompositions' terms, which add over categories."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from brierly.errors import quoted
-from brierly.present import compare_tables, entries, words
+from brierly.present import compare_tables, entries, validation, words
 from brierly.present import compare_verdicts as verdicts
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
 from brierly.present.words import number
 from brierly.results.compare import Candidate, CompareResult, Pair
 from brierly.stats.comparison.paired import Contrast
@@ -14,7 +14,7 @@ TABLES = compare_tables.TABLES
 _MOST_CURVES = 8
 
 
-def page(result: CompareResult, most: int) -> Iterator[Block]:
+def page(result: CompareResult, most: int) -> Iterator[Block | InReport]:
     overall = [pair for pair in result.pairs if not pair.group]
     horizons = list(dict.fromkeys(pair.horizon for pair in overall))
     fields = [
@@ -50,6 +50,7 @@ def page(result: CompareResult, most: int) -> Iterator[Block]:
     yield from _running(leading[0])
     yield from _forecasters(result, most)
     yield from _thresholds(result)
+    yield from validation.blocks(result, most)
     yield from _groups(result, most)
     yield from entries.leads(result, result.by_lead, most)
     method = leading[0].difference.method
@@ -156,8 +157,6 @@ def _thresholds(result: CompareResult) -> Iterator[Block]:
     if not result.thresholds:
         return
     yield Heading("By decision threshold")
-    if not any(map(verdicts.winner, result.pairs)):
-        yield Text("With no clear difference overall, these leads may well be chance.")
     several = len({one.horizon for one in result.thresholds}) > 1
     for one in result.thresholds[:_MOST_CURVES]:
         start = f"By {one.horizon:g}. " if several else ""

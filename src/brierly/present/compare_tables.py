@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from brierly.present import tables
+from brierly.present import tables, validation
 from brierly.present.tables import Line
 from brierly.results.compare import Candidate, CompareResult, Pair, Thresholds
 
@@ -66,8 +66,18 @@ def _murphy(result: CompareResult) -> pl.DataFrame:
 
 
 def _decision_curve(result: CompareResult) -> pl.DataFrame:
+    """Of all rows. The entries have the intervals, unless they are many or have categories."""
+    limits = {
+        (entry.forecaster, entry.horizon, at): {"low": low, "high": high}
+        for entry in result.overall
+        if (curve := entry.decision_curve)
+        for at, low, high in zip(curve.threshold, curve.low, curve.high, strict=True)
+    }
     return tables.of_lines(
-        keys | {"threshold": threshold, "net_benefit": benefit, "act_on_all": always}
+        keys
+        | {"threshold": threshold, "net_benefit": benefit}
+        | limits.get((keys["forecaster"], one.horizon, threshold), {})
+        | {"act_on_all": always}
         for keys, one, at in _curves(result)
         for threshold, benefit, always in zip(
             one.curves.threshold, one.curves.net_benefit[at], one.curves.act_on_all, strict=True
@@ -83,5 +93,6 @@ TABLES: dict[str, tables.Maker] = {
     "decision_curve": _decision_curve,
     "coverage": lambda result: tables.of_records(result.coverage),
     **tables.ENTRY_TABLES,
+    **validation.TABLES,
     "lead_time": lambda result: tables.of_records(result.by_lead),
 }

@@ -102,10 +102,10 @@ def on_running(pair: Pair, running: Running) -> str:
 
 
 def on_thresholds(one: Thresholds, names: Sequence[str]) -> str:
-    """The widest stretches, in order. They describe this sample and are not tested."""
+    """The widest stretches, in order."""
     wins = one.curves.wins
     if not wins:
-        return "No forecaster alone gave the best decisions at any threshold."
+        return "No forecaster gave clearly the best decisions at any threshold."
     widest = sorted(wins, key=lambda stretch: stretch.low - stretch.high)[:_MOST_STRETCHES]
     by_name: dict[str, list[str]] = {}
     for stretch in sorted(widest, key=lambda stretch: stretch.low):
@@ -113,4 +113,7 @@ def on_thresholds(one: Thresholds, names: Sequence[str]) -> str:
         by_name.setdefault(quoted(names[stretch.forecaster]), []).append(" to ".join(ends))
     said = "; ".join(f"{name} at {', '.join(spans)}" for name, spans in by_name.items())
     rest = " (the widest stretches)" * (len(wins) > len(widest))
-    return f"Best to act on in this sample, by the probability at which you act{rest}: {said}."
+    return (
+        f"Clearly best to act on, by the probability at which you act{rest}: {said}. "
+        "Elsewhere the gap may be noise."
+    )

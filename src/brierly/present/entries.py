@@ -76,7 +76,7 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     header.append(words.range_title(result))
     rows = [
         [
-            _bin_name(one) + "*" * one.thin,
+            bin_name(one) + "*" * one.thin,
             percent(one.mean_prob),
             words.count(one.n),
             *([words.count(one.events)] if counted else []),
@@ -95,7 +95,7 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     return Table(header + ["At risk"] * censored, rows, note, sketch=_sketch(shown))
 
 
-def _bin_name(one: Bin) -> str:
+def bin_name(one: Bin) -> str:
     low, high = (f"{100 * edge:.4g}" for edge in (one.low, one.high))
     return f"{low}%" if low == high else f"{low}-{high}%"
 

@@ -131,7 +131,9 @@ def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[Table]:
             for one in each.values()
             if (why := one.estimate.reason or _caveat(entry, one))
         )
-        note = " ".join([f"In brackets: {100 * result.made.level:g}% confidence intervals.", *notes])
+        note = " ".join(
+            [f"In brackets: {100 * result.made.level:g}% confidence intervals.", *notes]
+        )
         yield Table(["Measure", *(title for title, _ in some)], rows, note)
 
 

@@ -61,14 +61,24 @@ class Figure:
 Block = Text | Heading | Problem | Table | Figure
 
 
-def page_of(result: Result, most: int) -> list[Block]:
+@dataclass(frozen=True, slots=True)
+class InReport:
+    """Blocks that the terminal leaves out, to stay short."""
+
+    blocks: Sequence[Block]
+
+
+def page_of(result: Result, most: int, brief: bool = False) -> list[Block]:
     """The verb's page, with at most `most` lines in each list of groups or forecasters.
 
     Each verb has a module of its name here, with a `page` and its `TABLES`.
     """
     if result.parts:
         return list(_of_targets(result, most))
-    return list(import_module(f"brierly.present.{result.verb}").page(result, most))
+    found: list[Block] = []
+    for one in import_module(f"brierly.present.{result.verb}").page(result, most):
+        found += [one] if not isinstance(one, InReport) else [] if brief else one.blocks
+    return found
 
 
 def _of_targets(result: Result, most: int) -> Iterator[Block]:

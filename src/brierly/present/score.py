@@ -4,15 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from brierly.errors import quoted
-from brierly.present import calibration, entries, tables, verdicts, words
-from brierly.present.page import Block, Figure, Heading, Text
+from brierly.present import calibration, entries, tables, validation, verdicts, words
+from brierly.present.page import Block, Figure, Heading, InReport, Text
 from brierly.results.score import Entry, ScoreResult
 
-TABLES = {**tables.ENTRY_TABLES, "lead_time": lambda result: tables.of_records(result.by_lead)}
+TABLES = {
+    **tables.ENTRY_TABLES,
+    **validation.TABLES,
+    "decision_curve": validation.decision_curve_table,
+    "lead_time": lambda result: tables.of_records(result.by_lead),
+}
 _MOST_IN_DETAIL = 4
 
 
-def page(result: ScoreResult, most: int) -> Iterator[Block]:
+def page(result: ScoreResult, most: int) -> Iterator[Block | InReport]:
     overall = result.overall
     if len(overall) == 1:
         yield Text(words.at_horizon(verdicts.on_skill(overall[0]), result), "verdict")
@@ -32,6 +37,7 @@ def page(result: ScoreResult, most: int) -> Iterator[Block]:
         yield Figure("decomposition")
     if any(entry.roc for entry in overall):
         yield Figure("roc")
+    yield from validation.blocks(result, most)
     yield from entries.groups(result, result.results, most)
     yield from entries.leads(result, result.by_lead, most)
     method = overall[0].score.method

@@ -99,7 +99,7 @@ class GroupColumns:
         return {name: group[key] or EMPTY for key, name in self.names.items()}
 
 
-def _entries(result: Any, own: Collection[str] = ()) -> Iterator[tuple[Line, Entry]]:
+def keyed(result: Any, own: Collection[str] = ()) -> Iterator[tuple[Line, Entry]]:
     """Each entry with the columns that tell it apart, in a table that has these of its `own`."""
     by = GroupColumns.of(result.results, {*_TAKEN, *own})
     for entry in result.results:
@@ -109,14 +109,14 @@ def _entries(result: Any, own: Collection[str] = ()) -> Iterator[tuple[Line, Ent
 
 
 def _scores(result: Any) -> pl.DataFrame:
-    return of_lines(keys | flat(entry) for keys, entry in _entries(result))
+    return of_lines(keys | flat(entry) for keys, entry in keyed(result))
 
 
-def _per_event(record: Any, lines: Callable[[Any], Iterable[Line]]) -> Maker:
+def per_event(record: Any, lines: Callable[[Any], Iterable[Line]]) -> Maker:
     """A table with the fields of `record`, for each entry's event or each of its categories."""
 
     def events(result: Any) -> Iterator[tuple[Line, Any]]:
-        for keys, entry in _entries(result, record.__slots__):
+        for keys, entry in keyed(result, record.__slots__):
             if entry.categories is None:
                 yield keys, entry
             for one in entry.categories or ():
@@ -127,7 +127,7 @@ def _per_event(record: Any, lines: Callable[[Any], Iterable[Line]]) -> Maker:
     )
 
 
-def _points(record: Any) -> list[Line]:
+def points(record: Any) -> list[Line]:
     """A record of parallel tuples, one line a point."""
     if record is None:
         return []
@@ -139,7 +139,7 @@ def _points(record: Any) -> list[Line]:
 def _profile(name: str, result: Any) -> pl.DataFrame:
     return of_lines(
         keys | {own.columns[0]: x} | _cells(own.columns[1], y)
-        for keys, entry in _entries(result, ("nominal",))
+        for keys, entry in keyed(result, ("nominal",))
         for own in entry.profiles
         if own.name == name
         for x, y in zip(own.x, own.y, strict=True)
@@ -148,12 +148,12 @@ def _profile(name: str, result: Any) -> pl.DataFrame:
 
 ENTRY_TABLES: dict[str, Maker] = {
     "scores": _scores,
-    "bins": _per_event(Bin, lambda event: map(flat, event.bins or ())),
-    "calibration": _per_event(
+    "bins": per_event(Bin, lambda event: map(flat, event.bins or ())),
+    "calibration": per_event(
         Calibration, lambda event: [flat(event.calibration)] if event.calibration else []
     ),
-    "curve": _per_event(Curve, lambda event: _points(event.curve)),
-    "band": _per_event(Band, lambda event: _points(event.calibration and event.calibration.band)),
-    "roc": _per_event(Roc, lambda event: _points(event.roc)),
+    "curve": per_event(Curve, lambda event: points(event.curve)),
+    "band": per_event(Band, lambda event: points(event.calibration and event.calibration.band)),
+    "roc": per_event(Roc, lambda event: points(event.roc)),
     **{name: partial(_profile, name) for name in PROFILES},
 }

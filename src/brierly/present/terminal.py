@@ -24,7 +24,7 @@ def text_of(result: Result) -> str:
 
 def show(result: Result, console: Console) -> None:
     previous: Block | None = None
-    for block in page_of(result, _MOST_LINES):
+    for block in page_of(result, _MOST_LINES, brief=True):
         if isinstance(block, Figure):
             continue
         apart = isinstance(block, Heading | Table) or isinstance(previous, Table)

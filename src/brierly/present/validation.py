@@ -8,7 +8,7 @@ import polars as pl
 from brierly.present import entries, measures, tables, words
 from brierly.present.measures import fine_percent
 from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
-from brierly.present.words import number, precise_percent, rough
+from brierly.present.words import precise_percent
 from brierly.results.score import Entry
 from brierly.stats.calibration.smooth import SmoothCurve
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
@@ -19,16 +19,19 @@ _MOST_IN_DETAIL = 8
 _LOW = 0.1
 
 
-def blocks(result: Any, most: int) -> Iterator[Block]:
+def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
     """The terminal shows only what the options or the data call for."""
     overall: Sequence[Entry] = result.overall
     yield from _backtest(result, most)
     yield from _decisions(result, most)
     if overall[0].calibration is None or len(overall) > _MOST_IN_DETAIL:
         return
-    tabled = [Heading("Main measures"), *measures.side_by_side(result, overall)]
+    tabled: list[Block] = [Heading("Main measures"), *measures.side_by_side(result, overall)]
     # compare has a section of its own for the decision curve.
-    figures = [Figure("calibration"), *([Figure("decision_curve")] if result.verb == "score" else [])]
+    figures = [
+        Figure("calibration"),
+        *([Figure("decision_curve")] if result.verb == "score" else []),
+    ]
     if overall[0].decisions and result.verb == "score":
         yield from [*tabled, *figures]
     else:
@@ -79,7 +82,10 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
     if has_low_bins and not (grouped and len(grouped[0].group) == 1):
         rows = [
             [entries.bin_name(one), words.count(one.n), words.count(one.events)]
-            + [*map(fine_percent, (one.mean_prob, one.observed.value)), words.p_value(one.jeffreys_p)]
+            + [
+                *map(fine_percent, (one.mean_prob, one.observed.value)),
+                words.p_value(one.jeffreys_p),
+            ]
             for one in bins[:most]
         ]
         more = words.more(len(rows), len(bins), "bins")
@@ -92,7 +98,10 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
         titles = [title for title, _ in entries.titled(grouped, len(grouped))]
         rows = [
             [titles[at], *map(words.count, (line["n"], line["events"]))]
-            + [*map(fine_percent, (line["mean_prob"], line["rate"])), words.p_value(line["jeffreys_p"])]
+            + [
+                *map(fine_percent, (line["mean_prob"], line["rate"])),
+                words.p_value(line["jeffreys_p"]),
+            ]
             for at in order
             for line in [lines[at]]
         ]
@@ -124,7 +133,9 @@ def _by_threshold(result: Any, record: Any) -> Iterator[tuple[tables.Line, Entry
 
 def _decisions_table(result: Any) -> pl.DataFrame:
     def line(one: Decision) -> tables.Line:
-        named = ((name, getattr(one, name)) for name in ("sensitivity", "specificity", "ppv", "npv"))
+        named = (
+            (name, getattr(one, name)) for name in ("sensitivity", "specificity", "ppv", "npv")
+        )
         notes = [f"{name} {found.reason}" for name, found in named if found.value is None]
         return tables.flat(one) | {"note": "; ".join(notes) or None}
 

@@ -194,7 +194,8 @@ class Result:
         """Write the result to a file.
 
         Parameters:
-            path: Its ending chooses a report (.html), the JSON (.json) or the main table (.csv).
+            path: Its ending chooses a report (.html), the JSON (.json), the main table (.csv) or
+                the main measures in Markdown (.md).
 
         References:
             docs/reports.md

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from brierly.errors import InputError, quoted
 from brierly.kinds import PROFILES
 from brierly.present.charts import (
+    calibration,
     correction,
     decisions,
     decomposition,
@@ -33,6 +34,8 @@ _CHARTS: dict[str, Callable[..., Drawing | None]] = {
     "correction": correction.correction,
     "reliability": reliability.reliability,
     **{name: partial(profiles.profile, name) for name in PROFILES},
+    "calibration": calibration.calibration,
+    "risks": calibration.risks,
     "decomposition": decomposition.decomposition,
     "reliability_resolution": decomposition.reliability_resolution,
     "roc": sorting.roc,
@@ -76,7 +79,8 @@ def chart(result: Result, name: str | None = None, **choices: Any) -> "altair.To
     """A chart with its title, caption and key, which stands alone."""
     # Reports do without Altair's import, which takes half a second.
     from brierly.present.charts.standalone import standalone
+    from brierly.present.subject import subject_of
 
     if result.parts:
         raise InputError("A chart is of one target. Choose it with --where.", option="where")
-    return standalone(draw(result, name, **choices))
+    return standalone(draw(result, name, **choices), subject_of(result, **choices))

@@ -111,7 +111,11 @@ def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
     x = scale.axis(None, size, labels=False) if spread else scale.axis("Predicted risk", size)
     y = scale.axis("Observed risk", size, minExtent=40)
     plot = panel(scale.within(layers), x, y, size, size, name)
-    return {"vconcat": [plot, _spread(spread, scale, size, size // 5)], "spacing": 8} if spread else plot
+    return (
+        {"vconcat": [plot, _spread(spread, scale, size, size // 5)], "spacing": 8}
+        if spread
+        else plot
+    )
 
 
 def _bars(spread: Risks) -> Sequence[tuple[float, float, float, float]]:

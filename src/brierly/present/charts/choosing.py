@@ -11,10 +11,10 @@ from brierly.results.score import Entry
 Record = TypeVar("Record")
 
 
-def _name(value: Any) -> str:
+def name_of(value: Any) -> str:
     if isinstance(value, Mapping):
         return words.group_name(
-            {key: None if one is None else _name(one) for key, one in value.items()}
+            {key: None if one is None else name_of(one) for key, one in value.items()}
         )
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
@@ -26,14 +26,16 @@ def matching(records: Iterable[Record], **choices: Any) -> list[Record]:
         if wanted is not None and kept:
             values = [getattr(record, choice) for record in kept]
             chosen = among(choice, wanted, values)
-            kept = [one for one, value in zip(kept, values, strict=True) if _name(value) in chosen]
+            kept = [
+                one for one, value in zip(kept, values, strict=True) if name_of(value) in chosen
+            ]
     return kept
 
 
 def among(choice: str, wanted: Any, values: Iterable[Any]) -> list[str]:
     """The names of what is wanted, each of which must be among the values."""
-    known = dict.fromkeys(_name(value) for value in values if value is not None)
-    names = [_name(one) for one in (wanted if isinstance(wanted, list | tuple) else [wanted])]
+    known = dict.fromkeys(name_of(value) for value in values if value is not None)
+    names = [name_of(one) for one in (wanted if isinstance(wanted, list | tuple) else [wanted])]
     for name in names or [""]:
         if not names or name not in known:
             remedy = f"Choose from: {listed(map(quoted, known), 20)}" if known else "Leave it out"
@@ -56,12 +58,12 @@ def entries(result: Result, group: Any = None, **choices: Any) -> list[Entry]:
     return matching(in_group(getattr(result, "results", ()), group), **choices)
 
 
-def names(chosen: Sequence[Entry]) -> list[str]:
+def names(chosen: Sequence[Entry], by_forecaster: bool = True) -> list[str]:
     """Only what differs among the entries; a lone entry's name is empty."""
     parts = [
         (
             words.group_name(entry.group),
-            entry.forecaster,
+            entry.forecaster if by_forecaster else "",
             "" if entry.horizon is None else f"by {entry.horizon:g}",
             "" if entry.threshold is None else f"over {entry.threshold:g}",
         )

@@ -57,9 +57,13 @@ def murphy(
     keys, more = _keys(result.overall, forecaster)
     size, panels = SQUARE if len(found) == 1 else SMALL, []
     for one in found[:_MOST_PANELS]:
-        at, costs = one.curves.threshold, dict(zip(result.forecasters, one.curves.murphy, strict=True))
+        at, costs = (
+            one.curves.threshold,
+            dict(zip(result.forecasters, one.curves.murphy, strict=True)),
+        )
         layers = [
-            line(zip(at, costs[name], strict=True), key.colour, key.dash) for name, key in keys.items()
+            line(zip(at, costs[name], strict=True), key.colour, key.dash)
+            for name, key in keys.items()
         ]
         top = extent([0, *(max(costs[name]) for name in keys)])[1]
         y = axis("Cost (lower is better)", 0, top, minExtent=40)
@@ -103,8 +107,14 @@ def decision_curve(
     )
     caption += " Upright lines mark where you act." if marked else ""
     caption += _STRETCHED if any(_is_rare(one.threshold) for one in curves) else ""
-    legend = [*keys.values(), Key("Always act", "line", GREY), Key("Never act", "line", MUTED, DASHED)]
-    legend += [Key(f"{words.range_title(result)}, point by point", "area", TINT)] if has_bands else []
+    legend = [
+        *keys.values(),
+        Key("Always act", "line", GREY),
+        Key("Never act", "line", MUTED, DASHED),
+    ]
+    legend += (
+        [Key(f"{words.range_title(result)}, point by point", "area", TINT)] if has_bands else []
+    )
     return Drawing(
         "Benefit at each threshold (decision curve)",
         caption + more,
@@ -122,7 +132,10 @@ def _of_entries(chosen: Sequence[Entry]) -> list[Benefits]:
         if one.decision_curve:
             cases = words.group_name(one.group), one.horizon, one.threshold, one.n
             panels.setdefault((*cases, round(one.base_rate or 0, 12)), []).append(one)
-    firsts, is_alone = [own[0] for own in panels.values()], all(len(x) == 1 for x in panels.values())
+    firsts, is_alone = (
+        [own[0] for own in panels.values()],
+        all(len(x) == 1 for x in panels.values()),
+    )
     return [
         Benefits(title, {one.forecaster: one.decision_curve for one in own if one.decision_curve})
         for title, own in zip(choosing.names(firsts, is_alone), panels.values(), strict=True)

@@ -13,7 +13,6 @@ from brierly.present.charts.drawing import (
     INK,
     MUTED,
     PALE,
-    RARE,
     SMALL,
     SQUARE,
     TINT,
@@ -26,16 +25,14 @@ from brierly.present.charts.drawing import (
     line,
     marks,
     panel,
-    percent_axis,
-    stretched,
 )
+from brierly.present.charts.scales import Scale
 from brierly.results.base import Result
 from brierly.stats.calibration.bins import THIN, Bin
 from brierly.stats.calibration.isotonic import Curve
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60
-_TOPS = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
 
 
 def reliability(
@@ -55,19 +52,17 @@ def reliability(
         return None
     shown = found[:_MOST_PANELS]
     events = [event for _, event in shown]
-    reach = max(map(_reach, events))
-    # A forecast on a bin's edge belongs to the bin above, whose bar needs room.
-    top = next((end for end in _TOPS if reach < end), 1)
-    rare = all((event.base_rate or 0) < min(RARE, top / 8) for event in events)
+    means = [one.mean_prob or 0 for event in events for one in _filled(event)]
+    scale = Scale.of(max(map(_reach, events)), (one.base_rate or 0 for one in events), means)
     size = SQUARE if len(found) == 1 else SMALL
     caption = "Calibrated forecasts follow the diagonal. Above it, things happened more often than "
     caption += "was said; below it, less often. The bars count the forecasts."
-    caption += " Both axes are stretched near zero (square root)." * rare
+    caption += scale.caption
     return Drawing(
         "Reliability: what was said, and what happened",
         caption,
         " ".join(_summary(name, event) for name, event in shown[:3]),
-        [_panel(name, event, top, rare, size) for name, event in shown],
+        [_panel(name, event, scale, size) for name, event in shown],
         _keys(result, events),
         len(found),
     )
@@ -94,12 +89,8 @@ def _reach(event: Any) -> float:
     return min(max(ends + list(event.curve.high if event.curve else ())), 1)
 
 
-def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
-    def scale(title: str | None, **look: Any) -> Spec:
-        plain = percent_axis(title, 0, top, tickCount=5 if size == SQUARE else 2, **look)
-        return stretched(plain) if rare else plain
-
-    layers, horizon = [], getattr(event, "horizon", None)
+def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
+    layers, top = [], scale.top
     if band := _band(event):
         limits = zip(band.prob, band.low, band.high, strict=True)
         layers.append(marks("area", ({"x": p, "y": a, "y2": b} for p, a, b in limits), color=TINT))
@@ -113,9 +104,10 @@ def _panel(name: str, event: Any, top: float, rare: bool, size: int) -> Spec:
     layers.append(marks("rule", ranges, strokeWidth=1.3))
     layers.append(dots((at | {"y": seen.value} for at, seen in bins), size / 6 + 15))
     by = "" if horizon is None else f" by {horizon:g}"
-    upright = scale(f"How often it happened{by}", minExtent=40)
-    diagram = panel(layers, scale(None, labels=False), upright, size, size, name)
-    spread = _spread(_filled(event), scale("Forecast probability", grid=False), size)
+    upright = scale.axis("How often it happened", size, minExtent=40)
+    across = scale.axis(None, size, labels=False)
+    diagram = panel(scale.within(layers), across, upright, size, size, name)
+    spread = _spread(_filled(event), scale, size)
     return {"vconcat": [diagram, spread], "spacing": 8}
 
 
@@ -128,9 +120,9 @@ def _corners(curve: Curve, top: float) -> Iterator[tuple[float, float]]:
         yield high, observed
 
 
-def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
+def _spread(bins: Sequence[Bin], scale: Scale, size: int) -> Spec:
     """A bar a bin, or a spike where a bin is one probability."""
-    top, power = x["scale"]["domain"][1], 0.5 if x["scale"].get("type") == "sqrt" else 1
+    top = scale.top
     bars = [(one.low, min(one.high, top), one.n) for one in bins]
     if len(bins) > _MOST_DOTS:
         pooled: dict[int, float] = defaultdict(float)
@@ -139,9 +131,9 @@ def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
         bars = [(top * at / 20, top * (at + 1) / 20, n) for at, n in pooled.items()]
     counts, free_from = [], -size
     for low, high, n in bars:
-        middle, text = ((low / top) ** power + (high / top) ** power) / 2, _short(n)
+        (prob, middle), text = scale.middle(low, high), _short(n)
         if middle * size - 3 * len(text) >= free_from and size == SQUARE and len(bars) < 16:
-            counts.append({"x": top * middle ** (1 / power), "y": n, "text": text})
+            counts.append({"x": prob, "y": n, "text": text})
             free_from = round(middle * size + 3 * len(text) + 2)
     boxes = ({"x": a, "x2": b, "y": 0, "y2": n} for a, b, n in bars if a < b)
     spikes = ({"x": a, "y": 0, "y2": n} for a, b, n in bars if a >= b)
@@ -153,7 +145,8 @@ def _spread(bins: Sequence[Bin], x: Spec, size: int) -> Spec:
     ]
     tallest = max(n for *_, n in bars) * (1.4 if counts else 1)
     y = axis("Cases", 0, tallest, labels=False, grid=False, minExtent=40)
-    return panel(layers, x, y, size, size // 7)
+    x = scale.axis("Forecast probability", size, grid=False)
+    return panel(scale.within(layers, "x"), x, y, size, size // 7)
 
 
 def _short(n: float) -> str:

@@ -58,7 +58,9 @@ class Scale:
             own = (key for key in row if key.removesuffix("2") in axes and row[key] is not None)
             return row | {key: max(row[key], self.floor) for key in own}
 
-        return [one | {"data": {"values": list(map(raised, one["data"]["values"]))}} for one in layers]
+        return [
+            one | {"data": {"values": list(map(raised, one["data"]["values"]))}} for one in layers
+        ]
 
     def middle(self, low: float, high: float) -> tuple[float, float]:
         """The probability that is drawn halfway between two, and its share of the axis."""

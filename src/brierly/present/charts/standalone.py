@@ -57,13 +57,14 @@ class Chart(altair.VConcatChart):
             file.write(content.encode() if isinstance(content, str) else content)
 
 
-def standalone(drawing: Drawing) -> Chart:
+def standalone(drawing: Drawing, subject: str) -> Chart:
     count = len(drawing.panels)
     columns = min(count, 3 if count in (5, 6, 9) else 4) if drawing.width == SMALL else 1
     parts = [{"concat": list(drawing.panels), "columns": columns, "spacing": 24}]
     parts += [_legend(drawing.keys)] if drawing.keys else []
     caption = drawing.caption + words.more(count, drawing.of, "panels")
-    lines = textwrap.wrap(caption, (drawing.width + 90) * columns // 6)
+    width = (drawing.width + 90) * columns // 6
+    lines = [*textwrap.wrap(subject, width), *textwrap.wrap(caption, width)]
     title = {"text": drawing.title, "subtitle": lines, "subtitleColor": MUTED, "fontSize": 16}
     unset = {"data": altair.Undefined, "params": altair.Undefined}
     return Chart(
