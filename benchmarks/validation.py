@@ -97,7 +97,8 @@ def measured(design, runs, rng):
         held.append([a <= x <= b for (a, b), x in zip(ends, [*values, values[-1]], strict=True)])
         censored.append(entry.censoring.censored / entry.n if entry.censoring else 0)
     return (
-        f"{np.mean(censored):8.0%} {ici:6.3f} {np.mean(errors):+7.4f} {np.mean(np.abs(errors)):7.4f}"
+        f"{np.mean(censored):8.0%} {ici:6.3f} {np.mean(errors):+7.4f}"
+        f" {np.mean(np.abs(errors)):7.4f}"
         f" {np.mean(np.abs(errors) <= 0.01):6.0%} {np.mean(band, axis=0).min():6.1%} "
         + " ".join(f"{share:6.1%}" for share in np.mean(held, axis=0))
     )

@@ -8,7 +8,6 @@ import polars as pl
 from brierly.present import entries, measures, tables, words
 from brierly.present.measures import fine_percent
 from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
-from brierly.present.words import precise_percent
 from brierly.results.score import Entry
 from brierly.stats.calibration.smooth import SmoothCurve
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
@@ -17,6 +16,14 @@ from brierly.stats.discrimination.decisions import Decision
 _MOST_IN_DETAIL = 8
 # A backtest is for probabilities that are this low on average, as those of default are.
 _LOW = 0.1
+_SHARES = ("sensitivity", "specificity", "ppv", "npv")
+_BACKTEST = {
+    "Cases": words.count,
+    "Events": words.count,
+    "Mean said": fine_percent,
+    "Rate": fine_percent,
+    "Jeffreys' p": words.p_value,
+}
 
 
 def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
@@ -41,26 +48,24 @@ def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
 def _decisions(result: Any, most: int) -> Iterator[Block]:
     """The main measures of `score` hold these lines for a few entries."""
     every: Sequence[Entry] = result.results
-    if not every[0].decisions:
-        return
     if result.verb == "score" and len(result.overall) <= _MOST_IN_DETAIL:
         every = [one for one in every if one.group]
-    for at, first in enumerate(every[0].decisions or () if every else ()):
-        rows = [
-            [title, *(words.value(share, precise_percent) for share in shares)]
-            + [words.value(one.net_benefit), words.span(one.net_benefit)]
-            for title, entry in entries.titled(every, most)
-            for one in (entry.decisions or ())[at : at + 1]
-            for shares in [(one.sensitivity, one.specificity, one.ppv, one.npv)]
-        ]
-        header = ["Sens.", "Spec.", "PPV", "NPV", "Net benefit", words.range_title(result)]
-        note = "The table of decisions has every interval, and why any value is undefined."
-        note += words.more(len(rows), len(every), "results")
-        yield Table([f"Acting at {measures.threshold_name(first.threshold)}", *header], rows, note)
+    titles = [title for title, _ in entries.titled(every, most)]
+    header = ["Sens.", "Spec.", "PPV", "NPV", "Net benefit", words.range_title(result)]
+    note = "The table of decisions has every interval, and why any value is undefined."
+    note += words.more(len(titles), len(every), "results")
+    for found in zip(*(entry.decisions or () for entry in every[:most]), strict=True):
+        rows = list(map(_decision_row, titles, found))
+        yield Table([f"At {measures.threshold_name(found[0].threshold)}", *header], rows, note)
+
+
+def _decision_row(title: str, one: Decision) -> list[str]:
+    shares = (words.value(getattr(one, name), words.percent) for name in _SHARES)
+    return [title, *shares, words.value(one.net_benefit), words.span(one.net_benefit)]
 
 
 def _backtest(result: Any, most: int) -> Iterator[Block]:
-    """By group or else by bin, for low probabilities that come in groups or in finer bins."""
+    """For low probabilities that come in groups, or in finer bins."""
     overall: Sequence[Entry] = result.overall
     first, grouped = overall[0], [one for one in result.results if one.group]
     if not first.calibration or first.censoring or first.calibration.mean_prob >= _LOW:
@@ -75,38 +80,35 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
             start = f"{title}: " if len(overall) > 1 else ""
             gini, area = (measures.Measure("", found).text for found in (one.gini, one.auc))
             yield Text(f"{start}Gini {gini}; AUC {area}.")
-    note = "A small Jeffreys' p means that the probabilities were too low"
     caveat = next(filter(None, map(measures.jeffreys_caveat, result.results)), None)
+    note = "A small Jeffreys' p means that the probabilities were too low"
     note += f"; {caveat}." if caveat else "."
-    header = ["Cases", "Events", "Said", "Rate", "Jeffreys' p"]
+    # With one column of groups, they are the grades.
     if has_low_bins and not (grouped and len(grouped[0].group) == 1):
         rows = [
-            [entries.bin_name(one), words.count(one.n), words.count(one.events)]
-            + [
-                *map(fine_percent, (one.mean_prob, one.observed.value)),
-                words.p_value(one.jeffreys_p),
-            ]
-            for one in bins[:most]
+            _backtest_row(
+                entries.bin_name(x), x.n, x.events, x.mean_prob, x.observed.value, x.jeffreys_p
+            )
+            for x in bins[:most]
         ]
-        more = words.more(len(rows), len(bins), "bins")
-        yield Table(["You said", *header], rows, (more.strip() or None) if grouped else note + more)
+        yield Table(["You said", *_BACKTEST], rows, note + words.more(len(rows), len(bins), "bins"))
     if grouped:
-        lines = list(map(_backtest_line, grouped))
-        # Grades are read from the safest to the riskiest, whatever their names.
-        column = "jeffreys_p" if len(lines) > most else "mean_prob"
-        order = sorted(range(len(lines)), key=lambda at: float(f"{lines[at][column]:.9g}"))[:most]
-        titles = [title for title, _ in entries.titled(grouped, len(grouped))]
-        rows = [
-            [titles[at], *map(words.count, (line["n"], line["events"]))]
-            + [
-                *map(fine_percent, (line["mean_prob"], line["rate"])),
-                words.p_value(line["jeffreys_p"]),
-            ]
-            for at in order
-            for line in [lines[at]]
-        ]
-        note += words.more(len(rows), len(lines), "groups, those with the smallest p")
-        yield Table([" / ".join(grouped[0].group), *header], rows, note)
+        yield _backtest_by_group(grouped, most, note)
+
+
+def _backtest_by_group(grouped: Sequence[Entry], most: int, note: str) -> Table:
+    """Grades go from the safest to the riskiest, whatever their names, if all can be shown."""
+    lines = [(title, _backtest_line(one)) for title, one in entries.titled(grouped, len(grouped))]
+    column = "jeffreys_p" if len(lines) > most else "mean_prob"
+    shown = sorted(lines, key=lambda one: float(f"{one[1][column]:.9g}"))[:most]
+    rows = [_backtest_row(title, *line.values()) for title, line in shown]
+    note += words.more(len(rows), len(lines), "groups, those with the smallest p")
+    return Table([" / ".join(grouped[0].group), *_BACKTEST], rows, note)
+
+
+def _backtest_row(title: str, *values: Any) -> list[str]:
+    writers = _BACKTEST.values()
+    return [title, *(write(value) for write, value in zip(writers, values, strict=True))]
 
 
 def _backtest_line(entry: Entry) -> tables.Line:
@@ -133,9 +135,7 @@ def _by_threshold(result: Any, record: Any) -> Iterator[tuple[tables.Line, Entry
 
 def _decisions_table(result: Any) -> pl.DataFrame:
     def line(one: Decision) -> tables.Line:
-        named = (
-            (name, getattr(one, name)) for name in ("sensitivity", "specificity", "ppv", "npv")
-        )
+        named = ((name, getattr(one, name)) for name in _SHARES)
         notes = [f"{name} {found.reason}" for name, found in named if found.value is None]
         return tables.flat(one) | {"note": "; ".join(notes) or None}
 

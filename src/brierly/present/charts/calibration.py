@@ -109,7 +109,7 @@ def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
         line(zip(curve.prob, curve.observed, strict=True), BLUE),
     ]
     x = scale.axis(None, size, labels=False) if spread else scale.axis("Predicted risk", size)
-    y = scale.axis("Observed risk", size, minExtent=40)
+    y = scale.axis(f"Observed risk{choosing.by_horizon(event)}", size, minExtent=40)
     plot = panel(scale.within(layers), x, y, size, size, name)
     return (
         {"vconcat": [plot, _spread(spread, scale, size, size // 5)], "spacing": 8}

@@ -91,3 +91,9 @@ def events(chosen: Sequence[Entry], category: Any) -> list[tuple[str, Any]]:
             if one.label in wanted
         ]
     return found
+
+
+def by_horizon(event: Any) -> str:
+    """The end of an axis' title. A category has no horizon."""
+    horizon = getattr(event, "horizon", None)
+    return "" if horizon is None else f" by {horizon:g}"

@@ -103,8 +103,7 @@ def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
     ranges = (at | {"y": seen.low, "y2": seen.high} for at, seen in bins if seen.low is not None)
     layers.append(marks("rule", ranges, strokeWidth=1.3))
     layers.append(dots((at | {"y": seen.value} for at, seen in bins), size / 6 + 15))
-    by = "" if horizon is None else f" by {horizon:g}"
-    upright = scale.axis("How often it happened", size, minExtent=40)
+    upright = scale.axis(f"How often it happened{choosing.by_horizon(event)}", size, minExtent=40)
     across = scale.axis(None, size, labels=False)
     diagram = panel(scale.within(layers), across, upright, size, size, name)
     spread = _spread(_filled(event), scale, size)
