@@ -62,7 +62,7 @@ def _with_bounds(entry: Entry, score: bounds.Bounds) -> Entry:
     rival = entry.baseline.brier
     return replace(
         entry,
-        **dict.fromkeys(("brier", "log_loss", "auc", "skill"), _BIN_MEANS),  # type: ignore[arg-type]
+        **dict.fromkeys(("brier", "log_loss", "auc", "gini", "skill"), _BIN_MEANS),  # type: ignore[arg-type]
         brier_bounds=score,
         skill_bounds=bounds.Bounds(1 - score.high / rival, 1 - score.low / rival)
         if rival

@@ -186,6 +186,8 @@ class Finisher:
         for at in range(len(rows.segments)):
             own, tally = rows.group(at), tallies[0].group(at) if len(tallies) == 1 else None
             resampler = Resampler(own, units.group(at), options.bootstrap, options.seed)
-            for name, drawn in resampler.scores(own, tally).items():
+            draws = resampler.scores(own, tally)
+            draws |= {"gini": 2 * draws["auc"] - 1} if "auc" in draws else {}
+            for name, drawn in draws.items():
                 if name in found:
                     found[name][at] = resampler.percentile(found[name][at], drawn, options.level)

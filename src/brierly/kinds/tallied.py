@@ -62,8 +62,10 @@ class Events:
 
         def of_runs() -> tuple[Fields, Floats]:
             fit, made = isotonic.steps(tally), self.calibration.tally
+            area = auc.estimates(tally, level, sums)
             found: Fields = {
-                "auc": auc.estimates(tally, level, sums).records(),
+                "auc": area.records(),
+                "gini": auc.gini(area).records(),
                 "curve": isotonic.curves(made, fit if made is tally else isotonic.steps(made)),
                 "roc": [auc.roc(tally.group(at)) if self.settings.roc else None for at in groups],
                 "bins": bins.tables(self.calibration.bins, level, sums, self.subjects),

@@ -1,14 +1,14 @@
 """The result of `score`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
 from brierly.stats.calibration.isotonic import Curve, Decomposition
-from brierly.stats.discrimination.auc import Roc, gini
+from brierly.stats.discrimination.auc import Roc
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
 from brierly.stats.discrimination.decisions import Decision
 from brierly.stats.inference.estimate import Estimate
@@ -139,7 +139,7 @@ class Entry:
     log_loss: Estimate | None = None
     rps: Estimate | None = None
     auc: Estimate | None = None
-    gini: Estimate | None = field(default=None, init=False)
+    gini: Estimate | None = None
     skill: Estimate
     baseline: Baseline
     skill_within_groups: Estimate | None = None
@@ -171,9 +171,6 @@ class Entry:
     fair_brier: Estimate | None = None
     approximation: Approximation | None = None
     kinds: tuple[Wording, ...] = unlisted()
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "gini", self.auc and gini(self.auc))
 
     @property
     def score(self) -> Estimate:

@@ -7,7 +7,7 @@ import numpy as np
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.calibration.bins import bin_of
-from brierly.stats.inference.estimate import Estimate, Estimates
+from brierly.stats.inference.estimate import Estimates
 from brierly.stats.inference.intervals import ONE_UNIT, critical_value, wilson
 from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
@@ -94,12 +94,10 @@ def estimates(tally: Tally, level: float, sums: UnitSums) -> Estimates:
     return found.without_interval(units.are_one, ONE_UNIT).undefined(np.isnan(value), ONE_CLASS)
 
 
-def gini(area: Estimate) -> Estimate:
+def gini(area: Estimates) -> Estimates:
     """The accuracy ratio of credit scoring: twice the area, less 1."""
-    if area.value is None or area.low is None or area.high is None or area.se is None:
-        return area if area.value is None else Estimate(2 * area.value - 1, reason=area.reason)
-    numbers = 2 * area.value - 1, 2 * area.low - 1, 2 * area.high - 1, 2 * area.se
-    return Estimate(*numbers, area.method, area.reason)
+    value, low, high = (2 * one - 1 for one in (area.value, area.low, area.high))
+    return Estimates(value, low, high, 2 * area.se, area.method, area.reason)
 
 
 def roc(tally: Tally) -> Roc | None:
