@@ -146,7 +146,7 @@ def test_rare_events_get_room():
     counts = {"p": [0.001, 0.004, 0.09], "events": [9, 20, 8], "total": [9000, 5000, 100]}
     made = charts.draw(brierly.score(counts), "reliability")
     scale = made.panels[0]["vconcat"][0]["layer"][0]["encoding"]["x"]["scale"]
-    assert (scale["type"], scale["domain"]) == ("sqrt", [0, 0.1])
+    assert (scale["type"], scale["domain"]) == ("sqrt", [0, 0.2])
     assert "square root" in made.caption
 
 
@@ -193,7 +193,7 @@ def test_choosing_groups(results, group, titles):
 @pytest.mark.parametrize(
     ("name", "choices", "message"),
     [
-        ("pie", {}, 'no chart "pie". Choose from: reliability, decomposition, roc, groups.'),
+        ("pie", {}, 'no chart "pie". Choose from: reliability, calibration, risks,'),
         ("murphy", {}, 'no chart "murphy". Choose from: reliability,'),
         ("roc", {"colour": "red"}, 'no choice "colour". It takes: forecaster,'),
         (

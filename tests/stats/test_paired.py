@@ -108,7 +108,7 @@ def test_more_cases_follow_the_power_formula():
 
 def test_threshold_curves_match_their_definitions():
     probs, outcome = field(5, 300, 2)
-    probs[1] = (probs[1] ** 4).round(2)
+    probs[1] = (0.5 + 0.4 * probs[1]).round(2)
     table = {f"p{at}": prob for at, prob in enumerate(probs)}
     found = brierly.compare(table | {"y": outcome}, prob=list(table)).thresholds[0].curves
     at = np.array(found.threshold)[:, None]
