@@ -22,7 +22,7 @@ def margins(
     own, common = errors.own_variance, errors.common @ errors.common
     variance = errors.variance + _indirect(errors, timing)
     df = _combined_df(own + errors.own_allowance, errors.own_df, common, errors.common_df)
-    critical_value: Floats = special.stdtrit(df, (1 + level) / 2)
+    critical_value = np.asarray(special.stdtrit(df, (1 + level) / 2), np.float64)
     padded: Floats = variance + errors.own_allowance + errors.cluster_allowance
     # Extrapolation is not measured between clusters, so their number does not widen it.
     padded += (extrapolation * special.ndtri((1 + level) / 2) / critical_value) ** 2
