@@ -82,6 +82,7 @@ def test_files_as_teams_send_them(hub):
     (five.parent / "empty.csv").write_text(five.read_text().partition("\n")[0])
     oracle = read(path := hub / "target-data/oracle-output.csv")
     types = pl.DataFrame({"output_type": ["mean", "quantile", "sample"], "output_type_id": "NA"})
+    types = types.with_columns(horizon=pl.lit(None, pl.Int32))
     oracle.join(types, how="cross").write_parquet(path.with_suffix(""), partition_by="output_type")
     path.unlink()
     (hub / "model-output").rename(hub / "forecasts")

@@ -5,9 +5,12 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import brierly
 from brierly import InputError
+from brierly.sources.keys import Index
 from tests.alike import assert_alike
 from tests.commands import run
 
@@ -149,3 +152,20 @@ def test_every_verb(verb):
     expected = getattr(brierly, verb)(whole, **options).to_dict()
     for key in found.keys() - {"made", "findings", "worksheet", "correction", "corrections"}:
         assert_alike(found[key], expected[key], 1e-12)
+
+
+KEYS = st.lists(st.none() | st.integers(-3, 40) | st.sampled_from([2**62, "07", "x", "7"]))
+
+
+@given(KEYS, KEYS, st.booleans())
+def test_the_index_finds_what_a_dict_finds(ours, theirs, blanks_match):
+    def frame(keys):
+        is_text = any(isinstance(key, str) for key in keys)
+        cells = [str(key) if is_text and key is not None else key for key in keys]
+        return pl.DataFrame({"0": cells}, {"0": pl.String if is_text else pl.Int64})
+
+    first = {str(key): row for row, key in reversed(list(enumerate(theirs)))}
+    index = Index(frame(theirs))
+    assert index.first.tolist() == [first[str(key)] for key in theirs]
+    expected = [-1 if key is None and not blanks_match else first.get(str(key), -1) for key in ours]
+    assert index.rows_of(frame(ours), blanks_match).tolist() == expected

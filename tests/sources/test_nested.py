@@ -73,6 +73,11 @@ def test_a_matrix_in_files(tmp_path):
     assert brier(PROB[:, 0], truth=Y == 0) == pytest.approx(brierly.brier(Y == 0, PROB[:, 0]))
 
 
+def test_one_item_of_a_matrix():
+    found = brier({"z": PROB, "y": Y}, prob="z[1]", outcome="y = 1")
+    assert found == pytest.approx(brierly.brier(Y == 1, PROB[:, 1]))
+
+
 def test_members_in_a_matrix():
     found = brierly.score({"x": PROB, "y": Y}, members="x").results[0].crps.value
     spread = np.abs(PROB[:, None] - PROB[..., None]).mean() / 2

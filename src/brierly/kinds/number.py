@@ -161,7 +161,7 @@ class Distribution(Number):
         (lowest, beyond), groups = map(rows.of_source, ends), len(rows.segments)
         each, group = rows.weighed(1 / (beyond - lowest)), rows.segments.spread(np.arange(groups))
 
-        def steps(end: Any) -> Floats:
+        def steps(end: Any) -> Any:
             size = (count + 1) * groups
             if end.dtype.kind != "f":
                 return np.bincount(end * groups + group, each, size)

@@ -68,7 +68,7 @@ class DatabaseSource(Source):
         return joint_digest(self.sha256) if self.sha256 else super().digest()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spooled:
     """Rows from `first` on, which wait in a file. Sent to another process, it takes them along."""
 

@@ -77,6 +77,8 @@ def with_oracle(
     table = oracle.read(oracle.columns, carried={*oracle.columns} - {*keys, value, TYPE, TYPE_ID})
     table = _of_categories(table, value) if kind == "pmf" else _of_numbers(table, kind)
     frame = table.frame.with_columns(_tidy(table.frame[key]) for key in keys)
+    # A column may serve only another output type, as the horizon does a rate of change.
+    keys = [key for key in keys if frame[key].count()] or keys
     rows = np.arange(table.height)
     names, numbers = table.origins.names(rows).cast(pl.String), table.row_numbers(rows)
     stores = [

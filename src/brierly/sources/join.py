@@ -38,7 +38,8 @@ class Truth:
 
     def __init__(self, source: Source, pairs: Sequence[KeyPair], whole: Table | None = None):
         self._source, self._pairs, self._whole = source, pairs, whole
-        self._tables: dict[tuple[str, ...], tuple[Table, Index | None]] = {}
+        self._tables: dict[tuple[str, ...], Table] = {}
+        self._index: Index | None = None
         self._lock = Lock()
 
     def read(self, columns: Sequence[str], numeric: Iterable[str]) -> tuple[Table, Index | None]:
@@ -46,12 +47,10 @@ class Truth:
         with self._lock:
             if (wanted := tuple(columns)) not in self._tables:
                 table = self._whole or self._source.read([*keys, *wanted], {*numeric} - {*keys})
-                found = {
-                    str(at): key_of(table, pair.theirs, pair.as_date)
-                    for at, pair in enumerate(self._pairs)
-                }
-                self._tables[wanted] = table, Index.of(pl.DataFrame(found)) if found else None
-            return self._tables[wanted]
+                if self._pairs and self._index is None:
+                    self._index = Index(_keys(table, keys, self._pairs))
+                self._tables[wanted] = table
+            return self._tables[wanted], self._index
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -60,6 +59,11 @@ class Truth:
                 usable = [c for c in layout.columns if c not in {*layout.repeated, *layout.lacking}]
                 self._whole = self._source.read(usable, carried=usable)
         return _received, (self._pairs, self._whole)
+
+
+def _keys(table: Table, columns: Sequence[str], pairs: Sequence[KeyPair]) -> pl.DataFrame:
+    each = (key_of(table, name, pair.as_date) for name, pair in zip(columns, pairs, strict=True))
+    return pl.DataFrame({str(at): cells for at, cells in enumerate(each)})
 
 
 def _received(pairs: Sequence[KeyPair], whole: Table) -> Truth:
@@ -89,12 +93,11 @@ class Join:
         keys = [pair.ours for pair in self.pairs]
         own = [name for name in columns if name not in theirs]
         table = read([*own, *keys], numeric.intersection(own).difference(keys))
-        truth, index = self.truth.read([*theirs.values()], map(theirs.get, numeric & {*theirs}))
+        truth, index = self.truth.read([*theirs.values()], [theirs[c] for c in numeric & {*theirs}])
         if index is None:
             rows, matches = table.row_numbers(np.arange(table.height)) - 1, None
         else:
-            found = {str(at): key_of(table, p.ours, p.as_date) for at, p in enumerate(self.pairs)}
-            rows = index.rows_of(pl.DataFrame(found), self.is_archive)
+            rows = index.rows_of(_keys(table, keys, self.pairs), self.is_archive)
             used = np.zeros(truth.height + 1, bool)
             used[rows] = True
             used = used[index.first]

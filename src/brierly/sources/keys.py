@@ -1,7 +1,6 @@
 """Keys in the form in which two sources agree on them, and finding one side's in the other."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -11,10 +10,9 @@ from brierly.cells.text import Integers, trimmed
 from brierly.sources.table import Table
 
 _DATE = re.compile(r"\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?\s*")
+_NOT_PLAIN = r"^$|[^0-9A-Za-z_:/#-]"
 # The numbers that have other spellings, such as 7.0 and +7.
 _RESPELLED = r"^[+-]?\d*[.,]\d+$|^\+\d+$"
-# Whole keys are looked up in an array if that has at most this many places for each.
-_SPARSEST = 16
 
 
 def are_dates(cells: pl.Series) -> bool:
@@ -33,7 +31,10 @@ def key_of(table: Table, column: str, as_date: bool = False) -> pl.Series:
         if (whole := _whole_numbers(cells)) is not None:
             return whole
         # Ids are many and mostly plain, which spares them the labels' rules and their sorting.
-        text = trimmed(cells)
+        text = cells.cast(pl.String)
+        if not text.str.contains(_NOT_PLAIN).any():
+            return text.str.to_lowercase()
+        text = trimmed(text)
         if not text.str.contains(_RESPELLED).any():
             return folded(text.replace("", None))
     labels = table.labels(column, markers=False)
@@ -61,53 +62,72 @@ def numbered(codes: list[Integers]) -> tuple[Integers, Integers]:
     # Rows that belong together mostly stand together, so only the first of each run is hashed.
     heads = np.flatnonzero(starts)
     frame = pl.DataFrame({str(at): part[heads] for at, part in enumerate(codes)})
-    first = _first_alike(frame)
+    first = Index(frame).first
     is_first = first == np.arange(len(heads))
     number = (np.cumsum(is_first, dtype=np.int32) - 1)[first]
     return np.repeat(number, np.diff(heads, append=height)), heads[is_first]
 
 
-def _first_alike(keys: pl.DataFrame) -> Integers:
-    first = keys.with_row_index().select(pl.col("index").first().over(keys.columns))
-    return first.to_series().to_numpy().astype(np.int32)
-
-
-@dataclass(frozen=True)
 class Index:
-    """The keys of one table. `first` gives for each row the first that has its key.
+    """A hash table of one source's keys, which is built once and then serves every batch.
 
-    `places` gives that row for each whole key from `low` on, where such an array is short enough.
+    Polars' join would build its own for each. `first` gives for each row the first with its key.
     """
 
-    keys: pl.DataFrame
-    first: Integers
-    places: Integers | None = None
-    low: int = 0
-
-    @classmethod
-    def of(cls, keys: pl.DataFrame) -> "Index":
-        if keys.dtypes == [pl.Int64] and keys.height and not keys.to_series().has_nulls():
-            whole = keys.to_series().to_numpy()
-            low, high = int(whole.min()), int(whole.max())
-            if high - low < _SPARSEST * len(whole):
-                places, rows = np.full(high - low + 2, -1, np.int32), np.arange(len(whole))
-                places[whole - low] = rows
-                if np.array_equal(places[whole - low], rows):
-                    return cls(keys, rows, places, low)
-        return cls(keys, _first_alike(keys))
+    def __init__(self, keys: pl.DataFrame) -> None:
+        self._types = keys.schema
+        self._mask = 2 ** (2 * keys.height).bit_length() - 1
+        cells = keys.to_series()
+        is_whole = keys.dtypes == [pl.Int64] and not cells.has_nulls() and keys.height > 0
+        # Whole keys that lie close together never share a slot, so they need no hashing.
+        self._is_dense = is_whole and cells.max() - cells.min() <= self._mask  # type: ignore[operator]
+        self._hashes = self._hashed(keys)
+        self._rows = np.full(self._mask + 1, -1, np.int32)
+        self.first = self._probed(self._hashes, insert=True)
 
     def rows_of(self, keys: pl.DataFrame, blanks_match: bool) -> Integers:
         """The first row that has each key, or -1."""
-        if self.places is not None and keys.dtypes == [pl.Int64]:
-            place = keys.to_series() - self.low
-            beyond = len(self.places) - 1
-            return self.places[place.clip(-1, beyond).fill_null(-1).to_numpy()]
-        if not any(keys.null_count().row(0)) and keys.equals(self.keys):
-            return self.first
-        own = self.keys.with_row_index().filter(pl.Series(self.first == np.arange(len(self.first))))
-        unlike = pl.col([name for name in keys.columns if keys[name].dtype != own[name].dtype])
-        keys, own = (side.with_columns(unlike.cast(pl.String)) for side in (keys, own))
-        found = keys.join(
-            own, keys.columns, "left", nulls_equal=blanks_match, maintain_order="left"
-        )
-        return found["index"].cast(pl.Int32).fill_null(-1).to_numpy()
+        typed = pl.DataFrame([_as_type(cells, self._types[cells.name]) for cells in keys])
+        rows = self._probed(self._hashed(typed))
+        for cells, own in zip(typed, keys, strict=True):
+            if cells.has_nulls():
+                can_match = own.is_null() & (blanks_match and not self._is_dense)
+                rows[(cells.is_null() & ~can_match).to_numpy()] = -1
+        return rows
+
+    def _hashed(self, keys: pl.DataFrame) -> list[Integers]:
+        """Two hashes of 64 bits, which in practice only equal keys share."""
+        if self._is_dense:
+            return [keys.to_series().fill_null(0).to_numpy()]
+        each = keys.to_series().hash if keys.width == 1 else keys.hash_rows
+        return [each(seed).to_numpy().view(np.int64) for seed in (1, 2)]
+
+    def _probed(self, hashes: list[Integers], insert: bool = False) -> Integers:
+        """All keys try their slots at once, and those that meet another key try the next."""
+        slots = hashes[0] & self._mask
+        found = np.full(len(slots), -1, np.int32)
+        waiting = np.arange(len(slots), dtype=np.int32)
+        while len(waiting) and len(self._hashes[0]):
+            if insert:
+                # Of several rows for one slot, the last one written stays.
+                is_free = np.flatnonzero(self._rows.take(slots) < 0)[::-1]
+                self._rows[slots[is_free]] = waiting[is_free]
+            found[waiting] = rows = self._rows.take(slots)
+            is_other = np.zeros(len(rows), bool)
+            for own, sought in zip(self._hashes, hashes, strict=True):
+                is_other |= own.take(rows) != sought
+            again = np.flatnonzero(is_other & (rows >= 0))
+            found[waiting[again]] = -1
+            if self._is_dense:
+                break
+            waiting, slots = waiting[again], (slots[again] + 1) & self._mask
+            hashes = [one[again] for one in hashes]
+        return found
+
+
+def _as_type(cells: pl.Series, kind: pl.DataType) -> pl.Series:
+    """Null where that would change a key, as it would make 07 into 7."""
+    if cells.dtype == kind:
+        return cells
+    typed = cells.cast(kind, strict=False)
+    return typed.set(typed.cast(cells.dtype).ne_missing(cells), None)

@@ -43,7 +43,8 @@ class Census:
     @classmethod
     def of(cls, source: Source, rows: LongRows, outcome: str | None, part_rows: int) -> "Census":
         labels: dict[str, str] = {}
-        spans, heights, marks = [], [], None
+        heights: list[int] = []
+        spans, marks = [], None
         outcome_columns = source.expression_columns(outcome, "--outcome") if outcome else ()
         for part in source.parts(part_rows):
             table = part.read([*rows.columns, *(outcome_columns if marks is None else ())])
@@ -147,7 +148,8 @@ def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]
     slots, by_position = _slots(source, rows, census.labels, sizes, options)
     is_ragged = bool((sizes < len(slots)).any())
 
-    implied = {"outcome": outcome, keyword: [named(keyword, *one, slots) for one in values]}
+    implied: dict[str, Any] = {"outcome": outcome}
+    implied |= {keyword: [named(keyword, *one, slots) for one in values]}
     columns = [column for _, column in values]
     notes = [
         f"{sum(census.heights):,} rows form {census.spans.height:,} forecasts, each of which "

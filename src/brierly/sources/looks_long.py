@@ -58,8 +58,8 @@ def _column_of_options(source: Source, options: Options, value: str) -> str | No
         are_marks = words <= YES_NO.keys()
         if are_marks and not options.id and not _may_hold_words(words):
             return None
-        keys = (*options.id, options.forecaster, options.issued) if options.id else ()
-        keys = tuple(source.column(key, "--id") for key in keys if key)
+        given = (*options.id, options.forecaster, options.issued) if options.id else ()
+        keys = [source.column(key, "--id") for key in given if key]
         table = part.read([value, *keys])
         values = table.numbers(value)
         forecast = numbered([table.labels(key).codes for key in keys])[0] if keys else None
