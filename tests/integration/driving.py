@@ -64,12 +64,6 @@ class Visitor:
         self.go(address)
         self.wait("document.querySelector('main') && !document.querySelector('progress')")
 
-    def back(self):
-        self.evaluate("window.isLeft = true; addEventListener('pageshow', () => isLeft = false)")
-        self.evaluate("setTimeout(() => history.back())")
-        # A page that comes back from the browser's memory still has the mark that it was left.
-        self.wait(_IS_READY + " && document.querySelector('main')")
-
     def wait(self, condition):
         def holds():
             # A script fails while one page gives way to the next.
@@ -83,6 +77,7 @@ class Chromium(Visitor):
     def __init__(self, page):
         self.page, self.go, self.evaluate = page, page.goto, page.evaluate
         self.click, self.fill, self.attach = page.click, page.fill, page.set_input_files
+        self.back = page.go_back
 
     def resize(self, size):
         self.page.set_viewport_size(size)
@@ -99,6 +94,7 @@ class Chromium(Visitor):
 class Firefox(Visitor):
     def __init__(self, client, downloads):
         self.client, self.go, self.downloads = client, client.navigate, downloads
+        self.back = client.go_back
 
     def evaluate(self, script):
         *steps, last = script.split("; ")

@@ -101,6 +101,7 @@ def test_a_double_click_records_once(visitor, address, journal):
     id = journal.add(f"Ships? {uuid.uuid4()}", 0.5).id
     visitor.open(f"{address}/journal/question?id={id}")
     visitor.fill("#prob", "70%")
+    visitor.fill("#forecast [name=forecaster]", "Bo")
     # A busy journal keeps the page there for the second click.
     with closing(sqlite3.connect(journal.path)) as busy:
         busy.execute("BEGIN IMMEDIATE")

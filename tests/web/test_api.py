@@ -162,3 +162,9 @@ def test_the_openapi_document_takes_just_what_the_server_takes(client, journal, 
     schema = client.get("/api/openapi.json").json() | {"$ref": "#/components/schemas/Batch"}
     is_taken = client.post("/api/batch", json=batch).is_success
     assert Draft202012Validator(schema).is_valid(batch) == is_taken == (outcome not in (None, [1]))
+
+
+def test_a_refusal_gives_its_facts_as_data(client):
+    refused = client.post("/api/score", content=b"p,y\n0.7,1\n1.7,0").json()
+    assert (refused["column"], refused["rows"]) == ("p", [3])
+    assert client.post("/api/score?level=2", content=SMALL).json()["option"] == "level"

@@ -68,10 +68,7 @@ class Probabilities(Kind):
         return values_of(table, rival, options.percent, self.categories is not None)[0]
 
     def baseline_numbers(self, numbers: tuple[float, ...], options: Options) -> Floats:
-        if not all(0 <= number <= 1 for number in numbers):
-            hint = ", also with --percent" if options.percent else ""
-            message = f"--baseline is a probability, written as 0.3 or 30%{hint}."
-            raise InputError(message, option="baseline")
+        options.check_baseline_probabilities(numbers)
         if self.categories and abs(sum(numbers) - 1) > ROUNDING:
             message = f"The probabilities of --baseline add up to {sum(numbers):.6g}, not 1."
             raise InputError(message, option="baseline")

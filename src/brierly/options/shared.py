@@ -1,5 +1,6 @@
 """The options that mean the same in every verb."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -352,7 +353,11 @@ class Options(OptionSet):
             numbers = [parse.number(str(entry).rpartition("=")[2]) for entry in entries]
         except ValueError:
             return
-        if not self.is_numeric and not all(0 <= number <= 1 for number in numbers):
+        if not self.is_numeric:
+            self.check_baseline_probabilities(numbers)
+
+    def check_baseline_probabilities(self, numbers: Iterable[float]) -> None:
+        if not all(0 <= number <= 1 for number in numbers):
             hint = ", also with --percent" if self.percent else ""
             message = f"--baseline is a probability, written as 0.3 or 30%{hint}."
             raise InputError(message, code="bad_option", option="baseline")

@@ -91,7 +91,8 @@ def is_for_programs(request: Request) -> bool:
     return bool(path == "/metrics" or (path.startswith("/api/") and path != "/api/docs"))
 
 
-def refusal(request: Request, status: int, message: str) -> Response:
+def refusal(request: Request, status: int, message: str, **facts: Any) -> Response:
+    """A program is also given the `facts`."""
     if is_for_programs(request):
-        return JSONResponse({"detail": printable(message)}, status)
+        return JSONResponse({"detail": printable(message), **facts}, status)
     return page("refusal", status, title=_TITLES.get(status, "That did not work"), message=message)

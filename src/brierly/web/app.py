@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from brierly.errors import InputError
+from brierly.errors import InputError, printable
 from brierly.version import __version__
 from brierly.web import jobs
 from brierly.web.answers import refusal
@@ -81,7 +81,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> Response:
     match error:
         case InputError():
-            return refusal(request, 422, str(error))
+            facts = {"option": error.option, "column": error.column}
+            facts = {key: printable(name) for key, name in facts.items() if name}
+            return refusal(request, 422, str(error), code=error.code, rows=error.rows, **facts)
         case HTTPException():
             vague = error.detail == "Not Found"
             answer = refusal(request, error.status_code, "No such page." if vague else error.detail)

@@ -280,7 +280,7 @@ class Roles:
         form.add(
             replace(
                 form.fields["on"],
-                help="What both files have.",
+                help="The columns that both files have. If none is chosen, those of --id.",
                 choices=menu_of(self.glance.columns),
             ),
             Field("on_theirs", "Its name among the outcomes", "", "menus", theirs, "The same"),

@@ -4,6 +4,7 @@ The draws depend only on the seed and the number of units, so statistics and for
 same rows share their resamples, and their differences are paired.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from brierly import progress
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import map_threads
 from brierly.stats.discrimination import auc
@@ -57,8 +59,10 @@ class Resampler:
     def run(self, statistics: Callable[[Floats], list[Floats]]) -> Floats:
         """`statistics` of times drawn, shape (units, resamples); one row of results each."""
         step = max(_WEIGHTS_AT_ONCE // self.count, 4)
+        begun = itertools.count(0, step)
 
         def some(start: int) -> Floats:
+            progress.tell("Resampling", next(begun), self.draws)
             rng = np.random.default_rng([self.seed, start])
             shape = (self.count, min(step, self.draws - start))
             if self.rates is None:

@@ -21,6 +21,10 @@ from brierly.web.workers import in_worker
 @dataclass
 class Refusal:
     detail: str
+    code: str | None = None
+    option: str | None = None
+    column: str | None = None
+    rows: list[int] | None = None
 
 
 # The guard checks the token; this only declares it in the OpenAPI document.
