@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse, special, stats
 from scipy.sparse.linalg import lsqr
 
-from brierly.stats.inference.units import unit_codes
+from brierly.stats.inference.partition import unit_codes
 from brierly.stats.ranking import rank_forecasters
 
 

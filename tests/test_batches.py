@@ -278,7 +278,7 @@ def test_subtotal_rows_are_refused_in_batches():
 
 @pytest.mark.parametrize(("days", "noted"), [(9, True), (10, False)])
 @pytest.mark.parametrize("verb", [brierly.score, brierly.compare])
-def test_batches_say_when_times_are_too_few_to_allow_for(verb, days, noted):
+def test_batches_say_when_periods_are_few(verb, days, noted):
     table = forecasts(500).with_columns(pl.col("day") % days)
     for how in ({}, {"batch_rows": 100}):
         result = verb(table, prob=["p", "q"], time="day", simulations=0, **how)

@@ -54,7 +54,7 @@ def test_each_window_agrees_with_score_on_its_rows(window, weights):
         own = own.filter(
             pl.col("date").is_between(line["time"] - timedelta(days - 1), line["time"])
         )
-        entry = brierly.score(own, baseline=0.45, weight="w", simulations=0).results[0]
+        entry = brierly.score(own, baseline=0.45, weight="w", time="date", simulations=0).results[0]
         loss = np.average((own["p"] - own["y"]) ** 2, weights=own["w"])
         assert (line["n"], line["score"]) == (own.height, pytest.approx(loss))
         for name, estimate in (("score", entry.brier), ("skill", entry.skill)):

@@ -105,7 +105,7 @@ def _of_track(batch: Batch, view: View, track: Track) -> Totals:
     if (follow_up := rows.follow_up) is not None:
         competing = (rows.of_source(used.outcome) == COMPETING) & ~follow_up.seen_out
         marks = rows.outcome, competing, follow_up.lost, follow_up.seen_out
-        totals["censoring"] = np.array([rows.segments.sum(one) for one in marks])
+        totals["censoring"] = np.array([*map(rows.segments.sum, marks), follow_up.strata.sizes])
         if view.grouped:
             # Skill within groups is a figure for all rows, and so has their censoring weights.
             every, weight = batch.slotted(OVERALL).cases(track), np.empty(len(used))

@@ -77,6 +77,8 @@ def events_of(rows: Forecasts) -> Forecasts:
     if rows.forecaster is None:
         return rows
     mine = np.flatnonzero(rows.forecaster.codes == 0)
+    if rows.follow_up is not None:
+        rows = replace(rows, prob={name: rows.mean_by_id(own) for name, own in rows.prob.items()})
     if rows.share is None or rows.id is None:
         return rows.take(mine)
     starts = np.flatnonzero(np.diff(rows.id.codes[mine], prepend=-1))

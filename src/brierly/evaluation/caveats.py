@@ -7,11 +7,15 @@ import numpy as np
 from brierly.errors import listed, quoted
 from brierly.evaluation.findings import Marked, rows_phrase
 from brierly.results.base import Finding
-from brierly.results.score import Entry
+from brierly.results.score import Dependence, Entry
 from brierly.stats.inference.means import FEW_EVENTS, FEWEST_EVENTS
+from brierly.stats.inference.partition import FEWEST_BLOCKS
+from brierly.stats.inference.units import BLOCKS, CLUSTERS, PERIODS
 from brierly.validate.forecasts import Forecasts
 
 FEWEST_CLUSTERS = 20
+# Blocks of time are few by design, and get a word only where they are worth under half as many.
+_FEWEST_UNITS = {CLUSTERS: FEWEST_CLUSTERS, PERIODS: FEWEST_CLUSTERS, BLOCKS: FEWEST_BLOCKS // 2}
 FEWEST_AT_RISK = 10
 _REVERSED_AUC = 0.4
 
@@ -36,20 +40,15 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
         )
         remedy = "If they are for the opposite outcome, name that one with --positive."
         yield Finding("looks_reversed", "warning", message, remedy=remedy)
-    clusters = [
-        e.dependence.units for e in overall if e.dependence and e.dependence.kind == "clusters"
-    ]
-    if clusters and min(clusters) < FEWEST_CLUSTERS:
-        which = "Only" if len(set(clusters)) == 1 else "Some forecasters have only"
-        message = (
-            f"{which} {min(clusters)} clusters: with under {FEWEST_CLUSTERS}, intervals are rough."
-        )
-        yield Finding("few_clusters", "warning", message)
+    yield from _of_units([entry.dependence for entry in overall if entry.dependence])
     seen = [entry.censoring for entry in overall if entry.censoring]
     if thin := [one.at_risk for one in seen if one.at_risk < min(FEWEST_AT_RISK, one.censored)]:
         message = f"Only {min(thin)} still followed at the horizon, to stand for all the censored."
         why, remedy = "A few outcomes then decide the score.", "Use a shorter --horizon."
         yield Finding("few_at_risk", "warning", message, why=why, remedy=remedy)
+    if any(entry.censoring and entry.censoring.strata > 1 for entry in entries):
+        message = "Censoring follows the forecast, so its weights come from tenths of the forecast."
+        yield Finding("censoring_follows_risk", "note", message)
     if any(entry.brier_bounds for entry in overall):
         message = "The probabilities are bin means, so the score is known only within bounds."
         remedy = "Their edges (--bins) narrow them most, and rows in the order of their means next."
@@ -64,6 +63,26 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
             f"calibration fit come from a fine grid. AUC and those terms are within {worst:.1g}."
         )
         yield Finding("approximate", "note", message)
+
+
+def has_few_units(found: Dependence | None) -> bool:
+    return found is not None and round(_worth(found)) < _FEWEST_UNITS.get(found.kind, 0)
+
+
+def _worth(found: Dependence) -> float:
+    return found.effective or found.units
+
+
+def _of_units(found: list[Dependence]) -> Iterator[Finding]:
+    if not (few := list(filter(has_few_units, found))):
+        return
+    least = min(few, key=_worth)
+    which = "Only" if len(set(found)) == 1 else "Some forecasters have only"
+    counted = f"{which} {least.units:,} {least.kind}"
+    if round(_worth(least)) < least.units:
+        counted += f", so unequal that they count as {_worth(least):g}"
+    message = f"{counted}: with under {_FEWEST_UNITS[least.kind]}, intervals are rough."
+    yield Finding("few_clusters" if least.kind == CLUSTERS else "few_periods", "warning", message)
 
 
 def _looks_reversed(entry: Entry) -> bool:

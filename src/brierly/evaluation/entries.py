@@ -106,8 +106,9 @@ class Finisher:
         fit = self.fitted.views[view]
         found: Fields = {"group": self._groups(view), "n": tidy(fit.cases)}
         if fit.units.any:
-            units = zip(fit.units.count.tolist(), fit.units.kind.tolist(), strict=True)
-            found["dependence"] = [kind and Dependence(count, kind) for count, kind in units]
+            columns = fit.units.count, fit.units.kind, fit.units.effective
+            units = zip(*(one.tolist() for one in columns), strict=True)
+            found["dependence"] = [one[1] and Dependence(*one) for one in units]
         return found
 
     def _of_line(

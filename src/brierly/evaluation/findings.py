@@ -3,16 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-import polars as pl
-
 from brierly.options import Options
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
 from brierly.sources import Table
 from brierly.sources.matches import Matches
 from brierly.stats.arrays import Bools, Ints
-from brierly.stats.inference.units import FEWEST_PERIODS
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
@@ -104,26 +100,6 @@ def flagged(used: Forecasts, today: Clock | None) -> dict[str, Marked]:
     masks = {"not_yet_due": faults.not_yet_due(used, today), "same_day": faults.same_day(used)}
     masks |= {"undated": used.time.missing} if used.time else {}
     return {code: Marked.among(used, rows) for code, rows in masks.items() if rows.any()}
-
-
-def few_periods(rows: int) -> Iterator[Finding]:
-    """For rows with too few distinct times. In a short table that goes without saying."""
-    if rows > 100:
-        message = (
-            f"With under {FEWEST_PERIODS} distinct times, serial dependence is not allowed for."
-        )
-        yield Finding("few_periods", "note", message)
-
-
-def periods(used: Forecasts) -> frozenset[float]:
-    """The distinct dates, or enough of them."""
-    if used.time is None:
-        return frozenset()
-    spaced = np.unique(used.time[:: len(used) // 1000 + 1].dates)
-    dates = (
-        spaced if len(spaced) > FEWEST_PERIODS else pl.Series(used.time.dates).unique().to_numpy()
-    )
-    return frozenset(dates[~np.isnan(dates)][:FEWEST_PERIODS].tolist())
 
 
 def timing(used: Forecasts) -> Iterator[Finding]:

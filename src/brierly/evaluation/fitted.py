@@ -18,6 +18,7 @@ from brierly.stats.blocks import map_large
 from brierly.stats.comparison.paired import Comparer
 from brierly.stats.comparison.paired_parts import Parts
 from brierly.stats.discrimination.thresholds import contests_of
+from brierly.stats.inference.intervals import pseudo_weights
 from brierly.stats.inference.keyed import Keyed
 from brierly.stats.inference.means import Means, Skill
 from brierly.stats.inference.units import Influence, Question, Units
@@ -122,7 +123,7 @@ def _fit(sums: SlotSums, recipe: Recipe, shown: int) -> ViewFit:
     cases, units, assigned = sums.totals[CASES], sums.totals.get(UNITS), None
     if isinstance(units, Roster):
         assigned = units.assigned()
-        units = assigned.units
+        units = assigned.arrangement.units
     units = units or Units.independent(len(cases))
     settings = replace(recipe.settings(shown), grouped=len(sums.slots[0]) > 1)
 
@@ -149,7 +150,7 @@ def _within(sums: Accumulator, track: Track, overall: Means) -> Within | None:
         joint.reshape(64, -1), moments.joint(own_rate).reshape(64, -1), strict=True
     ):
         total += np.bincount(whose, each, len(places))
-    return Within(Skill(joint, overall.skill.rare), own_rate)
+    return Within(Skill(joint, overall.skill.by_outcome), own_rate)
 
 
 def _comparer(
@@ -181,4 +182,6 @@ def _comparer(
     fits = map_large(parts, range(len(sides)), int(fit.cases.sum()))
     found = [one for one in fits if one]
     contests = [] if view.grouped else contests_of([one.tallies for one in found], fit.units)
-    return Comparer(differences, kind.worst, means, found, fit.cases, fit.units, contests)
+    totals, slots = sides[0]
+    light = pseudo_weights(totals["moments"][kind.rule].by_outcome[..., slots], fit.cases)
+    return Comparer(differences, kind.worst, means, found, fit.cases, fit.units, contests, light)

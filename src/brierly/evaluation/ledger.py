@@ -8,15 +8,13 @@ from brierly.evaluation.findings import Marked
 from brierly.evaluation.slots import merged
 from brierly.results.base import Coverage, Finding, Rows, unlisted
 from brierly.sources.matches import Matches
-from brierly.stats.inference.units import FEWEST_PERIODS
 
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
     """`flagged` rows were used, but need a word. `labels` gives each outcome label's meaning.
 
-    `today` is the date taken as today, in days and as text. `periods` has the distinct dates, or
-    enough of them for serial dependence to be allowed for. `label_counts` and `as_fractions` are
+    `today` is the date taken as today, in days and as text. `label_counts` and `as_fractions` are
     as `signs` gives them.
     """
 
@@ -29,7 +27,6 @@ class Ledger:
     labels: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     today: tuple[float, str] | None = None
-    periods: frozenset[float] = unlisted(default=frozenset())
     label_counts: dict[str, int] = field(default_factory=dict)
     as_fractions: float = 0.0
     matches: Matches | None = unlisted(default=None)
@@ -45,7 +42,6 @@ class Ledger:
             self.labels | other.labels,
             tuple(dict.fromkeys(self.notes + other.notes)),
             max(filter(None, [self.today, other.today]), default=None),
-            frozenset(sorted(self.periods | other.periods)[:FEWEST_PERIODS]),
             merged(self.label_counts, other.label_counts),
             self.as_fractions + other.as_fractions,
             self.matches + other.matches if self.matches and other.matches else other.matches,
@@ -63,8 +59,6 @@ class Ledger:
 
     def findings(self) -> Iterator[Finding]:
         yield from signs.on_percent(self.as_fractions)
-        if 0 < len(self.periods) < FEWEST_PERIODS and "undated" not in self.flagged:
-            yield from findings.few_periods(self.used)
         yield from findings.of_join(self.matches) if self.matches else ()
         yield from (findings.flag(code, rows) for code, rows in self.flagged.items())
         yield from (findings.exclusion(why, rows) for why, rows in self.excluded.items())

@@ -151,7 +151,6 @@ class Checked:
             self.parsed.labels,
             self.everything.table.notes,
             (float(today.days[0]), today.text(today.days[0])) if today else None,
-            findings.periods(chosen.used),
             signs.label_counts(self.parsed.written, chosen.used),
             signs.as_fractions(chosen.used) if self.in_percent else 0.0,
             matches=self.table.matches,

@@ -9,7 +9,7 @@ from brierly.cells.labels import folded
 from brierly.errors import InputError
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.keyed import Keyed
-from brierly.stats.inference.units import Units
+from brierly.stats.inference.partition import Arrangement, Listed, row_counts
 from brierly.stats.sample import Cases
 from brierly.stats.segments import Segments, widened
 from brierly.validate.forecasts import Forecasts
@@ -29,64 +29,119 @@ def hashes(key: Key, exact: bool = False) -> Ints:
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 
 
+@dataclass(frozen=True, slots=True)
+class Register:
+    """Each slot's clusters, or its periods. `ends` has the last time of each, its first negated,
+    and its slot."""
+
+    ends: Keyed
+    mass: Keyed
+
+    @classmethod
+    def of(cls, cases: Cases, own: Ints) -> "Register":
+        keys = _keys(cases, own)
+        order = np.argsort(keys)
+        ordered = keys[order]
+        runs = Segments(
+            np.append(np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1)), len(keys))
+        )
+        heads, time = order[runs.starts], np.full((2, len(runs)), np.nan)
+        if cases.time is not None:
+            time = np.array(
+                [runs.reduce(how, cases.time[order]) for how in (np.maximum, np.minimum)]
+            )
+        slot = cases.segments.edges.searchsorted(heads, "right") - 1
+        ends = np.column_stack([time[0], -time[1], slot])
+        mass = runs.sizes.astype(float) if cases.mass is None else runs.sum(cases.mass[order])
+        return cls(Keyed(((keys[heads], ends),), np.maximum), Keyed(((keys[heads], mass),)))
+
+    def __add__(self, other: "Register") -> "Register":
+        return Register(self.ends + other.ends, self.mass + other.mass)
+
+    def moved(self, places: Ints) -> "Register":
+        keys, ends = self.ends.folded()
+        before = ends[:, 2].astype(np.int64)
+        keys = keys + (places[before] - before) * _APART
+        ends = np.column_stack([ends[:, :2], places[before]])
+        return Register(Keyed.of(keys, ends, np.maximum), Keyed.of(keys, self.mass.folded()[1]))
+
+    def listed(self, slots: int, by_time: bool) -> tuple[Listed, "Places"]:
+        keys, ends = self.ends.folded()
+        slot = ends[:, 2].astype(np.int64)
+        order = np.lexsort((ends[:, 0] if by_time else keys - slot * _APART, slot))
+        place = np.empty(len(keys), np.intp)
+        place[order] = np.arange(len(keys))
+        groups = Segments.of_sizes(np.bincount(slot, minlength=slots))
+        mass = self.mass.folded()[1][order]
+        return Listed(groups, mass, -ends[order, 1], ends[order, 0]), Places(keys, place)
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """The `place` in its list of each of a register's rising `keys`."""
+
+    keys: Ints
+    place: Ints
+
+    def of(self, cases: Cases, own: Ints) -> Ints:
+        return self.place[self.keys.searchsorted(_keys(cases, own))]
+
+
 @dataclass(frozen=True)
 class Roster:
-    """Each slot's clusters or, without any, its periods. `latest` has each one's time and slot."""
+    """The `registers` of the clusters and of the periods, whichever the rows have."""
 
-    latest: Keyed
-    clustered: bool
+    registers: dict[str, Register]
     row_counts: Floats
 
     @classmethod
     def of(cls, cases: Cases) -> "Roster":
-        time = np.full(len(cases), np.nan) if cases.time is None else cases.time
-        latest = Keyed.of(_keys(cases), np.column_stack([time, cases.segments.ids]), np.maximum)
-        return cls(latest, cases.cluster is not None, Units.row_counts(cases))
-
-    def __add__(self, other: "Roster") -> "Roster":
-        return Roster(
-            self.latest + other.latest, self.clustered, self.row_counts + other.row_counts
+        names = [name for name in ("cluster", "time") if getattr(cases, name) is not None]
+        return cls(
+            {name: Register.of(cases, _own(cases, name)) for name in names}, row_counts(cases)
         )
 
+    def __add__(self, other: "Roster") -> "Roster":
+        both = {name: one + other.registers[name] for name, one in self.registers.items()}
+        return Roster(both, self.row_counts + other.row_counts)
+
     def widened(self, places: Ints, count: int) -> "Roster":
-        latest = self.latest
+        registers = self.registers
         if (places != np.arange(len(places))).any():
-            keys, values = latest.folded()
-            before = values[:, 1].astype(np.int64)
-            moved = np.column_stack([values[:, 0], places[before]])
-            latest = Keyed.of(keys + (places[before] - before) * _APART, moved, np.maximum)
-        return Roster(latest, self.clustered, widened(self.row_counts, places, count))
+            registers = {name: one.moved(places) for name, one in registers.items()}
+        return Roster(registers, widened(self.row_counts, places, count))
 
     def assigned(self) -> "Assigned":
-        keys, values = self.latest.folded()
-        slot = values[:, 1].astype(np.int64)
-        own = keys - slot * _APART
-        order = np.lexsort((own, slot))
-        slots = Segments.of_sizes(np.bincount(slot, minlength=self.row_counts.shape[1]))
-        cluster = np.arange(len(keys)) if self.clustered else None
-        units, codes = Units.found(cluster, values[order, 0], slots)
-        unit = np.empty(len(keys), np.intp)
-        unit[order] = codes
-        return Assigned(units.unless_rows(self.row_counts), keys, unit)
+        lists, places = {}, {}
+        for name, one in self.registers.items():
+            lists[name], places[name] = one.listed(self.row_counts.shape[1], name == "time")
+        found = Arrangement.of(lists.get("cluster"), lambda: lists["time"], self.row_counts)
+        return Assigned(found, places)
 
 
 @dataclass(frozen=True, slots=True)
 class Assigned:
-    """The `unit` of each of a roster's rising `keys`."""
+    """Tells each batch the units of its rows."""
 
-    units: Units
-    keys: Ints
-    unit: Ints
+    arrangement: Arrangement
+    places: dict[str, Places]
 
-    def codes(self, cases: Cases) -> Ints:
-        return self.unit[self.keys.searchsorted(_keys(cases))]
+    def placed(self, cases: Cases) -> Cases:
+        def place(name: str) -> Ints:
+            return self.places[name].of(cases, _own(cases, name))
+
+        return self.arrangement.placed(cases, place(next(iter(self.places))), lambda: place("time"))
 
 
-def _keys(cases: Cases) -> Ints:
-    own = cases.cluster
-    if own is None:
-        assert cases.time is not None
-        own = np.nan_to_num(cases.time + 0.0, nan=-np.inf).view(np.int64)
+def _own(cases: Cases, name: str) -> Ints:
+    """A whole number for each row's cluster or time."""
+    own = getattr(cases, name)
+    return np.asarray(
+        np.nan_to_num(own + 0.0, nan=-np.inf).view(np.int64) if name == "time" else own
+    )
+
+
+def _keys(cases: Cases, own: Ints) -> Ints:
     return np.asarray(own + cases.segments.spread(np.arange(len(cases.segments))) * _APART)
 
 

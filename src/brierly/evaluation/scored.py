@@ -11,6 +11,7 @@ from brierly.evaluation.roster import Assigned, hashes
 from brierly.evaluation.slots import Slot, caseless, slots_of
 from brierly.kinds.base import Given
 from brierly.stats.arrays import Ints
+from brierly.stats.inference.partition import with_units
 from brierly.stats.inference.units import Units
 from brierly.stats.sample import Cases, Scored
 from brierly.stats.scores.climatology import Climatology
@@ -70,9 +71,9 @@ class Slotted:
         def find() -> Cases:
             cases = self.forecasts(track).cases(self.slot, len(self.slots))
             if self.whole:
-                return replace(cases, unit=self._once("units", lambda: Units.of(cases))[1])
+                return _in_units_of(cases, self._once("units", lambda: with_units(cases))[1])
             assigned = self.known and self.known.assigned
-            return replace(cases, unit=assigned.codes(cases)) if assigned else cases
+            return assigned.placed(cases) if assigned else cases
 
         return self._once(("cases", track.horizon, track.threshold), find)
 
@@ -110,6 +111,10 @@ class Slotted:
             self._held[name] = find()
         found: T = self._held[name]
         return found
+
+
+def _in_units_of(cases: Cases, placed: Cases) -> Cases:
+    return replace(cases, unit=placed.unit, other_unit=placed.other_unit)
 
 
 def _with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:

@@ -110,7 +110,9 @@ class Probabilities(Kind):
             if rows.follow_up is None:
                 return {"tallies": tallies, "bins": bins}
             subjects = subject_counts(bins[0], rows, rows.follow_up.seen_out)
-            return {"tallies": tallies, "bins": bins, "subjects": subjects}
+            importance, groups = rows.follow_up.importance, rows.segments
+            mean = groups.dots(importance, rows.prob) / groups.sum(importance)
+            return {"tallies": tallies, "bins": bins, "subjects": subjects, "plain_mean": mean}
 
         moments, rest = side_by_side([lambda: Moments.of_each(rows), tallied], len(rows))
         return {"moments": moments, **rest}

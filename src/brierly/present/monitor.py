@@ -28,7 +28,7 @@ _EXPLAINED = {
 }
 _ORDER = {"alert": 0, "fine": 1, "too_little_data": 2}
 _POINTS = 8
-_INTERVALS = "Ranges allow for clusters; unlike those of score, not for serial dependence."
+_INTERVALS = "Ranges are made as in score, from each window's own rows."
 
 
 def page(result: MonitorResult, most: int) -> Iterator[Block]:

@@ -40,20 +40,28 @@ class Category:
 
 @dataclass(frozen=True, slots=True)
 class Dependence:
-    """Intervals and tests count these `units`, which are of this `kind`, as independent."""
+    """Intervals and tests count these `units`, which are of this `kind`, as independent.
+
+    Unequal ones are worth only so many `effective` ones.
+    """
 
     units: int
     kind: str
+    effective: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Censoring:
-    """What was seen by the horizon; `at_risk` were still followed then."""
+    """What was seen by the horizon; `at_risk` were still followed then.
+
+    Where censoring follows the forecast, its weights come from several `strata` of that.
+    """
 
     events: int
     competing: int
     censored: int
     at_risk: int
+    strata: int = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from brierly.options import Options, flag_name
 from brierly.sources import Source
 from brierly.sources.grid import Grid
 from brierly.sources.plain_headers import typed
-from brierly.stats.inference.units import FEWEST_PERIODS
+from brierly.stats.inference.partition import FEWEST_BLOCKS
 
 if TYPE_CHECKING:
     from brierly.validate.roles import Roles
@@ -127,7 +127,7 @@ def _dependence(
         implied["time"] = time
     if options.cluster or options.id:
         return implied
-    if time is not None and _periods(grid.arrays[time].to_numpy()) >= FEWEST_PERIODS:
+    if time is not None and _periods(grid.arrays[time].to_numpy()) >= FEWEST_BLOCKS:
         if not set(grid.arrays[time].dims) <= set(outcome):
             implied["cluster"] = labels
         return implied

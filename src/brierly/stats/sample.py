@@ -55,8 +55,9 @@ class Cases:
 
     A row stands for `count` cases, each of importance `weight`: counts add information and
     weights do not. Rows of one `cluster`, or close in `time`, may be dependent; `unit` numbers
-    those that count as one. With `follow_up`, the weights are censoring weights, estimated from
-    each group's rows. `source` gives each row's place among those that it was made from.
+    those that count as one, and `other_unit` those of `Units.other`. With `follow_up`, the weights
+    are censoring weights, estimated from each group's rows.
+    `source` gives each row's place among those that it was made from.
     In a time average, a row that `stands_in` is the time before its forecaster joined.
     """
 
@@ -66,6 +67,7 @@ class Cases:
     cluster: Ints | None = field(default=None, kw_only=True)
     time: Floats | None = field(default=None, kw_only=True)
     unit: Ints | None = field(default=None, kw_only=True)
+    other_unit: Ints | None = field(default=None, kw_only=True)
     source: Ints | None = field(default=None, kw_only=True)
     stands_in: Bools | None = field(default=None, kw_only=True)
     follow_up: FollowUp | None = field(default=None, kw_only=True)

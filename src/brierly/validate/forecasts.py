@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -282,4 +283,15 @@ class Forecasts:
                 option="horizon",
                 rows=short.row_numbers(np.array([longest])),
             )
-        return FollowUp.of(time, cases.of_source(self.outcome) > 0, horizon, weight, groups)
+        # The mean forecast gives all forecasters the same weights.
+        risk = cases.of_source(self.mean_by_id(reduce(np.add, self.prob.values()) / len(self.prob)))
+        ended = cases.of_source(self.outcome) > 0
+        return FollowUp.of(time, ended, horizon, weight, groups, risk)
+
+    def mean_by_id(self, values: Floats) -> Floats:
+        """For each row of a long table, the mean of its event's rows."""
+        if self.forecaster is None or self.id is None:
+            return values
+        event, lines = self.id.codes, values.reshape(len(values), -1).T
+        means = [np.bincount(event, line)[event] / np.bincount(event)[event] for line in lines]
+        return np.transpose(means).reshape(values.shape)

@@ -12,8 +12,9 @@ from brierly.stats.calibration.bins import BinSums
 from brierly.stats.calibration.cells import Cells, Gap
 from brierly.stats.calibration.groups import level_and_slope
 from brierly.stats.calibration.lines import Lines
+from brierly.stats.calibration.ratio import Ratio
 from brierly.stats.calibration.smooth import Smooth
-from brierly.stats.inference.estimate import Estimate, Estimates, or_none
+from brierly.stats.inference.estimate import Estimate, or_none
 from brierly.stats.inference.units import Influence, Question, Units, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
@@ -55,12 +56,13 @@ class Assessment:
     level: float
     draws: int
     seed: int
+    plain_mean: Floats | None = None
 
     def questions(self, sample: Sample) -> list[Question]:
         def of_scores() -> dict[str, Influence]:
             mean = sample.segments.spread(self._excess[0] / self.tally.totals[:2].sum(axis=0))
             excess = (sample.outcome - sample.prob) * (1 - 2 * sample.prob) - mean
-            return {"excess": Influence(excess), "rate": self.bins.whole().influence(sample)}
+            return {"excess": Influence(excess), "rate": self._ratio.influence(sample)}
 
         def of_chance() -> dict[str, Influence]:
             cells = BinSums.stacked([replace(one.bins, edges=None) for one in self._cells])
@@ -93,7 +95,7 @@ class Assessment:
                 reasons,
                 intercept.records(),
                 slope.records(),
-                self._observed_over_expected(sums).records(),
+                self._ratio.estimates(self.level, sums, "rate").records(),
                 or_none(z),
                 bins.expected_error(self.bins).tolist(),
                 [test and test.gap for test in tests],
@@ -155,14 +157,9 @@ class Assessment:
         tests = [None if too_few[at] else test(at, one) for at, one in enumerate(self._cells)]
         return tests, [None if one else FEW_UNITS for one in tests]
 
-    @np.errstate(all="ignore")
-    def _observed_over_expected(self, sums: UnitSums) -> Estimates:
-        whole = self.bins.whole()
-        _, rate, _ = bins.observed(whole, self.level, sums, "rate")
-        expected = np.minimum(whole.sums[4] / whole.sums[2], 1)
-        value, low, high, se = (x / expected for x in (rate.value, rate.low, rate.high, rate.se))
-        ratio = Estimates(value, low, high, se, rate.method)
-        return ratio.undefined(expected < 1e-300, "undefined: no event was expected")
+    @cached_property
+    def _ratio(self) -> Ratio:
+        return Ratio(self.tally, self.bins, self.plain_mean)
 
     @cached_property
     def _excess(self) -> Floats:

@@ -11,7 +11,7 @@ from brierly.stats.blocks import is_long_and_sorted, map_blocks
 from brierly.stats.calibration import jeffreys
 from brierly.stats.inference.estimate import Estimate, Estimates, tidy
 from brierly.stats.inference.means import proportions
-from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.inference.units import Between, Influence, UnitSums
 from brierly.stats.records import records
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
@@ -192,11 +192,14 @@ def observed(
     of cases. Dependent rows need the sums of `BinSums.influence` under this name."""
     filled = bins.sums[2].nonzero()[0]
     cases, squares, weight = bins.sums[:3, filled]
-    size, df = weight * weight / squares, np.array(np.inf)
-    if sums.units.any:
-        size /= _design_effects(bins, sums, name)[filled]
-        df = sums.units.df[bins.segments.ids[filled]]
-    return filled, proportions(bins.rates[filled], size, cases, level, df), size
+    effects, df = np.swapaxes(
+        [np.array([[1.0], [np.inf]]).repeat(len(filled), axis=1)]
+        + [_design_effects(bins, cut, name)[:, filled] for cut in sums.cuts],
+        0,
+        1,
+    )
+    size = weight * weight / squares / effects
+    return filled, proportions(bins.rates[filled], size, cases, level, df), size.min(axis=0)
 
 
 def tables(
@@ -256,23 +259,30 @@ def expected_error(bins: BinSums) -> Floats:
 
 @np.errstate(all="ignore")
 def _design_effects(bins: BinSums, sums: UnitSums, name: str) -> Floats:
-    """By how much dependence multiplies the variance of each bin's event rate; at least 1.
+    """By how much dependence multiplies the variance of each bin's event rate, at least by 1,
+    and then the degrees of freedom of that variance.
 
     A bin with few units takes the effect of its group's other bins or, with none, the largest.
     """
     groups, (cases, squares, weight), rate = bins.segments, bins.sums[:3], bins.rates
-    group, cell, error = sums.cells(name, bins.most)
-    place = groups.starts.take(group) + cell
+    units, (keys, error) = sums.units, sums.sums[name].folded()
+    unit, cell = np.divmod(keys, bins.most)
+    place = groups.starts.take(units.segments.ids.take(unit)) + cell
+    # How alike neighbouring blocks of time are shows best in all bins together.
+    totals = np.bincount(unit, error, units.segments.length).astype(np.float64, copy=False)
+    overall = Between.of(units, totals)
     # A unit whose errors cancel, but for rounding, tells nothing of their spread.
     present = np.bincount(place, error * error > 1e-20 * squares.take(place), len(rate))
     independent = squares * rate * (1 - rate)
     known = (present >= _FEWEST_UNITS) & (independent > 1e-12 * squares)
-    dependent = np.bincount(place, error * error, len(rate)) * present / (present - 1)
+    dependent = np.bincount(place, error * error * units.jackknife.take(unit), len(rate))
+    dependent = dependent * groups.spread(overall.serial) * present / (present - 1)
     ours, theirs = groups.sum(np.where(known, [dependent, independent], 0))
     most = np.where(weight > 0, weight**2 / squares, 1)
     effects = np.minimum(
         np.where(known, dependent / independent, groups.spread(ours / theirs)), most
     )
-    largest = groups.spread(groups.sum(cases) / sums.units.count)
+    largest = groups.spread(groups.sum(cases) / units.effective)
     effects = np.maximum(np.where(groups.spread(theirs > 0), effects, largest), 1.0)
-    return np.where(groups.spread(sums.units.dependent), effects, 1.0)
+    df = np.minimum(groups.spread(overall.df), np.where(known, present - 1, np.inf))
+    return np.where(groups.spread(units.dependent), [effects, df], [[1.0], [np.inf]])

@@ -9,10 +9,10 @@ from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import logistic
 from brierly.stats.calibration.isotonic import thinned
 from brierly.stats.calibration.logistic import Regression
-from brierly.stats.discrimination.auc import ONE_CLASS
+from brierly.stats.discrimination.auc import ONE_CLASS, RARER, pseudo_weight, uneven_df
 from brierly.stats.inference.estimate import Estimates, chosen
 from brierly.stats.inference.intervals import ONE_UNIT, critical_value
-from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.inference.units import Influence, UnitSums, candidates
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
@@ -27,13 +27,16 @@ class Lines:
     """Each group's `fits`: of the intercept with the slope held at 1, and of both.
 
     `variances` are those of independent cases. `certain` marks groups with forecasts of 0 or 1,
-    which have no log-odds and are left out.
+    which have no log-odds and are left out. With weights, intervals add the variance of a heavy
+    case that is yet `unseen`, and have `df` degrees of freedom.
     """
 
     fits: dict[str, Regression]
     variances: dict[str, Floats]
     one_class: Bools
     certain: Bools
+    unseen: dict[str, Floats]
+    df: Floats
 
     @classmethod
     def of(cls, tally: Tally) -> "Lines":
@@ -62,16 +65,20 @@ class Lines:
                 start[:, at] = np.where(np.isnan(rough), start[:, at], rough)
         fits = {name: _fit(log_odds, sums, start, groups) for name, start in starts.items()}
 
-        def variance(fit: Regression) -> Floats:
-            if not tally.weighted:
-                return np.asarray(fit.covariance[-1, -1])
-            chance, lever = _chance_and_lever(fit, log_odds, groups)
-            errors = sums[EVENT_SQUARES] * (1 - chance) ** 2 + sums[OTHER_SQUARES] * chance**2
-            return groups.dots(errors, lever * lever)
-
-        return cls(
-            fits, {name: variance(fit) for name, fit in fits.items()}, one_class, is_zero | is_one
-        )
+        heavy, variances, unseen = pseudo_weight(tally), {}, {}
+        for name, fit in fits.items():
+            variances[name], unseen[name] = fit.covariance[-1, -1], np.zeros(len(groups))
+            if tally.weighted:
+                chance, lever = _chance_and_lever(fit, log_odds, groups)
+                errors = sums[EVENT_SQUARES] * (1 - chance) ** 2 + sums[OTHER_SQUARES] * chance**2
+                lever *= lever
+                variances[name] = groups.dots(errors, lever)
+            if heavy is not None:
+                weight, squares = tally.totals[:4].reshape(2, 2, -1)
+                typical = np.where(weight > 0, squares, 0) / np.where(weight > 0, weight, 1)
+                mean = groups.dots(sums[EVENTS] + sums[OTHERS], lever) / weight.sum(axis=0)
+                unseen[name] = np.maximum(heavy**2 - typical.min(axis=0) ** 2, 0) * mean
+        return cls(fits, variances, one_class, is_zero | is_one, unseen, uneven_df(tally))
 
     def influences(self, sample: Sample) -> dict[str, Influence]:
         has_log_odds = (sample.prob > 0) & (sample.prob < 1)
@@ -85,11 +92,13 @@ class Lines:
         """The intercept, and then the slope."""
         method = "logistic regression"
         methods = chosen(self.certain, f"{method}, without 0s and 1s", method)
-        critical, found = critical_value(level, np.maximum(sums.units.df, 1)), []
+        found = []
         for name, fit in self.fits.items():
             value, se = fit.coefficients[-1], np.sqrt(sums.variance(name, self.variances[name]))
+            variance, df = candidates(sums.between_by(name, RARER), self.variances[name], self.df)
+            half = (critical_value(level, df) * np.sqrt(variance + self.unseen[name])).max(axis=0)
             found.append(
-                Estimates(value, value - critical * se, value + critical * se, se, methods)
+                Estimates(value, value - half, value + half, se, methods)
                 .without_interval(sums.units.are_one, ONE_UNIT)
                 .undefined(np.isnan(value), _SEPARATED)
                 .undefined(self.one_class, ONE_CLASS)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil, inf, sqrt
+from math import ceil, sqrt
 
 import numpy as np
 from scipy import special
@@ -11,12 +11,12 @@ from brierly.stats.arrays import Floats
 from brierly.stats.comparison import paired_parts
 from brierly.stats.comparison.confidence_set import confidence_set_p_values, simulated_means
 from brierly.stats.comparison.paired_parts import AUC, Parts, Split
-from brierly.stats.comparison.panel import Differences, Panel, pair_powers, pairs_of
+from brierly.stats.comparison.panel import Differences, Panel, of_pairs, pairs_of
 from brierly.stats.discrimination.auc import ONE_CLASS
 from brierly.stats.discrimination.thresholds import Contest
 from brierly.stats.inference.bootstrap import Resampler
 from brierly.stats.inference.estimate import INFINITE_GAP, Estimate, Estimates, or_none, tidy
-from brierly.stats.inference.intervals import ONE_UNIT, Spread, critical_value
+from brierly.stats.inference.intervals import ONE_UNIT, ROUNDING, Spread
 from brierly.stats.inference.moments import SQUARED
 from brierly.stats.inference.units import Between, Influence, Question, Units, UnitSums
 
@@ -85,6 +85,7 @@ class Comparer:
     cases: Floats
     units: Units
     contests: list[Contest]
+    pseudo_weights: Floats | None
 
     def questions(self, panel: Panel) -> list[Question]:
         def of_rule(rule: str) -> Question:
@@ -107,9 +108,8 @@ class Comparer:
         found = {rule: self._of_rule(rule, sums, level) for rule in self.worst}
         splits: list[Split] = []
         if self.fits:
-            variance = paired_parts.variances(self.fits, sums)
-            found["auc"] = self._of_auc(variance[AUC], level)
-            splits = paired_parts.splits(self.fits, variance, self.cases, level, sums)
+            found["auc"] = self._of_auc(sums, level)
+            splits = paired_parts.splits(self.fits, self.cases, level, sums)
         values = self._per_event(panel) if resamples and panel is not None else {}
         places = list(zip(*(side.tolist() for side in pairs_of(len(scores))), strict=True))
         df = np.where(self.units.dependent, self.units.df, self.cases - 1).tolist()
@@ -139,14 +139,15 @@ class Comparer:
         means, worst = self.means[rule], self.worst[rule]
         a, b = pairs_of(len(means))
         power_sums = self.differences[rule].sums.reshape(4, 4, -1)
-        cases, units, between = np.tile(self.cases, len(a)), self.units.tiled(len(a)), None
-        if units.any:
-            totals = sums.under("", len(means)).totals(rule).reshape(len(means), -1)
-            powers = pair_powers(totals, np.ones((1, totals.shape[1])), self.units.segments)
-            squares, cubes = powers[0, 2:].reshape(2, -1)
-            varies = squares > _ROUNDING * power_sums[SQUARED, 2]
-            between = Between(units, squares * varies, cubes * varies)
-        spread = Spread.of(power_sums, cases, between)
+        cases, units = np.tile(self.cases, len(a)), self.units.tiled(len(a))
+        between = []
+        for cut in sums.cuts:
+            totals = cut.under("", len(means)).totals(rule).reshape(len(means), -1)
+            one = Between.of(cut.units, totals, of_pairs)
+            varies = one.squares > _ROUNDING * power_sums[SQUARED, 2]
+            between.append(replace(one, squares=one.squares * varies, cubes=one.cubes * varies))
+        light = None if self.pseudo_weights is None else np.tile(self.pseudo_weights, len(a))
+        spread = Spread.of(power_sums, cases, between, ROUNDING, light)
         if spread.even is not None:
             # Between equals, one lucky event makes a skew that must not shorten the other side.
             spread = replace(spread, skew_factor=0.0, df=np.minimum(spread.df, cases - 1))
@@ -166,20 +167,22 @@ class Comparer:
         )
 
     @np.errstate(all="ignore")
-    def _of_auc(self, variance: Floats, level: float) -> list[Contrast]:
+    def _of_auc(self, sums: UnitSums, level: float) -> list[Contrast]:
         first, (a, b) = self.fits[0], pairs_of(len(self.fits))
         areas, units = np.array([fit.values[AUC] for fit in self.fits]), self.units.tiled(len(a))
-        gap, se = (areas[a] - areas[b]).ravel(), np.sqrt(variance).ravel()
+        errors = paired_parts.errors(self.fits, sums, AUC, first.rarest - 1)
+        gap, se = (areas[a] - areas[b]).ravel(), errors.plain
         df = np.minimum(np.tile(first.rarest, len(a)) - 1, units.df)
         method = "DeLong, paired" + ("" if len(first.tallies) == 1 else ", mean over categories")
-        half = critical_value(level, np.maximum(df, 1)) * se
+        half = errors.half_width(level)
         low, high = np.maximum(gap - half, -1.0), np.minimum(gap + half, 1.0)
-        is_constant, too_few = se < 1e-14, df < 1 - 1e-9
+        is_constant, too_few = errors.lines.max(axis=0) < 1e-14, df < 1 - 1e-9
         found = Estimates.between(gap, low, high, se, units.named(method))
         found = found.without_interval(is_constant, CONSTANT)
         found = replace(found, se=np.where(is_constant, 0.0, se))
         found = found.without_interval(too_few, _FEW_CASES).undefined(np.isnan(gap), ONE_CLASS)
-        p_values = np.where(is_constant | too_few, np.nan, 2 * special.stdtr(df, -np.abs(gap) / se))
+        p_values = np.fmax.reduce(2 * special.stdtr(errors.df, -np.abs(gap) / errors.lines))
+        p_values = np.where(is_constant | too_few, np.nan, p_values)
         return list(map(Contrast, found.records(), or_none(p_values)))
 
     def _per_event(self, panel: Panel) -> dict[str, Floats]:
@@ -218,18 +221,10 @@ def _departures(panel: Panel, rule: str, means: Floats) -> Floats:
 
 
 def _resampled(closed: Contrast, gaps: Floats, resampler: Resampler, level: float) -> Contrast:
-    """Resamples hold no outcome that the sample lacks, so with few events their interval is too
-    narrow. Each limit is therefore the wider of theirs and the closed form's."""
     gaps, plain = gaps[np.isfinite(gaps)], closed.difference
     if closed.p_value is None or plain.low is None or plain.high is None or len(gaps) < 2:
         return closed
     wide = resampler.percentile(plain, gaps, level)
-    wide = replace(
-        wide,
-        low=min(plain.low, inf if wide.low is None else wide.low),
-        high=max(plain.high, -inf if wide.high is None else wide.high),
-        method=f"{wide.method}, no narrower than the closed form",
-    )
     tail = float(np.mean(gaps * np.sign(plain.value or 0.0) <= 0))
     if resampler.units.any and 0 < tail < 0.5:
         count = resampler.count

@@ -12,11 +12,19 @@ import numpy as np
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large
 from brierly.stats.calibration import isotonic
-from brierly.stats.comparison.panel import Panel, Side, pair_powers, pairs_of
+from brierly.stats.comparison.panel import Panel, Side, of_pairs, pair_powers, pairs_of
 from brierly.stats.discrimination import auc
 from brierly.stats.inference.estimate import Estimate, Estimates
 from brierly.stats.inference.intervals import critical_value
-from brierly.stats.inference.units import Influence, Question, Units, UnitSums
+from brierly.stats.inference.units import (
+    Between,
+    Influence,
+    Question,
+    Units,
+    UnitSums,
+    candidates,
+    prefixed,
+)
 from brierly.stats.sample import Sample
 from brierly.stats.scores import rules
 from brierly.stats.segments import Segments
@@ -115,11 +123,11 @@ class Parts:
             absorbed += steps.segments.sum(variance)
         return _OVERFIT * self.factor * absorbed / self.weight
 
-    def influences(self, panel: Panel, side: Side, units: Units) -> dict[str, Influence]:
+    def influences(self, panel: Panel, side: Side) -> dict[str, Influence]:
         """In a time average, an event falls in the step of its mean forecast."""
         rows, groups = side.rows, panel.segments
         assert isinstance(rows, Sample)
-        found = {"parts": Influence(self.errors(side, ~units.dependent).ravel())}
+        found = {}
         for label, steps in enumerate(self.steps):
             prob = side.per_event(rows.event(range(label, label + 1)).prob.__getitem__)
             happened = panel.outcome == (label if rows.scoring.categories else 1)
@@ -142,11 +150,7 @@ class Parts:
 
 
 def questions(fits: list[Parts], panel: Panel, units: Units) -> list[Question]:
-    def of_units(at: int) -> dict[str, Influence]:
-        own = fits[at].influences(panel, panel.sides[at], units)
-        return {f"{at}/{name}": influence for name, influence in own.items()}
-
-    def of_cases() -> dict[str, Floats]:
+    def of_events() -> dict[str, Influence | Floats]:
         errors = map_large(
             lambda at: fits[at].errors(panel.sides[at], ~units.dependent),
             range(len(fits)),
@@ -161,29 +165,51 @@ def questions(fits: list[Parts], panel: Panel, units: Units) -> list[Question]:
                 [pair_powers(part, squared, groups, cubes=False)[0, 2] for part in parts]
             )
 
-        return {"scatter": panel.add_up(of_block).ravel()}
+        found: dict[str, Influence | Floats] = {"scatter": panel.add_up(of_block).ravel()}
+        return found | {
+            f"{at}/parts": Influence(own.ravel()) for at, own in enumerate(errors) if units.any
+        }
 
-    asked: list[Question] = [partial(of_units, at) for at in range(len(fits)) if units.any]
-    return asked if units.dependent.all() else [*asked, of_cases]
-
-
-def variances(fits: list[Parts], sums: UnitSums) -> Floats:
-    """Of a's value less b's, by part, pair and group."""
-    units = sums.units
-    found = np.zeros((3, len(pairs_of(len(fits))[0]), len(units.kind)))
-    if not units.dependent.all():
-        found = sums.sums["scatter"].filled(found.size).reshape(found.shape)
-    if units.any:
-        totals = np.stack([sums.under(f"{at}/", 3).totals("parts") for at in range(len(fits))])
-        ones, parts = np.ones((1, units.segments.length)), np.split(totals, 3, axis=1)
-        squares = np.stack([pair_powers(p, ones, units.segments, cubes=False)[0, 2] for p in parts])
-        found = np.where(units.dependent, squares * units.count / np.maximum(units.df, 1), found)
-    return np.asarray(np.maximum(found, 0) / fits[0].weight ** 2)
+    steps = [
+        prefixed(f"{at}/", partial(fit.influences, panel, side))
+        for at, (fit, side) in enumerate(zip(fits, panel.sides, strict=True))
+    ]
+    return [of_events, *steps] if units.any else [of_events]
 
 
-def splits(
-    fits: list[Parts], variance: Floats, cases: Floats, level: float, sums: UnitSums
-) -> list[Split]:
+@dataclass(frozen=True, slots=True)
+class Errors:
+    """Of a's value less b's, by pair and group: the `plain` standard error, and the lines of
+    `candidates` with their degrees of freedom."""
+
+    plain: Floats
+    lines: Floats
+    df: Floats
+
+    def half_width(self, level: float) -> Floats:
+        return np.asarray((critical_value(level, self.df) * self.lines).max(axis=0))
+
+
+def errors(fits: list[Parts], sums: UnitSums, part: int, df: Floats) -> Errors:
+    """`df` are each group's degrees of freedom, were its cases independent."""
+    first, pairs, between = fits[0], len(pairs_of(len(fits))[0]), []
+    scatter = sums.sums["scatter"].filled(3 * pairs * len(df)).reshape(3, pairs, -1)[part]
+    for cut in sums.cuts:
+        totals = np.stack([cut.under(f"{at}/", 3).totals("parts") for at in range(len(fits))])
+        between.append(Between.of(cut.units, np.split(totals, 3, axis=1)[part], of_pairs))
+    if part == AUC:
+        # With dependence, the cases' errors lack DeLong's correction, which is at most this.
+        scatter = scatter / np.where(sums.units.dependent, 1 - 1 / np.maximum(first.rarest, 2), 1)
+    plain = scatter.ravel()
+    variance, lines = candidates(between, plain, np.tile(df, pairs))
+    if between:
+        main = between[0]
+        plain = np.where(main.units.dependent, main.plain_variance, plain)
+    weight = np.tile(first.weight, pairs)
+    return Errors(np.sqrt(plain.clip(0)) / weight, np.sqrt(variance.clip(0)) / weight, lines)
+
+
+def splits(fits: list[Parts], cases: Floats, level: float, sums: UnitSums) -> list[Split]:
     """For each pair, and within it for each group."""
     units, (a, b) = sums.units, pairs_of(len(fits))
     values = np.array([fit.values for fit in fits])
@@ -193,18 +219,17 @@ def splits(
             for at, fit in enumerate(fits)
         ]
     )
-    critical = critical_value(level, np.maximum(np.where(units.dependent, units.df, cases - 1), 1))
-
-    unshared = _UNSHARED * np.sqrt(variance[RESOLUTION])
+    error = {part: errors(fits, sums, part, cases - 1) for part in (RELIABILITY, RESOLUTION)}
+    unshared = _UNSHARED * error[RESOLUTION].lines.max(axis=0).reshape(len(a), -1)
     down, up = (
         np.minimum(own, np.maximum(own - other, 0) + unshared)
         for own, other in ((chance[a], chance[b]), (chance[b], chance[a]))
     )
 
     def difference(part: int) -> Estimates:
-        gap, se = values[a, part] - values[b, part], np.sqrt(variance[part])
-        low, high = gap - critical * se - down, gap + critical * se + up
-        return Estimates(gap.ravel(), low.ravel(), high.ravel(), se.ravel(), _SPLIT)
+        gap, half = (values[a, part] - values[b, part]).ravel(), error[part].half_width(level)
+        low, high = gap - half - down.ravel(), gap + half + up.ravel()
+        return Estimates(gap, low, high, error[part].plain, _SPLIT)
 
     reliability, resolution = difference(RELIABILITY), difference(RESOLUTION)
     a_leads = reliability.value < resolution.value

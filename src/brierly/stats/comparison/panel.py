@@ -145,6 +145,11 @@ def pair_powers(values: Floats, weights: Floats, groups: Segments, cubes: bool =
     return found
 
 
+def of_pairs(totals: Floats, factors: Floats, units: Segments) -> Floats:
+    """The `Powers` of every pair's difference, from each forecaster's totals by unit."""
+    return pair_powers(totals, factors, units)[:, 2:].reshape(len(factors), 2, -1)
+
+
 def _direct(ours: Floats, theirs: Floats, weights: Floats, groups: Segments) -> Floats:
     with np.errstate(invalid="ignore"):
         gaps = (ours - theirs).reshape(-1, ours.shape[-1])

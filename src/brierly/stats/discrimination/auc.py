@@ -8,15 +8,17 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.calibration.bins import bin_of
 from brierly.stats.inference.estimate import Estimates
-from brierly.stats.inference.intervals import ONE_UNIT, critical_value, wilson
-from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.inference.intervals import ONE_UNIT, critical_value, pseudo_weights, wilson
+from brierly.stats.inference.units import Influence, UnitSums, candidates
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.sorting import in_order
-from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 ONE_CLASS = "undefined: it needs both events and non-events"
 _ROC_POINTS = 200
+# The name of each unit's weight of the rarer outcome, on which AUC and the slope rest.
+RARER = "rarer"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,11 @@ def errors_by_run(tally: Tally) -> Floats:
 
 
 def influences(tally: Tally, sample: Sample) -> dict[str, Influence]:
-    return {"auc": Influence(errors_by_run(tally).take(cell_of(tally, sample)))}
+    found = {"auc": Influence(errors_by_run(tally).take(cell_of(tally, sample)))}
+    if sample.follow_up is None or sample.unit is not None:
+        rarer = sample.segments.spread(tally.totals[EVENTS] <= tally.totals[OTHERS])
+        found[RARER] = Influence((sample.outcome == rarer).astype(np.float64))
+    return found
 
 
 def cell_of(tally: Tally, sample: Sample) -> Ints:
@@ -69,6 +75,23 @@ def class_sizes(tally: Tally) -> Floats:
     return np.asarray(tally.totals[:2] ** 2 / np.where(squares > 0, squares, 1))
 
 
+def pseudo_weight(tally: Tally) -> Floats | None:
+    """The most that one more case would weigh in each group; None without weights."""
+    weight, squares = by_outcome = tally.totals[:4].reshape(2, 2, -1)
+    light = pseudo_weights(by_outcome, tally.totals[CASES])
+    return (
+        None if light is None else np.asarray(light[1] * squares.sum(axis=0) / weight.sum(axis=0))
+    )
+
+
+@np.errstate(all="ignore")
+def uneven_df(tally: Tally) -> Floats:
+    """The degrees of freedom that uneven weights leave the smaller class; endless for even ones."""
+    weight, squares = tally.totals[:4].reshape(2, 2, -1).sum(axis=1)
+    uneven = 1 - weight * weight / squares / tally.totals[CASES]
+    return np.where(uneven > 1e-9, np.ceil(class_sizes(tally).min(axis=0) / uneven), np.inf)
+
+
 @np.errstate(all="ignore")
 def estimates(tally: Tally, level: float, sums: UnitSums) -> Estimates:
     """With DeLong's standard error, and a score interval that stays open at an area of 1."""
@@ -80,17 +103,24 @@ def estimates(tally: Tally, level: float, sums: UnitSums) -> Estimates:
     each = runs.segments.dots(squares, places) / tally.totals[:2] ** 2
     plain = np.where(sizes > 1 + 1e-9, each * sizes / (sizes - 1), each).sum(axis=0)
     # Half a pseudo-case of each class, ranked anywhere.
-    pseudo = ((1 / 12 + (value - 0.5) ** 2) / 2 / (sizes + 1) ** 2).sum(axis=0)
-    variance = sums.variance("auc", plain)
-    if units.any:
-        effect = np.where(plain > 0, np.maximum(variance / plain, 1), sizes.sum(0) / units.count)
-        pseudo *= np.where(units.dependent, effect, 1) ** 2
+    shares, df = np.square(1 / (sizes + 1)) / 2, np.array(np.inf)
+    if (heavy := pseudo_weight(tally)) is not None:
+        # Where a class's cases are light, a heavy one may just not have come yet.
+        unseen = np.square(1 / (tally.totals[:2] / heavy + 1))
+        shares += np.maximum(unseen - 2 * shares, 0)
+        df = uneven_df(tally)
+    pseudo = (1 / 12 + (value - 0.5) ** 2) * shares.sum(axis=0)
+    variance, df = candidates(sums.between_by("auc", RARER), plain, df)
+    # An area of 1 shows nothing of the dependence, so each unit counts once.
+    unseen = np.where(units.dependent, np.maximum(sizes.sum(axis=0) / units.effective, 1), 1)
+    pseudo = pseudo * np.where(plain > 0, np.maximum(variance / plain, 1), unseen) ** 2
     fewer = sizes.min(axis=0)
     shrunk = (value * fewer + 0.25) / (fewer + 0.5)
-    size = shrunk * (1 - shrunk) / (variance + pseudo)
-    low, high = wilson(value, size, critical_value(level, np.maximum(units.df, 1)))
-    method = units.named("DeLong, score interval")
-    found = Estimates.between(value, low, high, np.sqrt(variance), method)
+    low, high = wilson(
+        value, shrunk * (1 - shrunk) / (variance + pseudo), critical_value(level, df)
+    )
+    se, method = np.sqrt(sums.variance("auc", plain)), units.named("DeLong, score interval")
+    found = Estimates.between(value, low.min(axis=0), high.max(axis=0), se, method)
     return found.without_interval(units.are_one, ONE_UNIT).undefined(np.isnan(value), ONE_CLASS)
 
 

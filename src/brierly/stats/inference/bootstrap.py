@@ -132,15 +132,26 @@ class Resampler:
         return drawn | {"skill": skill, "auc": np.clip(tally.area + error, 0, 1)}
 
     def percentile(self, estimate: Estimate, resampled: Floats, level: float) -> Estimate:
-        """With the resamples' interval, widened like a t interval where units are few."""
+        """With the resamples' interval, widened like a t interval where units are few.
+
+        Resamples hold no outcome that the sample lacks, so with few events their interval is too
+        narrow. Each limit is therefore the wider of theirs and the closed form's.
+        """
         usable = resampled[np.isfinite(resampled)]
-        if estimate.value is None or estimate.low is None or len(usable) < 2:
+        if (
+            estimate.value is None
+            or estimate.low is None
+            or estimate.high is None
+            or len(usable) < 2
+        ):
             return estimate
         count = self.count if self.units.any else inf
         tail = float(special.ndtr(-critical_value(level, count - 1) / np.sqrt(1 - 1 / count)))
         low, high = np.quantile(usable, [tail, 1 - tail])
         method = f"bootstrap, {len(usable):,} resamples"
         method += f" of {self.count:,} {self.units.kind[0]}" if self.units.any else ""
+        low, high = min(low, estimate.low), max(high, estimate.high)
+        method += ", no narrower than the closed form"
         found = Estimate.between(estimate.value, low, high, float(usable.std(ddof=1)), method)
         return replace(found, reason=estimate.reason)
 

@@ -2,6 +2,7 @@
 
 G is the Kaplan-Meier curve of censoring in the rows being scored, with events before censorings
 at ties. An outcome seen at time T weighs 1 / G(T-), one still open at the horizon 1 / G(horizon).
+Where censoring clearly follows the forecast, each tenth of the forecasts has a curve of its own.
 """
 
 from dataclasses import dataclass, replace
@@ -11,16 +12,22 @@ import numpy as np
 
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import map_threads
-from brierly.stats.segments import Segments, numbered_within, ranks
+from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
+from brierly.stats.tallies.sorting import in_order
 
 _PER_ROW = ("step", "lost", "seen_out", "importance", "weight")
+# Within tenths, too little of a link with risk is left to bias a score beyond its error.
+_STRATA = 10
+# A link is clear at the 1% level. One too weak to show moves a score by about half its error.
+_CLEAR_LINK = 2.576
 
 
 @dataclass(frozen=True)
 class FollowUp:
     """`step` numbers each row's time within its group, all times past the horizon as one. `lost`
     marks rows censored by the horizon, whose `weight` is 0, and `seen_out` those still followed at
-    it. `at_risk` (of censoring) and `hazard` are per step, and `steps` are each group's."""
+    it. `at_risk` (of censoring) and `hazard` are per step, `steps` are each stratum's, and
+    `strata` each group's."""
 
     step: Ints
     lost: Bools
@@ -30,6 +37,7 @@ class FollowUp:
     steps: Segments
     at_risk: Floats
     hazard: Floats
+    strata: Segments
 
     @classmethod
     def of(
@@ -39,10 +47,12 @@ class FollowUp:
         horizon: float,
         importance: Floats | None = None,
         groups: Segments | None = None,
+        risk: Floats | None = None,
     ) -> "FollowUp":
         """`ended` marks follow-up that ended in the event or in a competing one.
 
         A censoring exactly at the horizon counts as one, unless the study itself ends there.
+        `risk` is the forecast that censoring may follow.
         """
         groups = Segments.whole(len(time)) if groups is None else groups
         importance = np.ones(len(time)) if importance is None else importance
@@ -53,6 +63,29 @@ class FollowUp:
         step, steps = numbered_within(
             *ranks(np.where(seen_out, np.floor(horizon) + 1, time)), groups
         )
+        plain = cls._of_steps(
+            step, lost, seen_out, importance, steps, Segments(np.arange(len(groups) + 1))
+        )
+        if risk is None or not (is_linked := np.abs(plain.link(risk, groups)) > _CLEAR_LINK).any():
+            return plain
+        stratum, strata = _strata(risk, seen_out, is_linked, groups)
+        within = step - groups.spread(steps.starts)
+        step, count = renumbered(stratum * np.int64(steps.sizes.max()) + within)
+        of_step = np.empty(count, np.intp)
+        of_step[step] = stratum
+        steps = Segments(of_step.searchsorted(np.arange(strata.length + 1)))
+        return cls._of_steps(step, lost, seen_out, importance, steps, strata)
+
+    @classmethod
+    def _of_steps(
+        cls,
+        step: Ints,
+        lost: Bools,
+        seen_out: Bools,
+        importance: Floats,
+        steps: Segments,
+        strata: Segments,
+    ) -> "FollowUp":
         leaving = np.bincount(step, importance, steps.length).astype(float)
         censored = np.bincount(step, importance * lost, steps.length)
         at_risk = steps.later(leaving) + censored
@@ -61,7 +94,23 @@ class FollowUp:
         kept = np.log1p(-np.where(hazard < 1, hazard, 0))
         uncensored = np.exp(steps.running(kept) - kept)
         weight = importance * ~lost / uncensored[step]
-        return cls(step, lost, seen_out, importance, weight, steps, at_risk, hazard)
+        return cls(step, lost, seen_out, importance, weight, steps, at_risk, hazard, strata)
+
+    @np.errstate(all="ignore")
+    def link(self, risk: Floats, groups: Segments) -> Floats:
+        """The z of a score test that the hazard of censoring does not change with the log-odds of
+        the risk, from each subject's martingale residual."""
+        exposure = self.steps.running(self.hazard).take(self.step)
+        # At a tie, an event has left before the censorings.
+        exposure -= self.hazard.take(self.step) * ~self.lost
+        exposure *= self.importance
+        risk = np.clip(risk, 1e-6, 1 - 1e-6)
+        log_odds = np.log(risk / (1 - risk))
+        log_odds -= groups.spread(groups.dots(log_odds, exposure) / groups.sum(exposure))
+        parts = (self.lost * self.importance - exposure) * log_odds
+        # Forecasts that are all alike leave only rounding.
+        least = 1e-20 * groups.dots(self.importance, self.importance)
+        return np.asarray(groups.sum(parts) / np.sqrt(groups.dots(parts, parts) + least))
 
     def allow_for_weights(self, parts: Floats) -> Floats:
         """Add to each row's part in a weighted sum its part through the estimate of G."""
@@ -86,8 +135,29 @@ class FollowUp:
         return replace(self, **dict(zip(_PER_ROW, moved, strict=True)))
 
     def group(self, at: int, rows: slice) -> "FollowUp":
-        own = self.steps[at]
+        edges = self.steps.edges[self.strata.edges[at] : self.strata.edges[at + 1] + 1]
+        own = slice(edges[0], edges[-1])
         step, *rest = (getattr(self, name)[rows] for name in _PER_ROW)
         lost, seen_out, importance, weight = rest
-        per_step = Segments.whole(own.stop - own.start), self.at_risk[own], self.hazard[own]
-        return FollowUp(step - own.start, lost, seen_out, importance, weight, *per_step)
+        per_step = Segments(edges - edges[0]), self.at_risk[own], self.hazard[own]
+        strata = Segments.whole(len(edges) - 1)
+        return FollowUp(step - own.start, lost, seen_out, importance, weight, *per_step, strata)
+
+
+def _strata(
+    risk: Floats, seen_out: Bools, is_linked: Bools, groups: Segments
+) -> tuple[Ints, Segments]:
+    """Each row's stratum, and each group's strata. Equal forecasts stay together.
+
+    A tenth with nobody followed to the horizon has nobody to stand for its censored, and joins the
+    next lower one that has, or else the lowest that has.
+    """
+    _, ordered = in_order(risk, groups)
+    tenth = np.zeros(len(risk), np.intp)
+    for step in range(1, _STRATA):
+        tenth += risk >= groups.spread(ordered[groups.starts + groups.sizes * step // _STRATA])
+    cell = tenth * groups.spread(is_linked) + groups.spread(np.arange(len(groups)) * _STRATA)
+    stands = np.bincount(cell[seen_out], minlength=len(groups) * _STRATA).reshape(-1, _STRATA) > 0
+    strata = Segments.of_sizes(np.maximum(stands.sum(axis=1), 1))
+    stratum = np.maximum(stands.cumsum(axis=1) - 1, 0) + strata.starts[:, None]
+    return stratum.take(cell), strata

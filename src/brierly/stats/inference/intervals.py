@@ -4,15 +4,16 @@ The interval for a mean is this project's own construction. It serves one group,
 pairs of forecasters and rolling windows alike: every figure has one entry for each.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Bools, Floats
 from brierly.stats.inference import pearson
-from brierly.stats.inference.estimate import Estimates, Texts
-from brierly.stats.inference.units import Between
+from brierly.stats.inference.estimate import Estimates, Texts, chosen
+from brierly.stats.inference.units import SUBJECTS, Between
 
 ONE_UNIT = "no interval: all rows are one cluster"
 # Powers of a loss that never varies leave about this much of its square after cancellation.
@@ -27,9 +28,12 @@ UNSEEN_SKEW = 2.0
 class Spread:
     """How a mean varies, told as an equally informative sample of `size` independent cases.
 
-    `second` and `third` are that sample's central moments. `even` holds the mean powers 1 to 3
-    of the loss if every outcome were equally likely, or None where outcomes cannot be listed.
-    The interval also holds that of a curve whose skewness is `skew_factor` times the one seen.
+    `second` and `third` are that sample's central moments. They, `size` and `df` have a line for
+    independent cases and one for each cut into units, and the interval holds those of all lines.
+    `of_units` marks where a line does count units.
+    `even` holds the mean powers 1 to 3 of the loss if every outcome were equally likely, or None
+    where outcomes cannot be listed. The interval also holds that of a curve whose skewness is
+    `skew_factor` times the one seen.
     """
 
     mean: Floats
@@ -41,11 +45,18 @@ class Spread:
     df: Floats
     method: Texts
     skew_factor: float
+    pseudo_weights: Floats | None
+    of_units: Bools
 
     @classmethod
     @np.errstate(all="ignore")
     def of(
-        cls, power_sums: Floats, cases: Floats, between: Between | None, rounding: float = ROUNDING
+        cls,
+        power_sums: Floats,
+        cases: Floats,
+        between: Sequence[Between],
+        rounding: float = ROUNDING,
+        pseudo_weights: Floats | None = None,
     ) -> "Spread":
         """From `moments.power_sums` and, where any rows are dependent, the units' sums."""
         plain, squared, cubed, even = power_sums
@@ -55,34 +66,47 @@ class Spread:
         varies = squares > rounding * squared[2]
         variance, skew = squares / weight**2 * varies, cubes / weight**3 * varies
         pseudo = even[1:] / even[0] if even[0].any() else None
-        count, df = cases, cases - 1 if pseudo is None else np.full(len(cases), np.inf)
+        df = cases - 1 if pseudo is None else np.full(len(cases), np.inf)
         method: Texts = "skew-corrected t" if pseudo is None else "smoothed, skew-corrected"
-        if between is not None:
-            units, dependent = between.units, between.units.dependent
-            theirs = between.squares / weight**2 * varies
-            worth = np.where(theirs > 0, size * variance / theirs, units.count)
-            size = np.where(dependent, np.minimum(size, worth), size)
-            variance = np.where(dependent, theirs, variance)
-            skew = np.where(dependent, between.cubes / weight**3 * varies, skew)
-            count, df = np.where(dependent, units.count, count), np.where(dependent, units.df, df)
-            method = units.named(method)
-        se = np.sqrt(variance * count / np.where(count > 1, count - 1, np.nan))
-        variance = np.where((count > 1) & (df < np.inf), se * se, variance)
+        se = np.sqrt(variance * cases / np.where(cases > 1, cases - 1, np.nan))
+        lines = [
+            np.array([size, np.where((cases > 1) & (df < np.inf), se * se, variance), skew, df])
+        ]
+        for cut in between:
+            units, theirs = cut.units, cut.squares / weight**2 * varies
+            worth = np.where(theirs > 0, size * variance / theirs / cut.inflation, units.effective)
+            third = cut.cubes / weight**3 * varies * cut.inflation**1.5
+            own = [np.minimum(size, worth), cut.variance / weight**2 * varies, third, cut.df]
+            lines[0] = np.where(units.kind == SUBJECTS, own, lines[0])
+            lines.append(np.where(units.dependent, own, lines[0]))
+        plain_method = method
+        for cut in reversed(between):
+            units, theirs = cut.units, np.sqrt(cut.plain_variance * varies) / weight
+            se = np.where(units.dependent, np.where(units.count > 1, theirs, np.nan), se)
+            method = chosen(units.dependent, units.named(plain_method), method)
+        size, variance, skew, df = np.swapaxes(lines, 0, 1)
         # A few heavy weights leave as few degrees of freedom (Satterthwaite).
         uneven = (cubed[0] / squared[0]) ** 2 / squared[0] - 1 / cases
         df = np.where(uneven > _EVEN_ENOUGH, np.minimum(df, 1 / uneven), df)
         factor = UNSEEN_SKEW if pseudo is None else 1.0
-        return cls(mean, se, size, variance * size, skew * size * size, pseudo, df, method, factor)
+        moments = variance * size, skew * size * size
+        of_units = np.array([np.zeros(len(mean), bool), *(cut.units.dependent for cut in between)])
+        return cls(mean, se, size, *moments, pseudo, df, method, factor, pseudo_weights, of_units)
+
+    @property
+    def has_interval(self) -> Bools:
+        return np.asarray(self.df.min(axis=0) >= 1)
 
     @np.errstate(all="ignore")
     def estimates(self, level: float, floor: float = -np.inf, ceiling: float = np.inf) -> Estimates:
         """The mean with its interval, kept between the least and the most that it can be."""
         centre, scale, skew = self._curves()
         below = -critical_value(level, np.maximum(self.df, 1))
-        low, high = centre + scale * pearson.quantile(np.array([[below], [-below]]), skew)
-        low, high = np.maximum(low.min(axis=0), floor), np.minimum(high.max(axis=0), ceiling)
+        ends = centre + scale * pearson.quantile(np.array([[below], [-below]]), skew)
+        low = np.maximum(ends[0].min(axis=(0, 1)), floor)
+        high = np.minimum(ends[1].max(axis=(0, 1)), ceiling)
         found = Estimates.between(self.mean, low, high, self.se, self.method)
-        return found.without_interval(self.df < 1, ONE_UNIT)
+        return found.without_interval(~self.has_interval, ONE_UNIT)
 
     @np.errstate(all="ignore")
     def p_values(self) -> Floats:
@@ -92,7 +116,8 @@ class Spread:
         tail = pearson.below(-side * centre / scale, side * skew).max(axis=0)
         student = special.stdtr(self.df, np.maximum(special.ndtri(tail), -_FARTHEST - 1))
         p_value = np.minimum(2 * np.where(self.df < np.inf, student, tail), 1.0)
-        return np.where((self.se > 0) & (self.df >= 1), p_value, np.nan)
+        is_tested = (self.second[0] > 0) & (self.se >= 0) & self.has_interval
+        return np.where(is_tested, np.fmax.reduce(p_value), np.nan)
 
     def _curves(self) -> Floats:
         """Centre, deviation and skewness of each curve that the interval must hold.
@@ -100,7 +125,7 @@ class Spread:
         With listed outcomes they are those of the Dirichlet-weighted mean, after adding one and
         after adding two pseudo-cases spread over every outcome that could have happened.
         """
-        mean = self.mean
+        mean = np.broadcast_to(self.mean, self.size.shape)
         if self.even is None:
             scale = np.sqrt(self.second / self.size)
             skew = np.where(scale > 0, self.third / self.size**2 / scale**3, 0.0)
@@ -108,8 +133,12 @@ class Spread:
             # the least whole factor that kept the coverage of lognormal losses in simulation.
             wider = scale * (1 + 3 * skew * skew)
             return np.array([[mean, mean], [scale, wider], [0 * skew, self.skew_factor * skew]])
-        added = np.array([[1.0], [2.0], [1.0]][: 2 if self.skew_factor == 1 else 3])
-        gaps, total = about(mean, 1.0, *self.even), self.size + added
+        curves = [0, 1, 0][: 2 if self.skew_factor == 1 else 3]
+        added = np.array([1.0, 2.0])[curves, None, None]
+        gaps, total = about(self.mean, 1.0, *self.even), self.size + added
+        if self.pseudo_weights is not None:
+            light = self.pseudo_weights[curves, None]
+            gaps = gaps[0] * light, gaps[1] * light**2, gaps[2] * light**3
         shift = added * gaps[0] / total
         squares = (self.size * self.second + added * gaps[1]) / total
         cubes = (self.size * self.third + added * gaps[2]) / total
@@ -117,7 +146,34 @@ class Spread:
         scale = np.sqrt(np.abs(squares - shift * shift) / (total + 1))
         skew = np.where(scale > 1e-100, 2 * cubes / ((total + 1) * (total + 2)) / scale**3, 0.0)
         skew[2:] *= self.skew_factor
-        return np.array([mean + shift, scale, skew])
+        found = np.array([mean + shift, scale, skew])
+        if len(self.size) == 1 or not self.skew_factor:
+            return found
+        # The skewness of a few units is mostly chance, and may not shorten either side.
+        level = found[:, :1].copy()
+        level[2] *= ~self.of_units
+        return np.concatenate([found, level], axis=1)
+
+
+@np.errstate(all="ignore")
+def pseudo_weights(by_outcome: Floats, cases: Floats) -> Floats | None:
+    """From the weights and squared weights by outcome: what a pseudo-case weighs beside a typical
+    case, at the least and at the most.
+
+    In a case-control sample one more event would weigh as little as the events do. But where
+    weights vary for other reasons, the events may be light only because no heavy one has come yet.
+    So the second line goes only as far as the outcome explains the unevenness of the weights.
+    """
+    weight, squares = by_outcome
+    if len(weight) == 1 or (weight == squares).all():
+        return None
+    typical = squares.sum(axis=0) / weight.sum(axis=0)
+    kish = weight.sum(axis=0) / typical
+    sizes = weight * weight / np.where(squares > 0, squares, 1)
+    # One case of typical weight steadies each outcome's figure.
+    least = np.minimum(((weight / typical + 1) / (sizes + 1)).min(axis=0), 1)
+    explained = np.nan_to_num((sizes.sum(axis=0) - kish) / (cases - kish))
+    return np.array([least, least ** np.clip(explained, 0, 1)])
 
 
 def about(

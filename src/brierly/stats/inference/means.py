@@ -1,5 +1,6 @@
 """Mean losses, skill and proportions, with their intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -13,10 +14,11 @@ from brierly.stats.inference.intervals import (
     UNSEEN_SKEW,
     Spread,
     critical_value,
+    pseudo_weights,
     wilson,
 )
-from brierly.stats.inference.moments import WEIGHT, Moments, power_sums
-from brierly.stats.inference.units import Between, Influence, Question, UnitSums
+from brierly.stats.inference.moments import SQUARED, WEIGHT, Moments, power_sums
+from brierly.stats.inference.units import Between, Influence, Question, UnitSums, candidates
 from brierly.stats.sample import Cases, Scored
 from brierly.stats.segments import widened
 
@@ -29,17 +31,16 @@ PERFECT_BASELINE = "undefined: the baseline is perfect, as with a single outcome
 class Skill:
     """1 - score / baseline's score, from `Moments.joint` of the two.
 
-    `rare` is the effective number of cases without the commonest outcome, or None where outcomes
-    cannot be listed.
+    `by_outcome` has the weights, and then the squared weights, of each outcome in each group.
     """
 
     joint: Floats
-    rare: Floats | None
+    by_outcome: Floats
 
     @classmethod
     def of(cls, moments: Moments, own_rate: Floats | None = None) -> "Skill":
         """`own_rate` has the baseline's loss by outcome and group, where the moments lack it."""
-        return cls(moments.joint(own_rate), rare_cases(*moments.sums[:, :2, 0, 0].swapaxes(0, 1)))
+        return cls(moments.joint(own_rate), moments.by_outcome)
 
     @property
     def baseline(self) -> Floats:
@@ -57,23 +58,40 @@ class Skill:
 
     @np.errstate(all="ignore")
     def estimates(
-        self, cases: Floats, level: float, between: Between | None, rounding: float = ROUNDING
+        self, cases: Floats, level: float, between: Sequence[Between], rounding: float = ROUNDING
     ) -> Estimates:
         """The interval is that of the mean of loss - ratio x the baseline's loss."""
-        baseline, ratio = self.baseline, self.ratio
-        spread = Spread.of(power_sums(self.joint, ratio), cases, between, rounding)
-        if self.rare is not None:
+        baseline, ratio, rare = self.baseline, self.ratio, rare_cases(*self.by_outcome)
+        light = pseudo_weights(self.by_outcome, cases)
+        spread = Spread.of(power_sums(self.joint, ratio), cases, between, rounding, light)
+        if rare is not None:
             # Skill rests on the few cases of the rarer outcome, and on their best forecasts.
             weight, squares = self.joint[:2, 0, 0]
-            rare = np.maximum(self.rare * spread.size * squares / weight**2, FEWEST_EVENTS)
-            spread = replace(spread, df=np.minimum(spread.df, rare - 1), skew_factor=UNSEEN_SKEW)
+            worth = np.maximum(rare * spread.size * squares / weight**2, FEWEST_EVENTS)
+            spread = replace(spread, df=np.minimum(spread.df, worth - 1), skew_factor=UNSEEN_SKEW)
         gap, value = spread.estimates(level), 1 - ratio
-        low, high = value - gap.high / baseline, np.minimum(value - gap.low / baseline, 1.0)
+        down, up = gap.low / baseline, gap.high / baseline
+        if rare is None:
+            growth = self._error_growth
+            down, up = down / (1 - growth * down), up * (1 + growth * up)
+        low, high = value - up, np.minimum(value - down, 1.0)
         found = Estimates.between(value, low, high, gap.se / baseline, gap.method)
         found = replace(found, reason=gap.reason)
-        if self.rare is not None:
-            found = found.noting((self.rare < FEWEST_EVENTS - 1e-9) & (spread.df >= 1), FEW_EVENTS)
+        if rare is not None:
+            found = found.noting((rare < FEWEST_EVENTS - 1e-9) & spread.has_interval, FEW_EVENTS)
         return found.undefined(baseline < 1e-100, PERFECT_BASELINE)
+
+    @property
+    def _error_growth(self) -> Floats:
+        """By what share the standard error grows as the supposed ratio rises by 1.
+
+        Where the error is the baseline's, it is in proportion to the ratio. Each limit then has its
+        own error, as in Fieller's interval, and a far worse forecast cannot reach a ratio of 0.
+        """
+        sums, ratio = self.joint[SQUARED], self.ratio
+        cross = sums[1, 1] - ratio * sums[0, 2] - self.baseline * (sums[1, 0] - ratio * sums[0, 1])
+        squares = sums[2, 0] - ratio * (2 * sums[1, 1] - ratio * sums[0, 2])
+        return np.asarray(np.clip(np.nan_to_num(-cross / squares), 0, 1 / ratio))
 
 
 @dataclass(frozen=True)
@@ -115,8 +133,11 @@ class Means:
 
     def estimates(self, level: float, sums: UnitSums) -> dict[str, Estimates]:
         """By rule, and "skill" where there is a baseline."""
+        light = pseudo_weights(next(iter(self.moments.values())).by_outcome, self.cases)
         found = {
-            rule: Spread.of(power_sums(moments.joint()), self.cases, sums.between(rule))
+            rule: Spread.of(
+                power_sums(moments.joint()), self.cases, sums.between(rule), ROUNDING, light
+            )
             .estimates(level, 0.0, self.worst[rule])
             .undefined(moments.infinite, INFINITE)
             for rule, moments in self.moments.items()
@@ -139,13 +160,19 @@ def rare_cases(weight: Floats, squares: Floats) -> Floats | None:
 def proportions(
     rate: Floats, size: Floats, cases: Floats, level: float, df: Floats | float = np.inf
 ) -> Estimates:
-    """With Wilson's interval, for rates that are as firm as those of `size` independent cases."""
-    is_plain = np.abs(size - cases) < 1e-9 * cases
+    """With Wilson's interval, for rates that are as firm as those of `size` independent cases.
+
+    `size` and `df` may have several lines, and the interval then holds those of all.
+    """
+    size = np.atleast_2d(size)
+    least = size.min(axis=0)
+    is_plain = np.abs(least - cases) < 1e-9 * cases
     method = (
         "Wilson" if is_plain.all() else chosen(is_plain, "Wilson", "Wilson, on the effective n")
     )
     low, high = wilson(rate, size, critical_value(level, np.maximum(df, 1)))
-    return Estimates.between(rate, low, high, np.sqrt(rate * (1 - rate) / size), method)
+    se = np.sqrt(rate * (1 - rate) / least)
+    return Estimates.between(rate, low.min(axis=0), high.max(axis=0), se, method)
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,10 +213,9 @@ class Shares:
         size, most, sums = weight**2 / squares, rate * (1 - rate), sums.under("", count)
         # Marks between 0 and 1 vary less than yes and no. Four cases at even odds steady the ratio.
         size *= (size * most + 1) / (size * np.maximum(second / weight - rate * rate, 0) + 1)
-        if sums.units.any:
-            variance = sums.variance(name, np.zeros(len(rate))) / weight**2
-            # A share of 0 or 1 shows nothing of the dependence, so each unit counts once.
-            worth = np.where(most > 1e-12, most / variance, sums.units.count)
-            size = np.where(sums.units.dependent, np.clip(worth, 1, size), size)
-        found = proportions(rate, size, np.tile(cases, count), level, sums.units.df)
+        variance, df = candidates(sums.between(name), most * weight**2 / size)
+        # A share of 0 or 1 shows nothing of the dependence, so each unit counts once.
+        units = np.where(sums.units.dependent, sums.units.effective, size)
+        worth = np.where(most > 1e-12, most * weight**2 / variance, units)
+        found = proportions(rate, np.clip(worth, 1, size), np.tile(cases, count), level, df)
         return found.without_interval(sums.units.are_one, ONE_UNIT)

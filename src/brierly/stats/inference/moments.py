@@ -67,6 +67,11 @@ class Moments:
         return self.sums[:, WEIGHT, 0, 0]
 
     @property
+    def by_outcome(self) -> Floats:
+        """The weights, and then the squared weights, of each outcome in each group."""
+        return self.sums[:, :CUBED, 0, 0].swapaxes(0, 1)
+
+    @property
     def weight(self) -> Floats:
         return np.asarray(self.outcome_weights.sum(axis=0))
 

@@ -10,9 +10,10 @@ from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
 from brierly.stats.drift.units import places
 from brierly.stats.inference.estimate import Estimates, chosen
-from brierly.stats.inference.intervals import Spread, about
-from brierly.stats.inference.means import Skill, rare_cases
+from brierly.stats.inference.intervals import Spread, about, pseudo_weights
+from brierly.stats.inference.means import Skill
 from brierly.stats.inference.moments import power_sums
+from brierly.stats.inference.partition import block_count, time_kind
 from brierly.stats.inference.units import CLUSTERS, Between, Units
 from brierly.stats.sample import Scored
 from brierly.stats.segments import Segments, numbered_within, renumbered
@@ -55,10 +56,12 @@ class _Pieces:
 @dataclass(frozen=True)
 class Windows:
     """Rows with a baseline, in order of `time` within each group. A window is given by the rows at
-    which it starts and stops, within one group."""
+    which it starts and stops, within one group. With `dates`, time is allowed for.
+    """
 
     rows: Scored
     time: Floats
+    dates: Floats | None = None
 
     def last(self, count: int, stop: Ints) -> Ints:
         """The starts of the shortest windows with `count` cases. Rows of one time stay together."""
@@ -82,9 +85,12 @@ class Windows:
         )
         is_inner = ~np.isin(start, self.rows.segments.starts)
 
+        _ = self.dates is None or (self._periods, self._running)  # Once, and not in each thread.
+
         def of_block(some: slice) -> Rolled:
             earlier = totals.take(first[some], axis=1) * is_inner[some]
-            return self._scored(totals.take(beyond[some], axis=1) - earlier, level)
+            blocks = None if self.dates is None else self._blocks(start[some], stop[some])
+            return self._scored(totals.take(beyond[some], axis=1) - earlier, blocks, level)
 
         parts = map_blocks(of_block, len(start), width=8)
         cases, rates, baseline = (
@@ -99,9 +105,43 @@ class Windows:
     @cached_property
     def _times(self) -> Segments:
         """The stretches of rows that share a group and a time."""
-        is_new = np.append(True, self.time[1:] != self.time[:-1])
-        self.rows.segments.mark_starts(is_new)
-        return Segments(np.append(is_new.nonzero()[0], len(is_new)))
+        return _stretches(self.time, self.rows.segments)
+
+    @cached_property
+    def _periods(self) -> Segments:
+        assert self.dates is not None
+        return _stretches(self.dates, self.rows.segments)
+
+    @cached_property
+    def _running(self) -> Floats:
+        """From the start of each row's group up to and with it: the weight, the weighed loss and
+        baseline's loss, and the rows that stand for several cases."""
+        rows = self.rows
+        terms = np.zeros((4, len(rows)))
+        for at, values in enumerate((np.array(1.0), *self._losses)):
+            terms[at] = rows.weighed(values)
+        terms[3] = 0 if rows.count is None else rows.count > 1
+        for first, beyond in pairwise(rows.segments.edges.tolist()):
+            np.cumsum(terms[:, first:beyond], axis=1, out=terms[:, first:beyond])
+        return terms
+
+    def _blocks(self, start: Ints, stop: Ints) -> tuple[Units, Floats]:
+        """The blocks of time that `score` would cut each window into, with the weight of each and
+        its sums of the loss and the baseline's."""
+        edges, groups = self._periods.edges, self.rows.segments
+        first = edges.searchsorted(start, "right") - 1
+        periods = edges.searchsorted(stop) - first
+        blocks = Segments.of_sizes(block_count(periods))
+        done = np.arange(1, blocks.length + 1) - blocks.spread(blocks.starts)
+        last = blocks.spread(first) - (
+            -done * blocks.spread(periods) // blocks.spread(blocks.sizes)
+        )
+        ends = self._running.take(np.minimum(edges.take(last), blocks.spread(stop)) - 1, axis=1)
+        before = self._running[:, start - 1] * ~np.isin(start, groups.starts)
+        sums = np.diff(ends[:3], prepend=0)
+        sums[:, blocks.starts] = ends[:3, blocks.starts] - before[:3]
+        are_rows = (blocks.sizes == stop - start) & (ends[3, blocks.lasts] == before[3])
+        return Units.weighing(blocks, chosen(are_rows, None, time_kind(periods)), sums[0]), sums
 
     @cached_property
     def _losses(self) -> tuple[Floats, Floats]:
@@ -166,7 +206,7 @@ class Windows:
         return np.vstack([one.reshape(-1, len(count)) for one in found])
 
     @np.errstate(all="ignore")
-    def _scored(self, lines: Floats, level: float) -> Rolled:
+    def _scored(self, lines: Floats, blocks: tuple[Units, Floats] | None, level: float) -> Rolled:
         rows, windows = self.rows, lines.shape[1]
         weighings = 1 if rows.weight is None else 3
         sizes = [1, 10 * weighings, rows.outcomes * min(weighings, 2), 10 * (rows.outcomes > 1), 20]
@@ -175,22 +215,29 @@ class Windows:
         joint[:3, _A, _B] = plain.reshape(-1, 10, windows)
         joint[3, _A, _B] = even if len(even) else 0
         joint[0, 1, 0], joint[0, 0, 1] = np.maximum(joint[0, [1, 0], [0, 1]], 0)
-        by_outcome = by_outcome.reshape(-1, rows.outcomes, windows)
-        weight, skill = joint[0, 0, 0], Skill(joint, rare_cases(by_outcome[0], by_outcome[-1]))
+        by_outcome = by_outcome.reshape(-1, rows.outcomes, windows)[[0, -1]]
+        weight, skill = joint[0, 0, 0], Skill(joint, by_outcome)
 
-        def between(ratio: Floats) -> Between | None:
+        def between(ratio: Floats) -> list[Between]:
+            mean, found = (joint[0, 1, 0] - ratio * joint[0, 0, 1]) / weight, []
+            if blocks is not None:
+                units, (mass, loss, rival) = blocks
+                ratios, means = units.segments.spread(np.array([ratio, mean]))
+                found.append(Between.of(units, loss - ratios * rival - means * mass))
+            return [*found, of_clusters(ratio, mean)] if len(repeats) else found
+
+        def of_clusters(ratio: Floats, mean: Floats) -> Between:
             """Clusters of unequal size count as so many equal ones as they are worth."""
-            if not len(repeats):
-                return None
             own = np.zeros((2, 4, 4, windows))
             own[:, _A, _B] = pooled.reshape(2, 10, windows)
             squared, cubed = power_sums(own, ratio)
-            mean = (joint[0, 1, 0] - ratio * joint[0, 0, 1]) / weight
             count = np.maximum(np.floor(weight**2 / squared[0] + _SLACK), 1).astype(np.intp)
             units = Units(Segments.of_sizes(count), chosen(repeats[0] > 0.5, CLUSTERS, None))
-            return Between(units, np.maximum(about(mean, *squared)[1], 0), about(mean, *cubed)[2])
+            squares, ones = np.maximum(about(mean, *squared)[1], 0), np.ones(windows)
+            return Between(units, squares, about(mean, *cubed)[2], ones, ones, units.df)
 
-        spread = Spread.of(power_sums(joint), cases, between(np.zeros(windows)), _ROUNDING)
+        light = pseudo_weights(by_outcome, cases)
+        spread = Spread.of(power_sums(joint), cases, between(np.zeros(windows)), _ROUNDING, light)
         return Rolled(
             cases,
             np.maximum(by_outcome[0], 0) / weight,
@@ -198,6 +245,12 @@ class Windows:
             skill.baseline,
             skill.estimates(cases, level, between(skill.ratio), _ROUNDING),
         )
+
+
+def _stretches(values: Floats, groups: Segments) -> Segments:
+    is_new = np.append(True, values[1:] != values[:-1])
+    groups.mark_starts(is_new)
+    return Segments(np.append(is_new.nonzero()[0], len(is_new)))
 
 
 def _products(x: Floats, y: Floats | None) -> Floats:

@@ -21,8 +21,6 @@ from brierly.verbs.monitor.calendar import Arrivals, Calendar
 MOST_STREAMS = 20_000
 MOST_CATEGORIES = 100
 
-_ON_SERIAL_DEPENDENCE = ("undated", "few_periods")
-
 
 def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     typed = MonitorOptions.of(keywords)
@@ -121,5 +119,5 @@ def reworded(
         made = replace(made, reading=(*made.reading, f"Read {quoted(column)} as the time."))
     if not job.options.as_of:
         made = replace(made, as_of=calendar.text(calendar.now))
-    found = tuple(one for one in common["findings"] if one.code not in _ON_SERIAL_DEPENDENCE)
+    found = tuple(one for one in common["findings"] if one.code != "undated")
     return common | {"made": made, "findings": found}

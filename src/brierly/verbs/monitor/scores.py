@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from brierly.results.score import Group
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.calibration import bins, low_bins
 from brierly.stats.inference.estimate import tidy
+from brierly.stats.inference.partition import with_units
 from brierly.stats.inference.rolling import Rolled, Windows
-from brierly.stats.inference.units import Units, UnitSums
-from brierly.stats.sample import Scored
+from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.sample import Sample, Scored
 from brierly.stats.segments import Segments, in_segment, order_of
 from brierly.stats.tallies.tally import Tally
 from brierly.validate.forecasts import Forecasts
@@ -73,7 +75,8 @@ class Scorer:
         found = dict.fromkeys(codes, Scores())
         if len(counted):
             order, groups = order[counted], Segments.of_sizes(sizes[sizes > 0])
-            windows = Windows(replace(scored.take(order), groups=groups), due[order])
+            dates = None if source.time is None else self.calendar.dates(due[order])
+            windows = Windows(replace(scored.take(order), groups=groups), due[order], dates)
             each = self._of_windows(source, windows, self.calendar.dates(until[sizes > 0]))
             found |= zip(
                 (code for code, size in zip(codes, sizes, strict=True) if size), each, strict=True
@@ -145,19 +148,25 @@ class Scorer:
         found: list[tuple[Reliability, ...]] = [()] * len(groups)
         if not (source.kind.events and sizes.any()):
             return found
-        rows = windows.rows.take(np.flatnonzero(np.arange(groups.length) >= groups.spread(first)))
-        rows, filled = replace(rows, groups=Segments.of_sizes(sizes[sizes > 0])), sizes.nonzero()[0]
-        units, unit = Units.of(rows)
+        recent = np.flatnonzero(np.arange(groups.length) >= groups.spread(first))
+        dates, filled = None if windows.dates is None else windows.dates[recent], sizes.nonzero()[0]
+        rows = replace(
+            windows.rows.take(recent), time=dates, groups=Segments.of_sizes(sizes[filled])
+        )
+        units, placed = with_units(rows)
+        rows = replace(rows, unit=placed.unit, other_unit=placed.other_unit)
         may_split = self.options.bins == "auto" and source.kind.events == 1
         settings = Settings(edges_of(self.options), low_bins=may_split)
         starts = list(map(self.calendar.text, windows.time[first[filled]].tolist()))
-        for label, event in zip(
-            source.categories or [None], replace(rows, unit=unit).made().events(), strict=True
-        ):
+        for label, event in zip(source.categories or [None], rows.made().events(), strict=True):
             fine = bins.BinSums.of(Tally.of(event), settings.summed_edges)
             binned, _ = low_bins.shown(fine, settings.edges, settings.low_bins)
-            sums = {"bins": units.add_up(event, binned.influence(event))} if units.any else {}
+            sums = units.answers(event, [partial(_of_bins, binned, event)]) if units.any else {}
             tables = bins.tables(binned, self.options.level, UnitSums(units, sums))
             for at, start, table in zip(filled.tolist(), starts, tables, strict=True):
                 found[at] += (Reliability(label, start, table),)
         return found
+
+
+def _of_bins(binned: bins.BinSums, event: Sample) -> dict[str, Influence]:
+    return {"bins": binned.influence(event)}

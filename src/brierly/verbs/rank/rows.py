@@ -8,7 +8,8 @@ from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.inference.units import BLOCKS, unit_codes
+from brierly.stats.inference.partition import unit_codes
+from brierly.stats.inference.units import BLOCKS
 from brierly.stats.segments import ranks, renumbered
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key

@@ -11,7 +11,8 @@ from brierly.evaluation.findings import rows_phrase
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.inference.units import BLOCKS, unit_codes
+from brierly.stats.inference.partition import unit_codes
+from brierly.stats.inference.units import BLOCKS
 from brierly.stats.segments import ranks, renumbered
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
