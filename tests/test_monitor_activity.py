@@ -42,6 +42,9 @@ def test_a_job_hears_of_it_once(one_dead, tmp_path):
         ("forecasts_stopped", {"league": "dead"})
     ]
     assert "Check the job that makes them" in " ".join(str(first).split())
+    first.save(tmp_path / "report.html")
+    assert "Forecasts have stopped" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert first.table("groups")["obstacle"].to_list() == [None, "no_recent_forecasts", None]
     assert (second.alerts, states(second)["dead"][0]) == ((), "alert")
 
 

@@ -50,7 +50,7 @@ def test_a_journal_scores_as_the_file_that_it_came_from(journal):
     path = Path(__file__).parents[2] / "examples" / "tournament.csv"
     journal.import_table(path)
     roles = {"id": "question", "forecaster": "forecaster", "issued": "issued", "time": "due"}
-    direct = brierly.score(path, updates="average", simulations=0, **roles)
+    direct = brierly.score(path, updates="active", simulations=0, **roles)
     kept = brierly.score(journal, simulations=0)
     assert kept.table()["brier"].to_list() == pytest.approx(direct.table()["brier"].to_list())
 

@@ -143,6 +143,7 @@ def test_the_api_searches_and_metrics_hold_no_control_character(client, journal)
     for query in ("search=rain", "tag=topic=sky", "forecaster=ME", "state=overdue"):
         found = client.get(f"/api/forecasts?{query}").json()
         assert (found["total"], found["forecasts"][0]["question"]) == (1, "Rain?")
+    assert client.get("/metrics?notify=x").status_code == 422
     text = client.get("/metrics?by=t").text
     assert 'brierly_forecasts_waiting{state="overdue"} 1.0' in text and "[2J" in text
     assert all(line.isprintable() for line in text.split("\n"))

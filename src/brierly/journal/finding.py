@@ -72,10 +72,15 @@ def forecasts(
     """Each forecaster's latest on each question, in the order in which the questions came."""
     query = (
         "SELECT json_group_array(entry), json_group_array(size) "
-        f"FROM ({_in_order(store, wanted, newest)} LIMIT :most)"
+        f"FROM ({_in_order(store, wanted, newest)} LIMIT :most OFFSET :skipped)"
     )
+    # With one forecast a question, the database can do the skipping.
+    whole = _count_in_state(store, None)
+    skipped = offset if wanted.forecaster or whole.questions == whole.forecasts else 0
+    offset -= skipped
     most = -1 if limit is None else offset + limit
-    numbers, sizes = map(json.loads, _run(store, wanted, query, most=most).fetchone())
+    row = _run(store, wanted, query, most=most, skipped=skipped).fetchone()
+    numbers, sizes = map(json.loads, row)
     starts = [0, *accumulate(sizes)]
     first = bisect_right(starts, offset) - 1
     last = len(numbers) if limit is None else bisect_right(starts, most - 1)

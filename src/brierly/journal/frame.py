@@ -37,7 +37,8 @@ def _check_size(rows: int, columns: int) -> None:
     if rows * columns > MOST_CELLS:
         raise InputError(
             f"{rows:,} entries with {columns:,} different tags or categories make a table of over "
-            f"{MOST_CELLS:,} cells. Keep unrelated kinds of question in separate journals."
+            f"{MOST_CELLS:,} cells. Keep unrelated kinds of question in separate journals.",
+            code="too_large",
         )
 
 

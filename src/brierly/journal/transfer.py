@@ -128,7 +128,8 @@ def _read(source: Path) -> pl.DataFrame:
         problem = error if isinstance(error, BrokenChainError) else "It cannot be read."
         raise InputError(
             f"{printable(source)} has changed since it was exported. {problem} Nothing was "
-            "recorded. Export it again, and do not save it from a spreadsheet."
+            "recorded. Export it again, and do not save it from a spreadsheet.",
+            code="altered_export",
         ) from error
     return entries
 

@@ -38,7 +38,9 @@ def verify(path: Path, published: str | None) -> Verification:
         if not re.fullmatch("[0-9a-f]{64}", published):
             raise InputError(
                 f"--head {quoted(published, 70)} is not a head digest. Give all 64 characters "
-                "that `brierly journal verify` printed."
+                "that `brierly journal verify` printed.",
+                code="bad_option",
+                option="head",
             )
     head = Head(0, GENESIS)
     published_entry = 0 if published == GENESIS else None

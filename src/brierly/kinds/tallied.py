@@ -162,7 +162,7 @@ class Tallied:
                 Tally.stacked(self.totals["made"][some]),
                 low_bins.shown(own, settings.edges, settings.low_bins)[0],
             )
-        calibration = Assessment(*made, units, *test, self.totals.get("plain_mean"))
+        calibration = Assessment(made[0], made[1], units, *test, self.totals.get("plain_mean"))
         appraisal = Appraisal.of(tally, made[0], fine, units, settings)
         return Events(tally, binned, calibration, settings, subjects, appraisal)
 

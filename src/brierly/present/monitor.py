@@ -40,7 +40,7 @@ def page(result: MonitorResult, most: int) -> Iterator[Block]:
         yield Text(f"Forecasts have stopped{silent}.")
     yield from words.problems(result)
     if weak := [quoted(_name(result, one)) for one in result.groups if _is_unproven(one)]:
-        where = f", for {listed(weak, 5)}" * (len(result.groups) > 1)
+        where = f", for {listed(weak, 5)}" if len(result.groups) > 1 else ""
         yield Text(f"There is no clear gain over {_rival(result)} so far{where}.")
     if len(result.overall) == 1:
         yield from _standing(result, result.overall[0])
@@ -188,12 +188,19 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
     shown = sorted(listing, key=urgency)[:most]
     title = " / ".join(result.groups[-1].group) or "Forecaster"
     binary = any(s.whole and s.whole.base_rate is not None for s in shown)
-    header = [title, "State", "Cases", *["Rate"] * binary, words.rule(result.rule), "Skill"]
+    header = [
+        title,
+        "State",
+        "Cases",
+        *(["Rate"] if binary else []),
+        words.rule(result.rule),
+        "Skill",
+    ]
     rows = []
     for status in shown:
         recent, cells = status.recent, [words.NONE] * (4 + binary)
         if recent:
-            cells = [words.count(recent.n), *[words.percent(recent.base_rate)] * binary]
+            cells = [words.count(recent.n), *([words.percent(recent.base_rate)] if binary else [])]
             cells += [words.value(recent.score), words.value(recent.skill, whole_percent)]
             cells.append(words.span(recent.skill, whole_percent).replace("% to", " to"))
         usual = words.value(status.whole.skill if status.whole else None, whole_percent)
@@ -243,12 +250,13 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
 def _false_alarms(result: MonitorResult) -> str:
     limit = result.false_alarms
     many = len(result.groups) > 1
-    where = {"run": " anywhere in this run", "group": " in any one group"}[limit.scope] * many
+    scope = {"run": " anywhere in this run", "group": " in any one group"}[limit.scope]
+    where, each = (scope, " per group") if many else ("", "")
     has_counts = any(one.whole and one.whole.n > result.rows.used for one in result.groups)
     noun = "count rows" if has_counts else "forecasts"
     return (
         f"If nothing is wrong, the chance of any false alert{where} is at most "
-        f"{words.percent(limit.rate)} over {limit.horizon:,} {noun}{' per group' * many}."
+        f"{words.percent(limit.rate)} over {limit.horizon:,} {noun}{each}."
     )
 
 

@@ -47,7 +47,9 @@ def open_journal(
     name = printable(path.relative_to(here) if path.is_relative_to(here) else path)
     frame = forecast_frame(journal.path)
     if frame.is_empty():
-        raise InputError(f"{name} has no forecasts yet. Add one with `brierly journal add`.")
+        raise InputError(
+            f"{name} has no forecasts yet. Add one with `brierly journal add`.", code="no_rows"
+        )
     if (written_out := CATEGORY_PREFIX + "yes") in frame:
         frame = frame.with_columns(prob=pl.when(_IS_YES_NO).then(written_out))
     notes = [f"{name} is a journal; its rows are numbered as its entries."]

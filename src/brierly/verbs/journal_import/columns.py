@@ -65,27 +65,44 @@ def settle(source: Source, given: ImportOptions) -> Columns:
     elif not options.outcome:
         raise InputError(
             f"Cannot tell which column of {source.name} holds forecasts or outcomes. Add --prob "
-            f"COLUMN, --outcome COLUMN or both. Its columns are {_headers(source)}."
+            f"COLUMN, --outcome COLUMN or both. Its columns are {_headers(source)}.",
+            code="option_needed",
+            option="prob",
         )
     elif names.is_map(source, options.outcome):
         categories = names.named(source, options.outcome, "--outcome").labels
     if categories and options.positive:
-        raise InputError("--positive is for forecasts of one event, but categories were named.")
+        raise InputError(
+            "--positive is for forecasts of one event, but categories were named.",
+            code="option_clash",
+            option="positive",
+        )
     outcome, outcome_columns = outcome_role(source, options, categories)
     numeric = tuple(dict.fromkeys(column for one in forecasters for column in one.columns))
     if isinstance(outcome, str) and outcome in numeric:
-        raise InputError(f"{quoted(outcome)} is named as both a forecast and the outcome.")
+        raise InputError(
+            f"{quoted(outcome)} is named as both a forecast and the outcome.",
+            code="option_clash",
+            option="outcome",
+        )
     single = _single(source, given, {*numeric, *outcome_columns})
     if "forecaster" in single and len(forecasters) > 1:
-        raise InputError("A long table (--forecaster) has one forecast a row; several were named.")
+        raise InputError(
+            "A long table (--forecaster) has one forecast a row; several were named.",
+            code="option_clash",
+            option="forecaster",
+        )
     ids = tuple(
-        source.column(column, "--id") for column in given.id or ["id"] * bool(source.find("id"))
+        source.column(column, "--id")
+        for column in given.id or (["id"] if source.find("id") else [])
     )
     if not ids and "question" not in single:
         raise InputError(
             f"Cannot tell which column of {source.name} says what was forecast, and without one an "
             "import cannot be repeated safely. Add --id COLUMN (several make one id) or "
-            f"--question COLUMN. Its columns are {_headers(source)}."
+            f"--question COLUMN. Its columns are {_headers(source)}.",
+            code="option_needed",
+            option="id",
         )
     tags = _tags(source, given) if forecasters else {}
     used = [*numeric, *outcome_columns, *ids, *single.values(), *tags.values()]
@@ -102,7 +119,9 @@ def _headers(source: Source) -> str:
 
 def _single(source: Source, given: ImportOptions, taken: set[str]) -> dict[str, str]:
     if given.time and given.due:
-        raise InputError("--time and --due mean the same. Give one of them.")
+        raise InputError(
+            "--time and --due mean the same. Give one of them.", code="option_clash", option="due"
+        )
     typed = {role: getattr(given, role) for role in (*TEXTS, *TIMES)} | {
         "due": given.due or given.time
     }

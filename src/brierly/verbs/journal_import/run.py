@@ -47,13 +47,16 @@ def import_table(journal: Journal, source: Any, **keywords: Any) -> Imported | R
     if other := journal_of(source):
         raise InputError(
             f"{printable(other.path)} is a journal. Export it with `brierly journal export`, "
-            "and import that file."
+            "and import that file.",
+            code="is_journal",
         )
     if isinstance(source, str | os.PathLike) and is_export(Path(source)):
         if given.given:
             raise InputError(
                 f"{printable(source)} is a journal's export, which is restored as it is. "
-                f"Leave out {flag_name(given.given[0])}."
+                f"Leave out {flag_name(given.given[0])}.",
+                code="option_clash",
+                option=given.given[0],
             )
         return journal.restore(source)
     return prepare(source, given).record_in(journal)
@@ -65,13 +68,17 @@ def prepare(source: Any, given: ImportOptions) -> Prepared:
     if MARKER in opened.columns:
         raise InputError(
             f"{opened.name} is a journal's export, but not as brierly wrote it. Name that file "
-            "alone: not piped, compressed or saved again by another program."
+            "alone: not piped, compressed or saved again by another program.",
+            code="altered_export",
         )
     columns = settle(opened, given)
     whole = opened.read(columns.used, columns.numeric)
     table = whole.filter(whole.kept_by(options.where)) if options.where else whole
     if not whole.height:
-        raise InputError(f"{opened.name} has a header but no rows, so there is nothing to import.")
+        raise InputError(
+            f"{opened.name} has a header but no rows, so there is nothing to import.",
+            code="no_rows",
+        )
 
     rows = _details(table, columns)
     if columns.outcome is not None:
@@ -138,7 +145,9 @@ def _times(table: Table, column: str) -> pl.Series:
             return pl.repeat(None, table.height, dtype=pl.String, eager=True)
         raise InputError(
             f"Column {quoted(column)} holds plain numbers, and a journal keeps dates. "
-            "Write them like 2030-01-31, or rename the column to leave it out."
+            "Write them like 2030-01-31, or rename the column to leave it out.",
+            code="bad_column",
+            column=column,
         )
     moments = pl.Series(times.values)
     if isinstance(times.date_only, bool):

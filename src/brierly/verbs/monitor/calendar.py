@@ -37,10 +37,16 @@ class Calendar:
         if known.missing.all():
             raise InputError(
                 f"No forecast in {loaded.job.source.name} that has an outcome has a time. "
-                "Name another column with --time."
+                "Name another column with --time.",
+                code="option_needed",
+                option="time",
             )
         if not clock.numeric and options.every % 1:
-            raise InputError('--every takes "day", "week" or whole days, such as 30d.')
+            raise InputError(
+                '--every takes "day", "week" or whole days, such as 30d.',
+                code="bad_option",
+                option="every",
+            )
         calendar = cls(clock[:0], bool((clock.date_only | clock.missing).all()), math.nan)
         if options.as_of and today is not None:
             return replace(calendar, now=calendar.end_of(today))

@@ -27,7 +27,9 @@ def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     if typed.baseline == "sample":
         raise InputError(
             "--baseline sample cannot be used with monitor: that rate depends on later rows. "
-            "Use past, a number or a column."
+            "Use past, a number or a column.",
+            code="option_clash",
+            option="baseline",
         )
     job = begin("monitor", source, keywords, MonitorOptions)
     _refuse(job.options, ("follow_up", "bin_means"))  # A plan's other options are passed over.
@@ -49,7 +51,9 @@ def size(used: Forecasts, options: MonitorOptions) -> None:
     if categories > MOST_CATEGORIES:
         raise InputError(
             f"monitor takes up to {MOST_CATEGORIES} categories, not {categories:,}. "
-            "Watch one event, such as that the likeliest category is right."
+            "Watch one event, such as that the likeliest category is right.",
+            code="too_large",
+            option="prob",
         )
     who = len(used.prob) if used.forecaster is None else len(used.forecaster)
     groups = 0 if used.group is None else len(used.group)
@@ -60,7 +64,9 @@ def size(used: Forecasts, options: MonitorOptions) -> None:
         raise InputError(
             f"{groups:,} groups and {who:,} forecasters are too many to monitor: the limit is "
             f"{MOST_STREAMS:,} pairs, with {MOST_BINS_IN_ALL:,} bins in all. "
-            "Use a coarser --by, or fewer --bins."
+            "Use a coarser --by, or fewer --bins.",
+            code="too_large",
+            option="by",
         )
 
 

@@ -29,7 +29,9 @@ class Seen:
     def read(cls, path: Path) -> "Seen":
         name = printable(path)
         foreign = InputError(
-            f"{name} is not a file of seen alerts, and was left as it is. Give --seen a new name."
+            f"{name} is not a file of seen alerts, and was left as it is. Give --seen a new name.",
+            code="bad_option",
+            option="seen",
         )
         try:
             if not path.exists() or (path.is_file() and not path.stat().st_size):
@@ -38,7 +40,11 @@ class Seen:
                 raise foreign
             whole = json.loads(path.read_bytes())
             if whole[MARKER] > FORMAT:
-                raise InputError(f"{name} is from a newer brierly. Upgrade brierly.")
+                raise InputError(
+                    f"{name} is from a newer brierly. Upgrade brierly.",
+                    code="newer_format",
+                    option="seen",
+                )
             spans: dict[str, list[tuple[float, float]]] = {}
             for entry in whole["alerts"]:
                 spans.setdefault(_subject(entry), []).append(_span(entry))
@@ -46,7 +52,9 @@ class Seen:
         except InputError:
             raise
         except OSError as error:
-            raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+            raise InputError(
+                f"Cannot read {name}: {error.strerror}.", code="unreadable", option="seen"
+            ) from None
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise foreign from None
 
