@@ -117,6 +117,7 @@ def test_refusals(tmp_path):
         (archive, {}, "Python objects"),
         (short, {}, "cut short"),
         (PROB, {}, "--truth"),
+        ({"p": [[0, 1], [2, -np.inf]], "y": [0, 1]}, {"logits": True}, "row 2.*finite logit"),
         (PROB, {"truth": Y[1:]}, "30 rows.*29"),
         ({"p": PROB[:, 0]}, {"truth": Y}, "bare array"),
         ({"p": [[0.5, 0.5], [0.2, 0.3, 0.5]], "y": [0, 1]}, {}, "row 2.*3 values"),

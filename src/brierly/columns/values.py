@@ -50,13 +50,12 @@ def values_of(
 
 
 def _from_logits(table: Table, columns: tuple[str, ...], categories: bool) -> Floats:
-    """Minus infinity is no chance at all, as in a masked option."""
     logits = np.stack([table.numbers(column) for column in columns])
+    for column, values in zip(columns, logits, strict=True):
+        problem = "is not a finite logit. Correct it or, for no chance at all, write -1e9."
+        refuse_any(table, column, np.isinf(values), problem)
     if categories:
-        largest = logits.max(axis=0)
-        problem = "and its row's other logits give no probabilities. Correct the infinite ones."
-        refuse_any(table, columns[0], np.isinf(largest), problem)
-        odds = np.exp(logits - largest)
+        odds = np.exp(logits - logits.max(axis=0))
         return np.asarray(odds / odds.sum(axis=0)).T
     with np.errstate(over="ignore"):
         prob = 1 / (1 + np.exp(-logits))

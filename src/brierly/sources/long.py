@@ -22,6 +22,8 @@ from brierly.sources.table import Table
 WHAT = {"prob": "option", "quantiles": "level", "members": "member"}
 MOST_SLOTS = 5_000
 EVEN = "even odds"
+# As a logit: far below any other, and still finite in single precision.
+_NO_CHANCE = -1e30
 _PART_ROWS = 2**18
 # Beyond this many options, most of them on few questions, they are names and not categories.
 _MOST_SHARED_OPTIONS = 50
@@ -168,7 +170,7 @@ def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]
     pivot = Pivot(
         *(rows, tuple(dict.fromkeys(columns)), slots, by_position),
         options=frozenset(keys_of(census.labels)),
-        absent=-np.inf if options.logits else 0,
+        absent=_NO_CHANCE if options.logits else 0,
         even=EVEN,
         outcome=outcome if is_option else None,
         outcome_columns=outcome_columns,

@@ -221,7 +221,7 @@ class Pivot:
         fractions = found.fractions | {one.name: np.ones(len(one), bool) for one in filled}
         for name, (_, at) in cells.items() if is_option else ():
             own = found.frame[name]
-            own = own.cast(pl.Float64) if own.dtype.is_integer() else own
+            own = own if own.dtype in (pl.String, pl.Float32) else own.cast(pl.Float64)
             absent = pl.Series([self.absent]).cast(
                 pl.String if own.dtype == pl.String else own.dtype
             )
