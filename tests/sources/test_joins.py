@@ -5,6 +5,7 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,6 +58,7 @@ def test_it_equals_the_rows_already_joined(tmp_path, batch_rows, key):
         (["1.0", " 2", "x"], ["1", "2", "X "]),
         ([1, 2, 10**12], ["1", "2", "1000000000000"]),
         (["1.1", "1.10", "01"], ["1.1", "1.10", "01"]),
+        (["01/02/2024", "02/01/2024", "02/02/2024"],) * 2,
         (["NA", "US", "FR"], ["NA", "US", "FR"]),
         (["13/01/2024", "02/01/2024", "01/02/2024"], ["2024-01-13", "2024-01-02", "2024-02-01"]),
         ([date(2024, 1, d) for d in (1, 2, 3)], [datetime(2024, 1, d) for d in (1, 2, 3)]),
@@ -69,9 +71,16 @@ def test_keys_match_however_they_are_written(ours, theirs):
 
 
 def test_blank_keys_match_nothing(write):
-    truth = write("q,y / a,1 / ,1", "t.csv")
-    result = brierly.score(write("q,p / a,0.9 / ,0.2"), truth=truth, on="q")
-    assert result.rows.excluded == {"missing_outcome": 1}
+    truth = write("q,y / a,1 / ,1 / NULL,1", "t.csv")
+    result = brierly.score(write("q,p / a,0.9 / ,0.2 / NULL,0.2"), truth=truth, on="q")
+    assert result.rows.excluded == {"missing_outcome": 2}
+
+
+def test_the_sheet_is_that_of_the_only_workbook(write, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        pl.DataFrame({"q": ["a"], "y": [0]}).write_excel(book, "Draft")
+        pl.DataFrame({"q": list("abc"), "y": [1, 0, 1]}).write_excel(book, "Final")
+    assert brier(write(FORECASTS), path, on="q", sheet="Final") == pytest.approx(BRIER)
 
 
 def test_each_source_keeps_its_own_format(write):

@@ -70,6 +70,7 @@ def test_a_matrix_in_files(tmp_path):
     pl.DataFrame({"probs": PROB.tolist(), "y": Y}).write_parquet(typed := tmp_path / "l.parquet")
     found = [brier(probs, truth=labels, batch_rows=7), brier(PROB, truth=Y.tolist())]
     assert [*found, *map(brier, (both, text, typed))] == pytest.approx([BRIER] * 5)
+    assert brier(PROB, truth=np.eye(3)[Y]) == brier(PROB, truth=Y[:, None]) == found[1]
     assert brier(PROB[:, 0], truth=Y == 0) == pytest.approx(brierly.brier(Y == 0, PROB[:, 0]))
 
 

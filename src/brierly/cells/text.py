@@ -51,7 +51,8 @@ def trimmed(cells: pl.Series) -> pl.Series:
 def is_marker(text: pl.Series, missing: Iterable[str], markers: bool = True) -> pl.Series:
     """Which trimmed cells stand for a missing value."""
     words = {word.strip().lower() for word in missing} | (MARKERS if markers else {""})
-    return text.str.to_lowercase().is_in(list(words)).fill_null(True)
+    # Among names, NA may be Namibia and Null a surname, but NULL is a database's gap.
+    return (text.str.to_lowercase().is_in(list(words)) | (text == "NULL")).fill_null(True)
 
 
 def is_blank(cells: pl.Series, missing: tuple[str, ...]) -> Mask:

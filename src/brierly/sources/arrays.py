@@ -38,6 +38,7 @@ def is_array(source: object) -> bool:
 
 
 def from_array(array: Any, name: str = "the array") -> Frame:
+    array = array[:, 0] if getattr(array, "shape", ())[1:] == (1,) else array
     return BareArray(**vars(from_mapping({BARE: array}, name)))
 
 

@@ -160,8 +160,23 @@ def joined(
 def key_pairs(source: Source, truth: Source, names: Sequence[tuple[str, str]]) -> list[KeyPair]:
     """Dates are matched as dates, since two sources seldom write them alike."""
     sides = zip((source, truth), zip(*names, strict=True), strict=True)
-    ours, theirs = (next(side.parts(_FIRST_ROWS)).read(keys).frame for side, keys in sides)
-    return [KeyPair(a, b, are_dates(ours[a]) and are_dates(theirs[b])) for a, b in names]
+    ours, theirs = (next(side.parts(_FIRST_ROWS)).read(keys) for side, keys in sides)
+
+    def as_date(a: str, b: str) -> bool:
+        if not (are_dates(ours.frame[a]) and are_dates(theirs.frame[b])):
+            return False
+        # Where neither side shows whether day or month comes first, the text will do.
+        return _has_times(ours, a) or _has_times(theirs, b)
+
+    return [KeyPair(a, b, as_date(a, b)) for a, b in names]
+
+
+def _has_times(table: Table, column: str) -> bool:
+    try:
+        table.times(column)
+    except InputError:
+        return False
+    return True
 
 
 def with_truth(source: Source, truth: Source, options: Options) -> tuple[Source, dict[str, Any]]:
@@ -237,7 +252,9 @@ def _from_the_truth(
     if not (options.outcome or options.events):
         others = [name for name in outward if name not in {pair.theirs for pair in pairs}]
         plain = [name for name in recognised(truth, "--outcome") if name in others] or others
-        if len(plain) == 1:
+        if is_bare(truth) and len(others) > 1:  # A row for each outcome, with one 1 in it.
+            implied["outcome"] = {str(at): outward[name] for at, name in enumerate(others[1:])}
+        elif len(plain) == 1:
             implied["outcome"] = outward[plain[0]]
     return implied
 

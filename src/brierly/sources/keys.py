@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from brierly.cells.labels import folded
-from brierly.cells.text import Integers, trimmed
+from brierly.cells.text import Integers, is_marker, trimmed
 from brierly.sources.table import Table
 
 _DATE = re.compile(r"\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?\s*")
-_NOT_PLAIN = r"^$|[^0-9A-Za-z_:/#-]"
+_NOT_PLAIN = r"^(NULL)?$|[^0-9A-Za-z_:/#-]"
 # The numbers that have other spellings, such as 7.0 and +7.
 _RESPELLED = r"^[+-]?\d*[.,]\d+$|^\+\d+$"
 
@@ -36,7 +36,7 @@ def key_of(table: Table, column: str, as_date: bool = False) -> pl.Series:
             return text.str.to_lowercase()
         text = trimmed(text)
         if not text.str.contains(_RESPELLED).any():
-            return folded(text.replace("", None))
+            return folded(text.set(is_marker(text, (), markers=False), None))
     labels = table.labels(column, markers=False)
     names = folded(pl.Series(labels.names, dtype=pl.String))
     return names.extend_constant(None, 1).gather(labels.codes)

@@ -42,7 +42,8 @@ def open_layout(
     if is_database(source):
         table: Source = open_database(source, options.query, reading)
     else:
-        table = open_source(source, reading)
+        sheet = None if _is_workbook(options.truth) and not _is_workbook(source) else reading.sheet
+        table = open_source(source, replace(reading, sheet=sheet))
     table, implied = with_rows(table)
     if not implied:
         table = with_fields(table, options)
@@ -67,6 +68,12 @@ def open_layout(
     return table, implied | more
 
 
+def _is_workbook(source: Any) -> bool:
+    """Of two sources, --sheet is for the first that is."""
+    name = source if isinstance(source, str) else getattr(source, "name", source)
+    return isinstance(name, str | InMemory) and str(name).lower().endswith((".xlsx", ".xlsm"))
+
+
 def _open_truth(source: Any, options: Options, reading: Reading) -> Source | None:
     """A query is for the forecasts or, if they are in no database, for the outcomes."""
     truth = options.truth.value if isinstance(options.truth, InMemory) else options.truth
@@ -82,8 +89,8 @@ def _open_truth(source: Any, options: Options, reading: Reading) -> Source | Non
     if not query and (isinstance(truth, Journal) or (isinstance(truth, str) and is_journal(truth))):
         return open_source(Journal(truth).frame(), reading)
     if not is_database(truth):
-        # The options on how to read are those of the forecasts' file.
-        return open_source(truth, replace(reading, sheet=None, separator=None))
+        sheet = None if _is_workbook(source) or not _is_workbook(truth) else reading.sheet
+        return open_source(truth, replace(reading, sheet=sheet, separator=None))
     try:
         return open_database(truth, query, reading)
     except InputError as error:

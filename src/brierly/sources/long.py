@@ -162,6 +162,8 @@ def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]
         implied["baseline"] = {label: wide_name(rival, label) for label in slots}
     elif is_option and (is_ragged or by_position):
         implied |= _even_baseline(options, slots, notes)
+    if rows.what == "level" and is_ragged:
+        notes.append("A forecast that lacks a scored level is left out; --where can choose levels.")
     if is_option and by_position:
         notes.append("Each question's options are numbered in the order of their names.")
     steady = {*options.by, *options.cluster, options.time, options.resolved, options.weight}
@@ -242,8 +244,9 @@ def _slots(
     """What the new columns stand for, and whether that is a place in the forecast."""
     largest = min(int(sizes.max(initial=0)), len(labels))
     if not largest:
-        why = "--where keeps" if rows.where else "has an --id in"
-        raise InputError(f"No row of {source.name} can be scored: it {why} none.")
+        kept = " that --where keeps" if rows.where else ""
+        message = f"{source.name} has no row with an --id{kept}, so there is nothing to score."
+        raise InputError(message, code="nothing_to_score")
     if rows.what == "option" and largest < 2:
         raise InputError(
             f"Each forecast in {source.name} has one row, so it is not long. Leave out --long, or "

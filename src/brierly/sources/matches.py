@@ -58,7 +58,7 @@ class Matches:
         pair = next((pair for pair in pairs if pair[1]), None)
         if pair is None and (2 * self.matched >= self.rows or (self.is_archive and self.matched)):
             return None
-        words = f"Only {self.matched:,} of {self.rows:,} rows found their key in {self.truth}."
+        words = f"The keys of {self.matched:,} of {self.rows:,} rows are in {self.truth}."
         if pair is None and self.examples:
             close = get_close_matches(ours[0][:100], theirs.head(2000).str.head(100).to_list(), 1)
             pair = ours[0], (close or theirs)[0]

@@ -175,6 +175,7 @@ def with_fields(source: Source, options: Options, forecasts: bool = True) -> Sou
     dotted = {word for word in dotted if not any(word in c.casefold() for c in source.columns)}
     sought = {w: column for w in dotted if (column := source.find(w.partition(".")[0]))}
     named = [_column_in(source, one)[1] for _, one in _forecasts(source, options) if forecasts]
+    named += [BARE] if is_bare(source) else []
     indexed = (name for text in texts for name in re.findall(r"([\w-]+)[\w.-]*\[[\d*]+\]", text))
     named += map(source.find, indexed)
     columns = [name for name in dict.fromkeys([*sought.values(), *named]) if name]

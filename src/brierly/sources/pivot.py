@@ -222,10 +222,8 @@ class Pivot:
         for name, (_, at) in cells.items() if is_option else ():
             own = found.frame[name]
             own = own if own.dtype in (pl.String, pl.Float32) else own.cast(pl.Float64)
-            absent = pl.Series([self.absent]).cast(
-                pl.String if own.dtype == pl.String else own.dtype
-            )
-            filled.append(own.set(pl.Series(~offered[at] & (sizes > 0)), absent[0]))
+            absent = str(self.absent) if own.dtype == pl.String else self.absent
+            filled.append(own.set(pl.Series(~offered[at] & (sizes > 0)), absent))
         frame = found.frame.with_columns(filled)
         return replace(found, frame=frame, computed=computed, fractions=fractions)
 
