@@ -1,6 +1,7 @@
 """Blocks and tables for those who validate a model of risk: decisions, backtests and measures."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -97,13 +98,25 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
 
 
 def _backtest_by_group(grouped: Sequence[Entry], most: int, note: str) -> Table:
-    """Grades go from the safest to the riskiest, whatever their names, if all can be shown."""
     lines = [(title, _backtest_line(one)) for title, one in entries.titled(grouped, len(grouped))]
-    column = "jeffreys_p" if len(lines) > most else "mean_prob"
-    shown = sorted(lines, key=lambda one: float(f"{one[1][column]:.9g}"))[:most]
+    firsts = [next(iter(one.group.values())) or "" for one in grouped]
+    keys = (
+        [line["jeffreys_p"] for _, line in lines] if len(lines) > most else _by_risk(firsts, lines)
+    )
+    shown = [lines[at] for at in sorted(range(len(lines)), key=keys.__getitem__)[:most]]
     rows = [_backtest_row(title, *line.values()) for title, line in shown]
     note += words.more(len(rows), len(lines), "groups, those with the smallest p")
     return Table([" / ".join(grouped[0].group), *_BACKTEST], rows, note)
+
+
+def _by_risk(grades: Sequence[str], lines: Sequence[tuple[str, tables.Line]]) -> list[float]:
+    """Sorts grades such as A, BBB and B from the safest up. Numbers and dates keep their order."""
+    if all(grade[:1].isdigit() for grade in grades):
+        return [0.0] * len(grades)
+    said: dict[str, list[float]] = {}
+    for grade, (_, line) in zip(grades, lines, strict=True):
+        said.setdefault(grade, []).append(line["mean_prob"])
+    return [fmean(said[grade]) for grade in grades]
 
 
 def _backtest_row(title: str, *values: Any) -> list[str]:

@@ -10,6 +10,7 @@ from brierly.present.charts import choosing
 from brierly.present.charts.drawing import (
     DASHED,
     GREY,
+    INK,
     MUTED,
     SERIES,
     SMALL,
@@ -105,7 +106,7 @@ def decision_curve(
         "Events caught per case, less false alarms weighed by the threshold's odds. A forecast is "
         "of use where it is above both always and never acting (treating all, and none)."
     )
-    caption += " Upright lines mark where you act." if marked else ""
+    caption += " Dotted lines mark where you act." if marked else ""
     caption += _STRETCHED if any(_is_rare(one.threshold) for one in curves) else ""
     legend = [
         *keys.values(),
@@ -155,7 +156,9 @@ def _benefit_panel(
     first = next(iter(one.curves.values()))
     curves = [(one.curves[name], key) for name, key in keys.items() if name in one.curves]
     at = first.threshold
-    top = extent([0, first.act_on_all[0], *(max(curve.net_benefit) for curve, _ in curves)])[1]
+    highest = [max(curve.net_benefit) for curve, _ in curves]
+    highest += [curve.high[0] or 0 for curve, _ in curves if has_bands]
+    top = extent([0, first.act_on_all[0], *highest])[1]
     floor = -top / 5
     # Past the highest forecast no one is acted on, and there is nothing to see.
     acted = [x for curve, _ in curves for x, y in zip(at, curve.net_benefit, strict=True) if y]
@@ -170,7 +173,7 @@ def _benefit_panel(
         limits = zip(at, curve.low, curve.high, strict=True)
         band = ({"x": x, "y": a, "y2": b} for x, a, b in limits if x <= last and a is not None)
         layers.append(marks("area", band, color=key.colour, opacity=0.16))
-    layers += [marks("rule", ({"x": x} for x in marked), color=MUTED, strokeWidth=0.8)]
+    layers += [marks("rule", ({"x": x} for x in marked), color=INK, strokeDash=[1, 3])]
     layers += [guide(y=0), line(visible(first.act_on_all), GREY)]
     layers += [line(visible(curve.net_benefit), key.colour, key.dash) for curve, key in curves]
     y = axis("Net benefit (higher is better)", floor, top, minExtent=40)

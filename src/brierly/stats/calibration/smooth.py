@@ -15,7 +15,6 @@ from brierly.stats.calibration.logistic import expit, logit
 from brierly.stats.discrimination.auc import class_sizes, holding
 from brierly.stats.inference.estimate import or_none
 from brierly.stats.inference.intervals import critical_value
-from brierly.stats.inference.means import FEWEST_EVENTS
 from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
@@ -28,7 +27,10 @@ _CUT_OFFS = np.concatenate([_NEAR, [0.5], np.nextafter(1 - _NEAR[::-1], 1)])
 # A normal prior on each knot's distance from the diagonal, in log-odds. It keeps the fit finite
 # where a stretch has no events, and weighs less than one case.
 _PRIOR_SD = 4.0
+# With fewer events or non-events, noise alone gives calibrated forecasts an ICI of about 0.05.
+_FEWEST_EVENTS = 50
 _FEWEST_KNOTS, _MOST_KNOTS = 3, 12
+# The shares of the cases that lie beyond each outer knot, and beyond each end of the curve.
 _OUTER_KNOT, _OUTER_POINT = 0.02, 0.005
 _MOST_POINTS = 100
 _MOST_STEPS, _SAFE_STEP, _SMALL_STEP = 100, 1.7, 1e-5
@@ -76,7 +78,7 @@ class Spline:
     @classmethod
     def of(cls, tally: Tally) -> Self | None:
         rarer = class_sizes(tally).min(axis=0)
-        if not (has_curve := rarer >= FEWEST_EVENTS - 1e-9).any():
+        if not (has_curve := rarer >= _FEWEST_EVENTS - 1e-9).any():
             return None
         cells, firsts, log_odds = _pooled(tally)
         groups, (events, others) = cells.segments, cells.sums[:2]
