@@ -41,13 +41,15 @@ class Design:
     def table(self, rng):
         p = self.forecasts(rng.random(self.n))
         risk, luck, more = TRUTHS[self.truth](p), rng.random(self.n), {}
-        if self.rows == "50 clusters":
+        if "clusters" in self.rows:
             more["cluster"] = np.arange(self.n) % 50
+            more["cluster"][: self.n // 2 if "uneven" in self.rows else 0] = 0
             shared = rng.normal(size=50)[more["cluster"]]
             luck = ndtr(np.sqrt(0.1) * shared + np.sqrt(0.9) * ndtri(luck))
         table = {"p": p, "y": luck < risk} | more
-        if self.rows == "40% censored":
+        if "censored" in self.rows:
             event, lost = np.log1p(-luck) / np.log1p(-risk), rng.exponential(1 / 0.65, self.n)
+            lost *= np.exp(-0.4 * (logit(p) - self.centre)) if "by risk" in self.rows else 1
             table |= {"y": event <= lost, "follow_up": np.minimum(event, lost)}
         if self.rows == "case-control":
             kept = table["y"] | (rng.random(self.n) < 0.1)
@@ -65,11 +67,13 @@ class Design:
 
 DESIGNS = [
     *(Design(truth, rows=rows) for rows in ("independent", "40% censored") for truth in TRUTHS),
-    Design("slope 0.7", n=300),
-    Design("slope 0.7", n=300, rows="40% censored"),
+    Design("slope 0.7", n=400),
+    Design("slope 0.7", n=400, rows="40% censored"),
     Design("slope 0.7", centre=-5, threshold=0.02),
     Design("slope 0.7", centre=-4, threshold=0.05, rows="case-control"),
     Design("slope 0.7", rows="50 clusters"),
+    Design("slope 0.7", n=2000, rows="uneven clusters"),
+    Design("slope 0.7", n=2000, rows="censored by risk"),
 ]
 
 

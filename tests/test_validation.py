@@ -312,3 +312,26 @@ def test_each_chart_file_names_its_model_data_and_horizon(tmp_path):
     for one in files:
         text = " ".join(" ".join(ET.parse(one).getroot().itertext()).split())
         assert "Model: new_risk. Data: patients.csv" in text and "Horizon: 1825 (days)" in text
+
+
+def test_censoring_that_follows_the_forecast_leaves_decisions_unbiased():
+    rng, p = np.random.default_rng(5), patients(30_000)["p"]
+    event, lost = rng.exponential(-1 / np.log1p(-p)), rng.exponential(0.4 / p)
+    table = {"p": p, "y": event <= lost, "t": np.minimum(event, lost)}
+    (found,) = scored(table, follow_up="t", horizon=1, act_at=0.2)[0].decisions
+    assert found.ppv.value == approx(p[p >= 0.2].mean(), abs=0.012)
+    assert found.sensitivity.value == approx(p[p >= 0.2].sum() / p.sum(), abs=0.012)
+
+
+def test_clusters_beside_times_give_at_least_the_wider_intervals():
+    rng, table = np.random.default_rng(6), patients(3000)
+    table |= {"c": np.arange(3000) % 30, "day": np.arange(3000) // 100 + 1}
+    table["y"] = rng.random(3000) < expit(logit(table["p"]) + rng.normal(size=30)[table["c"]])
+
+    def widths(**options):
+        (entry,) = scored(table, prob="p", outcome="y", act_at=0.3, **options)
+        ppv, curves = entry.decisions[0].ppv, (entry.decision_curve, entry.calibration.smooth.curve)
+        return np.array([ppv.high - ppv.low, *(one.high[30] - one.low[30] for one in curves)])
+
+    assert (widths(cluster="c") > 1.5 * widths(independent=True)).all()
+    assert (widths(cluster="c", time="day") > widths(cluster="c") - 1e-9).all()

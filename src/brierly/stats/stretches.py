@@ -1,9 +1,15 @@
 """Sums over the stretches of probability between some cut-offs: of a tally, and of each unit."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.inference.units import SUBJECTS, Units, UnitSums
+from brierly.stats.inference.estimate import chosen
+from brierly.stats.inference.intervals import critical_value
+from brierly.stats.inference.keyed import Keyed
+from brierly.stats.inference.units import SUBJECTS, Units, UnitSums, candidates
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import Tally
 
@@ -49,9 +55,50 @@ def are_clustered(units: Units) -> bool:
     return units.any and bool(clustered(units).any())
 
 
-def by_heap(sums: UnitSums, name: str, cells: int, most: int) -> tuple[Floats, Segments]:
-    """The sums of an `Influence` by heap and cell, and each group's heaps. They are 0 in groups
-    that are not clustered."""
-    heaps = sums.units.heaps(most)
-    found = sums.sums[name].filled(heaps.length * cells).reshape(heaps.length, cells)
-    return found * heaps.spread(clustered(sums.units))[:, None], heaps
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """One way to cut the rows into `units`, or heaps of them, with `sums` along the last axis."""
+
+    units: Units
+    sums: Floats
+
+
+def cuts_of(sums: UnitSums, name: str, cells: int, most: int | None = None) -> list[Cut]:
+    """The sums of an `Influence` by cell and by unit or, with `most`, by heap. Groups that are not
+    clustered count as independent."""
+    found = []
+    for cut in sums.cuts:
+        units, own = cut.units, cut.units.segments
+        heaps, share = own if most is None else units.heaps(most), units.share
+        if most is not None and share is not None:
+            heap = (np.arange(own.length) - own.spread(own.starts)) % most + own.spread(
+                heaps.starts
+            )
+            share = np.bincount(heap, share, heaps.length)
+        kind = chosen(clustered(units), units.kind, None)
+        by_cell = cut.sums[name].filled(heaps.length * cells).reshape(heaps.length, cells).T
+        found.append(Cut(Units(heaps, kind, share), by_cell))
+    return found
+
+
+def variances(
+    independent: Floats, errors: Sequence[Cut], masses: Sequence[Floats] = ()
+) -> tuple[Floats, Floats]:
+    """`units.candidates` for lines of statistics by group, from each unit's `errors`. `masses` are
+    the units' weights of the cases on which the lines rest."""
+    between = []
+    for at, one in enumerate(errors):
+        named = {"errors": one.sums, "mass": masses[at] if masses else one.sums}
+        dense = {name: Keyed.dense(values.ravel()) for name, values in named.items()}
+        sums = UnitSums(one.units.tiled(len(independent)), dense)
+        between += sums.between_by("errors", "mass") if masses else sums.between("errors")
+    variance, df = candidates(between, independent.ravel())
+    return variance.reshape(-1, *independent.shape), df.reshape(-1, *independent.shape)
+
+
+def widest(variance: Floats, df: Floats, level: float) -> Floats:
+    """The variance whose normal interval is the widest of those of these `variances`."""
+    if len(variance) == 1:
+        return np.asarray(variance[0])
+    critical = critical_value(level, df.ravel()).reshape(df.shape)
+    return np.asarray((variance * np.square(critical / critical_value(level))).max(axis=0))

@@ -5,6 +5,7 @@ spline shrunk towards its straight line as far as its bends could be noise (Jame
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -133,9 +134,9 @@ class Spline:
         some, points = groups.keeping(shown).thinned(_MOST_POINTS)
         at, variance = shown[some], self.variance[shown[some]]
         if stretches.are_clustered(units):
-            variance = np.maximum(variance, self._variance_over_units(sums, at, points))
-        critical = critical_value(level, np.maximum(units.df, 1))
-        half = points.spread(np.where(units.are_one, np.nan, critical)) * np.sqrt(variance)
+            variance = self._variance_over_units(sums, at, points, level)
+        half = points.spread(np.where(units.are_one, np.nan, critical_value(level)))
+        half = half * np.sqrt(variance)
         low = np.minimum(expit(self.free[at] - half), observed[at])
         high = np.maximum(expit(self.free[at] + half), observed[at])
         columns = (list(or_none(one)) for one in (cells.prob[at], observed[at], low, high))
@@ -143,17 +144,25 @@ class Spline:
         found = zip(map(Smooth, *gaps.tolist(), curves), self.has_curve.tolist(), strict=True)
         return [one if has_curve else None for one, has_curve in found]
 
-    def _variance_over_units(self, sums: UnitSums, at: Ints, points: Segments) -> Floats:
-        groups = self.cells.segments
-        errors, heaps = stretches.by_heap(sums, "smooth", groups.sizes.max(), stretches.MOST_HEAPS)
-        levers = np.zeros((len(self.basis), len(groups), errors.shape[1]))
-        levers[:, groups.ids, np.arange(groups.length) - groups.spread(groups.starts)] = self.lever
-        moved = np.stack([(errors * knot[heaps.ids]).sum(axis=1) for knot in levers])
-        covariance = _products(
-            moved, heaps.spread(heaps.sizes / np.maximum(heaps.sizes - 1, 1)), heaps
-        )
-        basis = self.basis[:, at]
-        return np.asarray((_each_cell(basis, covariance, points) * basis).sum(axis=0))
+    def _variance_over_units(
+        self, sums: UnitSums, at: Ints, points: Segments, level: float
+    ) -> Floats:
+        """At the cells `at`, which are each group's `points`."""
+        groups, most = self.cells.segments, int(self.cells.segments.sizes.max())
+        levers = np.zeros((len(self.basis), most, len(groups)))
+        levers[:, np.arange(groups.length) - groups.spread(groups.starts), groups.ids] = self.lever
+        # A line for each point; a group with fewer repeats its last.
+        along = np.arange(points.sizes.max())[:, None]
+        lines, errors = at[points.starts + np.minimum(along, points.sizes - 1)], []
+        for cut in stretches.cuts_of(sums, "smooth", most, stretches.MOST_HEAPS):
+            spread = cut.units.segments.spread
+            each = (
+                spread(line[lines]) * (spread(lever) * cut.sums).sum(axis=0)
+                for line, lever in zip(self.basis, levers, strict=True)
+            )
+            errors.append(stretches.Cut(cut.units, reduce(np.add, each)))
+        variance = stretches.widest(*stretches.variances(self.variance[lines], errors), level)
+        return np.asarray(variance.T[(along < points.sizes).T])
 
 
 def _pooled(tally: Tally) -> tuple[Tally, Tally, Floats]:

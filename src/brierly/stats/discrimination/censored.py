@@ -1,5 +1,5 @@
 """Decisions under censoring: the risk on each side of a threshold is that side's own Kaplan-Meier
-or Aalen-Johansen estimate (Vickers and others, 2008)."""
+or Aalen-Johansen estimate (Vickers and others, 2008), within each stratum of censoring."""
 
 import numpy as np
 
@@ -22,18 +22,17 @@ def four_counts(sample: Sample, thresholds: Floats, units: Units) -> tuple[Float
     ended = ~given.lost & ~given.seen_out
     weight = np.empty((4, len(thresholds), len(groups)))
     parts = np.empty((4, len(thresholds), units.segments.length))
+    stratum, strata = given.steps.ids[given.step], given.strata
     for at, threshold in enumerate(thresholds):
         is_below = sample.prob < threshold
-        order, sides = Segments.sorting(2 * groups.ids + is_below, 2 * len(groups))
+        order, sides = Segments.sorting(2 * stratum + is_below, 2 * strata.length)
         filled, cases = Segments(np.unique(sides.edges)), given.importance[order]
         own = FollowUp.of(time[order], ended[order], horizon, cases, filled)
         events = own.weight * sample.outcome[order]
-        totals, everyone = sides.sum(events), sides.sum(cases)
+        totals, everyone = (strata.sum(sides.sum(x).reshape(-1, 2).T) for x in (events, cases))
         others = np.where(everyone - totals > 1e-12 * everyone, everyone - totals, 0)
-        weight[:, at] = (
-            np.array([totals, others]).reshape(2, -1, 2).transpose(2, 0, 1).reshape(4, -1)
-        )
+        weight[0::2, at], weight[1::2, at] = totals, others
         events, key = own.allow_for_weights(events), 2 * unit[order] + is_below[order]
-        each = [np.bincount(key, one, 2 * parts.shape[2]) for one in (events, cases - events)]
-        parts[:, at] = np.reshape(each, (2, -1, 2)).transpose(2, 0, 1).reshape(4, -1)
+        for first, values in enumerate((events, cases - events)):
+            parts[first::2, at] = np.bincount(key, values, 2 * parts.shape[2]).reshape(-1, 2).T
     return weight, parts

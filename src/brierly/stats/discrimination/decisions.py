@@ -3,6 +3,7 @@
 All follows from four counts: true and false positives, false and true negatives.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +17,7 @@ from brierly.stats.inference.estimate import Estimate, Estimates
 from brierly.stats.inference.intervals import ONE_UNIT, critical_value, wilson
 from brierly.stats.inference.units import Influence, Units, UnitSums
 from brierly.stats.sample import Sample
-from brierly.stats.segments import Segments
+from brierly.stats.stretches import Cut
 from brierly.stats.tallies.tally import Tally
 
 TP, FP, FN, TN = range(4)
@@ -47,19 +48,14 @@ class Decision:
 @dataclass(frozen=True)
 class Counts:
     """`weight` has the four counts by threshold and group; `tallied` and `squares` have the tally's
-    sums of weights and of their squares. `parts` has the counts of each of the units' `heaps`.
-
-    Where the parts `stand_alone`, the variance of independent cases is no floor for theirs.
-    """
+    sums of weights and of their squares. The `cuts` have the counts of each unit."""
 
     thresholds: Floats
     weight: Floats
     tallied: Floats
     squares: Floats
     units: Units
-    parts: Floats | None = None
-    heaps: Segments | None = None
-    stand_alone: bool = False
+    cuts: Sequence[Cut] = ()
 
     @classmethod
     def of(cls, tally: Tally, thresholds: Floats, units: Units) -> "Counts":
@@ -68,11 +64,24 @@ class Counts:
         weight = four_counts(sums[:2])
         return cls(thresholds, weight, weight, four_counts(sums[2:]), units)
 
-    def over_units(self, sums: UnitSums, name: str, most: int) -> "Counts":
+    def over_units(self, sums: UnitSums, name: str, most: int | None = None) -> "Counts":
         """With the sums of `influence`."""
-        found, heaps = stretches.by_heap(sums, name, 2 * len(self.thresholds) + 2, most)
-        parts = four_counts(found.reshape(len(found), -1, 2).transpose(2, 0, 1)[::-1])
-        return replace(self, parts=parts, heaps=heaps)
+        stretch_count, cuts = len(self.thresholds) + 1, []
+        for cut in stretches.cuts_of(sums, name, 2 * stretch_count, most):
+            by_outcome = cut.sums.reshape(stretch_count, 2, -1).transpose(1, 2, 0)[::-1]
+            cuts.append(Cut(cut.units, four_counts(by_outcome)))
+        return replace(self, cuts=cuts)
+
+    @np.errstate(all="ignore")
+    def exact(self, bins: BinSums) -> "Counts":
+        """A cell of a grid may lie across a threshold, but these bins have an edge at each."""
+        assert bins.edges is not None
+        weight, events = bins.sums[2:4].reshape(2, len(bins.segments), -1)
+        weight = four_counts(np.array([events, np.maximum(weight - events, 0)]))
+        weight = weight[:, bins.edges.searchsorted(self.thresholds) - 1]
+        typical = self.squares.sum(axis=0) / self.total
+        squares = weight * np.where(self.tallied > 0, self.squares / self.tallied, typical)
+        return replace(self, weight=weight, tallied=weight, squares=squares)
 
     @cached_property
     def total(self) -> Floats:
@@ -89,53 +98,60 @@ class Counts:
 
     def share(self, counts: list[int], level: float) -> Estimates:
         """The first of these counts over their sum, by threshold and then by group."""
-        rate, variance, size = self._share(counts)
-        low, high = wilson(rate, size, self._critical(level))
-        return self._estimates(rate, low, high, variance, "Wilson")
+        rate, variance, limits = self._share(counts, level)
+        return self._estimates(rate, *limits, variance[0], "Wilson")
 
     @np.errstate(all="ignore")
     def net_benefit(self, level: float) -> Estimates:
         """The interval joins Wilson's for the shares of true and of false positives (MOVER)."""
-        critical, odds = self._critical(level), self.odds
-        (hits, of_hits, hit_size), (alarms, of_alarms, alarm_size) = (
-            self._share(counts) for counts in (_ALL, [FP, TP, FN, TN])
-        )
-        value = hits - odds * alarms
-        gradient = np.stack([1 - value, -odds - value, -value, -value]) / self.total
-        variance, both = self._variance(gradient), 2 * odds * np.sqrt(of_hits * of_alarms)
-        link = np.where(both > 0, (of_hits + odds * odds * of_alarms - variance) / both, 0)
-        to_hits = np.abs(np.array(wilson(hits, hit_size, critical)) - hits)
-        to_alarms = odds * np.abs(np.array(wilson(alarms, alarm_size, critical)) - alarms)[::-1]
-        squares = to_hits**2 + to_alarms**2 - 2 * np.clip(link, -1, 1) * to_hits * to_alarms
-        below, above = np.sqrt(np.abs(squares))
+        hits, (_, of_hits), hit_limits = self._share(_ALL, level)
+        alarms, (_, of_alarms), alarm_limits = self._share([FP, TP, FN, TN], level)
+        odds = self.odds
+        value, both = hits - odds * alarms, 2 * odds * np.sqrt(of_hits * of_alarms)
+        gradient = np.array([1 - value, -odds - value, -value, -value]) / self.total
+        variance, widest = self._variances(gradient, _ALL, level)
+        correlation = np.where(both > 0, (of_hits + odds * odds * of_alarms - widest) / both, 0)
+        to_hits, to_alarms = np.abs(hit_limits - hits), odds * np.abs(alarm_limits - alarms)[::-1]
+        shared = 2 * np.minimum(correlation, 1) * to_hits * to_alarms
+        below, above = np.sqrt(np.abs(to_hits * to_hits + to_alarms * to_alarms - shared))
         return self._estimates(value, value - below, value + above, variance, "Wilson, MOVER")
 
     @np.errstate(all="ignore")
-    def _share(self, counts: list[int]) -> tuple[Floats, Floats, Floats]:
-        """Its value, its variance, and how many independent cases would give that."""
+    def _share(
+        self, counts: list[int], level: float
+    ) -> tuple[Floats, tuple[Floats, Floats], Floats]:
+        """Its value, its `_variances` and its limits."""
         whole, units = self.weight[counts].sum(axis=0), self.units
         rate, gradient = self.weight[counts[0]] / whole, np.zeros_like(self.weight)
         gradient[counts] = -rate / whole
         gradient[counts[0]] += 1 / whole
-        variance, spread = self._variance(gradient), rate * (1 - rate)
-        # A share of 0 or 1 shows nothing of the dependence, so each unit counts once.
+        variances, spread = self._variances(gradient, counts, level), rate * (1 - rate)
         plain = np.fmax(self.tallied[counts].sum(0) ** 2 / self.squares[counts].sum(0), 1e-12)
-        plain = np.minimum(plain, np.where(stretches.clustered(units), units.count, np.inf))
-        return rate, variance, np.where(spread > 1e-12, spread / variance, plain)
+        if self.cuts:
+            # A share of 0 or 1 shows nothing of the dependence, so each unit counts once.
+            plain = np.minimum(plain, np.where(stretches.clustered(units), units.effective, np.inf))
+        size = np.where(spread > 1e-12, spread / variances[1], plain)
+        return rate, variances, np.array(wilson(rate, size, critical_value(level)))
 
-    def _variance(self, gradient: Floats) -> Floats:
-        """Of a measure that scaling all counts leaves as it is, so that its parts add up to 0."""
+    def _variances(
+        self, gradient: Floats, counts: list[int], level: float
+    ) -> tuple[Floats, Floats]:
+        """The plain one and the `stretches.widest`, of a measure that rests on these counts.
+        Scaling all counts leaves it as it is, so the units' parts in its error add up to 0."""
         independent = np.asarray((gradient * gradient * self.squares).sum(axis=0))
-        if self.parts is None or self.heaps is None:
-            return independent
-        errors = (self.heaps.spread(gradient) * self.parts).sum(axis=0)
-        count = self.heaps.sizes
-        variance = self.heaps.sum(errors * errors) * count / np.maximum(count - 1, 1)
-        is_exact = self.stand_alone & ~stretches.clustered(self.units)
-        return np.where(is_exact, variance, np.maximum(variance, independent))
-
-    def _critical(self, level: float) -> Floats:
-        return critical_value(level, np.maximum(self.units.df, 1))
+        if not self.cuts:
+            return independent, independent
+        errors = [
+            Cut(one.units, (one.units.segments.spread(gradient) * one.sums).sum(axis=0))
+            for one in self.cuts
+        ]
+        masses = [one.sums[counts].sum(axis=0) for one in self.cuts]
+        variance, df = stretches.variances(independent, errors, masses)
+        units = errors[0].units
+        plain = (
+            units.segments.sum(errors[0].sums ** 2) * units.count / np.maximum(units.count - 1, 1)
+        )
+        return np.where(units.dependent, plain, independent), stretches.widest(variance, df, level)
 
     def _estimates(
         self, value: Floats, low: Floats, high: Floats, variance: Floats, method: str
@@ -152,7 +168,7 @@ def four_counts(sums: Floats) -> Floats:
     return np.concatenate([above, sums[..., :-1].cumsum(axis=-1)]).swapaxes(1, 2)
 
 
-def influence(sample: Sample, thresholds: Floats, heaps: int) -> Influence:
+def influence(sample: Sample, thresholds: Floats, heaps: int | None = None) -> Influence:
     """For each unit's weight by stretch and outcome."""
     cell = 2 * stretches.stretch_of(thresholds, sample.prob) + sample.outcome
     return Influence(np.ones(len(sample)), cell, 2 * len(thresholds) + 2, heaps)
@@ -160,7 +176,7 @@ def influence(sample: Sample, thresholds: Floats, heaps: int) -> Influence:
 
 def influences(sample: Sample, thresholds: Floats, units: Units) -> dict[str, Influence | Floats]:
     if sample.follow_up is None:
-        return {"decisions": influence(sample, thresholds, int(units.count.max()))}
+        return {"decisions": influence(sample, thresholds)}
     weight, parts = censored.four_counts(sample, thresholds, units)
     return {"decided": weight.ravel(), "decisions": parts.ravel()}
 
@@ -171,19 +187,16 @@ def records(
     """Each group's. Where the tally is on a grid, the `bins` have an edge at every threshold."""
     units, groups = sums.units, len(tally.segments)
     counts = Counts.of(tally, thresholds, units)
-    if tally.shifts.any() and bins.edges is not None:
-        weight, events = bins.sums[2:4].reshape(2, groups, -1)
-        exact = four_counts(np.array([events, np.maximum(weight - events, 0)]))
-        counts = replace(counts, weight=exact[:, bins.edges.searchsorted(thresholds) - 1])
+    if tally.shifts.any():
+        counts = counts.exact(bins)
     if "decided" in sums.sums:
-        shape = 4, len(thresholds), -1
         weight, parts = (
-            sums.sums[name].filled(4 * len(thresholds) * count).reshape(shape)
+            sums.sums[name].filled(4 * len(thresholds) * count).reshape(4, len(thresholds), count)
             for name, count in (("decided", groups), ("decisions", units.segments.length))
         )
-        counts = replace(counts, weight=weight, parts=parts, heaps=units.segments, stand_alone=True)
+        counts = replace(counts, weight=weight, cuts=[Cut(replace(units, other=None), parts)])
     elif units.any:
-        counts = counts.over_units(sums, "decisions", int(units.count.max()))
+        counts = counts.over_units(sums, "decisions")
     with np.errstate(all="ignore"):
         shares = [
             counts.share(own, level).undefined(counts.weight[own].sum(axis=0).ravel() == 0, reason)

@@ -15,8 +15,12 @@ from brierly.stats import stretches
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import sum_blocks
 from brierly.stats.comparison.panel import Panel, Side
-from brierly.stats.inference.units import Units, UnitSums
+from brierly.stats.inference.estimate import chosen
+from brierly.stats.inference.keyed import Keyed
+from brierly.stats.inference.units import CLUSTERS, Units, UnitSums
 from brierly.stats.sample import Sample
+from brierly.stats.segments import Segments
+from brierly.stats.stretches import Cut
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 Line = tuple[float, ...]
@@ -75,7 +79,8 @@ class Contest:
             return {}
         found = {f"apart {self.label}": self._apart(panel).ravel()}
         if stretches.are_clustered(self.units) or panel.sides[0].events is not None:
-            found[f"heaps {self.label}"] = self._by_heap(panel).ravel()
+            for at, unit in enumerate((panel.unit, panel.other_unit)[: len(self._cuts)]):
+                found[f"heaps {self.label} {at}"] = self._by_heap(panel, unit).ravel()
         return found
 
     def curves(self, sums: UnitSums, level: float, contests: int = 1) -> Curves:
@@ -139,6 +144,10 @@ class Contest:
         found: list[int] = np.unique(self._pair_codes[:, self._leads[0] > _TIE]).tolist()
         return found
 
+    @property
+    def _cuts(self) -> list[Units]:
+        return [self.units, self.units.other] if self.units.other else [self.units]
+
     def _event(self, side: Side) -> Sample:
         assert isinstance(side.rows, Sample)
         return side.rows.event(range(self.label, self.label + 1))
@@ -166,10 +175,10 @@ class Contest:
 
         return sum_blocks(of_block, len(panel))
 
-    def _by_heap(self, panel: Panel) -> Floats:
+    def _by_heap(self, panel: Panel, unit: Ints | None) -> Floats:
         """By heap of units, forecaster and threshold: the weighed costs, and then the weight."""
         threshold, most = self._threshold, stretches.MOST_HEAPS
-        heap = (np.arange(len(panel)) if panel.unit is None else panel.unit) % most
+        heap = (np.arange(len(panel)) if unit is None else unit) % most
         found, cells = (
             np.zeros((most, len(self.tallies), len(threshold) + 1)),
             2 * len(threshold) + 2,
@@ -207,17 +216,27 @@ class Contest:
         variance = np.maximum(
             events * (1 - t) ** 2 + others * t * t, (events + others) * t * (1 - t)
         )
-        df, gap = float(self.units.df[0]), self._leads * total
-        if (name := f"heaps {self.label}") in sums.sums:
-            shape = stretches.MOST_HEAPS, len(self.tallies), len(t) + 1
-            heaps = sums.sums[name].filled(int(np.prod(shape))).reshape(shape)
-            costs, weight = heaps[:, self._places, at], heaps[:, self._places[0, 0], -1]
-            errors = costs[:, 1:] - costs[:, :1] - weight[:, None, None] * self._leads
-            count = max(np.count_nonzero(weight), 2)
-            variance = np.maximum(variance, (errors * errors).sum(axis=0) * count / (count - 1))
-            df = min(df, count - 1)
-        p_values = 2 * special.stdtr(df, -(gap / np.sqrt(variance)).min(axis=0))
-        return np.where((self._leads[0] > _TIE) & (df >= 1), p_values, np.nan)
+        errors = [
+            self._errors_by_heap(sums.sums[name], units)
+            for cut, units in enumerate(self._cuts)
+            if (name := f"heaps {self.label} {cut}") in sums.sums
+        ]
+        variances, df = stretches.variances(variance.reshape(-1, 1), errors)
+        z = (self._leads * total).reshape(-1, 1) / np.sqrt(variances)
+        p_values = 2 * special.stdtr(df, -z).reshape(-1, len(t)).max(axis=0)
+        return np.where((self._leads[0] > _TIE) & ~self.units.are_one, p_values, np.nan)
+
+    def _errors_by_heap(self, sums: Keyed, units: Units) -> Cut:
+        """Each heap's part in the error of each lead. The events of a time average are clusters."""
+        shape = stretches.MOST_HEAPS, len(self.tallies), len(self._threshold) + 1
+        heaps = sums.filled(int(np.prod(shape))).reshape(shape)
+        heaps = heaps[heaps[:, self._places[0, 0], -1] > 0].T
+        costs = heaps[np.arange(len(self._threshold)), self._places]
+        weight = heaps[-1, self._places[0, 0]]
+        errors = costs[1:] - costs[0] - self._leads[..., None] * weight
+        kind = chosen(stretches.clustered(units), units.kind, CLUSTERS)
+        own = Units.weighing(Segments.whole(len(weight)), kind, weight)
+        return Cut(own, errors.reshape(-1, len(weight)))
 
     def _wins(self, p_values: Floats, alpha: float, contests: int) -> tuple[Stretch, ...]:
         """A stretch is clear at each of its thresholds, and at one even by Bonferroni's bound."""

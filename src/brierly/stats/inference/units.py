@@ -136,7 +136,7 @@ class Units:
             asked = question()
             sums = {name: self.add_up(cases, one) for name, one in asked.items()}
             for name, one in asked.items():
-                if self.other and isinstance(one, Influence) and not one.heaps:
+                if self.other and isinstance(one, Influence):
                     sums[name + _OTHER] = self.other.add_up(otherwise, one)
             return sums
 
