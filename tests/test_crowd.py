@@ -130,6 +130,7 @@ def test_refusals(verb, options, said):
 
 
 def test_the_good_judgment_crowd(data):
+    """The file's last forecast is cut short, and its absent option counts as 0."""
     result = brierly.score(
         data / "gjp_forecasts.csv",
         truth=data / "gjp_questions.csv",
@@ -143,4 +144,5 @@ def test_the_good_judgment_crowd(data):
         updates="last",
         crowd="mean",
     )
-    assert by_name(result)["crowd"].brier.value == approx(0.374263, abs=1e-6)
+    assert by_name(result)["crowd"].brier.value == approx(0.3742176, abs=1e-7)
+    assert result.rows.excluded["missing_forecaster"] == 18
