@@ -74,7 +74,7 @@ class Summary(_Summary):
         weight: The column of importance weights.
         forecaster: Long tables: the column that says who forecast.
         independent: Do not look for rows that repeat an event, or whose errors move together in time.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
@@ -242,7 +242,7 @@ def audit(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
@@ -382,7 +382,7 @@ def compare(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
@@ -548,7 +548,7 @@ def draft_plan(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
@@ -954,7 +954,7 @@ def recalibrate(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.
         bins: A count, edges such as 0,0.1,0.5,1, exact for one bin per probability, or auto: tenths, with finer bins under 10% where most forecasts are that low. Default: auto.
@@ -1097,7 +1097,7 @@ def score(
         quantiles: LEVEL=COLUMN for each quantile, as in 0.05=lo,0.5=mid,0.95=hi; or "q*", where the star stands for the level. Give a list like `prob`.
         log_scale: Score log(1 + x) of forecasts and outcomes, as forecast hubs do.
         fair: Use the fair CRPS, which allows for ensemble size.
-        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, a column, or a forecaster of a long table or hub.
+        baseline: What skill is measured against: sample (this data's rate; the default), past (earlier outcomes in the group), a number, columns of probabilities or odds, or a forecaster.
         crowd: Add a forecaster called "crowd": the mean or median of all standing forecasts. With `baseline` crowd, each is measured against the crowd of the others.
         lookback: How far back the past baseline looks, such as 365d. Default: all.
         prior: A new group's past baseline starts with this many cases at the overall past rate. Default: 20.

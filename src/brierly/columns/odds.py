@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from brierly.columns.arrays import ROUNDING
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Floats
 
@@ -52,6 +53,15 @@ def from_odds(table: Table, columns: tuple[str, ...]) -> tuple[Floats, Floats]:
             "with --where or, if these are percentages, use --prob and --percent.",
         )
     return (implied / book).T, book - 1
+
+
+def are_odds(table: Table, columns: tuple[str, ...]) -> bool:
+    """Whether most rows hold odds, which are above 1 and add up neither to 1 nor to 100."""
+    odds, is_fraction, _ = map(np.stack, zip(*(_cells(table, c) for c in columns), strict=True))
+    total = (odds - is_fraction).sum(axis=0)
+    adds_up = np.minimum(np.abs(total - 1), np.abs(total / 100 - 1)) <= ROUNDING
+    could_be = (np.abs(odds) > 1).all(axis=0) & ~adds_up
+    return bool(could_be.sum() > np.count_nonzero(~np.isnan(total)) / 2)
 
 
 def _cells(table: Table, column: str) -> tuple[Floats, Bools, Bools]:

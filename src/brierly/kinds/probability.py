@@ -9,6 +9,7 @@ import numpy as np
 
 from brierly.columns.arrays import ROUNDING
 from brierly.columns.names import Named
+from brierly.columns.odds import are_odds, from_odds
 from brierly.columns.values import Forecaster, refuse_doubtful_scale, values_of
 from brierly.errors import InputError, listed, quoted
 from brierly.kinds.base import Fields, Given, Kind, Settings, Totals, Values
@@ -20,6 +21,7 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration.bins import BinSums, subject_counts
 from brierly.stats.comparison.paired_parts import Parts
+from brierly.stats.inference.estimate import Estimate
 from brierly.stats.inference.means import Means
 from brierly.stats.inference.moments import Moments
 from brierly.stats.inference.units import Units
@@ -65,6 +67,10 @@ class Probabilities(Kind):
         return found
 
     def baseline_column(self, table: Table, rival: Forecaster, options: Options) -> Floats:
+        if rival.holds == "odds" or (self.categories and are_odds(table, rival.columns)):
+            table.remarks.append("The baseline is odds, with their margin removed.")
+            prob, _ = from_odds(table, rival.columns)
+            return prob if self.categories else prob[:, 0]
         return values_of(table, rival, options.percent, self.categories is not None)[0]
 
     def baseline_numbers(self, numbers: tuple[float, ...], options: Options) -> Floats:
@@ -150,10 +156,24 @@ class Probabilities(Kind):
             ("Skill", entry.skill, True),
             ("Skill within groups", entry.skill_within_groups, True),
             ("Log loss", entry.log_loss, False),
-            ("RPS", entry.rps, False),
-            ("AUC", entry.auc, False),
         )
-        return (ScoreLine(name, found, is_share) for name, found, is_share in lines if found)
+        yield from (ScoreLine(name, found, is_share) for name, found, is_share in lines if found)
+        if entry.rps:
+            steps = self.scoring.outcomes - 1
+            yield ScoreLine(f"RPS (0-{steps})", entry.rps)
+            if steps > 1:
+                note = f"RPS (0-1) is divided by {steps}" + (
+                    ", as in football." if steps == 2 else "."
+                )
+                yield ScoreLine("RPS (0-1)", _divided(entry.rps, steps), note=note)
+        if entry.auc:
+            yield ScoreLine("AUC", entry.auc)
+
+
+def _divided(found: Estimate, by: int) -> Estimate:
+    parts = (found.value, found.low, found.high, found.se)
+    value, low, high, se = (None if part is None else part / by for part in parts)
+    return replace(found, value=value, low=low, high=high, se=se)
 
 
 def _in_order(one: Forecaster, categories: tuple[str, ...] | None) -> Forecaster:

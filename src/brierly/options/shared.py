@@ -203,7 +203,7 @@ class Options(OptionSet):
     baseline: parse.Columns | None = option(
         EVALUATION,
         "What skill is measured against: sample (this data's rate; the default), past (earlier "
-        "outcomes in the group), a number, a column, or a forecaster of a long table or hub.",
+        "outcomes in the group), a number, columns of probabilities or odds, or a forecaster.",
         takes.BASELINE, all_rows=("past",),
     )
     crowd: str | None = option(

@@ -51,6 +51,10 @@ def _sentences(result: ScoreResult, entry: Entry) -> Iterator[Block]:
 
 
 def _on_several(overall: Sequence[Entry]) -> str:
+    # One of them may be the baseline itself.
+    overall = [entry for entry in overall if not _is_baseline(entry)] or overall
+    if len(overall) == 1:
+        return verdicts.on_skill(overall[0], f"the forecasts of {quoted(overall[0].forecaster)}")
     standings = Counter(map(verdicts.standing, overall))
     rivals = {verdicts.baseline(entry) for entry in overall}
     rival = rivals.pop() if len(rivals) == 1 else "their baseline"
@@ -65,6 +69,11 @@ def _on_several(overall: Sequence[Entry]) -> str:
     standings["unclear"] += standings["undefined"]
     others = ", ".join(f"{standings[key]:,} {said}" for key, said in rest.items() if standings[key])
     return f"{standings['better']:,} of {what} beat {rival} ({others})."
+
+
+def _is_baseline(entry: Entry) -> bool:
+    own = entry.baseline
+    return entry.forecaster == {"crowd": "crowd", "column": own.name}.get(own.kind)
 
 
 def _several(result: ScoreResult, most: int) -> Iterator[Block]:

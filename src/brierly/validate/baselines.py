@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brierly.cells.labels import YES_NO
 from brierly.columns import names
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
@@ -75,8 +76,21 @@ def baseline_role(
         return Baseline("column", forecaster=str(given))
     rival = names.named(source, given, "--baseline")
     column = dict(zip(map(label_key, rival.labels or [""]), rival.columns, strict=True))
+    if categories is None and len(column) == 2 and not options.is_numeric:
+        return Baseline("column", rival=Forecaster(rival.title, _sides(column, options), "odds"))
     ordered = tuple(column[key] for key in _keys(set(column), categories))
     return Baseline("column", rival=Forecaster(rival.title, ordered, "prob"))
+
+
+def _sides(column: dict[str, str], options: Options) -> tuple[str, ...]:
+    """The columns of the odds for one event and against it."""
+    positive = None if options.positive is None else label_key(options.positive)
+    events = [key for key in column if (YES_NO.get(key) if positive is None else key == positive)]
+    if len(events) != 1:
+        message = "--baseline needs one column, or the odds of both sides: 1=COLUMN,0=COLUMN."
+        message = message if positive is None else message.replace("1=", f"{options.positive}=")
+        raise InputError(message, code="bad_option", option="baseline")
+    return tuple(column[key] for key in sorted(column, key=lambda key: key != events[0]))
 
 
 def is_name(source: Source, given: object) -> bool:
