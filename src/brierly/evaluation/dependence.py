@@ -26,6 +26,8 @@ from brierly.validate.roles import Found, Roles
 _MOST_CELLS, _MOST_COLUMNS = 1_500_000, 30
 # Rows with a gap all count as one event or date, which only a few may do.
 _MOST_GAPS = 0.01
+# So many cells tell text and measurements from whole numbers.
+_FIRST_CELLS = 100
 # Plain numbers are periods only under such a header. "time" and "days" are as often durations.
 _PERIODS = {"date", "year", "yr", "yyyy", "season", "quarter", "month", "week", "day", "period"}
 # Parsing is tried only on a column whose first cell has a year, or three numbers.
@@ -110,11 +112,8 @@ def _one_forecaster(used: Forecasts) -> Forecasts:
 def _found(used: Forecasts, spare: list[str], sampled: float) -> Found:
     key: tuple[str, ...] = ()
     if used.total is None and (columns := dict(_keys(used, spare))):
-        measured = {name for name, values in columns.items() if (values % 1).any()}
-        names = sorted(columns, key=measured.__contains__)
-        values = [columns[name] for name in names]
-        if found := repeats.repeated_key(values, len(names) - len(measured), _views(used), sampled):
-            key, used = tuple(names[at] for at in found.columns), used.take(found.rows)
+        if found := repeats.repeated_key(list(columns.values()), _views(used), sampled):
+            key, used = tuple(list(columns)[at] for at in found.columns), used.take(found.rows)
     # Under censoring, who is still followed depends on the date, whatever the outcomes do.
     is_open = used.time is None and used.follow_up is None
     if not (is_open and (dates := dict(_dates(used, spare)))):
@@ -129,20 +128,30 @@ def _found(used: Forecasts, spare: list[str], sampled: float) -> Found:
 
 
 def _keys(used: Forecasts, spare: list[str]) -> Iterator[tuple[str, Floats]]:
-    """The columns that vary and have hardly a gap, as numbers: their own, or one for each text."""
-    for name, cells in used.table.frame[spare][used.positions()].to_dict().items():
+    """The columns that could name something, as numbers: their own, or one for each text."""
+    for name in spare:
+        cells = used.table.frame[name]
+        first = _numbers(cells.head(_FIRST_CELLS))
+        if first is not None and (first % 1 > 0).any():
+            continue  # A measurement.
+        cells = cells if used.position is None else cells.gather(used.position)
         if cells.null_count() > _MOST_GAPS * len(cells):
             continue
-        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
-            numbers = cells.to_physical().cast(pl.Float64)
-        else:
-            numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)
-            if numbers.null_count() > cells.null_count():
-                # Fifty-two bits are whole numbers as doubles too.
-                numbers = (cells.cast(pl.String).hash() // 2**12).cast(pl.Float64)
-        values = np.nan_to_num(numbers.to_numpy(), posinf=0, neginf=0)
+        numbers = None if first is None else _numbers(cells)
+        if numbers is None:
+            # Fifty-two bits are whole numbers as doubles too.
+            numbers = (cells.cast(pl.String).hash() // 2**12).cast(pl.Float64)
+        values = np.clip(np.nan_to_num(numbers.to_numpy()), -(2.0**62), 2.0**62)
         if values.min() < values.max():
             yield name, values
+
+
+def _numbers(cells: pl.Series) -> pl.Series | None:
+    is_typed = cells.dtype.is_numeric() or cells.dtype.is_temporal()
+    numbers = (cells.to_physical() if is_typed else cells.cast(pl.String)).cast(
+        pl.Float64, strict=False
+    )
+    return numbers if numbers.null_count() == cells.null_count() else None
 
 
 def _as_event(used: Forecasts) -> tuple[Floats, Ints]:
@@ -186,7 +195,7 @@ def _dates(used: Forecasts, spare: list[str]) -> Iterator[tuple[str, Ints]]:
             clock = readable_dates(table, name)[used.positions()]
             is_period = _names_periods(name) and not (clock.dates % 1 > 0).any()
             if clock.missing.mean() <= _MOST_GAPS and (is_period or not clock.numeric):
-                yield name, ranks(np.nan_to_num(clock.dates))[0]
+                yield name, ranks(np.nan_to_num(clock.dates).clip(-(2.0**62), 2.0**62))[0]
 
 
 def _errors(used: Forecasts) -> tuple[Floats, Floats]:
@@ -196,7 +205,9 @@ def _errors(used: Forecasts) -> tuple[Floats, Floats]:
     if used.observed is not None:
         centre = used.kind.centres(used.forecast())[0]
         # As ranks, a few large misses do not decide.
-        errors, place = (ranks(x)[0] / len(x) for x in (used.observed - centre, centre))
+        errors, place = (
+            np.sort(x).searchsorted(x) / len(x) for x in (used.observed - centre, centre)
+        )
         basis, spread = np.stack([place**power for power in range(4)]), 0.0
     else:
         prob, happened = _as_event(used)

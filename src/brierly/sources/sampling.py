@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from brierly.sources.parquet import ParquetFile
 from brierly.sources.shaped import ShapedSource
 from brierly.sources.source import Piece, Source, Store
 from brierly.sources.table import Table
@@ -13,6 +14,8 @@ from brierly.sources.text import TextFile
 # Rows that belong together often lie together, and a sorted file shows few dates at its start.
 # So the sample is whole stretches, from all over the source.
 _STRETCHES = 16
+# A stretch of Parquet costs a whole page of each column, so a small file gets fewer.
+_FEWEST_STRETCHES, _PARQUET_ROWS = 4, 800_000
 
 
 def sample_of(
@@ -30,13 +33,16 @@ def sample_of(
         return next(source.parts(rows)).read(columns, numeric)
     stores = sorted(source.stores, key=lambda store: store.name)
     ends = np.cumsum([store.estimated_rows() for store in stores])
-    middles = (np.arange(_STRETCHES) + 0.5) / _STRETCHES * ends[-1]
+    count = _STRETCHES
+    if isinstance(stores[0], ParquetFile):
+        count = min(max(int(ends[-1]) // _PARQUET_ROWS, len(stores), _FEWEST_STRETCHES), count)
+    middles = (np.arange(count) + 0.5) / count * ends[-1]
     shares = np.bincount(np.searchsorted(ends, middles)).tolist()
     pieces = [
         piece
         for store, many in zip(stores, shares, strict=False)
         if many
-        for piece in _stretches(store, rows // _STRETCHES, many)
+        for piece in _stretches(store, rows // count, many)
     ]
     return source.layout.read(lambda: pieces, columns, numeric, carried)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.isotonic import fit_rows
+from brierly.stats.segments import ranks
 
 # A row's number is packed into this many bits, beside the codes of three columns.
 _ROW_BITS = 15
@@ -57,7 +58,9 @@ class Outcomes:
     @classmethod
     def of_number(cls, forecast: Floats, observed: Floats) -> "Outcomes":
         _, outcome, cases = np.unique(observed, return_inverse=True, return_counts=True)
-        return cls(_codes(forecast) * 1.0, outcome, cases[outcome] / len(observed))
+        return cls(
+            np.sort(forecast).searchsorted(forecast) * 1.0, outcome, cases[outcome] / len(observed)
+        )
 
     def take(self, rows: Ints) -> "Outcomes":
         return Outcomes(self.forecast[rows], self.outcome[rows], self.chance[rows])
@@ -98,15 +101,14 @@ class _Groups:
 
 
 def repeated_key(
-    columns: Sequence[Floats], combinable: int, views: Sequence[Outcomes], sampled: float = 1.0
+    columns: Sequence[Floats], views: Sequence[Outcomes], sampled: float = 1.0
 ) -> Repeats | None:
     """The key that names the fewest events, if any does.
 
-    `columns` holds numbers, or a number for each text; the first `combinable` may be parts of a
-    longer key. A key need hold in only one of the `views`. The rows are the share `sampled` of
-    all, and so show fewer repeats.
+    `columns` holds whole numbers, or a number for each text. A key need hold in only one of the
+    `views`. The rows are the share `sampled` of all, and so show fewer repeats.
     """
-    rows, parts = len(columns[0]), range(min(combinable, _MOST_COMBINED))
+    rows, parts = len(columns[0]), range(min(len(columns), _MOST_COMBINED))
     keys: list[tuple[int, ...]] = [(one,) for one in range(len(columns))]
     keys += [key for size in range(2, _LONGEST_KEY + 1) for key in combinations(parts, size)]
     needed = log(len(keys) * len(views) / _FALSE_FINDS)
@@ -114,7 +116,7 @@ def repeated_key(
     # In a fixed shuffle, a name that several events share shows as mixed however rows are sorted.
     shuffle = np.random.default_rng(0).permutation(rows)
     columns, views = [one[shuffle] for one in columns], [one.take(shuffle) for one in views]
-    codes = [_codes(one) for one in columns]
+    codes = [ranks(one)[0] for one in columns]
     # Only a key that is too coarse is worth making longer.
     too_coarse: set[tuple[int, ...]] = {()}
     best = None
@@ -139,10 +141,6 @@ def repeated_key(
         ):
             best = Repeats(key, shuffle[firsts])
     return best
-
-
-def _codes(values: Floats) -> Ints:
-    return np.unique(values, return_inverse=True)[1]
 
 
 def _compare_to_outcome(columns: list[Floats], view: Outcomes) -> bool:
