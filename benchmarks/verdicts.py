@@ -2,7 +2,7 @@
 
 python -m benchmarks.verdicts [RUNS] [WORD...]
 
-With words, only the designs whose names hold one of them.
+Power takes a quarter of the runs. With words, only the designs whose names hold one of them.
 """
 
 import sys
@@ -142,14 +142,14 @@ def has_a_group_off(result):
 
 
 def is_dependent(result):
-    return result.results[0].dependence is not None
+    return any(finding.code == "found_dependence" for finding in result.findings)
 
 
 WEIGHT, SITE, BY = {"weight": "w"}, {"cluster": "site"}, {"by": "group", "simulations": 0}
 FOLLOWED, UNTESTED = {"follow_up": "t", "horizon": 5}, {"simulations": 0}
 SPARE = {"a": labels(3), "b": labels(30), "c": labels(30), "d": labels(300), "day": labels(40)}
 TABLES = {
-    ("calibrated", "rejected", is_rejected): [
+    ("calibrated", "rejected", is_rejected, 1): [
         ("grades", grades(), {}),
         ("30 rows", rows(30, 0, 1), {}),
         ("1,500 rows, 9% events", rows(1500, -2.8, 1.2), {}),
@@ -171,7 +171,7 @@ TABLES = {
         ("60 events of 10 updates, not named", updated(60, 10), {}),
         ("daily, autocorrelation 0.97, not named", daily(0.97), {}),
     ],
-    ("miscalibrated", "rejected", is_rejected): [
+    ("with a fault", "rejected", is_rejected, 4): [
         ("grades, the best at 10 times", grades(np.array([10, 1, 1, 1, 1, 1, 1])), {}),
         ("grades, the best three at twice", grades(np.array([2, 2, 2, 1, 1, 1, 1])), {}),
         ("1,500 rows, slope 0.7", rows(1500, -2.8, 1.2, slope(0.7, -2.8)), {}),
@@ -185,28 +185,32 @@ TABLES = {
         ("clusters, 40 of 15, slope 0.6", clustered([15] * 40, 0.1, slope(0.6, 0)), SITE),
         ("8 correlated years, 3 times the risk", grades(3, 8, 0.12), {}),
     ],
-    ("groups", "any named", has_a_group_off): [
-        ("5 calibrated groups of 1,000", grouped(5, 1000, -2), BY),
-        ("200 calibrated groups of 100, 1% events", grouped(200, 100, -5), BY),
+    ("calibrated groups", "any named", has_a_group_off, 1): [
+        ("5 groups of 1,000", grouped(5, 1000, -2), BY),
+        ("200 groups of 100, 1% events", grouped(200, 100, -5), BY),
         (
-            "calibrated grades over 8 correlated years",
+            "grades over 8 correlated years",
             grades(years=8, correlation=0.12),
             BY | {"by": "p", "cluster": "year"},
         ),
         (
-            "calibrated, 10 groups of 30 events of 5 updates",
+            "10 groups of 30 events of 5 updates",
             beside(updated(300, 5), group=lambda _, table: table["question"] % 10),
             BY,
         ),
+    ],
+    ("groups with a fault", "any named", has_a_group_off, 4): [
         ("2 groups of 1,000, at 1.29 and 0.64 times", grouped(2, 1000, -2, [1.29, 0.64]), BY),
         ("200 groups of 100, one at 3 times", grouped(200, 100, -2, [3]), BY),
     ],
-    ("search", "found", is_dependent): [
-        ("independent, 5 spare columns", beside(rows(1000, 0, 1), **SPARE), UNTESTED),
-        ("independent, 1% events", beside(rows(2000, -5, 1), **SPARE), UNTESTED),
-        ("independent, too timid", beside(rows(1000, 0, 1, slope(5, 0)), **SPARE), UNTESTED),
-        ("independent years of grades", grades(years=8), UNTESTED),
-        ("independent days", daily(0), UNTESTED),
+    ("independent rows", "found", is_dependent, 1): [
+        ("5 spare columns", beside(rows(1000, 0, 1), **SPARE), UNTESTED),
+        ("1% events", beside(rows(2000, -5, 1), **SPARE), UNTESTED),
+        ("too timid", beside(rows(1000, 0, 1, slope(5, 0)), **SPARE), UNTESTED),
+        ("8 years of grades", grades(years=8), UNTESTED),
+        ("730 days", daily(0), UNTESTED),
+    ],
+    ("dependent rows", "found", is_dependent, 4): [
         ("25 events of 4 updates", updated(25, 4), UNTESTED),
         ("200 events of 10 updates", beside(updated(200, 10), **SPARE), UNTESTED),
         ("8 years, correlation 0.01", grades(years=8, correlation=0.01), UNTESTED),
@@ -217,13 +221,14 @@ TABLES = {
 
 
 def main(runs="1000", *words):
-    for (title, heading, judge), designs in TABLES.items():
+    for (title, heading, judge, fewer), designs in TABLES.items():
         print(f"\n| {title} | {heading} |\n| --- | ---: |")
         for name, design, options in designs:
-            if words and not any(word in f"{title} {name}" for word in words):
+            if words and not any(word in f"{title}: {name}" for word in words):
                 continue
             rng, options = np.random.default_rng(1), {"simulations": DRAWS, **options}
-            results = (brierly.score(design(rng), seed=at, **options) for at in range(int(runs)))
+            seeds = range(int(runs) // fewer)
+            results = (brierly.score(design(rng), seed=at, **options) for at in seeds)
             print(f"| {name} | {np.mean(list(map(judge, results))):.1%} |", flush=True)
 
 
