@@ -111,9 +111,9 @@ def _one_forecaster(used: Forecasts) -> Forecasts:
 
 def _found(used: Forecasts, spare: list[str], sampled: float) -> Found:
     key: tuple[str, ...] = ()
-    if used.total is None and (columns := dict(_keys(used, spare))):
-        if found := repeats.repeated_key(list(columns.values()), _views(used), sampled):
-            key, used = tuple(list(columns)[at] for at in found.columns), used.take(found.rows)
+    columns = dict(_keys(used, spare)) if used.total is None else {}
+    if columns and (found := repeats.repeated_key(list(columns.values()), _views(used), sampled)):
+        key, used = tuple(list(columns)[at] for at in found.columns), used.take(found.rows)
     # Under censoring, who is still followed depends on the date, whatever the outcomes do.
     is_open = used.time is None and used.follow_up is None
     if not (is_open and (dates := dict(_dates(used, spare)))):
@@ -208,7 +208,7 @@ def _errors(used: Forecasts) -> tuple[Floats, Floats]:
         errors, place = (
             np.sort(x).searchsorted(x) / len(x) for x in (used.observed - centre, centre)
         )
-        basis, spread = np.stack([place**power for power in range(4)]), 0.0
+        basis, spread = np.stack([place**power for power in range(4)]), np.zeros(len(used))
     else:
         prob, happened = _as_event(used)
         rate = happened if used.events is None or used.total is None else used.events / used.total

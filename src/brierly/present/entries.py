@@ -244,8 +244,9 @@ def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Bloc
         yield Heading("By group")
         yield Figure("groups")
         note = "Compare groups by skill against their own baseline, never by raw score."
+        has_test = grouped[0].calibration or grouped[0].categories
         table = overview(result, grouped, most, " / ".join(grouped[0].group), note)
-        yield _with_calibration(table, grouped) if grouped[0].kinds[0].events else table
+        yield _with_calibration(table, grouped) if has_test else table
         if grouped[0].bins is not None and 1 < len(grouped) <= _MOST_PANELS:
             yield Figure("reliability", {"group": True})
 

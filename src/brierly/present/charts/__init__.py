@@ -69,7 +69,7 @@ def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
 
 def _with_horizon(drawing: Drawing, result: Result, chosen: Any) -> Drawing:
     """Several horizons are told apart within a chart."""
-    horizons = [chosen] if chosen is not None else result.made.options.get("horizon") or ()
+    horizons = [chosen] if chosen is not None else result.made.options.get("horizon") or []
     if len(horizons) != 1:
         return drawing
     return replace(drawing, title=f"{drawing.title}, at the horizon of {float(horizons[0]):g}")
