@@ -106,7 +106,9 @@ class Correction:
             with open(path, "rb") as stream:
                 content = stream.read(LARGEST_FILE)
         except OSError as error:
-            raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from None
+            raise InputError(
+                f"Cannot read {printable(path)}: {error.strerror}.", code="unreadable"
+            ) from None
         return replace(from_json(content, str(path)), inputs=(Path(path).absolute(),))
 
     def to_dict(self) -> dict[str, Any]:
@@ -170,7 +172,8 @@ class Correction:
         if width and values.shape[-1:] != width:
             raise InputError(
                 f"prob has the shape {values.shape}. Give one column for each of "
-                f"{listed(map(quoted, self.categories or ()))}."
+                f"{listed(map(quoted, self.categories or ()))}.",
+                code="bad_shape",
             )
         rows, everything = values.reshape(-1, *width), slice(0, None)
         valid = ~((rows < 0) | (rows > 1))
@@ -236,14 +239,17 @@ class Correction:
             if keyword not in _APPLYING:
                 raise InputError(
                     f"{flag_name(keyword)} has no part in applying a correction, which keeps "
-                    "every row and needs no outcomes. Leave it out."
+                    "every row and needs no outcomes. Leave it out.",
+                    code="option_clash",
                 )
         if given.prob or given.odds:
             return given
         if not self.columns:
             raise InputError(
                 "This correction is for probabilities taken from a numeric forecast. "
-                "Name a column of them with --prob."
+                "Name a column of them with --prob.",
+                code="option_clash",
+                option="prob",
             )
         named = dict(zip(self.categories or (), self.columns, strict=False)) or self.columns[0]
         return Options.of({self.hold: named, "percent": self.percent} | given.as_keywords())
@@ -253,7 +259,10 @@ class Correction:
         fitted = self.categories or ()
         if others or {*map(label_key, categories or ())} != {*map(label_key, fitted)}:
             what = f"the categories {listed(map(quoted, fitted))}" if fitted else "one event"
-            raise InputError(f"This correction is for one forecaster of {what}. Name just that.")
+            raise InputError(
+                f"This correction is for one forecaster of {what}. Name just that.",
+                code="option_clash",
+            )
         table = source.read(source.columns, carried={*source.columns} - {*one.columns})
         prob, _ = values_of(table, one, options.percent, bool(fitted))
         in_percent = options.percent and one.holds == "prob"
@@ -262,7 +271,10 @@ class Correction:
         stems = one.columns if one.holds == "prob" else [f"p_{label}" for label in categories or ()]
         for stem, values in zip(stems, corrected.T * (100 if in_percent else 1), strict=True):
             if source.find(name := f"{stem}_corrected"):
-                raise InputError(f"{source.name} already has a column {quoted(name)}. Rename it.")
+                raise InputError(
+                    f"{source.name} already has a column {quoted(name)}. Rename it.",
+                    code="repeated",
+                )
             frame = frame.with_columns(pl.Series(name, values, nan_to_null=True))
         return frame
 
@@ -277,7 +289,8 @@ def _write(frame: pl.DataFrame, path: Path, inputs: tuple[Path, ...]) -> None:
             file.write(packed.getbuffer())
         else:
             raise InputError(
-                f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet."
+                f"Cannot tell what to write to {quoted(path)}. End it in .csv or .parquet.",
+                code="bad_suffix",
             )
 
 
@@ -291,21 +304,27 @@ def from_json(content: bytes, name: str) -> Correction:
         stored = json.loads(content[:LARGEST_FILE])
     except json.JSONDecodeError as error:
         problem = f"it stops being JSON at line {error.lineno:,}"
-        raise InputError(f"{name} is not a saved correction: {problem}. {remedy}") from None
+        raise InputError(
+            f"{name} is not a saved correction: {problem}. {remedy}", code="damaged"
+        ) from None
     except (ValueError, RecursionError):
         stored = None
     if not isinstance(stored, dict) or stored.get("kind") != KIND:
-        raise InputError(f"{name} is not a saved correction. {remedy}")
+        raise InputError(f"{name} is not a saved correction. {remedy}", code="damaged")
     if isinstance(version := stored.get("format"), int) and version > FORMAT:
         raise InputError(
-            f"{name} has format {version}, and this release reads format {FORMAT}. Upgrade brierly."
+            f"{name} has format {version}, and this release reads format {FORMAT}. "
+            "Upgrade brierly.",
+            code="newer_format",
         )
     try:
         return _of_stored(stored)
     except KeyError as key:
-        raise InputError(f"{name} is damaged: it lacks {key}. {remedy}") from None
+        raise InputError(f"{name} is damaged: it lacks {key}. {remedy}", code="damaged") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(f"{name} is damaged: {printable(error)[:200]}. {remedy}") from None
+        raise InputError(
+            f"{name} is damaged: {printable(error)[:200]}. {remedy}", code="damaged"
+        ) from None
 
 
 def _of_stored(stored: Mapping[str, Any]) -> Correction:

@@ -13,5 +13,6 @@ def require(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise InputError(
             f"This needs {error.name or module}, which is not installed. "
-            f'In a checkout of brierly, run: pip install ".[{extra}]"'
+            f'In a checkout of brierly, run: pip install ".[{extra}]"',
+            code="missing_extra",
         ) from None

@@ -126,7 +126,10 @@ def auc(outcome: Any, prob: Any, *, weight: Any = None) -> float:
     """
     areas = [tally.area[0] for tally in Tally.of_each(Arrays.of(outcome, prob, weight).sample())]
     if math.isnan(total := sum(areas)):
-        raise InputError("The AUC is undefined: every outcome must have happened at least once.")
+        raise InputError(
+            "The AUC is undefined: every outcome must have happened at least once.",
+            code="bad_value",
+        )
     return float(total) / len(areas)
 
 
@@ -240,6 +243,7 @@ def _rows_of_numbers(
         raise InputError(
             f"observed has the shape {observed.shape} and {name} {matrix.shape}. Give one row "
             f"of {name} for each observation{least}.",
+            code="bad_shape",
             option=name,
         )
     arrays.check_lengths(observed=observed, **{name: matrix})

@@ -53,26 +53,34 @@ class Scorer:
     def __post_init__(self) -> None:
         if self.measure not in MEASURES:
             raise InputError(
-                f"There is no measure {quoted(self.measure)}. Choose from: {listed(MEASURES)}."
+                f"There is no measure {quoted(self.measure)}. Choose from: {listed(MEASURES)}.",
+                code="no_such_name",
             )
         if self.classes is not None:
             classes = tuple(np.asarray(self.classes, dtype=object).ravel().tolist())
             if len(set(classes)) < max(len(classes), 2):
-                raise InputError("classes must name two or more labels, each once.")
+                raise InputError(
+                    "classes must name two or more labels, each once.", code="bad_option"
+                )
             if self.positive is not None and self.positive not in classes:
-                raise InputError(f"positive, {quoted(self.positive)}, is not among classes.")
+                raise InputError(
+                    f"positive, {quoted(self.positive)}, is not among classes.",
+                    code="other_categories",
+                )
             object.__setattr__(self, "classes", classes)
         if not isinstance(self.baseline, Mapping | None) and self.positive is None:
             raise InputError(
                 "A baseline is the probability of one class: name it with positive=, or give a "
-                "dict with the probability of each."
+                "dict with the probability of each.",
+                code="bad_option",
             )
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         if not hasattr(estimator, "predict_proba"):
             raise InputError(
                 f"{type(estimator).__name__} gives no probabilities. Wrap it in "
-                "CalibratedClassifierCV."
+                "CalibratedClassifierCV.",
+                code="bad_option",
             )
         seen, happened = _labels(y)
         fitted = np.asarray(estimator.classes_).tolist()
@@ -100,12 +108,16 @@ class Scorer:
         if self.classes is not None:
             if unknown := [label for label in met if label not in self.classes]:
                 declared = listed(map(repr, self.classes))
-                raise InputError(f"The label {unknown[0]!r} is not among classes: {declared}.")
+                raise InputError(
+                    f"The label {unknown[0]!r} is not among classes: {declared}.",
+                    code="other_categories",
+                )
             return list(self.classes)
         if self.positive is not None and self.positive not in met:
             raise InputError(
                 f"positive, {self.positive!r}, is not among the labels {listed(map(repr, met))}. "
-                "Check its spelling or, if a fold may lack it, also name every label in classes=."
+                "Check its spelling or, if a fold may lack it, also name every label in classes=.",
+                code="other_categories",
             )
         named = self.baseline if isinstance(self.baseline, Mapping) else ()
         return list(dict.fromkeys([*met, *named]))
@@ -115,7 +127,8 @@ class Scorer:
         if given.ndim != 2 or given.shape[1] != len(labels):
             raise InputError(
                 f"predict_proba gave the shape {given.shape}, for {len(labels)} classes. "
-                "It must give one column for each."
+                "It must give one column for each.",
+                code="bad_shape",
             )
         prob = np.zeros((len(given), max(len(classes), 2)))
         prob[:, [classes.index(label) for label in labels]] = given
@@ -130,7 +143,8 @@ class Scorer:
             if set(self.baseline) != set(classes) or abs(sum(self.baseline.values()) - 1) > 1e-6:
                 raise InputError(
                     f"baseline must give each of {listed(map(repr, classes))} a probability, "
-                    "and these must add up to 1."
+                    "and these must add up to 1.",
+                    code="bad_value",
                 )
             given = np.array([list(self.baseline.values())])
             return self._arranged(given, list(self.baseline), classes)
@@ -196,5 +210,7 @@ def _labels(y: Any) -> tuple[list[Hashable], Array]:
     except TypeError:
         is_sound = False
     if not is_sound:
-        raise InputError("y must hold one label a row, all of one type and none missing.")
+        raise InputError(
+            "y must hold one label a row, all of one type and none missing.", code="bad_option"
+        )
     return distinct.tolist(), places

@@ -83,7 +83,8 @@ class Summary:
         if obstacle := job.options.not_in_summary:
             raise InputError(
                 f"A summary cannot take {job.source.name}, which implies {obstacle}. "
-                "Give it to score instead."
+                "Give it to score instead.",
+                code="option_clash",
             )
         with batches(job) as parts:
             sums = Passes.over(parts).sums(may_be_empty=True)
@@ -96,7 +97,8 @@ class Summary:
         ours, theirs = (plain(one._options) | {"given": None} for one in (self, other))
         if differing := [key for key in ours if ours[key] != theirs[key]]:
             raise InputError(
-                f"These summaries differ in {flag_name(differing[0])}, and do not add up."
+                f"These summaries differ in {flag_name(differing[0])}, and do not add up.",
+                code="other_options",
             )
         both = type(self)(**self._options.as_keywords())
         for one in (self, other):
@@ -121,7 +123,9 @@ class Summary:
         """
         options, ledger = self._options, self._sums.ledger
         if self._roles is None:
-            raise InputError("The summary has no rows yet. Add some with update.")
+            raise InputError(
+                "The summary has no rows yet. Add some with update.", code="nothing_to_score"
+            )
         load.refuse_unscorable("The summary", ledger, options)
         made = Provenance(
             *(__version__, "a summary", self._digest, None, options.seed, options.level, None),
@@ -191,7 +195,10 @@ class Summary:
 
     def _add(self, roles: Roles, sums: Accumulator, digest: str) -> None:
         if self._roles not in (None, roles):
-            raise InputError("These rows have other columns than those before. Name them alike.")
+            raise InputError(
+                "These rows have other columns than those before. Name them alike.",
+                code="other_options",
+            )
         self._sums += sums
         self._roles = roles
         self._digest = hashlib.sha256((self._digest + digest).encode()).hexdigest()

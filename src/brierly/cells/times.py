@@ -85,7 +85,9 @@ def parse_time(text: object, option: str, date_order: str | None = None) -> Time
         problem = bad.problem.replace(_NOT_A_DATE, "is not a date. Write it as 2024-01-31.")
         raise InputError(f"{option} {quoted(text)} {problem}", code=bad.code) from None
     if np.isnan(times.values[0]):
-        raise InputError(f"{option} {quoted(text)} is not a date. Write it as 2024-01-31.")
+        raise InputError(
+            f"{option} {quoted(text)} is not a date. Write it as 2024-01-31.", code="not_a_date"
+        )
     return times
 
 

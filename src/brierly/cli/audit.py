@@ -37,7 +37,9 @@ def _run(source: Any, options: dict[str, Any], typed: dict[str, Any]) -> int:
 def _check_export(path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(
-            f"--export writes CSV, so end {quoted(path)} in .csv. To print it, use --table faults."
+            f"--export writes CSV, so end {quoted(path)} in .csv. To print it, use --table faults.",
+            code="bad_suffix",
+            option="export",
         )
 
 

@@ -67,7 +67,9 @@ def command(
 
     def typed(*source: str, **given: Any) -> int:
         if not source:
-            raise InputError(f"Name the forecasts to read, as in: brierly {name} forecasts.csv")
+            raise InputError(
+                f"Name the forecasts to read, as in: brierly {name} forecasts.csv", code="no_file"
+            )
         _refuse_options_as_values(given, set(map(flag_name, every)))
         keywords = sorted((key for key, value in given.items() if value is not None), key=_typed_at)
         split = [{key: given[key] for key in keywords if key in each} for each in known]

@@ -160,7 +160,10 @@ def list_(
     Example: `brierly journal list --overdue --tag topic=work`
     """
     if resolved and (open or overdue):
-        raise InputError("No forecast is both open and resolved. Give one of the two, or neither.")
+        raise InputError(
+            "No forecast is both open and resolved. Give one of the two, or neither.",
+            code="option_clash",
+        )
     state: State | None = (
         "overdue" if overdue else "open" if open else "resolved" if resolved else None
     )
@@ -215,7 +218,7 @@ def seal(
             text = stream.read(LONGEST_PLAN + 1)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
-        raise InputError(f"Cannot read {printable(file)}: {cause}.") from error
+        raise InputError(f"Cannot read {printable(file)}: {cause}.", code="unreadable") from error
     plan = common.open().seal(text, name=file.name)
     return common.show(plan.to_dict(), words.sealed(plan))
 

@@ -32,10 +32,14 @@ def _run(source: Any, keywords: dict[str, Any], own: dict[str, Any], shown: dict
     if files.apply:
         fitting = [key for key in keywords if key in ("method", "holdout_from", "fit_on", "folds")]
         if unused := [*fitting, *shown, *(["save"] if files.save else [])]:
-            raise InputError(f"{flag_name(unused[0])} cannot be used with --apply.")
+            raise InputError(
+                f"{flag_name(unused[0])} cannot be used with --apply.", code="option_clash"
+            )
         return _apply(files.apply, source, files.output, keywords)
     if files.output:
-        raise InputError("--output needs --apply: the saved correction to apply.")
+        raise InputError(
+            "--output needs --apply: the saved correction to apply.", code="option_needed"
+        )
     output.refuse_clash("--save", files.save)
     result = run_verb("recalibrate", source, keywords)
     if files.save:

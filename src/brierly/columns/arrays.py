@@ -5,14 +5,12 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from brierly.columns.limits import ROUNDING, within_unit
 from brierly.errors import InputError, quoted
 from brierly.stats.arrays import Array, Bools, Floats
 from brierly.stats.blocks import map_blocks, row_sums
 from brierly.stats.sample import Sample, Scoring
 
-# Category probabilities may miss 1 by this much, as rounded ones do, and are scored as written.
-ROUNDING = 0.02 + 1e-9
-_ONE = int(np.float64(1).view(np.uint64))
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _largest = np.maximum.reduce
 
@@ -35,7 +33,8 @@ class Arrays(NamedTuple):
         if outcome.ndim != 1 or not (prob.ndim == 1 or (prob.ndim == 2 and prob.shape[1] > 1)):
             raise InputError(
                 f"outcome has the shape {outcome.shape} and prob {prob.shape}. Give one outcome a "
-                "row, and one probability or one for each of two or more categories."
+                "row, and one probability or one for each of two or more categories.",
+                code="bad_shape",
             )
         check_lengths(outcome=outcome, prob=prob)
         return cls(outcome, prob, None if weight is None else weights(weight, outcome))
@@ -72,20 +71,12 @@ class Arrays(NamedTuple):
         return Sample(prob, outcome, Scoring(categories), count=self.weight)
 
 
-def within_unit(prob: Floats) -> bool:
-    """True if every value is from 0 to 1. False may also mean a -0.0 or a missing value.
-
-    Read as integers, floats from 0 to 1 keep their order and all others are larger.
-    """
-    return bool(_largest(prob.view(np.uint64), axis=None, initial=0) <= _ONE)
-
-
 def by_level(quantiles: Array, levels: Any) -> tuple[Array, Floats]:
     """The columns and their levels, in rising order."""
     levels = np.atleast_1d(np.asarray(numbers(levels, "levels"), np.float64))
     if levels.shape != quantiles.shape[1:]:
         message = f"quantiles has {quantiles.shape[1]} columns but levels {levels.size} values."
-        raise InputError(message, option="levels")
+        raise InputError(message, code="bad_shape", option="levels")
     refuse_unless((levels > 0) & (levels < 1), levels, slice(0, None), "levels", "between 0 and 1")
     order = np.arange(len(levels))
     if (levels[1:] <= levels[:-1]).any():
@@ -93,13 +84,16 @@ def by_level(quantiles: Array, levels: Any) -> tuple[Array, Floats]:
         quantiles, levels = quantiles[:, order], levels[order]
         if len(twice := levels[1:][levels[1:] == levels[:-1]]):
             raise InputError(
-                f"The level {twice[0]:g} is repeated. Give each once.", option="levels"
+                f"The level {twice[0]:g} is repeated. Give each once.",
+                code="repeated",
+                option="levels",
             )
     if (crossed := crossing(quantiles)) is not None:
         row, at = np.argwhere(crossed)[0]
         raise InputError(
             f"The quantiles at position {row:,} cross: column {order[at + 1]} is below column "
             f"{order[at]}, whose level is lower. Check the levels, or sort the row's values.",
+            code="bad_value",
             option="quantiles",
         )
     return quantiles, levels
@@ -124,7 +118,7 @@ def numbers(values: Any, name: str) -> Array:
         try:
             values = np.asarray(values)
         except ValueError:
-            raise InputError(f"The rows of {name} differ in length.") from None
+            raise InputError(f"The rows of {name} differ in length.", code="bad_shape") from None
     if values.dtype.kind in "biuf" and values.dtype.isnative:
         return values  # type: ignore[no-any-return]
     if values.dtype.kind in "iufO":
@@ -135,30 +129,39 @@ def numbers(values: Any, name: str) -> Array:
     if name == "outcome" and values.ndim == 1:
         return _outcome_codes(values, None)
     raise InputError(
-        f"{name} must hold numbers, with none missing. brierly.score reads text and gaps."
+        f"{name} must hold numbers, with none missing. brierly.score reads text and gaps.",
+        code="bad_value",
     )
 
 
 def weights(weight: Any, like: Array) -> Floats:
     values = np.asarray(numbers(weight, "weight"), np.float64)
     if values.ndim != 1:
-        raise InputError(f"weight has the shape {values.shape}. Give one weight a row.")
+        raise InputError(
+            f"weight has the shape {values.shape}. Give one weight a row.", code="bad_shape"
+        )
     check_lengths(outcome=like, weight=values)
     largest = values.max()
     if not (values.min() >= 0 and largest < np.inf):
         valid = (values >= 0) & (values < np.inf)
         refuse_unless(valid, values, slice(0, None), "weight", "a finite weight of 0 or more")
     if largest == 0:
-        raise InputError("Every weight is 0, so there is nothing to score.")
+        raise InputError(
+            "Every weight is 0, so there is nothing to score.", code="nothing_to_score"
+        )
     return values if 1e-50 < largest < 1e50 else values / largest
 
 
 def check_lengths(**arrays: Array) -> None:
     (one, first), (other, second) = arrays.items()
     if len(first) != len(second):
-        raise InputError(f"{one} has {len(first):,} rows but {other} has {len(second):,}.")
+        raise InputError(
+            f"{one} has {len(first):,} rows but {other} has {len(second):,}.", code="bad_shape"
+        )
     if not len(first):
-        raise InputError("There is nothing to score: the arrays are empty.")
+        raise InputError(
+            "There is nothing to score: the arrays are empty.", code="nothing_to_score"
+        )
 
 
 def check_same_index(**inputs: Any) -> None:
@@ -171,7 +174,8 @@ def check_same_index(**inputs: Any) -> None:
     if len({each.dims[0] for each in labelled.values()}) > 1:
         raise InputError(
             f"{' and '.join(labelled)} start with different dimensions, so their rows cannot be "
-            "paired. The functions of brierly.grids pair them by name."
+            "paired. The functions of brierly.grids pair them by name.",
+            code="unpaired",
         )
     for name, each in labelled.items():
         indexes.append((name, each.get_index(each.dims[0])))
@@ -179,13 +183,15 @@ def check_same_index(**inputs: Any) -> None:
         if columns != list(range(len(columns))):
             raise InputError(
                 f"prob labels its categories along {quoted(each.dims[-1])}. The functions of "
-                "brierly.grids match them by label."
+                "brierly.grids match them by label.",
+                code="bad_value",
             )
     for name, index in indexes[1:]:
         if not index.equals(indexes[0][1]):
             raise InputError(
                 f"{indexes[0][0]} and {name} have different indexes, so their rows cannot be "
-                "paired. Align them first, as with .reindex or .align."
+                "paired. Align them first, as with .reindex or .align.",
+                code="unpaired",
             )
 
 
@@ -197,9 +203,11 @@ def refuse_unless(valid: Bools, values: Array, rows: slice, name: str, what: str
 def _refuse(at: tuple[Any, ...], values: Array, start: int, name: str, what: str) -> NoReturn:
     value, where = values[at].item(), f"{name} at position {start + at[0]:,}"
     if value != value:
-        raise InputError(f"{where} is missing. Drop it, or let brierly.score account for it.")
+        raise InputError(
+            f"{where} is missing. Drop it, or let brierly.score account for it.", code="bad_value"
+        )
     hint = " Divide percentages by 100." if name == "prob" and 1 < value <= 100 else ""
-    raise InputError(f"{where} is {value:.10g}, not {what}.{hint}")
+    raise InputError(f"{where} is {value:.10g}, not {what}.{hint}", code="bad_value")
 
 
 def _by_label(outcome: Any, table: Any) -> tuple[Array, Floats]:
@@ -209,11 +217,13 @@ def _by_label(outcome: Any, table: Any) -> tuple[Array, Floats]:
     )
     columns = {str(name): table[name] for name in names}
     if len(columns) < max(len(names), 2):
-        raise InputError("prob as a table needs one column for each of two or more categories.")
+        raise InputError(
+            "prob as a table needs one column for each of two or more categories.", code="bad_value"
+        )
     check_same_index(outcome=outcome, **{f"prob[{quoted(k)}]": v for k, v in columns.items()})
     values = [numbers(column, "prob") for column in columns.values()]
     if len({column.shape for column in values}) > 1:
-        raise InputError("The columns of prob differ in length.")
+        raise InputError("The columns of prob differ in length.", code="bad_shape")
     return _outcome_codes(outcome, tuple(columns)), np.stack(values, axis=-1)
 
 
@@ -230,6 +240,7 @@ def _outcome_codes(outcome: Any, categories: tuple[str, ...] | None) -> Array:
         codes = outcomes.of_categories(table, "outcome", categories, Options())
     if table.height < len(outcome) or (codes < 0).any():
         raise InputError(
-            "An outcome is missing or void. Drop it, or let brierly.score account for it."
+            "An outcome is missing or void. Drop it, or let brierly.score account for it.",
+            code="bad_value",
         )
     return codes

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from brierly.columns.arrays import ROUNDING
+from brierly.columns.limits import ROUNDING
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Floats
 

@@ -73,7 +73,9 @@ def check_positive(labels: dict[str, int], options: Options) -> None:
         meaning = _by_positive([label_key(options.positive), *dict.fromkeys(keys)], options)
         if odd := [name for name, key in zip(names, keys, strict=True) if meaning[key] == _UNKNOWN]:
             problem = _neither(options, as_text(options.outcome or "COLUMN"))
-            raise InputError(f"The outcome {quoted(odd[0])} {problem}", option="void")
+            raise InputError(
+                f"The outcome {quoted(odd[0])} {problem}", code="bad_value", option="void"
+            )
         return
     if len(others := dict(zip(keys, names, strict=True))) > 1:
         raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brierly.columns import names
-from brierly.columns.arrays import ROUNDING, within_unit
+from brierly.columns.limits import ROUNDING, within_unit
 from brierly.columns.odds import from_odds
 from brierly.errors import InputError, listed, quoted
 from brierly.sources import Table
@@ -112,5 +112,6 @@ def check_sums(table: Table, columns: tuple[str, ...], prob: Floats) -> None:
         row = int(wrong.argmax())
         raise InputError(
             f"{table.place(row)}: the probabilities in {listed(map(quoted, columns))} add up to "
-            f"{sums[row]:.6g}, not 1. Name every category once, or correct the row."
+            f"{sums[row]:.6g}, not 1. Name every category once, or correct the row.",
+            code="bad_value",
         )

@@ -32,7 +32,8 @@ class Cluster:
             self.client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise InputError(
-                "The Dask scheduler has no workers. Start some, and run again."
+                "The Dask scheduler has no workers. Start some, and run again.",
+                code="cluster_failed",
             ) from None
         return max(sum(self.client.nthreads().values()), 1)
 
@@ -61,14 +62,16 @@ def _on_worker(task: Callable[[], Any], releases: str, sizes: dict[Path, int | N
     """Another release may hash clusters differently, and another copy has other rows."""
     if releases != _releases():
         raise InputError(
-            f"A Dask worker has {_releases()}, and this computer {releases}. Install the same."
+            f"A Dask worker has {_releases()}, and this computer {releases}. Install the same.",
+            code="cluster_failed",
         )
     for path, size in sizes.items():
         if (found := _size(path)) != size:
             problem = "cannot see" if found is None else "has a different copy of"
             raise InputError(
                 f"A Dask worker {problem} {printable(path)}. "
-                "Every worker needs the same files, at the same paths."
+                "Every worker needs the same files, at the same paths.",
+                code="cluster_failed",
             )
     try:
         return task()
@@ -136,7 +139,8 @@ def connected(scheduler: Any) -> Iterator[Cluster]:
         except (OSError, ValueError, TypeError):
             raise InputError(
                 f"No Dask scheduler answers at {quoted(scheduler)}. "
-                "Check that it runs, and give its address as tcp://HOST:8786."
+                "Check that it runs, and give its address as tcp://HOST:8786.",
+                code="cluster_failed",
             ) from None
     lost = (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError)
     try:
@@ -144,7 +148,8 @@ def connected(scheduler: Any) -> Iterator[Cluster]:
     except lost as error:
         raise InputError(
             f"The cluster could not finish the run ({printable(error)[:200]}). Check that each "
-            "worker has brierly, enough memory, and the files at the same paths."
+            "worker has brierly, enough memory, and the files at the same paths.",
+            code="cluster_failed",
         ) from None
     finally:
         if client is not scheduler:

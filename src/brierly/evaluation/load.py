@@ -242,12 +242,17 @@ def refuse_unscorable(source: str, ledger: Ledger, options: Options) -> None:
     if ledger.used:
         return
     if not ledger.read:
-        raise InputError(f"{source} has a header but no rows, so there is nothing to score.")
+        raise InputError(
+            f"{source} has a header but no rows, so there is nothing to score.",
+            code="nothing_to_score",
+        )
     if len(ledger.coverage) > 1 and any(ledger.coverage.values()):
         each = listed(f"{printable(name)} {count:,}" for name, count in ledger.coverage.items())
         raise InputError(
             f"The forecasters in {source} have no shared rows (forecasts: {each}). "
-            "Name fewer with --prob, or use rank."
+            "Name fewer with --prob, or use rank.",
+            code="nothing_to_score",
+            option="prob",
         )
     why = findings.exclusion_counts(ledger.rows.excluded)
     doubt = ledger.matches.doubt() if ledger.matches else None

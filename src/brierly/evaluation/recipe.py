@@ -56,7 +56,9 @@ class Recipe:
         thresholds = tuple(dict.fromkeys(getattr(options, "threshold", ())))
         if thresholds and roles.threshold:
             raise InputError(
-                "--threshold needs a number as --outcome, not an event.", option="threshold"
+                "--threshold needs a number as --outcome, not an event.",
+                code="bad_option",
+                option="threshold",
             )
         panels = []
         for at in horizons:

@@ -47,7 +47,10 @@ def goes_in_batches(job: Job[Any], obstacle: str | None = None) -> bool:
     if options.scheduler is not None or options.batch_rows:
         if obstacle:
             asked = "--batch-rows" if options.scheduler is None else "--scheduler"
-            raise InputError(f"{obstacle} needs all rows in memory, so it cannot go with {asked}.")
+            raise InputError(
+                f"{obstacle} needs all rows in memory, so it cannot go with {asked}.",
+                code="option_clash",
+            )
         return True
     if obstacle or not job.source.is_on_disk:
         return False
@@ -90,7 +93,8 @@ class Batches:
         for path, before in self.stamps.items():
             if _stamp(path) != before:
                 raise InputError(
-                    f"{printable(path)} changed while it was being read. Run it on a copy."
+                    f"{printable(path)} changed while it was being read. Run it on a copy.",
+                    code="source_changed",
                 ) from None
 
 

@@ -113,14 +113,20 @@ def read(path: Path) -> Contents:
             if header["kind"] != _KIND:
                 raise KeyError("kind")
             if header["format"] > FORMAT:
-                raise InputError(f"{name} was saved by a newer brierly. Upgrade to open it.")
+                raise InputError(
+                    f"{name} was saved by a newer brierly. Upgrade to open it.", code="newer_format"
+                )
             return _contents(header, archive)
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+        raise InputError(
+            f"Cannot read {name}: {error.strerror or error}.", code="unreadable"
+        ) from None
     except (LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise InputError(f"{name} is not a summary, or is damaged. Save it again.") from None
+        raise InputError(
+            f"{name} is not a summary, or is damaged. Save it again.", code="damaged"
+        ) from None
 
 
 def _contents(header: dict[str, Any], archive: Any) -> Contents:

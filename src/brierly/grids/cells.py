@@ -51,19 +51,24 @@ class Cells:
         arrays = aligned(given if weight is None or by_area else given | {"weight": weight})
         if by_area:
             if (area := area_of(arrays)) is None:
-                raise InputError('weight="area" needs a dimension lat or latitude, in degrees.')
+                raise InputError(
+                    'weight="area" needs a dimension lat or latitude, in degrees.', code="bad_shape"
+                )
             arrays["weight"] = area
         (_, outcome), (name, forecast), *_ = arrays.items()
         if inner is not None and (inner not in forecast.dims or inner in outcome.dims):
             raise InputError(
                 f"{quoted(inner)} must be a dimension of {name} alone, which has "
-                f"{listed(map(quoted, forecast.dims))}."
+                f"{listed(map(quoted, forecast.dims))}.",
+                code="bad_shape",
             )
         sizes = {
             dim: n for dim, n in (*forecast.sizes.items(), *outcome.sizes.items()) if dim != inner
         }
         if not (forecast.size and outcome.size):
-            raise InputError("There is nothing to score: the arrays are empty.")
+            raise InputError(
+                "There is nothing to score: the arrays are empty.", code="nothing_to_score"
+            )
         kept = _kept(arrays, tuple(sizes), keep, reduce)
         dims, shape = tuple(sizes), tuple(sizes.values())
         values = {}
@@ -83,7 +88,9 @@ class Cells:
         if wrong.any():
             first = np.unravel_index(wrong.argmax(), wrong.shape)
             value = "" if np.isnan(values[first]) else f"{values[first]:.10g}, "
-            raise InputError(f"{name}{self._place(tile, int(first[0]))} is {value}{problem}")
+            raise InputError(
+                f"{name}{self._place(tile, int(first[0]))} is {value}{problem}", code="bad_value"
+            )
 
     def _place(self, tile: Tile, cell: int) -> str:
         parts = []
@@ -96,7 +103,9 @@ class Cells:
     def mean(self, loss: Loss, name: str, missing: str) -> "DataArray":
         """The mean over the dimensions that are not kept. Its coordinate `n` counts the cases."""
         if missing not in ("refuse", "skip"):
-            raise InputError(f'missing is "refuse" or "skip", not {quoted(missing)}.')
+            raise InputError(
+                f'missing is "refuse" or "skip", not {quoted(missing)}.', code="bad_value"
+            )
         stays = [dim in self.kept for dim in self.dims]
         totals = np.zeros(
             (3, *(n if kept else 1 for n, kept in zip(self.shape, stays, strict=True)))
@@ -107,7 +116,10 @@ class Cells:
             totals[(slice(None), *place)] += sums
         losses, weights, cases = totals.reshape(3, *np.compress(stays, self.shape).astype(int))
         if not weights.any():
-            raise InputError("There is nothing to score: every cell is missing or has weight 0.")
+            raise InputError(
+                "There is nothing to score: every cell is missing or has weight 0.",
+                code="nothing_to_score",
+            )
         dims = [dim for dim in self.dims if dim in self.kept]
         coords = {
             key: coord.variable
@@ -192,25 +204,31 @@ def _kept(
         if dim not in dims:
             raise InputError(
                 f"There is no dimension {quoted(dim)} to keep or reduce. "
-                f"There are {listed(map(quoted, dims)) or 'none'}."
+                f"There are {listed(map(quoted, dims)) or 'none'}.",
+                code="bad_shape",
             )
     if (
         keep is not None
         and reduce is not None
         and sorted(map(dims.index, kept + reduced)) != [*range(len(dims))]
     ):
-        raise InputError("Together, keep and reduce must name each dimension once.")
+        raise InputError(
+            "Together, keep and reduce must name each dimension once.", code="bad_value"
+        )
     (one, outcome), (other, forecast), *_ = arrays.items()
     for dim in dims:
         if (dim in outcome.dims) != (dim in forecast.dims) and dim not in (*kept, *reduced):
             has, lacks = (one, other) if dim in outcome.dims else (other, one)
             raise InputError(
                 f"{has} has the dimension {quoted(dim)}, and {lacks} has not. Rename it if they "
-                f"mean the same, or name it in keep or reduce to repeat {lacks} along it."
+                f"mean the same, or name it in keep or reduce to repeat {lacks} along it.",
+                code="bad_shape",
             )
     for dim in arrays["weight"].dims if "weight" in arrays else ():
         if dim not in dims:
-            raise InputError(f"weight has the dimension {quoted(dim)}, and the cells have not.")
+            raise InputError(
+                f"weight has the dimension {quoted(dim)}, and the cells have not.", code="bad_shape"
+            )
     if keep is None and reduce is not None:
         return tuple(dim for dim in dims if dim not in reduced)
     return kept

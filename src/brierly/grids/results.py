@@ -59,7 +59,10 @@ def to_xarray(result: Result, table: str | None = None) -> "Dataset":
         places.append(frame[dim].replace_strict(labels, range(len(labels))).to_numpy())
     shape = tuple(map(len, coords.values()))
     if np.prod(shape, dtype=float) * frame.width > MOST_CELLS:
-        raise InputError("These groups fill too little of a grid to make one. Use result.table().")
+        raise InputError(
+            "These groups fill too little of a grid to make one. Use result.table().",
+            code="bad_value",
+        )
     variables = {
         name: (dims, _filled(frame[name], shape, tuple(places)))
         for name in frame.columns

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from brierly.columns.arrays import ROUNDING, within_unit
+from brierly.columns.limits import ROUNDING, within_unit
 from brierly.errors import InputError, listed, quoted
 from brierly.grids.cells import Cells, Dims, Tile
 from brierly.options.keywords import refusing_unknown
@@ -182,7 +182,7 @@ def crps(
     """
     cells = _cells({"observed": observed, "members": members}, weight, member, keep, reduce)
     if fair and members.sizes[member] < 2:
-        raise InputError("The fair CRPS needs at least two members.")
+        raise InputError("The fair CRPS needs at least two members.", code="bad_value")
 
     def loss(tile: Tile) -> tuple[Floats, bool]:
         seen, said = cells.flat("observed", tile, np.float64), cells.flat("members", tile)
@@ -203,7 +203,9 @@ def _cells(
     cells = Cells.of(given, weight, inner, keep, reduce)
     for name, values in cells.values.items():
         if values.dtype.kind not in "biuf":
-            raise InputError(f"{name} must hold numbers. brierly.score reads text.")
+            raise InputError(
+                f"{name} must hold numbers. brierly.score reads text.", code="bad_value"
+            )
     return cells
 
 
@@ -228,14 +230,17 @@ def _score(
 def _numbered(outcome: "DataArray", labels: Any) -> "DataArray":
     """Outcomes as their places among the labels of the categories, and NaN where missing."""
     if len(labels) < 2 or not labels.is_unique:
-        raise InputError("The dimension of categories needs two or more labels, each once.")
+        raise InputError(
+            "The dimension of categories needs two or more labels, each once.", code="bad_value"
+        )
     values = outcome.to_numpy()
     places = labels.get_indexer(values.ravel()).reshape(values.shape)
     unknown = (places < 0) & outcome.notnull().to_numpy()
     if unknown.any():
         raise InputError(
             f"The outcome {quoted(values[unknown][0])} is none of the categories "
-            f"{listed(map(quoted, labels))}. Correct it, or mask it with .where."
+            f"{listed(map(quoted, labels))}. Correct it, or mask it with .where.",
+            code="other_categories",
         )
     return outcome.copy(deep=False, data=np.where(places < 0, np.float32("nan"), places))
 

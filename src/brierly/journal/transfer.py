@@ -38,7 +38,9 @@ def _opening(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(_OPENING)
     except OSError as error:
-        raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
+        raise InputError(
+            f"Cannot read {printable(path)}: {error.strerror}.", code="unreadable"
+        ) from error
 
 
 def _everything(path: Path) -> tuple[pl.DataFrame, Head]:
@@ -71,12 +73,15 @@ def _save(table: pl.DataFrame, target: Path) -> None:
         if target.exists() and not empty and not _is_earlier_export(target, table["digest"]):
             raise InputError(
                 f"{printable(target)} exists and is not an earlier export of this journal. "
-                "Choose another name, or remove that file."
+                "Choose another name, or remove that file.",
+                code="would_overwrite",
             )
         with replacing(target, 0o600) as file:
             write_csv(table, file)
     except OSError as error:
-        raise InputError(f"Cannot write {printable(target)}: {error.strerror or error}.") from error
+        raise InputError(
+            f"Cannot write {printable(target)}: {error.strerror or error}.", code="cannot_write"
+        ) from error
 
 
 def _is_earlier_export(file: Path, digests: pl.Series) -> bool:
@@ -111,7 +116,7 @@ def restore(path: Path, source: Path) -> Restored:
 def _read(source: Path) -> pl.DataFrame:
     """An export's entries, provided that they are whole and their chain is sound."""
     if not os.path.isfile(source):
-        raise InputError(f"There is no file {printable(source)}. Check its name.")
+        raise InputError(f"There is no file {printable(source)}. Check its name.", code="no_file")
     if not is_export(source):
         raise InputError(
             f"{printable(source)} is not a journal's export. "

@@ -34,6 +34,7 @@ class Normal(Distribution):
             raise InputError(
                 "--mean takes one column. Repeat --mean and --sd for each forecaster or, for an "
                 "ensemble, use --members.",
+                code="bad_option",
                 option="mean",
             )
         return [

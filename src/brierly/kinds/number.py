@@ -61,7 +61,7 @@ class Number(Kind):
         assert isinstance(outcome, str)
         if table.frame[outcome].dtype.to_python() is bool:
             message = 'A numeric forecast needs a number as --outcome, or one such as "rain > 10".'
-            raise InputError(message, option="outcome", column=outcome)
+            raise InputError(message, code="bad_option", option="outcome", column=outcome)
         if options.void or options.positive is not None:
             raise InputError(
                 "--void and --positive name labels, and this outcome is a number. "
@@ -77,7 +77,7 @@ class Number(Kind):
 
     def baseline_numbers(self, numbers: tuple[float, ...], options: Options) -> Floats:
         if self.log_scale and numbers[0] < 0:
-            raise InputError(f"--baseline {_NEGATIVE}", option="baseline")
+            raise InputError(f"--baseline {_NEGATIVE}", code="bad_option", option="baseline")
         return self.scaled(np.array(numbers[0]))
 
     def as_baseline(self, forecast: Floats, observed: Floats | None) -> Floats:
@@ -143,7 +143,7 @@ class Distribution(Number):
         cls, source: Source, given: list[Forecaster], options: Options
     ) -> tuple[list[Forecaster], None]:
         if options.fair and any(len(one.columns) < 2 for one in given):
-            raise InputError("--fair needs at least two members.", option="fair")
+            raise InputError("--fair needs at least two members.", code="bad_option", option="fair")
         return [replace(one, labels=()) for one in given], None
 
     def baseline_loss(self, baseline: Floats, observed: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from brierly.columns.arrays import ROUNDING
+from brierly.columns.limits import ROUNDING
 from brierly.columns.names import Named
 from brierly.columns.odds import are_odds, from_odds
 from brierly.columns.values import Forecaster, refuse_doubtful_scale, values_of
@@ -77,7 +77,7 @@ class Probabilities(Kind):
         options.check_baseline_probabilities(numbers)
         if self.categories and abs(sum(numbers) - 1) > ROUNDING:
             message = f"The probabilities of --baseline add up to {sum(numbers):.6g}, not 1."
-            raise InputError(message, option="baseline")
+            raise InputError(message, code="bad_value", option="baseline")
         return np.array(numbers if self.categories else numbers[0])
 
     @property
@@ -181,17 +181,19 @@ def _in_order(one: Forecaster, categories: tuple[str, ...] | None) -> Forecaster
         raise InputError(
             "--odds needs the odds of every outcome, to remove the margin: "
             "--odds H=home_odds,D=draw_odds,A=away_odds.",
+            code="bad_option",
             option="odds",
         )
     if len(one.labels) == 1:
         message = f"--{one.holds} names one category. Name all of them, or one plain column."
-        raise InputError(message, option=one.holds)
+        raise InputError(message, code="bad_option", option=one.holds)
     column = dict(zip(map(label_key, one.labels), one.columns, strict=False))
     if set(column) != set(map(label_key, categories or ())):
         shown = [listed(map(quoted, labels or ())) or "none" for labels in (categories, one.labels)]
         raise InputError(
             f"Every forecaster needs the same categories. The first has {shown[0]}, "
             f"and {quoted(one.name)} has {shown[1]}.",
+            code="other_categories",
             option=one.holds,
         )
     if categories is None:
@@ -202,11 +204,14 @@ def _in_order(one: Forecaster, categories: tuple[str, ...] | None) -> Forecaster
 def _by_horizon(given: list[Forecaster], horizons: tuple[float, ...]) -> list[Forecaster]:
     """Each forecaster with one column per horizon: a risk by one time is no risk by another."""
     if len(set(horizons)) < len(horizons):
-        raise InputError("A --horizon is given twice. Give each once.", option="horizon")
+        raise InputError(
+            "A --horizon is given twice. Give each once.", code="repeated", option="horizon"
+        )
     example = ",".join(f"{horizon:g}=COLUMN" for horizon in horizons)
     refusal = InputError(
         "Each --horizon needs its own probability column. Give one --prob for each, in the same "
         f"order, or for each forecaster --prob NAME:{example}.",
+        code="bad_option",
         option="horizon",
     )
     if not any(one.labels for one in given) and len(horizons) > 1:

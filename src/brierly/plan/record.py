@@ -112,7 +112,8 @@ class Plan:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise InputError(
-                f"Cannot read the plan {name}: {reason}. `brierly plan FILE` drafts one."
+                f"Cannot read the plan {name}: {reason}. `brierly plan FILE` drafts one.",
+                code="unreadable",
             ) from None
         return replace(cls.parse(content, name, folder=file.parent), path=file)
 
@@ -147,11 +148,15 @@ class Plan:
         """
         name = printable(name)
         if len(text) > LONGEST:
-            raise InputError(f"{name} is too long for a plan: the limit is {LONGEST:,} bytes.")
+            raise InputError(
+                f"{name} is too long for a plan: the limit is {LONGEST:,} bytes.", code="too_large"
+            )
         try:
             text = (text if isinstance(text, bytes) else text.encode()).decode()
         except UnicodeError:
-            raise InputError(f"{name} is not UTF-8 text, as a plan must be. Save it so.") from None
+            raise InputError(
+                f"{name} is not UTF-8 text, as a plan must be. Save it so.", code="unreadable"
+            ) from None
         tables = read_tables(text, name)
         options, audit = tables["options"], tables["audit"]
         if folder is None:
@@ -213,6 +218,7 @@ def _truth(given: object, placed: Callable[[str], str], name: str) -> str:
         raise InputError(
             f"In {name}, truth must be a file, or a URL without its password. PostgreSQL takes "
             "that from PGPASSWORD or ~/.pgpass.",
+            code="bad_plan",
             option="truth",
         )
     return given if "://" in given else placed(os.path.expanduser(given))

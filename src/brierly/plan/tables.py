@@ -28,24 +28,30 @@ def read_tables(text: str, name: str) -> dict[str, dict[str, Any]]:
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{name} is not a plan in TOML: {printable(error)[:200]}. Text goes in quotes, as in "
-            'outcome = "status". `brierly plan FILE` drafts one.'
+            'outcome = "status". `brierly plan FILE` drafts one.',
+            code="bad_plan",
         ) from None
     _check_format(document.pop("format", None), name)
     for table, values in document.items():
         if table not in TABLES:
             raise _unknown(table, None, name)
         if not isinstance(values, dict):
-            raise InputError(f"{name}: {table} must be a table, under a line [{table}].")
+            raise InputError(
+                f"{name}: {table} must be a table, under a line [{table}].", code="bad_plan"
+            )
     return {table: _checked(table, document.get(table, {}), name) for table in TABLES}
 
 
 def _check_format(version: Any, name: str) -> None:
     if type(version) is not int or version < 1:
-        raise InputError(f"{name} needs its format version on the first line: format = {FORMAT}")
+        raise InputError(
+            f"{name} needs its format version on the first line: format = {FORMAT}", code="bad_plan"
+        )
     if version > FORMAT:
         raise InputError(
             f"{name} has format {version}, which is newer than this brierly reads ({FORMAT}). "
-            "Upgrade brierly."
+            "Upgrade brierly.",
+            code="newer_format",
         )
 
 
@@ -60,7 +66,7 @@ def _unknown(key: str, table: str | None, name: str) -> InputError:
         hint = f"Did you mean {close[0]}{f', under [{home}]' * (home != table)}?"
     else:
         hint = "Remove it. Keys are the options of `brierly plan --help`, with _ for -."
-    return InputError(f"{name} has an unknown key {quoted(key)} {where}. {hint}")
+    return InputError(f"{name} has an unknown key {quoted(key)} {where}. {hint}", code="bad_plan")
 
 
 def _checked(table: str, values: Mapping[str, Any], name: str) -> dict[str, Any]:
@@ -75,7 +81,8 @@ def _checked(table: str, values: Mapping[str, Any], name: str) -> dict[str, Any]
             parsed = tuple(_parsed(one, item) for item in items)
         except (ValueError, RecursionError) as expected:
             raise InputError(
-                f"{name}: {key} in [{table}] takes {expected}, not {quoted(value)}."
+                f"{name}: {key} in [{table}] takes {expected}, not {quoted(value)}.",
+                code="bad_plan",
             ) from None
         found[key] = parsed if one.repeats else parsed[0]
     return found

@@ -21,6 +21,7 @@ def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str])
                 if known[key].takes.sort == "file"
                 else f"{name} has the key {key}, which only a plan that is read from its own file "
                 "may have. Remove it.",
+                code="bad_plan",
                 option=key,
             )
         is_expression = known[key].takes.is_expression and isinstance(value, str)
@@ -28,6 +29,7 @@ def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str])
             raise InputError(
                 f"{name}: {key} is {quoted(value)}, but here it can only be a column, or one "
                 'comparison or difference such as "obs > 0.2". Simplify it.',
+                code="bad_plan",
                 option=key,
             )
 

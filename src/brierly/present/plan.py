@@ -13,7 +13,9 @@ def save(plan: Plan, path: Path, inputs: Iterable[Path], force: bool) -> None:
         if path.exists() and not force:
             raise InputError(
                 f"{printable(path)} exists already. Choose another name with --to, or replace it "
-                "with --force."
+                "with --force.",
+                code="would_overwrite",
+                option="to",
             )
         # As bytes, so that the file's digest is the plan's on every system.
         file.write(plan.text.encode())

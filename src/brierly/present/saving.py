@@ -21,7 +21,8 @@ def save(result: Result, path: Path, form: str | None = None) -> None:
     form = form or ending
     if form not in (*_PAGES, "json", "csv", "md"):
         raise InputError(
-            f"Cannot tell what to write to {quoted(path)}. End it in .html, .json, .csv or .md."
+            f"Cannot tell what to write to {quoted(path)}. End it in .html, .json, .csv or .md.",
+            code="bad_suffix",
         )
     with new_file(path, result.made.inputs) as file:
         if form == "csv":
@@ -40,11 +41,15 @@ def save_charts(result: Result, folder: Path) -> None:
     """Each chart as an SVG file of its name."""
     charts = import_module("brierly.present.charts")
     if not (names := charts.names(result)):
-        raise InputError("This result has nothing to draw. Leave --charts out.", option="charts")
+        raise InputError(
+            "This result has nothing to draw. Leave --charts out.",
+            code="no_charts",
+            option="charts",
+        )
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
         message = f"Cannot make the folder {quoted(folder)}: {error.strerror}."
-        raise InputError(message, option="charts") from None
+        raise InputError(message, code="cannot_write", option="charts") from None
     for name in names:
         charts.chart(result, name).save(folder / f"{name}.svg")

@@ -40,7 +40,10 @@ def table(result: Result, name: str | None) -> pl.DataFrame:
         return pl.concat(each, how="diagonal_relaxed")
     known = makers(result)
     if name is not None and name not in known:
-        raise InputError(f"There is no table {quoted(name)}. Choose from: {', '.join(known)}.")
+        raise InputError(
+            f"There is no table {quoted(name)}. Choose from: {', '.join(known)}.",
+            code="no_such_name",
+        )
     return known[name or next(iter(known))](result)
 
 

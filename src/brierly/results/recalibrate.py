@@ -84,6 +84,7 @@ class RecalibrateResult(Result):
         if len(self.corrections) > 1:
             raise InputError(
                 f"There are {len(self.corrections)} corrections, and a file holds one. Name one "
-                "--prob and at most one --horizon or, in Python, choose from result.corrections."
+                "--prob and at most one --horizon or, in Python, choose from result.corrections.",
+                option="prob",
             )
         return self.corrections[0]

@@ -68,7 +68,10 @@ class Block:
             except records.OpenQuote:
                 content = b""
             if len(raw) < self.stop - self.start or records.count(content, 10) != self.lines:
-                raise InputError(f"{self.file.name} changed while it was being read. Run it again.")
+                raise InputError(
+                    f"{self.file.name} changed while it was being read. Run it again.",
+                    code="source_changed",
+                )
         return _Parser(self, content).read(columns, numeric)
 
 
@@ -164,6 +167,7 @@ class _Parser:
                 raise InputError(
                     f"{self.name} cannot be read as a table from row {self.block.line} on. "
                     "Check its quotes and --separator.",
+                    code="unreadable",
                     option="separator",
                 ) from None
         text = self._some_columns(floats, {})

@@ -141,13 +141,17 @@ def _kept(
             digests.append(as_frame(frame).digest())
         held = []
     if not spooled and not sum(map(len, held)):
-        raise InputError(f"The query gives no rows from {name}. Check it.", option="query")
+        raise InputError(
+            f"The query gives no rows from {name}. Check it.", code="no_rows", option="query"
+        )
     return columns, tuple(spooled) or (as_frame(stacked(held)),), digests, folder
 
 
 def _from_sqlite(path: Path, name: str, query: str | None) -> servers.Batches:
     if not path.is_file():
-        raise InputError(f'There is no file "{name}". Check the name and the folder.')
+        raise InputError(
+            f'There is no file "{name}". Check the name and the folder.', code="no_file"
+        )
     refused = []
 
     def authorize(action: int, table: str | None, *_: object) -> int:

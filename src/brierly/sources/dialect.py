@@ -84,9 +84,12 @@ def settle(name: str, text: str, reading: Reading) -> Dialect:
         if len(text.strip()) > LONGEST_CELL:
             raise InputError(
                 f"{name} starts with a cell longer than the limit of {LONGEST_CELL:,} characters. "
-                "Check that it is a table, and that its quotes are closed."
+                "Check that it is a table, and that its quotes are closed.",
+                code="too_large",
             )
-        raise InputError(f"{name} is empty. It needs a header, and a row for each forecast.")
+        raise InputError(
+            f"{name} is empty. It needs a header, and a row for each forecast.", code="no_rows"
+        )
     header, body = list(rows[at]), rows[at + 1 :]
     first_line = above + (lines[at - 1] if at else 0) + 1
     if not body and any("\n" in cell for cell in header):

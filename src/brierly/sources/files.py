@@ -69,7 +69,9 @@ class File:
                 yield stream
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             if reason := getattr(error, "strerror", None):
-                raise InputError(f"{self.name} cannot be read: {reason}.") from None
+                raise InputError(
+                    f"{self.name} cannot be read: {reason}.", code="unreadable"
+                ) from None
             raise self.damaged("workbook or packed") from None
 
     @contextmanager
@@ -135,7 +137,9 @@ def files_at(text: str) -> list[File]:
     """A file of exactly this name, or else the files that it matches as a glob."""
     if text == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise InputError('"-" reads standard input, but nothing is piped in. Name a file.')
+            raise InputError(
+                '"-" reads standard input, but nothing is piped in. Name a file.', code="no_file"
+            )
         return [File("standard input", sys.stdin.buffer.read())]
     name = printable(text)
     try:
@@ -150,14 +154,20 @@ def files_at(text: str) -> list[File]:
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"{name[:200]} cannot be read: {printable(error)[:100]}.") from None
+        raise InputError(
+            f"{name[:200]} cannot be read: {printable(error)[:100]}.", code="unreadable"
+        ) from None
     if files := [_found(Path(m), path) for m in matches if Path(m).is_file()]:
         return files
     if "://" in text:
-        raise InputError(f"{name} is not a file on this computer. Download it first.")
+        raise InputError(
+            f"{name} is not a file on this computer. Download it first.", code="no_file"
+        )
     if any(mark in text for mark in "*?["):
-        raise InputError(f"No file matches {name}. Check the pattern and the folder.")
-    raise InputError(f'There is no file "{name}". Check the name and the folder.')
+        raise InputError(
+            f"No file matches {name}. Check the pattern and the folder.", code="no_file"
+        )
+    raise InputError(f'There is no file "{name}". Check the name and the folder.', code="no_file")
 
 
 def _parquet_folder(name: str, folder: Path) -> list[File]:
@@ -166,7 +176,9 @@ def _parquet_folder(name: str, folder: Path) -> list[File]:
     if not paths or any(
         path.suffix.lower() not in (".parquet", ".pq", ".parq", "") for path in paths
     ):
-        raise InputError(f'{name} is a folder. Name its files, as in "{Path(name, "*.csv")}".')
+        raise InputError(
+            f'{name} is a folder. Name its files, as in "{Path(name, "*.csv")}".', code="no_file"
+        )
     return [_found(path, folder) for path in paths]
 
 

@@ -193,12 +193,15 @@ def from_object(source: Any) -> Frame:
             allow_any_zone()
             source = source if _is_pandas(source) else pl.DataFrame(source)
     except (pl.exceptions.PolarsError, OSError, TypeError, ValueError) as error:
-        raise InputError(f"The table cannot be read: {printable(error)[:300]}") from None
+        raise InputError(
+            f"The table cannot be read: {printable(error)[:300]}", code="unreadable"
+        ) from None
     if isinstance(source, pl.DataFrame):
         return from_polars(source)
     raise InputError(
         f"Type {type(source).__name__} is not a source. Give a path, a Polars, pandas or Arrow "
-        'table, or a dict of columns such as {"p": [0.7, 0.2], "y": [1, 0]}.'
+        'table, or a dict of columns such as {"p": [0.7, 0.2], "y": [1, 0]}.',
+        code="not_a_table",
     )
 
 
@@ -209,7 +212,8 @@ def from_mapping(source: Mapping[Any, Any], name: str = "the table") -> Frame:
         if not cells.index.equals(indexed[0][1].index):
             raise InputError(
                 f"The series {quoted(indexed[0][0])} and {quoted(key)} have different indexes, so "
-                "their rows cannot be paired. Align them first, as with pandas.concat(axis=1)."
+                "their rows cannot be paired. Align them first, as with pandas.concat(axis=1).",
+                code="unpaired",
             )
     lengths = {}
     for key, cells in source.items():
@@ -217,14 +221,16 @@ def from_mapping(source: Mapping[Any, Any], name: str = "the table") -> Frame:
         if not listlike or getattr(cells, "ndim", 1) not in (1, 2):
             raise InputError(
                 f"{name}, column {quoted(key)} is not a list of values, nor a matrix. "
-                "Give each column one value, or one list, for each row."
+                "Give each column one value, or one list, for each row.",
+                code="not_a_table",
             )
         lengths[len(cells)] = key
     if len(lengths) > 1:
         (one, first), (other, second), *_ = lengths.items()
         raise InputError(
             f"{name}: column {quoted(first)} has {one:,} values but {quoted(second)} has "
-            f"{other:,}. Give each column one value for each row."
+            f"{other:,}. Give each column one value for each row.",
+            code="bad_shape",
         )
     cells = [_later(cells) for cells in source.values()]
     return Frame(name, tuple(map(_header, source)), list(cells), next(iter(lengths), 0))

@@ -56,7 +56,10 @@ class Grid:
         array = self.arrays[variable]
         labels = to_series(array[dim].to_numpy()).cast(pl.String).to_list()
         if len(set(labels)) < len(labels):
-            raise InputError(f"{self.name}: a label of {quoted(dim)} repeats. Give each its own.")
+            raise InputError(
+                f"{self.name}: a label of {quoted(dim)} repeats. Give each its own.",
+                code="repeated",
+            )
         added = {
             f"{variable}.{label}": array.isel({dim: at}, drop=True)
             for at, label in enumerate(labels)
@@ -70,7 +73,8 @@ class Grid:
         shape = " by ".join(f"{printable(dim)} ({size:,})" for dim, size in sizes.items())
         if math.prod(sizes.values()) > MOST_CELLS:
             raise InputError(
-                f"{self.name} has {shape} cells; the limit is {MOST_CELLS:,}. Select a part."
+                f"{self.name} has {shape} cells; the limit is {MOST_CELLS:,}. Select a part.",
+                code="too_large",
             )
         note = f"Each row is a cell of {shape}, numbered with the last changing fastest."
         return replace(self, sizes=sizes, notes=(note,) if len(dims) > 1 else ())
@@ -96,12 +100,15 @@ class Grid:
         if extra := [dim for dim in array.dims if dim not in dims]:
             raise InputError(
                 f"{self.name}: {quoted(name)} varies along {listed(map(quoted, extra))}, and the "
-                "forecasts and outcomes do not. Select one label of it first, as with .sel."
+                "forecasts and outcomes do not. Select one label of it first, as with .sel.",
+                code="bad_shape",
             )
         try:
             values = laid_out(array, dims)
         except (OSError, RuntimeError) as error:
-            raise InputError(f"{self.name} cannot be read: {printable(error)[:200]}.") from None
+            raise InputError(
+                f"{self.name} cannot be read: {printable(error)[:200]}.", code="unreadable"
+            ) from None
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "D")
         shape = tuple(self.sizes.values())

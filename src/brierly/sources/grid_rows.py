@@ -71,7 +71,8 @@ def _spread(grid: Grid, source: Source, given: Any, keyword: str) -> tuple[Grid,
         raise InputError(
             f"Say which dimension of {quoted(variable)} holds the "
             f"{'members' if keyword == 'members' else 'categories'}, as in {flag_name(keyword)} "
-            f"{typed(variable + '[DIMENSION]')}. It has {listed(map(quoted, dims)) or 'none'}."
+            f"{typed(variable + '[DIMENSION]')}. It has {listed(map(quoted, dims)) or 'none'}.",
+            code="ambiguous",
         )
     return grid.spread(variable, found[0]), f"{title or variable}:{variable}.*"
 
@@ -103,7 +104,9 @@ def _row_dims(grid: Grid, roles: "Roles", outcome: list[Hashable]) -> list[Hasha
                     f"{grid.name}: {has} has the dimension {quoted(dim)}, and {lacks} has not. "
                     f"Rename it if they mean the same, or add --by {flag} to score each label."
                     + f" If it holds categories, write --prob {spread}."
-                    * (dim in own)
+                    * (dim in own),
+                    code="bad_shape",
+                    option="by",
                 )
     return list(dict.fromkeys([*outcome, *_dims(grid, forecasts)]))
 

@@ -116,12 +116,14 @@ def check_header(source: str, header: Row) -> None:
     if len(header) > MOST_COLUMNS:
         raise InputError(
             f"{source} has {len(header):,} columns, more than the limit of {MOST_COLUMNS:,}. "
-            "Keep only those that you need."
+            "Keep only those that you need.",
+            code="too_large",
         )
     if any(len(name) > LONGEST_CELL for name in header):
         raise InputError(
             f"{source} has a header longer than the limit of {LONGEST_CELL:,} characters. "
-            "Check that it is a table."
+            "Check that it is a table.",
+            code="too_large",
         )
 
 

@@ -226,12 +226,14 @@ def _check_positions(source: Source, truth: Source, options: Options) -> None:
         raise InputError(
             f"{bare.name} is a bare array, which has no keys and pairs only with another, by "
             "position. Give two arrays and no --on, or two tables and their key.",
+            code="unpaired",
             option="on",
         )
     if source.estimated_rows() != truth.estimated_rows():
         raise InputError(
             f"{source.name} has {source.estimated_rows():,} rows, but {truth.name} has "
             f"{truth.estimated_rows():,}. Arrays pair by position, so give both the same rows.",
+            code="unpaired",
             option="truth",
         )
 
@@ -269,6 +271,7 @@ def _refuse_shared_names(source: Source, outcome: str, outward: dict[str, str]) 
             raise InputError(
                 f"--outcome uses {quoted(own)}, which both sources have. Write {quoted(name)} for "
                 "that of the outcomes, or rename one.",
+                code="ambiguous",
                 option="outcome",
                 column=own,
             )

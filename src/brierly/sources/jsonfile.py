@@ -43,7 +43,8 @@ def read_json(file: File, reading: Reading) -> Frame:
         elif document and all(isinstance(value, dict) for value in document.values()):
             raise InputError(
                 f"{file.name} is an object of objects, which could be rows or columns. Write a "
-                'list of records, as pandas does with to_json(orient="records").'
+                'list of records, as pandas does with to_json(orient="records").',
+                code="ambiguous",
             )
         else:
             document = [document]
@@ -101,6 +102,7 @@ def _from_records(file: File, records: list[Any], numbers: list[int]) -> Frame:
         if not isinstance(record, dict):
             raise InputError(
                 f'{file.name}, row {number} is not a record. Write each as {{"p": 0.7, "y": 1}}.',
+                code="not_a_table",
                 rows=[number],
             )
         keys |= record

@@ -32,7 +32,8 @@ def variables_of(source: Any) -> Variables:
     if not isinstance(source, Mapping):
         raise InputError(
             "One labelled array is not a source. Give a Dataset, or a dict such as "
-            '{"p": forecast, "y": observed}.'
+            '{"p": forecast, "y": observed}.',
+            code="not_a_table",
         )
     return aligned({str(name): array for name, array in source.items()})
 
@@ -59,12 +60,15 @@ def read_netcdf(files: Sequence[File]) -> Variables:
             except (ValueError, TypeError) as error:
                 raise InputError(
                     f"{names} hold the same variables, but do not continue each other along a "
-                    f"coordinate: {printable(error)[:200]}"
+                    f"coordinate: {printable(error)[:200]}",
+                    code="unpaired",
                 ) from None
             _refuse_overlap(names, whole)
         for name, array in whole.data_vars.items():
             if str(name) in found:
-                raise InputError(f"{names}: {quoted(name)} is in another file too. Rename one.")
+                raise InputError(
+                    f"{names}: {quoted(name)} is in another file too. Rename one.", code="repeated"
+                )
             found[str(name)] = array
     return aligned(found)
 
@@ -78,7 +82,9 @@ def _opened(file: File) -> "Dataset":
         start = stream.read(4)
     # The NetCDF library reads what was cut off a classic file as zeros; SciPy's reader refuses.
     if start == b"CDF\x05":
-        raise InputError(f"{file.name} is in the CDF-5 format. Convert it with: nccopy -k nc4")
+        raise InputError(
+            f"{file.name} is in the CDF-5 format. Convert it with: nccopy -k nc4", code="unreadable"
+        )
     xarray, engine = require("xarray", "xarray"), "scipy" if start[:3] == b"CDF" else "netcdf4"
     if engine == "netcdf4":
         require("netCDF4", "xarray")
@@ -110,7 +116,8 @@ def _refuse_overlap(names: str, whole: "Dataset") -> None:
             twice = index[index.duplicated()][0]
             raise InputError(
                 f"{names} overlap: {quoted(dim)} has {quoted(twice)} twice, so its rows would "
-                "count twice. Leave one out."
+                "count twice. Leave one out.",
+                code="repeated",
             )
 
 
@@ -121,7 +128,8 @@ def aligned(arrays: Mapping[str, Any]) -> Variables:
         if not isinstance(array, xarray.DataArray):
             raise InputError(
                 f"{quoted(name)} is a {type(array).__name__}, which has no coordinates to pair it "
-                "by. Give every array as an xarray.DataArray."
+                "by. Give every array as an xarray.DataArray.",
+                code="unpaired",
             )
     found = dict(arrays)
     for dim in dict.fromkeys(dim for array in arrays.values() for dim in array.dims):
@@ -131,7 +139,9 @@ def aligned(arrays: Mapping[str, Any]) -> Variables:
     try:
         joined = xarray.align(*found.values(), join="outer", copy=False)
     except (ValueError, TypeError) as error:
-        raise InputError(f"The arrays cannot be aligned: {printable(error)[:300]}") from None
+        raise InputError(
+            f"The arrays cannot be aligned: {printable(error)[:300]}", code="unpaired"
+        ) from None
     # Booleans with gaps become Python objects, which nothing could score quickly.
     return {
         name: new.astype(np.float32) if (old.dtype.kind, new.dtype.kind) == ("b", "O") else new
@@ -153,13 +163,16 @@ def _matched(dim: Hashable, one: str, first: "DataArray", other: str, second: "D
         if ours is not theirs or differ or first.sizes[dim] != second.sizes[dim]:
             raise InputError(
                 f"{both} cannot be paired along {quoted(dim)}: they differ, and it does not have "
-                "a coordinate in both. Give it one, with assign_coords."
+                "a coordinate in both. Give it one, with assign_coords.",
+                code="unpaired",
             )
         return second
     if ours.equals(theirs):
         return second
     if not (ours.is_unique and theirs.is_unique):
-        raise InputError(f"{both} cannot be paired: a label of {quoted(dim)} repeats. Drop one.")
+        raise InputError(
+            f"{both} cannot be paired: a label of {quoted(dim)} repeats. Drop one.", code="unpaired"
+        )
     if "f" in (ours.dtype.kind, theirs.dtype.kind) and {ours.dtype.kind, theirs.dtype.kind} <= {
         *"fiu"
     }:
@@ -168,7 +181,8 @@ def _matched(dim: Hashable, one: str, first: "DataArray", other: str, second: "D
         if not np.array_equal(np.sort(places), np.sort(near)):
             raise InputError(
                 f"{both} are on different grids: their values of {quoted(dim)} differ. Put them "
-                "on one first, as with .sel or .interp_like."
+                "on one first, as with .sel or .interp_like.",
+                code="unpaired",
             )
         order = np.argsort(near)[np.argsort(np.argsort(places))]
         moved = second if np.array_equal(places, near) else second.isel({dim: order})
@@ -177,7 +191,8 @@ def _matched(dim: Hashable, one: str, first: "DataArray", other: str, second: "D
         raise InputError(
             f"{both} have no label of {quoted(dim)} in common: one starts with "
             f"{quoted(ours[0] if len(ours) else '')} and the other with "
-            f"{quoted(theirs[0] if len(theirs) else '')}. Label them in the same way."
+            f"{quoted(theirs[0] if len(theirs) else '')}. Label them in the same way.",
+            code="unpaired",
         )
     return second
 

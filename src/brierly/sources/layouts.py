@@ -37,6 +37,7 @@ def open_layout(
     if options.output_type:
         raise InputError(
             "--output-type is for a hub's folder, which holds model-output. Leave it out.",
+            code="option_clash",
             option="output_type",
         )
     if is_database(source):
@@ -82,6 +83,7 @@ def _open_truth(source: Any, options: Options, reading: Reading) -> Source | Non
         raise InputError(
             "--query is for a SQLite file or a database's URL, and the source is neither. Check "
             "its name, or leave the query out.",
+            code="option_clash",
             option="query",
         )
     if truth is None:
@@ -99,5 +101,6 @@ def _open_truth(source: Any, options: Options, reading: Reading) -> Source | Non
     raise InputError(
         "One --query cannot read both the forecasts and the outcomes. Join them in the query, "
         "or save the outcomes as a file.",
+        code="option_clash",
         option="truth",
     )

@@ -22,7 +22,8 @@ def find(name: str, columns: Sequence[str]) -> str | None:
     if len(matches) > 1:
         raise InputError(
             f"{quoted(name)} could be any of the columns {listed(map(quoted, matches))}. "
-            "Type the name in the header's own letter case."
+            "Type the name in the header's own letter case.",
+            code="ambiguous",
         )
     return matches[0] if matches else None
 

@@ -51,7 +51,8 @@ def open_source(source: object, reading: Reading | None = None) -> Source:
     for store in stores:
         if not any(store.columns):
             raise InputError(
-                f"{store.name} is empty. It needs named columns, and a row for each forecast."
+                f"{store.name} is empty. It needs named columns, and a row for each forecast.",
+                code="no_rows",
             )
     columns = tuple(dict.fromkeys(name for store in stores for name in store.columns if name))
     lacking = {name: store.name for store in stores for name in {*columns} - {*store.columns}}
@@ -81,7 +82,7 @@ def _first_reader() -> int:
 def _files(source: object) -> list[File]:
     items = source if isinstance(source, list | tuple) else [source]
     if not items:
-        raise InputError("The list of files is empty. Name at least one.")
+        raise InputError("The list of files is empty. Name at least one.", code="no_file")
     files = []
     for item in items:
         if isinstance(item, Upload):
@@ -94,7 +95,8 @@ def _files(source: object) -> list[File]:
     for path, times in paths.items():
         if times > 1:
             raise InputError(
-                f"{printable(path)} is given twice, so its rows would count twice. Name it once."
+                f"{printable(path)} is given twice, so its rows would count twice. Name it once.",
+                code="repeated",
             )
     return files
 
@@ -109,7 +111,10 @@ def _grid(source: object, files: list[File]) -> Store:
         return Grid.of("the dataset", variables_of(source))
     for file in files:
         if not _is_netcdf(file):
-            raise InputError(f"{file.name} is not NetCDF, as the other files are. Give one kind.")
+            raise InputError(
+                f"{file.name} is not NetCDF, as the other files are. Give one kind.",
+                code="not_a_table",
+            )
     return Grid.of(_joint_name(files), read_netcdf(files))
 
 
@@ -135,7 +140,9 @@ def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
             )
     if reading.sheet is not None:
         raise InputError(
-            f"--sheet is for workbooks, and {file.name} is not one. Leave it out.", option="sheet"
+            f"--sheet is for workbooks, and {file.name} is not one. Leave it out.",
+            code="option_clash",
+            option="sheet",
         )
     if start.startswith((b"PAR1\x15", b"ARROW1\0")) or (
         suffix == ".parquet" and (start[:4] == b"PAR1" or not start)

@@ -40,11 +40,15 @@ class Reading:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(
-                f'--decimal is "." or ",", not {quoted(self.decimal)}.', option="decimal"
+                f'--decimal is "." or ",", not {quoted(self.decimal)}.',
+                code="bad_option",
+                option="decimal",
             )
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(
-                f"--date-order is dmy or mdy, not {quoted(self.date_order)}.", option="date_order"
+                f"--date-order is dmy or mdy, not {quoted(self.date_order)}.",
+                code="bad_option",
+                option="date_order",
             )
         if self.separator is not None:
             mark = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
@@ -52,6 +56,7 @@ class Reading:
                 raise InputError(
                     '--separator is one mark such as ";", or the word tab or space, '
                     f"not {quoted(self.separator)}.",
+                    code="bad_option",
                     option="separator",
                 )
             object.__setattr__(self, "separator", mark)
@@ -62,5 +67,6 @@ class Reading:
                 raise InputError(
                     f"--encoding {quoted(self.encoding)} is not a known encoding. "
                     "Common ones are utf-8, cp1252 and utf-16.",
+                    code="bad_option",
                     option="encoding",
                 ) from None

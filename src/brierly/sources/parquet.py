@@ -42,11 +42,15 @@ class ParquetSlice:
             frame = _scan(self.file).slice(self.start, self.rows).select(wanted).collect()
         except _FAULTS as error:
             reason = printable(str(error).partition("\n")[0])[:200]
-            raise InputError(f"{name} cannot be read ({reason}). Export it again as CSV.") from None
+            raise InputError(
+                f"{name} cannot be read ({reason}). Export it again as CSV.", code="unreadable"
+            ) from None
         if not columns:
             frame = pl.DataFrame(height=self.rows)
         elif frame.height != self.rows:
-            raise InputError(f"{name} changed while it was being read. Run it again.")
+            raise InputError(
+                f"{name} changed while it was being read. Run it again.", code="source_changed"
+            )
         return Chunk(frame, Run(name, self.start + 1, self.rows))
 
 
@@ -67,7 +71,8 @@ class ParquetFile:
         if file.uploaded and self.height * len(self.columns) > MOST_CELLS:
             raise InputError(
                 f"{file.name} has more cells than the limit of {MOST_CELLS:,} for an upload. "
-                "Use the command line."
+                "Use the command line.",
+                code="too_large",
             )
 
     def estimated_rows(self) -> int:

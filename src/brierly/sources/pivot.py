@@ -178,7 +178,10 @@ class Pivot:
             beyond = len(self.slots)
             slot = np.array([*(known.get(key, beyond) for key in keys_of(labels)), -1])[label]
         if slot.max(initial=0) >= len(self.slots):
-            raise InputError(f"{table.origins.name(0)} changed while it was read. Run it again.")
+            raise InputError(
+                f"{table.origins.name(0)} changed while it was read. Run it again.",
+                code="source_changed",
+            )
         return rows_by_slot(forecast, slot, (len(self.slots), count), twice)
 
     def _key(self, table: Table, row: int) -> str:

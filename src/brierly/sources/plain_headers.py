@@ -45,6 +45,7 @@ def plain_header(source: Source, option: str, what: str) -> str:
         choices = " or ".join(f"{option} {typed(column)}" for column in found)
         raise InputError(
             f"Several columns of {source.name} could hold the {what}. Add {choices}.",
+            code="ambiguous",
             option=option.removeprefix("--"),
         )
     if all(map(is_value, source.columns)):
@@ -57,6 +58,7 @@ def plain_header(source: Source, option: str, what: str) -> str:
     raise InputError(
         f"Cannot tell which column of {source.name} holds the {what}. "
         f"Add {option} COLUMN{example}. Its columns are {listed(map(quoted, source.columns), 20)}.",
+        code="ambiguous",
         option=option.removeprefix("--"),
     )
 

@@ -83,6 +83,7 @@ class Layout:
         if column in self.repeated:
             raise InputError(
                 f"{self.name} has more than one column named {quoted(column)}. Rename all but one.",
+                code="repeated",
                 column=column,
             )
         if column in self.lacking:

@@ -183,6 +183,7 @@ class Table:
         if None in truths:
             raise InputError(
                 f'--where {quoted(where)} is not a condition. Write one such as "season >= 2020".',
+                code="bad_option",
                 option="where",
             )
         return np.array([*truths, 0], bool)[labels.codes]

@@ -145,6 +145,7 @@ class TextFile:
             except UnicodeError:
                 raise InputError(
                     f"{self.name} is not in {self.reading.encoding}. Check --encoding.",
+                    code="unreadable",
                     option="encoding",
                 ) from None
 
@@ -165,7 +166,8 @@ class TextFile:
     def _long_row(self) -> InputError:
         return InputError(
             f"{self.name} has a row longer than the limit of {LONGEST_ROW // 2**20} MB. "
-            "Check that it is a table."
+            "Check that it is a table.",
+            code="too_large",
         )
 
     def _open_quote(self, raw: bytes, line: int, quote: OpenQuote) -> InputError:

@@ -52,7 +52,8 @@ def read_workbook(file: File, reading: Reading) -> Frame:
         raise
     except _FAULTS:
         raise InputError(
-            f"{file.name} is not a whole xlsx workbook. Save it again as xlsx or CSV."
+            f"{file.name} is not a whole xlsx workbook. Save it again as xlsx or CSV.",
+            code="unreadable",
         ) from None
 
 
@@ -74,7 +75,8 @@ class _Workbook:
         if sum(member.file_size for member in self.archive.infolist()) > LARGEST_WORKBOOK:
             raise InputError(
                 f"{self.name} unpacks to more than the limit of {LARGEST_WORKBOOK // 2**20:,} MB. "
-                "Save the sheet as CSV."
+                "Save the sheet as CSV.",
+                code="too_large",
             )
         if "xl/workbook.xml" not in (members := self.archive.namelist()):
             raise InputError(
@@ -108,7 +110,8 @@ class _Workbook:
                 found.append(_Sheet(sheet, text, columns, special, rows, at))
         if not found:
             raise InputError(
-                f"{self.name} is empty. It needs a header, and a row for each forecast."
+                f"{self.name} is empty. It needs a header, and a row for each forecast.",
+                code="no_rows",
             )
         hits = [count_expected(one.rows[one.header], reading.expected) for one in found]
         best = [one for one, count in zip(found, hits, strict=True) if count == max(hits)]
@@ -116,6 +119,7 @@ class _Workbook:
             raise InputError(
                 f"{self.name} has several sheets that could hold the forecasts: "
                 f"{listed(quoted(one.name) for one in best)}. Choose one with --sheet.",
+                code="ambiguous",
                 option="sheet",
             )
         return self._frame(best[0], reading.expected)
@@ -130,6 +134,7 @@ class _Workbook:
             raise InputError(
                 f"--sheet: {self.name} has no sheet {quoted(wanted)}. "
                 f"Its sheets are {listed(map(quoted, names), 20)}.",
+                code="no_such_name",
                 option="sheet",
             )
         return matches[:1]
@@ -203,7 +208,8 @@ class _Workbook:
         if height * (last_column + 1) > MOST_CELLS:
             raise InputError(
                 f"{self.name}, sheet {quoted(sheet)} spans more than the limit of "
-                f"{MOST_CELLS:,} cells. Delete stray cells, or save the table as CSV."
+                f"{MOST_CELLS:,} cells. Delete stray cells, or save the table as CSV.",
+                code="too_large",
             )
         percent = uncalculated = pl.repeat(False, len(tags), eager=True)
         if styles := self._percent_styles():

@@ -55,15 +55,25 @@ def baseline_role(
     if isinstance(options, RankOptions):
         return Baseline("sample")  # Its baseline is a forecaster, and only scales the others.
     if given == "past" and not (options.time or options.resolved):
-        raise InputError("--baseline past needs --time, to know which outcomes came earlier.")
+        raise InputError(
+            "--baseline past needs --time, to know which outcomes came earlier.",
+            code="option_needed",
+            option="time",
+        )
     if given == "past" and options.follow_up:
         raise InputError(
-            "--baseline past cannot be used with --follow-up. Give a number or column."
+            "--baseline past cannot be used with --follow-up. Give a number or column.",
+            code="option_clash",
+            option="baseline",
         )
     if given in ("sample", "past"):
         return Baseline(str(given))
     if len(options.horizon) > 1 and given != "crowd":
-        raise InputError("One --baseline cannot serve several horizons. Score each on its own.")
+        raise InputError(
+            "One --baseline cannot serve several horizons. Score each on its own.",
+            code="option_clash",
+            option="baseline",
+        )
     if (numbers := _numbers(given)) is not None:
         keys = _keys(set(numbers), categories)
         return Baseline("number", tuple(parse.number(numbers[key]) for key in keys))
@@ -120,5 +130,5 @@ def _keys(given: set[str], categories: tuple[str, ...] | None) -> list[str]:
     if given != set(wanted):
         shape = listed([f"{quoted(label)[1:-1]}=…" for label in categories or ()]).replace(" ", "")
         need = f"a number or column for each category: {shape}" if shape else "one number or column"
-        raise InputError(f"--baseline needs {need}.")
+        raise InputError(f"--baseline needs {need}.", code="bad_option", option="baseline")
     return wanted

@@ -38,6 +38,7 @@ def forecasters_of(
         raise InputError(
             f"The forecaster {quoted(twice.name)} is named twice. Drop one, or name each: "
             f"--{twice.holds} NAME:…",
+            code="repeated",
             option=twice.holds,
         )
     return found, categories

@@ -280,6 +280,7 @@ class Forecasts:
                 f"--horizon {horizon:g} is beyond follow-up: the longest"
                 f"{' for ' + ', '.join(parts) if parts else ''} is {short.follow_up[longest]:g} "
                 f"({short.place(longest)}). Use a shorter one, in the same units.",
+                code="bad_option",
                 option="horizon",
                 rows=short.row_numbers(np.array([longest])),
             )

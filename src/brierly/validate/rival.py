@@ -54,6 +54,7 @@ def _standing(forecasts: Forecasts, own: Ints, name: str) -> Ints:
         raise InputError(
             f"{forecasts.place(row)}: the baseline, {quoted(name)}, has several forecasts of "
             f"{forecasts.id.described(row)}. Add --issued, or another --id that tells them apart.",
+            code="option_needed",
             option="baseline",
         )
     times, count = ranks(np.nan_to_num(forecasts.issued.days, nan=-np.inf))

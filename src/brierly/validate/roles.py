@@ -85,7 +85,11 @@ def settle(source: Source, options: Options) -> Roles:
     if options.is_numeric and isinstance(outcome, str):
         threshold = Threshold.of(source, outcome)
     if threshold and options.fair:
-        raise InputError("For the fair Brier score, give a number as --outcome, with --threshold.")
+        raise InputError(
+            "For the fair Brier score, give a number as --outcome, with --threshold.",
+            code="option_needed",
+            option="threshold",
+        )
     baseline = baseline_role(source, options, forecasters, categories)
     kinds = [kind_of(one, categories, options) for one in forecasters]
     kinds = [kind.at_threshold()[0] for kind in kinds] if threshold else kinds
@@ -94,7 +98,9 @@ def settle(source: Source, options: Options) -> Roles:
 
     forecast_columns = [column for one in forecasters for column in one.columns]
     if isinstance(outcome, str) and outcome in forecast_columns:
-        raise InputError(f"{quoted(outcome)} is named as both a forecast and the outcome.")
+        raise InputError(
+            f"{quoted(outcome)} is named as both a forecast and the outcome.", code="option_clash"
+        )
     measured = [
         single[role] for role in ("events", "total", "weight", "follow_up") if role in single
     ]
@@ -110,15 +116,29 @@ def settle(source: Source, options: Options) -> Roles:
 
 def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] | None) -> None:
     if options.forecaster and forecasters > 1:
-        raise InputError("A long table (--forecaster) has one forecast a row; several were named.")
+        raise InputError(
+            "A long table (--forecaster) has one forecast a row; several were named.",
+            option="forecaster",
+        )
     if options.bin_means and not options.events:
-        raise InputError("--bin-means needs count rows: give --events and --total.")
+        raise InputError(
+            "--bin-means needs count rows: give --events and --total.",
+            code="option_needed",
+            option="events",
+        )
     if categories and (options.events or options.positive):
         which = "--events" if options.events else "--positive"
-        raise InputError(f"{which} is for forecasts of one event, but categories were named.")
+        raise InputError(
+            f"{which} is for forecasts of one event, but categories were named.",
+            code="option_clash",
+        )
     if not categories and (options.ordered or options.halve):
         which = "--ordered" if options.ordered else "--halve"
-        raise InputError(f"{which} needs categories, as in --prob low=p1,mid=p2,high=p3.")
+        raise InputError(
+            f"{which} needs categories, as in --prob low=p1,mid=p2,high=p3.",
+            code="option_needed",
+            option="prob",
+        )
 
 
 def _with_plain_headers(source: Source, options: Options) -> Options:
@@ -133,7 +153,9 @@ def _with_plain_headers(source: Source, options: Options) -> Options:
             raise InputError(
                 f"{source.name} could hold single rows or count rows. Say which: "
                 f"--outcome {names.typed(outcomes[0])}, or "
-                f"--events {names.typed(events[0])} --total {names.typed(total[0])}."
+                f"--events {names.typed(events[0])} --total {names.typed(total[0])}.",
+                code="ambiguous",
+                option="outcome",
             )
         return replace(options, events=events[0], total=total[0])
     return replace(options, outcome=plain_header(source, "--outcome", "outcomes"))
@@ -153,6 +175,8 @@ def outcome_role(
     if {*map(label_key, marks.labels or ())} != {*map(label_key, categories or ())}:
         raise InputError(
             f"--outcome names the categories {listed(map(quoted, marks.labels or ()))}, but the "
-            f"forecasts have {listed(map(quoted, categories or ())) or 'none'}. They must match."
+            f"forecasts have {listed(map(quoted, categories or ())) or 'none'}. They must match.",
+            code="other_categories",
+            option="outcome",
         )
     return marks, marks.columns

@@ -97,7 +97,9 @@ def refuse_conflicts(forecasts: Forecasts) -> None:
     raise InputError(
         f"{forecasts.place(first)}: the id {forecasts.id.described(first)} has conflicting "
         f"outcomes (rows {listed(forecasts.row_numbers(shown))}). Correct them or, if these are "
-        "different events, add the column that tells them apart with another --id."
+        "different events, add the column that tells them apart with another --id.",
+        code="conflicting_outcome",
+        option="id",
     )
 
 

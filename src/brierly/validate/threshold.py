@@ -29,7 +29,9 @@ class Threshold:
         if (column := source.find(found[1].strip('"'))) is None:
             raise InputError(
                 f"--outcome {quoted(outcome)} does not say what the forecasts are of. Compare one "
-                "column with a number, or give what they forecast as --outcome, with --threshold."
+                "column with a number, or give what they forecast as --outcome, with --threshold.",
+                code="option_needed",
+                option="threshold",
             )
         return cls(column, found[2], value)
 

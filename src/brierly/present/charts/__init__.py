@@ -58,13 +58,20 @@ def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
         known = list(signature(make).parameters)[1:]
         for choice in choices.keys() - known:
             remedy = f"It takes: {', '.join(known)}" if known else "It takes none"
-            raise InputError(f"The chart {quoted(name)} has no choice {quoted(choice)}. {remedy}.")
+            raise InputError(
+                f"The chart {quoted(name)} has no choice {quoted(choice)}. {remedy}.",
+                code="no_such_name",
+            )
         if drawing := make(result, **choices):
             return _with_horizon(drawing, result, choices.get("horizon"))
     if not (there := names(result)):
-        raise InputError("This result has nothing to draw. See its table() instead.")
+        raise InputError(
+            "This result has nothing to draw. See its table() instead.", code="no_charts"
+        )
     asked = quoted(name) + " for these choices" * (name in there)
-    raise InputError(f"This result has no chart {asked}. Choose from: {', '.join(there)}.")
+    raise InputError(
+        f"This result has no chart {asked}. Choose from: {', '.join(there)}.", code="no_charts"
+    )
 
 
 def _with_horizon(drawing: Drawing, result: Result, chosen: Any) -> Drawing:

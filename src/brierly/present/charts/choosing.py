@@ -39,7 +39,9 @@ def among(choice: str, wanted: Any, values: Iterable[Any]) -> list[str]:
     for name in names or [""]:
         if not names or name not in known:
             remedy = f"Choose from: {listed(map(quoted, known), 20)}" if known else "Leave it out"
-            raise InputError(f"There is no {choice} {quoted(name)} to draw. {remedy}.")
+            raise InputError(
+                f"There is no {choice} {quoted(name)} to draw. {remedy}.", code="no_charts"
+            )
     return names
 
 
@@ -50,7 +52,7 @@ def in_group(records: Iterable[Record], group: Any) -> list[Record]:
         return [one for one in every if not one.group]
     grouped = [one for one in every if one.group]
     if not grouped and every:
-        raise InputError("This result has no groups. Make them with by=.")
+        raise InputError("This result has no groups. Make them with by=.", code="no_charts")
     return grouped if group is True else matching(grouped, group=group)
 
 

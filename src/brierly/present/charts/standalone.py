@@ -45,7 +45,9 @@ class Chart(altair.VConcatChart):
         format = (format or path.suffix.removeprefix(".")).lower()
         if format not in _FORMATS:
             raise InputError(
-                f"Cannot tell what to write to {quoted(path)}. End it in .svg, .png, .pdf or .html."
+                f"Cannot tell what to write to {quoted(path)}. "
+                "End it in .svg, .png, .pdf or .html.",
+                code="bad_suffix",
             )
         kwds["inline"] = format == "html"
         if format != "json":

@@ -36,7 +36,8 @@ class Budget:
         """The budget for streams whose rows have these ordered times."""
         if not 0 < rate < 1:
             raise InputError(
-                f"The false-alarm rate is {rate}. Give one between 0 and 1, like 0.05."
+                f"The false-alarm rate is {rate}. Give one between 0 and 1, like 0.05.",
+                code="bad_option",
             )
         since, added = np.unique([time[0] for time in times], return_counts=True)
         whole = np.full(len(since), rate / CAPACITY)

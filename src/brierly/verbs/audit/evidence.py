@@ -29,11 +29,23 @@ def begin_audit(verb: str, source: Any, keywords: Mapping[str, Any]) -> Job[Audi
     options, roles = job.options, job.roles
     timed = options.issued or options.time or options.resolved
     if options.training and not options.id:
-        raise InputError("--training needs --id: the column on which the two files are matched.")
+        raise InputError(
+            "--training needs --id: the column on which the two files are matched.",
+            code="option_needed",
+            option="id",
+        )
     if options.data_as_of and not timed:
-        raise InputError("--data-as-of needs --issued: when each forecast was made.")
+        raise InputError(
+            "--data-as-of needs --issued: when each forecast was made.",
+            code="option_needed",
+            option="issued",
+        )
     if options.holdout_from and not timed:
-        raise InputError("--holdout-from needs --time or --issued: the column of dates to check.")
+        raise InputError(
+            "--holdout-from needs --time or --issued: the column of dates to check.",
+            code="option_needed",
+            option="time",
+        )
     single, columns = dict(roles.single), list(roles.columns)
     if isinstance(job.source, JournalSource):
         single["data_as_of"] = "data_as_of"

@@ -39,7 +39,8 @@ class Training:
         if key.blank.all():
             raise InputError(
                 f"The training data, {source.name}, has no ids, so nothing could overlap. "
-                "Check --training and --id."
+                "Check --training and --id.",
+                option="training",
             )
         return cls(source.name, source.digest(), source.paths, _labels(key).filter(~key.blank))
 

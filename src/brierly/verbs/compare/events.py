@@ -72,7 +72,9 @@ def _chosen(loaded: Loaded[CompareOptions]) -> list[int]:
             close = get_close_matches(wanted, labels, 5) or list(labels)
             raise InputError(
                 f"--only: {name} has no scorable forecast by {quoted(wanted)}. "
-                f"It has some by {listed(map(quoted, close))}."
+                f"It has some by {listed(map(quoted, close))}.",
+                code="no_such_name",
+                option="only",
             )
         chosen.append(code)
     if len(chosen := list(dict.fromkeys(chosen))) < 2:
@@ -123,7 +125,8 @@ def _too_many(source: str, names: tuple[str, ...], answered: sparse.csr_array) -
         said = f"There are no shared events in {source}: no --id was forecast by {who} forecasters."
     if not together.any():
         return InputError(
-            f"{said} Check that --id names what was forecast, in the same words for everyone."
+            f"{said} Check that --id names what was forecast, in the same words for everyone.",
+            option="id",
         )
     typed = printable(shlex.join(["--only", names[a], "--only", names[b]]))
     return InputError(
@@ -145,7 +148,9 @@ def _refuse_unpairable(rows: Forecasts, event: Ints, options: CompareOptions) ->
                 f"{rows.place(row)}: {rows.forecaster.described(row)} has several forecasts of "
                 f"the id {rows.id.described(row)} (rows {listed(rows.row_numbers(same))}), so "
                 f"they cannot be paired. Choose one with --updates {rules} or, if these are "
-                "different events, add the column that tells them apart with another --id."
+                "different events, add the column that tells them apart with another --id.",
+                code="unpaired",
+                option="updates",
             )
     shared_by_all = {
         "--by": rows.group and rows.group.codes,
@@ -170,5 +175,6 @@ def refuse_varying(rows: Forecasts, event: Ints, values: Array, option: str) -> 
         raise InputError(
             f"{rows.place(row)}: the id {rows.id.described(row)} has more than one value of "
             f"{option} (rows {listed(rows.row_numbers(np.sort([row, other])))}), which must be the "
-            "same for everyone who forecast it. Correct them, or add that column with --id."
+            "same for everyone who forecast it. Correct them, or add that column with --id.",
+            option="id",
         )

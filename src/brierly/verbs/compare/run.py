@@ -109,21 +109,30 @@ def refuse_unsuitable(job: Job[CompareOptions]) -> None:
     if "forecaster" in job.roles.keys:
         if "id" not in job.roles.keys:
             raise InputError(
-                "A long table is paired on what was forecast. Add --id with the column for that."
+                "A long table is paired on what was forecast. Add --id with the column for that.",
+                code="option_needed",
+                option="id",
             )
     elif options.only:
-        raise InputError("--only chooses from a long table (--forecaster). Name columns by --prob.")
+        raise InputError(
+            "--only chooses from a long table (--forecaster). Name columns by --prob.",
+            code="option_clash",
+            option="only",
+        )
     elif len(given) < 2 and not options.crowd:
         how = "--prob NAME:HORIZON=COLUMN,… for each" if len(options.horizon) > 1 else None
         raise InputError(
             f"compare needs two forecasters, but has only {quoted(given[0].name)}. Give "
             f"{how or 'another column, as in --prob a --prob b'}, or for a long table "
-            "--forecaster and --id. To test one against a baseline, use score."
+            "--forecaster and --id. To test one against a baseline, use score.",
+            code="too_few_forecasters",
+            option="prob",
         )
     elif len(given) > MOST_FORECASTERS:
         raise InputError(
             f"{len(given):,} forecasters were named; compare takes up to {MOST_FORECASTERS}. "
-            "Name fewer, or use rank."
+            "Name fewer, or use rank.",
+            code="too_large",
         )
 
 
@@ -131,7 +140,9 @@ def refuse_too_many_pairs(forecasters: int, groups: int, horizons: int) -> None:
     if (count := comb(forecasters, 2) * (groups + 1) * max(horizons, 1)) > MOST_PAIRS:
         raise InputError(
             f"{forecasters:,} forecasters in {groups:,} groups make {count:,} pairs; the limit is "
-            f"{MOST_PAIRS:,}. Compare fewer, or use a coarser --by."
+            f"{MOST_PAIRS:,}. Compare fewer, or use a coarser --by.",
+            code="too_large",
+            option="by",
         )
 
 

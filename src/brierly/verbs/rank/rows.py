@@ -136,7 +136,8 @@ def losses_of(field: Field, rows: Forecasts, rule: str, weight: Floats | None) -
         row = int(np.isinf(loss).argmax())
         raise InputError(
             f"{rows.place(row)}: {rows.forecaster.described(row)} gave a probability of 0 to what "
-            'happened, so the log loss is infinite. Rank by "brier", the default --rule.'
+            'happened, so the log loss is infinite. Rank by "brier", the default --rule.',
+            option="rule",
         )
     return loss
 

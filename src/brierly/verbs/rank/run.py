@@ -66,7 +66,11 @@ def rank(source: Any, **options: Any) -> RankResult:
             code="too_few_forecasters",
         )
     if len(rows.group or ()) > MOST_GROUPS:
-        raise InputError(f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.")
+        raise InputError(
+            f"rank takes up to {MOST_GROUPS:,} groups. Use a coarser --by.",
+            code="too_large",
+            option="by",
+        )
     progress.tell("Ranking")
     overall = _Board.of(field, {}, rows)
     standings = overall.standings
@@ -102,20 +106,34 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
     if options.bin_means:
         raise options.refusal("bin_means", "rank")
     if "forecaster" in keys and "id" not in keys:
-        raise InputError("rank needs to know who answered what. Add --id with the question column.")
+        raise InputError(
+            "rank needs to know who answered what. Add --id with the question column.",
+            code="option_needed",
+            option="id",
+        )
     if len(options.horizon) > 1:
-        raise InputError("rank takes one --horizon at a time. Run it once for each.")
+        raise InputError(
+            "rank takes one --horizon at a time. Run it once for each.",
+            code="option_clash",
+            option="horizon",
+        )
     if "forecaster" not in keys and len(job.roles.forecasters) < 2 and not options.crowd:
         raise InputError(
             "rank needs several forecasters. For a long table, add --forecaster COLUMN and --id "
-            "COLUMN; for a wide one, give --prob for each forecaster's column."
+            "COLUMN; for a wide one, give --prob for each forecaster's column.",
+            code="too_few_forecasters",
+            option="forecaster",
         )
     kind = next(iter(job.roles.scored_kinds(options).values()))
     if options.rule and options.rule not in kind.rule_names:
         message = f"--rule is for probabilities. These forecasts are ranked by the {kind.title}."
-        raise InputError(message, option="rule")
+        raise InputError(message, code="option_clash", option="rule")
     if options.rule == "rps" and not options.ordered:
-        raise InputError('--rule "rps" needs categories on a scale. Add --ordered.')
+        raise InputError(
+            '--rule "rps" needs categories on a scale. Add --ordered.',
+            code="option_needed",
+            option="ordered",
+        )
     keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
     planned = job.asked.keywords.get("baseline")
     if job.typed.get("baseline") is None and not (

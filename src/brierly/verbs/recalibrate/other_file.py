@@ -31,7 +31,9 @@ def split(fitted: Loaded[Any], judged: Loaded[Any]) -> Split:
             raise InputError(
                 f"--fit-on {name} has {how} as {judged.job.source.name}, so the correction would "
                 "be judged on what it was fitted on. Give other data, or drop --fit-on to split "
-                "one file."
+                "one file.",
+                code="bad_option",
+                option="fit_on",
             )
     design = Design("file", fit_source=name, fit_sha256=digest, fit_rows=fitted.checked.rows)
     return Split(design, fitted.used, judged.used.take(~seen), left_out={"fitted_on": seen})
@@ -44,7 +46,9 @@ def _check_alike(fitted: Loaded[Any], judged: Loaded[Any]) -> None:
     if outline(fitted.used) != outline(judged.used):
         raise InputError(
             f"{fitted.job.source.name} and {judged.job.source.name} differ in their categories or "
-            "in the order of them. Name each column: --prob A=COLUMN,B=COLUMN."
+            "in the order of them. Name each column: --prob A=COLUMN,B=COLUMN.",
+            code="other_categories",
+            option="prob",
         )
 
 

@@ -102,14 +102,19 @@ def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
 def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
     ways = {"fit_on": has_other, "holdout_from": options.holdout_from, "folds": options.folds}
     if len(chosen := [flag_name(way) for way, given in ways.items() if given]) > 1:
-        raise InputError(f"{' and '.join(chosen)} each say how to judge the correction. Give one.")
+        raise InputError(
+            f"{' and '.join(chosen)} each say how to judge the correction. Give one.",
+            code="option_clash",
+        )
     if options.bin_means:
         raise options.refusal("bin_means", "recalibrate")
     if options.act_at and not options.plan:
         raise options.refusal("act_at", "recalibrate")
     if options.forecaster and not (options.id or options.cluster):
         raise InputError(
-            "--forecaster needs --id here, so that the forecasts of one event stay on one side."
+            "--forecaster needs --id here, so that the forecasts of one event stay on one side.",
+            code="option_needed",
+            option="id",
         )
 
 
@@ -119,12 +124,13 @@ def _method(options: RecalibrateOptions, used: Forecasts) -> str:
         raise InputError(
             "recalibrate corrects probabilities, not forecasts of a number. Name an event, "
             'as in --outcome "rain > 10".',
+            code="option_clash",
             option="outcome",
         )
     if (method := options.method or methods[0]) not in methods:
         suited = next(kind for kind in KINDS if method in kind.corrections)
         message = f"--method {method} is for {suited.noun}. For {used.kind.noun}, use {methods[0]}."
-        raise InputError(message, option="method")
+        raise InputError(message, code="option_clash", option="method")
     return method
 
 

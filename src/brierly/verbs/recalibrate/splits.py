@@ -44,7 +44,11 @@ def within(used: Forecasts, options: RecalibrateOptions) -> Split:
     spans = None if options.folds else _Spans.of(used, linked)
     if options.holdout_from:
         if spans is None:
-            raise InputError("--holdout-from needs --time or --issued: a column of times to split.")
+            raise InputError(
+                "--holdout-from needs --time or --issued: a column of times to split.",
+                code="option_needed",
+                option="time",
+            )
         return _from_date(used, spans, options)
     if spans is not None and (cut := spans.middle()) is not None:
         split = spans.split(used, cut)
@@ -130,7 +134,9 @@ def _from_date(used: Forecasts, spans: _Spans, options: RecalibrateOptions) -> S
         )
     raise InputError(
         f"--holdout-from {quoted(typed)} leaves nothing to {lacks} that date.{why} "
-        "Choose another date, or use --folds 10."
+        "Choose another date, or use --folds 10.",
+        code="nothing_to_score",
+        option="holdout_from",
     )
 
 
@@ -150,10 +156,15 @@ def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) ->
     if units < 2:
         raise InputError(
             f"There is only one {kind.removesuffix('s')}, so a correction cannot be judged on "
-            "another than it was fitted on. Add more, or name another file with --fit-on."
+            "another than it was fitted on. Add more, or name another file with --fit-on.",
+            option="fit_on",
         )
     if folds > units:
-        raise InputError(f"--folds {folds} is more than the {units} {kind}. Choose fewer.")
+        raise InputError(
+            f"--folds {folds} is more than the {units} {kind}. Choose fewer.",
+            code="bad_option",
+            option="folds",
+        )
     if kind == "cases":
         used, fold = _cases_dealt(used, folds, random)
     elif kind == BLOCKS:
