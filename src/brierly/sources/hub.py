@@ -1,5 +1,6 @@
 """A forecast hub's folder, in the hubverse layout, as a source with the options that it implies."""
 
+import glob
 import json
 import os
 from collections import Counter
@@ -90,13 +91,12 @@ def _model_output(folder: Path) -> Path:
 def _submissions(folder: Path, notes: list[str]) -> list[Submission]:
     output = _model_output(folder)
     found, others = [], []
-    for path in sorted(output.rglob("*")):
-        model, *inside = parts = path.relative_to(output).parts
-        if path.is_dir() or any(part[0] == "." for part in parts) or path.suffix.lower() == ".md":
-            continue
-        if inside and path.name.lower().removesuffix(".gz").endswith(_FORMATS):
+    for name in sorted(glob.glob("**", root_dir=output, recursive=True)):
+        model, is_inside, _ = name.partition(os.sep)
+        path = output / name
+        if is_inside and name.lower().removesuffix(".gz").endswith(_FORMATS) and not path.is_dir():
             found.append(Submission(printable(model), path, printable(path)))
-        else:
+        elif not (name.lower().endswith(".md") or path.is_dir()):
             others.append(printable(path))
     if others:
         notes.append(f"Not read, as they are no model's CSV or Parquet files: {listed(others, 3)}.")

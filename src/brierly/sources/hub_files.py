@@ -1,7 +1,7 @@
 """A hub's model output, read once into a row for each forecast.
 
-Thousands of small files in a fixed format are parsed many at a time, with their labels as codes. A
-file that is not quite plain goes to the ordinary reader, which reads it or says what is wrong.
+Thousands of small files in a fixed format are parsed many at a time. A file that is not quite
+plain goes to the ordinary reader, which reads it or says what is wrong.
 """
 
 import csv
@@ -33,7 +33,7 @@ from brierly.sources.table import Table
 MODEL, TYPE, TYPE_ID, VALUE = "model_id", "output_type", "output_type_id", "value"
 _TYPES = ("quantile", "sample", "pmf", "cdf", "mean", "median")
 _WHOLE = re.compile(r"^(-?\d+)\.0+$")
-# Long enough for Polars' fixed costs to vanish, and short enough for the codes to stay in cache.
+# Long enough for Polars' fixed costs to vanish, and short enough to take little memory.
 _GROUP_BYTES = 2**24
 # Polars spreads the parsing over all cores; this many groups keep them busy in between.
 _GROUPS_AT_ONCE = 3
@@ -89,7 +89,8 @@ def _groups(files: Sequence[Submission]) -> Iterator[list[Submission]]:
     size = 0
     for file in files:
         group.append(file)
-        if (size := size + file.path.stat().st_size) > _GROUP_BYTES:
+        size += file.path.stat().st_size if file.path.exists() else 0
+        if size > _GROUP_BYTES:
             yield group
             group, size = [], 0
     yield group
@@ -137,7 +138,7 @@ def _plain(files: list[_Loaded], reading: Reading) -> Table | None:
     names = [name.strip() for name in next(csv.reader([header[:9999]]))] if is_usual else []
     if not {TYPE, TYPE_ID, VALUE} <= {*names} or len({*names}) < len(names) or "" in names:
         return None
-    schema = {name: pl.Float64() if name == VALUE else _coded() for name in names}
+    schema = {name: pl.Float64 if name == VALUE else pl.String for name in names}
     content = b"".join([files[0].header, *(one.body for one in files)])
     try:
         frame = pl.read_csv(content, has_header=False, skip_lines=1, schema=schema)
@@ -148,11 +149,6 @@ def _plain(files: list[_Loaded], reading: Reading) -> Table | None:
     if has_gaps or frame.height != sum(one.lines for one in files):
         return None
     return Table(frame, Origins(runs), reading, Survey(None))
-
-
-def _coded() -> pl.Categorical:
-    """With codes of its own, which therefore run from 0 without gaps."""
-    return pl.Categorical(pl.Categories.random())
 
 
 def _ordinary(file: Submission, reading: Reading) -> Table:
@@ -167,7 +163,7 @@ def _ordinary(file: Submission, reading: Reading) -> Table:
     table = source.read(source.columns, [VALUE])
     numbers = table.row_numbers(np.arange(table.height))
     table = replace(table, origins=Origins((Run(file.name, 0, table.height, numbers),)))
-    labels = [as_text(table.frame[name]).cast(_coded()) for name in source.columns if name != VALUE]
+    labels = [as_text(table.frame[name]) for name in source.columns if name != VALUE]
     return replace(table, frame=pl.DataFrame([*labels, table.frame[VALUE]]))
 
 
@@ -189,13 +185,20 @@ def tidied(text: str | None) -> str | None:
 
 def _codes(cells: pl.Series) -> tuple[Integers, list[str | None]]:
     """Each cell's position among the distinct tidied cells, the last of which is a gap."""
-    assert isinstance(cells.dtype, pl.Categorical)
-    names = [*map(tidied, cells.dtype.categories.to_series().to_list()), None]
-    physical = cells.to_physical()
-    codes = (physical.fill_null(len(names) - 1) if cells.has_nulls() else physical).to_numpy()
+    # Most columns come in long runs, of which only the first cell need be looked up.
+    hashes = cells.hash().to_numpy()
+    ends = np.flatnonzero(hashes[1:] != hashes[:-1])
+    has_runs = len(ends) < len(cells) // 4
+    heads = np.append(0, ends + 1) if has_runs else ends[:0]
+    categories = pl.Categories.random()  # Its own, whose codes run from 0 without gaps.
+    coded = (cells.gather(heads) if has_runs else cells).cast(pl.Categorical(categories))
+    names = [*map(tidied, categories.to_series().to_list()), None]
+    physical = coded.to_physical()
+    codes = (physical.fill_null(len(names) - 1) if coded.has_nulls() else physical).to_numpy()
     seen: dict[str | None, int] = {}
     same = [seen.setdefault(name, at) for at, name in enumerate(names)]
-    return (codes if len(seen) == len(same) else np.array(same, np.int32)[codes]), names
+    codes = codes if len(seen) == len(same) else np.array(same, np.int32)[codes]
+    return np.repeat(codes, np.diff(heads, append=len(cells))) if has_runs else codes, names
 
 
 def _block(table: Table, models: list[str], output_type: str) -> Block:
