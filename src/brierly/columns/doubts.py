@@ -149,9 +149,10 @@ def _refuse_units(source: Source, options: Options, as_typed: Mapping[str, Any])
     column = source.find(options.time or options.resolved or options.issued or "")
     for keyword, one in declared(type(options)).items():
         value = as_typed.get(keyword)
+        if value is None or "timedelta" not in one.takes.annotation:
+            continue
         has_unit = hasattr(value, "total_seconds") or str(value).strip()[-1:].isalpha()
-        is_span = "timedelta" in one.takes.annotation and value is not None
-        if is_span and has_unit and column and _holds_periods(source, column):
+        if has_unit and column and _holds_periods(source, column):
             raise InputError(
                 f"{flag_name(keyword)} {quoted(value)} has a unit, but {quoted(column)} holds "
                 "plain numbers, which have none. Give it as a bare number, or write the "
