@@ -1,17 +1,29 @@
 """Times every case beside its peer and prints Markdown tables.
 
-    python -m benchmarks.speed [PAGE ...] [--only TEXT]
+    python -m benchmarks.speed [PAGE ...] [--only PATTERN] [--manual]
 
 A page is the end of a file name here: `score` runs speed_score.py.
 """
 
 import argparse
 import compileall
+import re
 from importlib import import_module
 from pathlib import Path
 
 import brierly
 from benchmarks.timing import Case, measure
+
+# The lines that docs/performance.md shows, by page.
+MANUAL = {
+    "score": "",
+    "shapes": r"^`(score|rps)`, 100( of 3 categories)?$|^`score`, 10 M$",
+    "grids": "",
+    "audit": "100,000, censored|^`score`, 100, censored",
+    "rank": "--issued.*update",
+    "large": "100 M$|weights|groups|days|two forecasters",
+    "sources": "hub of 400|by numbers",
+}
 
 
 def main() -> None:
@@ -20,11 +32,14 @@ def main() -> None:
     )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", default=pages)
-    parser.add_argument("--only", default="", help="time only work whose name has this text")
+    parser.add_argument("--only", default="", help="time only work whose name matches this")
+    parser.add_argument("--manual", action="store_true", help="time only the manual's lines")
     asked = parser.parse_args()
     # Installed packages come compiled, and so do the peers.
     compileall.compile_dir(Path(brierly.__file__).parent, quiet=1)
-    for page in asked.pages:
+    for page, wanted in (
+        MANUAL if asked.manual else dict.fromkeys(asked.pages, asked.only)
+    ).items():
         module = import_module(f"benchmarks.speed_{page}")
         print(f"\n### {(module.__doc__ or page).splitlines()[0].rstrip('.')}\n")
         print(
@@ -32,7 +47,7 @@ def main() -> None:
             "| --- | --- | ---: | ---: | ---: | --- |"
         )
         for case in module.cases():
-            if asked.only in case.work:
+            if re.search(wanted, case.work):
                 print(line(case), flush=True)
 
 
