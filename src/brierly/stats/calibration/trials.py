@@ -67,12 +67,14 @@ def weight_ratio(sums: Floats, groups: int = 1) -> Floats:
         return np.ones(len(before))
     weight, squares, counts = np.split(strata[:, mixed], 3)
     mean = weight / counts
-    spread = max((squares / mean**2 - counts).sum(), 0) / max((counts - 1).sum(), 1)
+    scatter, df = np.maximum(squares / mean**2 - counts, 0).sum(axis=0), (counts - 1).sum(axis=0)
+    spread = scatter.sum() / max(df.sum(), 1)
+    own_spread = np.maximum(scatter / np.maximum(df, 1), spread)
     information = 1 / (1 / counts).sum(axis=0)
     events, others = mean / (weight.sum(axis=0) / counts.sum(axis=0)) @ information
     # Two standard errors for the one common ratio, and four for each of many strata's own.
     common = _beyond_chance(np.log(events / others), 2**2 * spread / information.sum())
-    own = _beyond_chance(np.log(mean[0] / mean[1]) - common, 4**2 * spread / information)
+    own = _beyond_chance(np.log(mean[0] / mean[1]) - common, 4**2 * own_spread / information)
     return np.asarray(np.exp(common + np.interp(np.arange(len(before)), starts[mixed], own)))
 
 
