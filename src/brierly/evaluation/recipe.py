@@ -99,8 +99,8 @@ class Recipe:
 
     def settings(self, slots: int = 0) -> Settings:
         """For results that show this many slots in all."""
-        options, events = self.options, self.events
-        is_few, draws = slots * len(self.lines) * events <= _SIMULATED, options.simulations
+        options, events, results = self.options, self.events, slots * len(self.lines)
+        is_few, draws = results * events <= _SIMULATED, options.simulations
         if draws is None:
             # Each category is tested at a share of the level, which takes more draws.
             draws = max(499, 50 * events - 1) if is_few and events <= 20 else 0
@@ -110,6 +110,7 @@ class Recipe:
             decision_curve=is_few and events == 1,
             low_bins=options.bins == "auto" and events == 1 and not options.bin_means,
             act_at=tuple(sorted(set(options.act_at))),
+            single_simulations=499 if options.simulations is None and results <= _SIMULATED else 0,
         )
 
     def refuse_too_many(self, slots: int) -> None:

@@ -19,6 +19,7 @@ from brierly.evaluation.recipe import Recipe, Track, edges_of
 from brierly.evaluation.slots import Slot, SlotSums, View, caseless
 from brierly.kinds.base import Settings, Totals
 from brierly.kinds.probability import Probabilities
+from brierly.kinds.top_label import TOP_LABEL, has_top_label
 from brierly.options import Options
 from brierly.results.base import plain
 from brierly.stats.calibration import low_bins
@@ -51,8 +52,9 @@ def write(contents: Contents, path: Path) -> None:
             totals, kind = own.totals[track], track.kind
             assert isinstance(kind, Probabilities)
             shown = [low_bins.shown(one, edges, may_split=False)[0] for one in totals["bins"]]
+            top = totals[TOP_LABEL] if has_top_label(totals) else None
             for at, slot in enumerate(own.slots):
-                named = _arrays(totals, shown, at).items()
+                named = _arrays(totals, shown, top, at).items()
                 arrays |= {f"{len(slots)}/{name}": one for name, one in named}
                 infinite = {rule: one.infinite[at] for rule, one in totals["moments"].items()}
                 shifts, name = (
@@ -89,7 +91,7 @@ def _named(track: Track, slot: Slot) -> dict[str, Any]:
     }
 
 
-def _arrays(totals: Totals, shown: list[BinSums], at: int) -> dict[str, Any]:
+def _arrays(totals: Totals, shown: list[BinSums], top: Totals | None, at: int) -> dict[str, Any]:
     found = {rule: moments.sums[..., at] for rule, moments in totals["moments"].items()}
 
     def of_bins(bins: BinSums) -> Any:
@@ -102,6 +104,11 @@ def _arrays(totals: Totals, shown: list[BinSums], at: int) -> dict[str, Any]:
         found[f"{label}/bins"] = of_bins(shown[label])
         if fine is not shown[label]:
             found[f"{label}/fine_bins"] = of_bins(fine)
+    if top:
+        cells = top["tally"].group(at)
+        found[f"{TOP_LABEL}/tally"] = np.vstack([cells.prob, cells.sums])
+        found[f"{TOP_LABEL}/bins"] = of_bins(top["bins"])
+        found[f"{TOP_LABEL}/shift"] = cells.shifts
     return found
 
 
@@ -175,11 +182,12 @@ def _totals(header: dict[str, Any], archive: Any, places: list[int], settings: S
     def each(name: str) -> list[Any]:
         return [archive[f"{at}/{name}"] for at in places]
 
-    def tally(label: int) -> Tally:
-        own = zip(each(f"{label}/tally"), shifts, strict=True)
-        return Tally.stacked([Tally(one[0], one[1:], None, shift[label]) for one, shift in own])
+    def tally(label: int | str) -> Tally:
+        grids = [x[label] for x in shifts] if isinstance(label, int) else each(f"{label}/shift")
+        own = zip(each(f"{label}/tally"), grids, strict=True)
+        return Tally.stacked([Tally(one[0], one[1:], None, shift) for one, shift in own])
 
-    def bins(label: int) -> BinSums:
+    def bins(label: int | str) -> BinSums:
         edges, fine = settings.edges, settings.summed_edges
         assert edges is not None and fine is not None
         if f"{places[0]}/{label}/fine_bins" in archive:
@@ -187,8 +195,10 @@ def _totals(header: dict[str, Any], archive: Any, places: list[int], settings: S
         found = BinSums.between(edges, np.stack(each(f"{label}/bins"), axis=1)[2:])
         return found if len(fine) == len(edges) else low_bins.refined(found, tally(label), fine)
 
-    labels = range(len(shifts[0]))
-    return {
+    labels, top = range(len(shifts[0])), Totals()
+    if f"{places[0]}/{TOP_LABEL}/tally" in archive:
+        top[TOP_LABEL] = {"tally": tally(TOP_LABEL), "bins": bins(TOP_LABEL)}
+    return top | {
         "moments": {
             rule: Moments(np.stack(each(rule), axis=-1), np.array([one[rule] for one in infinite]))
             for rule in infinite[0]

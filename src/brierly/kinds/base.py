@@ -47,6 +47,8 @@ class Settings:
     decision_curve: bool = False
     low_bins: bool = False
     act_at: tuple[float, ...] = ()
+    # For one test a slot, where there are too many categories to test each.
+    single_simulations: int = 0
 
     @property
     def summed_edges(self) -> Floats | None:

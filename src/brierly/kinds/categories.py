@@ -9,14 +9,16 @@ import polars as pl
 from brierly.columns import outcomes
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
-from brierly.kinds.base import Fields, Given, Happened
+from brierly.kinds.base import Diagnostics, Fields, Given, Happened, Settings, Totals
 from brierly.kinds.probability import Probabilities
+from brierly.kinds.top_label import WithTopLabel, has_top_label, top_label_totals
 from brierly.options import Options
 from brierly.results.score import Baseline, Category
 from brierly.sources import Table
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.inference.units import Units
 from brierly.stats.records import records
-from brierly.stats.sample import Scoring
+from brierly.stats.sample import Sample, Scored, Scoring
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,16 @@ class Categories(Probabilities):
             return forecast
         shares = np.where(forecast.sum(axis=1, keepdims=True) == 0, 1, forecast)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def totals(self, rows: Scored, given: Given, settings: Settings) -> Totals:
+        assert isinstance(rows, Sample)
+        return super().totals(rows, given, settings) | top_label_totals(rows, settings)
+
+    def diagnostics(
+        self, totals: Totals, cases: Floats, units: Units, settings: Settings
+    ) -> Diagnostics:
+        each = super().diagnostics(totals, cases, units, settings)
+        return WithTopLabel.of(each, totals, units, settings) if has_top_label(totals) else each
 
     def entry_fields(self, events: list[Fields]) -> Fields:
         names = [one.name for one in fields(Category)][1:]

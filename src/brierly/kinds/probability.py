@@ -12,7 +12,7 @@ from brierly.columns.names import Named
 from brierly.columns.odds import are_odds, from_odds
 from brierly.columns.values import Forecaster, refuse_doubtful_scale, values_of
 from brierly.errors import InputError, listed, quoted
-from brierly.kinds.base import Fields, Given, Kind, Settings, Totals, Values
+from brierly.kinds.base import Diagnostics, Fields, Given, Kind, Settings, Totals, Values
 from brierly.kinds.tallied import Tallied
 from brierly.options import Options, parse
 from brierly.results.score import Entry, ScoreLine
@@ -135,7 +135,7 @@ class Probabilities(Kind):
 
     def diagnostics(
         self, totals: Totals, cases: Floats, units: Units, settings: Settings
-    ) -> Tallied:
+    ) -> Diagnostics:
         return Tallied(totals, units, settings, self._factor, self.entry_fields)
 
     def parts(self, totals: Totals, slots: Ints | None, score: Floats) -> Parts:

@@ -49,7 +49,7 @@ class Events:
         ]
         if made is not None:
             made = np.tile(made, len(sample) // len(made))
-            asked = [partial(_only_of, made, question) for question in asked]
+            asked = [partial(only_of, made, question) for question in asked]
         return [
             partial(auc.influences, self.tally, sample),
             *asked,
@@ -180,7 +180,7 @@ class Tallied:
         return found
 
 
-def _only_of(rows: Bools, question: Question) -> dict[str, Influence | Floats]:
+def only_of(rows: Bools, question: Question) -> dict[str, Influence | Floats]:
     return {
         name: replace(one, value=one.value * rows) if isinstance(one, Influence) else one
         for name, one in question().items()

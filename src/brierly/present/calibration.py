@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from brierly.errors import listed, quoted
-from brierly.present import words
+from brierly.present import categories, words
 from brierly.results.base import Result
 from brierly.results.score import Entry, ScoreResult
 from brierly.stats.calibration.assessment import Calibration
@@ -24,7 +24,12 @@ def overall(result: Result, entry: Entry) -> str | None:
     events = entry.categories or [entry]
     if events[0].calibration is None:
         return entry.kinds[0].diagnosis(entry)
+    if _confidence_is_off(result, entry):
+        return categories.on_confidence(entry)
     if entry.calibration_p_value is None:
+        if entry.top_label and entry.top_label.p_value is not None:
+            test = words.p_is(entry.top_label.p_value)
+            return f"The gaps between confidence and accuracy are within chance ({test})."
         return f"Calibration was {events[0].calibration.reason}."
     test, limit = words.p_is(entry.calibration_p_value), _limit(result)
     if entry.calibration_p_value > limit:
@@ -63,6 +68,18 @@ def in_groups(result: ScoreResult, entry: Entry) -> str | None:
         f"Calibration is off in {len(off):,} of {len(tested):,} groups, allowing for their number: "
         f"{named}{more}."
     )
+
+
+def _confidence_is_off(result: Result, entry: Entry) -> bool:
+    """Where the categories passed their tests, the top label's counts as one more among them."""
+    top, each = entry.top_label, entry.calibration_p_value
+    if top is None or top.p_value is None or top.verdict == "unclear":
+        return False
+    if each is None:
+        return True
+    if each <= _limit(result):
+        return top.verdict != "miscalibrated"
+    return top.p_value * (len(entry.categories or ()) + 1) <= _limit(result)
 
 
 def _limit(result: Result) -> float:

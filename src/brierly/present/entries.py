@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from brierly.present import calibration, verdicts, words
+from brierly.present import calibration, categories, verdicts, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
@@ -122,12 +122,12 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
     """Everything about one entry that its verdict does not say."""
     which = {"forecaster": entry.forecaster, "horizon": entry.horizon, "threshold": entry.threshold}
     which = {key: value for key, value in which.items() if value is not None}
-    if entry.binned is not None:
+    if entry.categories:
+        yield from categories.blocks(result, entry, which)
+    elif entry.binned is not None:
         yield Figure("reliability", which)
     if entry.bins is not None:
         yield reliability(result, entry.bins, most)
-    if entry.categories:
-        yield _categories(entry, most)
     if entry.brier_bounds is None:
         yield _scores(result, entry)
     yield from _context(entry)
@@ -203,24 +203,6 @@ def _calibration(result: Result, entry: Entry) -> Table:
     rows.append(["ECE", number(found.ece), "", "0"])
     note = "A slope under 1 means too extreme; an intercept over 0 means too low."
     return Table(["Calibration", "Value", words.range_title(result), "Ideal"], rows, note)
-
-
-def _categories(entry: Entry, most: int) -> Table:
-    categories = entry.categories or ()
-    rows = [
-        [
-            one.label,
-            percent(one.base_rate),
-            words.value(one.calibration.observed_over_expected, rough),
-            words.value(one.calibration.slope, rough),
-            words.value(one.auc),
-            words.p_value(one.calibration.p_value),
-        ]
-        for one in categories[:most]
-    ]
-    note = "Each category against the rest. Calibrated forecasts have a ratio and a slope of 1."
-    header = ["Category", "Rate", "Happened / said", "Slope", "AUC", "Calibration p"]
-    return Table(header, rows, note + words.more(len(rows), len(categories), "categories"))
 
 
 def _profile(result: Result, profile: Profile) -> Table:

@@ -16,6 +16,7 @@ from brierly.results.score import Entry
 from brierly.stats.inference.estimate import Estimate
 
 _USUAL_NAMES = {"Skill": "Skill score", "AUC": "AUC (c-statistic)"}
+_JEFFREYS = "Jeffreys' p"
 _MOST_COLUMNS = 4
 
 
@@ -70,7 +71,16 @@ def _calibration(entry: Entry) -> Iterator[Measure]:
     yield Measure("Calibration slope", found.slope, rough)
     if smooth := found.smooth:
         yield from map(Measure, ("ICI", "E50", "E90"), (smooth.ici, smooth.e50, smooth.e90))
-    yield Measure("Jeffreys' p", found.jeffreys_p, words.p_value)
+    yield Measure(_JEFFREYS, found.jeffreys_p, words.p_value)
+
+
+def _top_label(entry: Entry) -> Iterator[Measure]:
+    if top := entry.top_label:
+        yield Measure("Accuracy (top label)", top.accuracy, precise_percent)
+        yield Measure("Mean confidence", top.mean_confidence, precise_percent)
+        yield Measure("ECE (top label)", top.ece)
+        if top.p_value is not None:
+            yield Measure("Calibration p (top label)", top.p_value, words.p_value)
 
 
 def _decisions(entry: Entry) -> Iterator[Measure]:
@@ -89,6 +99,7 @@ _SECTIONS: tuple[Callable[[Entry], Iterator[Measure]], ...] = (
     _cases,
     _scores,
     _calibration,
+    _top_label,
     _decisions,
 )
 
@@ -144,4 +155,4 @@ def jeffreys_caveat(entry: Entry) -> str | None:
 
 
 def _caveat(entry: Entry, measure: Measure) -> str | None:
-    return jeffreys_caveat(entry) if measure.write is words.p_value else None
+    return jeffreys_caveat(entry) if measure.name == _JEFFREYS else None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from brierly.errors import quoted
-from brierly.present import calibration, entries, tables, validation, verdicts, words
+from brierly.present import calibration, categories, entries, tables, validation, verdicts, words
 from brierly.present.page import Block, Figure, Heading, InReport, Text
 from brierly.results.score import Entry, ScoreResult
 
@@ -12,6 +12,7 @@ TABLES = {
     **tables.ENTRY_TABLES,
     **validation.TABLES,
     "decision_curve": validation.decision_curve_table,
+    "top_label": categories.top_label_table,
     "lead_time": lambda result: tables.of_records(result.by_lead),
 }
 _MOST_IN_DETAIL = 4
@@ -35,7 +36,9 @@ def page(result: ScoreResult, most: int) -> Iterator[Block | InReport]:
         yield from _several(result, most)
     if overall[0].decomposition:
         yield Figure("decomposition")
-    if any(entry.roc for entry in overall):
+    if len(overall) == 1 and categories.are_many(overall[0]):
+        yield Figure("roc", categories.choice(overall[0]))
+    elif any(entry.roc for entry in overall):
         yield Figure("roc")
     yield from validation.blocks(result, most)
     yield from entries.groups(result, result.results, most)

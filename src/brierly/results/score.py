@@ -8,6 +8,7 @@ from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
 from brierly.stats.calibration.isotonic import Curve, Decomposition
+from brierly.stats.calibration.top_label import TopLabel
 from brierly.stats.discrimination.auc import Roc
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
 from brierly.stats.discrimination.decisions import Decision
@@ -164,6 +165,7 @@ class Entry:
     decisions: tuple[Decision, ...] | None = None
     decision_curve: DecisionCurve | None = None
     categories: tuple[Category, ...] | None = None
+    top_label: TopLabel | None = None
     brier_bounds: Bounds | None = None
     skill_bounds: Bounds | None = None
     missing_bounds: Bounds | None = None

@@ -33,6 +33,7 @@ _CHARTS: dict[str, Callable[..., Drawing | None]] = {
     "rolling": rolling.rolling,
     "correction": correction.correction,
     "reliability": reliability.reliability,
+    "top_label": reliability.top_label,
     **{name: partial(profiles.profile, name) for name in PROFILES},
     "calibration": calibration.calibration,
     "risks": calibration.risks,

@@ -33,6 +33,7 @@ from brierly.stats.calibration.isotonic import Curve
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60
+_AXES = ("Forecast probability", "How often it happened")
 
 
 def reliability(
@@ -68,6 +69,25 @@ def reliability(
     )
 
 
+def top_label(result: Result, *, forecaster: Any = None, group: Any = None) -> Drawing | None:
+    chosen = choosing.entries(result, group, forecaster=forecaster)
+    named = zip(choosing.names(chosen), chosen, strict=True)
+    found = [(name, one.top_label) for name, one in named if one.top_label]
+    if not (shown := found[:_MOST_PANELS]):
+        return None
+    tops, size = [top for _, top in shown], SQUARE if len(found) == 1 else SMALL
+    scale, axes = Scale.of(1, [0.5], [0.5]), ("Confidence in the top label", "Accuracy")
+    return Drawing(
+        "Top label: confidence and accuracy",
+        "Below the diagonal the forecasts are overconfident, and above it underconfident. "
+        "The bars count the forecasts.",
+        " ".join(_summary(name, top) for name, top in shown[:3]),
+        [_panel(name, top, scale, size, axes) for name, top in shown],
+        _keys(result, tops),
+        len(found),
+    )
+
+
 def _filled(event: Any) -> list[Bin]:
     return [one for one in event.bins or () if one.n]
 
@@ -78,7 +98,8 @@ def _dotted(event: Any) -> list[Bin]:
 
 
 def _band(event: Any) -> Any:
-    return event.curve and event.calibration and event.calibration.band
+    tested = getattr(event, "calibration", event)
+    return event.curve and tested and tested.band
 
 
 def _reach(event: Any) -> float:
@@ -89,7 +110,7 @@ def _reach(event: Any) -> float:
     return min(max(ends + list(event.curve.high if event.curve else ())), 1)
 
 
-def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
+def _panel(name: str, event: Any, scale: Scale, size: int, axes: tuple[str, str] = _AXES) -> Spec:
     layers, top = [], scale.top
     if band := _band(event):
         limits = zip(band.prob, band.low, band.high, strict=True)
@@ -103,10 +124,10 @@ def _panel(name: str, event: Any, scale: Scale, size: int) -> Spec:
     ranges = (at | {"y": seen.low, "y2": seen.high} for at, seen in bins if seen.low is not None)
     layers.append(marks("rule", ranges, strokeWidth=1.3))
     layers.append(dots((at | {"y": seen.value} for at, seen in bins), size / 6 + 15))
-    upright = scale.axis(f"How often it happened{choosing.by_horizon(event)}", size, minExtent=40)
+    upright = scale.axis(axes[1] + choosing.by_horizon(event), size, minExtent=40)
     across = scale.axis(None, size, labels=False)
     diagram = panel(scale.within(layers), across, upright, size, size, name)
-    spread = _spread(_filled(event), scale, size)
+    spread = _spread(_filled(event), scale, size, axes[0])
     return {"vconcat": [diagram, spread], "spacing": 8}
 
 
@@ -119,7 +140,7 @@ def _corners(curve: Curve, top: float) -> Iterator[tuple[float, float]]:
         yield high, observed
 
 
-def _spread(bins: Sequence[Bin], scale: Scale, size: int) -> Spec:
+def _spread(bins: Sequence[Bin], scale: Scale, size: int, title: str) -> Spec:
     """A bar a bin, or a spike where a bin is one probability."""
     top = scale.top
     bars = [(one.low, min(one.high, top), one.n) for one in bins]
@@ -144,7 +165,7 @@ def _spread(bins: Sequence[Bin], scale: Scale, size: int) -> Spec:
     ]
     tallest = max(n for *_, n in bars) * (1.4 if counts else 1)
     y = axis("Cases", 0, tallest, labels=False, grid=False, minExtent=40)
-    x = scale.axis("Forecast probability", size, grid=False)
+    x = scale.axis(title, size, grid=False)
     return panel(scale.within(layers, "x"), x, y, size, size // 7)
 
 

@@ -64,14 +64,16 @@ class Assessment:
             excess = (sample.outcome - sample.prob) * (1 - 2 * sample.prob) - mean
             return {"excess": Influence(excess), "rate": self._ratio.influence(sample)}
 
+        return [partial(self._lines.influences, sample), of_scores, *self.chance_questions(sample)]
+
+    def chance_questions(self, sample: Sample) -> list[Question]:
         def of_chance() -> dict[str, Influence]:
             cells = BinSums.stacked([replace(one.bins, edges=None) for one in self._cells])
             place = cells.holding(sample.prob, sample.segments)
             errors = sample.outcome - sample.prob
             return {"chance": Influence(errors, place, cells.most, chance.MOST_HEAPS)}
 
-        asked: list[Question] = [partial(self._lines.influences, sample), of_scores]
-        return [*asked, of_chance] if self.draws else asked
+        return [of_chance] if self.draws else []
 
     def prepare(self) -> None:
         """Make the fits that a second pass needs, once for all of its batches."""
@@ -80,7 +82,7 @@ class Assessment:
     def records(self, sums: UnitSums, smooth: list[Smooth | None]) -> list[Calibration]:
         (tests, reasons), (intercept, slope), z = side_by_side(
             [
-                lambda: self._simulated(sums),
+                lambda: self.simulated(sums),
                 lambda: self._lines.estimates(self.level, sums),
                 lambda: self._spiegelhalter(sums),
             ],
@@ -134,7 +136,7 @@ class Assessment:
     def _cells(self) -> list[Cells]:
         return [Cells.of(self.tally.group(at)) for at in range(len(self.tally.segments))]
 
-    def _simulated(self, sums: UnitSums) -> tuple[list[chance.Chance | None], list[str | None]]:
+    def simulated(self, sums: UnitSums) -> tuple[list[chance.Chance | None], list[str | None]]:
         """Each group's test, or the reason why it has none."""
         groups, units = len(self.tally.segments), self.units
         if not self.draws:
