@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from brierly.columns import arrays
+from brierly.columns.limits import ROUNDING
 from brierly.columns.values import values_of
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
@@ -180,7 +181,7 @@ class Correction:
         arrays.refuse_unless(valid, rows, everything, "prob", "a probability from 0 to 1")
         if width:
             sums = rows.sum(axis=1)
-            valid = ~(np.abs(sums - 1) > arrays.ROUNDING)
+            valid = ~(np.abs(sums - 1) > ROUNDING)
             arrays.refuse_unless(valid, sums, everything, "the sum of prob", "1")
         return self.curve(rows).reshape(values.shape)
 

@@ -212,7 +212,8 @@ def _errors(used: Forecasts) -> tuple[Floats, Floats]:
     else:
         prob, happened = _as_event(used)
         rate = happened if used.events is None or used.total is None else used.events / used.total
-        errors, spread, variance = rate - prob, rate * (1 - rate), prob * (1 - prob)
+        errors, variance = rate - prob, prob * (1 - prob)
+        spread = np.asarray(rate * (1 - rate), float)
         basis = np.stack([np.ones(len(prob)), prob, variance, variance * log_odds_of(prob)])
     left = comovement.unexplained(errors, cases, basis)
     return cases * left, cases * weight * (left**2 + spread)

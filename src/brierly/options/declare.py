@@ -89,8 +89,12 @@ def option(
     return field(default=default, metadata={"option": declaration})
 
 
-@cache
 def declared(options: type["OptionSet"]) -> Mapping[str, Declared]:
+    return _declared(options)  # type: ignore[arg-type]  # mypy takes the class for unhashable.
+
+
+@cache
+def _declared(options: type["OptionSet"]) -> Mapping[str, Declared]:
     known = options.__dataclass_fields__.values()
     return {one.name: one.metadata["option"] for one in known if one.metadata}
 

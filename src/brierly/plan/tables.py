@@ -14,7 +14,7 @@ from brierly.options.plan import Worksheet
 FORMAT = 1
 
 TABLES: dict[str, dict[str, Declared]] = {
-    "worksheet": declared(Worksheet),
+    "worksheet": dict(declared(Worksheet)),
     "options": {key: one for key, one in declared(Options).items() if key != "plan"},
     "audit": {k: one for k, one in declared(AuditOptions).items() if k not in declared(Options)},
 }

@@ -19,7 +19,7 @@ def records(
     records at once, with no Python call for each. A field without a column takes its default."""
     found = list(map(object.__new__, repeat(kind, len(first))))
     columns = iter((first, *more))
-    for name, setter, default in _slots(kind):
+    for name, setter, default in _slots(kind):  # type: ignore[arg-type]
         column = named.pop(name, None)
         column = next(columns, None) if column is None else column
         if column is None and default is MISSING:

@@ -41,7 +41,7 @@ def stretch_of(cut_offs: Floats, prob: Floats) -> Ints:
     # A probability's first bits leave one cut-off in doubt: far quicker than a search.
     surely = first.searchsorted(np.arange(first[0], first[-1] + 2))
     place = np.ascontiguousarray(prob).view(np.int64) >> _LAST_BITS
-    found = surely.take(place - first[0], mode="clip")
+    found: Ints = surely.take(place - first[0], mode="clip")
     found += prob >= np.append(cut_offs, np.inf).take(found)
     return found
 
@@ -74,7 +74,7 @@ def cuts_of(sums: UnitSums, name: str, cells: int, most: int | None = None) -> l
             heap = (np.arange(own.length) - own.spread(own.starts)) % most + own.spread(
                 heaps.starts
             )
-            share = np.bincount(heap, share, heaps.length)
+            share = np.bincount(heap, share, heaps.length).astype(float)
         kind = chosen(clustered(units), units.kind, None)
         by_cell = cut.sums[name].filled(heaps.length * cells).reshape(heaps.length, cells).T
         found.append(Cut(Units(heaps, kind, share), by_cell))

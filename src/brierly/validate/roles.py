@@ -108,7 +108,7 @@ def settle(source: Source, options: Options) -> Roles:
     columns = [*numeric, *outcome_columns, *single.values(), *sum(keys.values(), ())]
     if options.where:
         columns += source.expression_columns(options.where, "--where")
-    unique = (tuple(dict.fromkeys(found)) for found in (columns, numeric))
+    unique = tuple(dict.fromkeys(columns)), tuple(dict.fromkeys(numeric))
     return Roles(
         forecasters, categories, outcome, counts, threshold, baseline, single, keys, *unique
     )

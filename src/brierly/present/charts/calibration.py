@@ -134,8 +134,8 @@ def _spread(
     layers = [marks("rect", up, color=RED, **edge), marks("rect", down, color=GREY, **edge)]
     layers.append(marks("rule", [{"y": 0}], color=MUTED))
     ends = extent([0, *(bar[2] for bar in bars), *(-bar[3] for bar in bars)])
-    look = {"labelExpr": "format(abs(datum.value), '.3~p')", "labels": labelled, "grid": labelled}
-    y = axis("Share", *ends, minExtent=40, **look)
+    unsigned = "format(abs(datum.value), '.3~p')"
+    y = axis("Share", *ends, minExtent=40, labelExpr=unsigned, labels=labelled, grid=labelled)
     x = scale.axis("Predicted risk", width, grid=False)
     return panel(scale.within(layers, "x"), x, y, width, height, name)
 

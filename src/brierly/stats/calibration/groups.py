@@ -47,7 +47,8 @@ def level_and_slope(tally: Tally, effects: Floats, df: Floats) -> Floats:
     # Forecasts that are all but alike have no slope, and their central moments only rounding.
     has_slope = slope[1] > 1e-4 * sums[1, 0]
     slope = np.where(has_slope, slope, [[0.0], [1.0], [0.0], [1.0]])
-    z = _normal_score(*np.stack([sums[:, 0], slope], axis=1), effects)
+    score, variance, third, fourth = np.stack([sums[:, 0], slope], axis=1)
+    z = _normal_score(score, variance, third, fourth, effects)
     p_value = 2 * special.stdtr(np.maximum(df, 1), -z.max(axis=0))
     return np.asarray(np.minimum(p_value * (1 + has_slope), 1))
 

@@ -62,7 +62,8 @@ class Ratio:
         tally, ratio = self.tally, self._parts[2]
         if not tally.weighted:
             events, _, prob_squared, prob_events = self.bins.whole().sums[3:]
-            return np.maximum(events - ratio * (2 * prob_events - ratio * prob_squared), 0)
+            squares: Floats = events - ratio * (2 * prob_events - ratio * prob_squared)
+            return np.maximum(squares, 0)
         groups = tally.segments
         fitted = groups.spread(ratio) * tally.prob
         of_others = groups.dots(tally.sums[OTHER_SQUARES], fitted * fitted)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from brierly.stats import stretches
-from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.logistic import expit, logit
 from brierly.stats.discrimination.auc import class_sizes, holding
 from brierly.stats.inference.estimate import or_none
@@ -260,12 +260,12 @@ def _products(basis: Floats, weight: Floats, groups: Segments) -> Floats:
     return groups.dots((basis * weight)[:, None], basis).transpose(2, 0, 1)
 
 
-def _each_cell(basis: Floats, matrices: Floats, groups: Segments) -> Floats:
+def _each_cell(basis: Floats, matrices: Array, groups: Segments) -> Floats:
     """Each cell's column of the basis, times its group's matrix."""
     if len(groups) == 1:
         return np.asarray(np.dot(matrices[0].T, basis))
     return np.asarray(np.einsum("kc,kjc->jc", basis, groups.spread(matrices.transpose(1, 2, 0))))
 
 
-def _at_cells(basis: Floats, values: Floats, groups: Segments) -> Floats:
+def _at_cells(basis: Floats, values: Array, groups: Segments) -> Floats:
     return np.asarray(_each_cell(basis, values, groups)[0])

@@ -80,4 +80,4 @@ def _risks(counts: Counts, is_own: Bools) -> list[Risks | None]:
     starts[:, bars.starts] = 0
     shares = np.maximum(ends[1:] - starts[1:], 0)
     found = map(Risks, *map(bars.tuples, (starts[0], ends[0], *shares)))
-    return [one if both else None for one, both in zip(found, totals.all(axis=0), strict=True)]
+    return [one if both else None for one, both in zip(found, totals.min(axis=0) > 0, strict=True)]

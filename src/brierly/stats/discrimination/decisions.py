@@ -98,8 +98,8 @@ class Counts:
 
     def share(self, counts: list[int], level: float) -> Estimates:
         """The first of these counts over their sum, by threshold and then by group."""
-        rate, variance, limits = self._share(counts, level)
-        return self._estimates(rate, *limits, variance[0], "Wilson")
+        rate, variance, (low, high) = self._share(counts, level)
+        return self._estimates(rate, low, high, variance[0], "Wilson")
 
     @np.errstate(all="ignore")
     def net_benefit(self, level: float) -> Estimates:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Array, Floats, Ints
 
 # Fewer dates than this leave no interval worth having.
 FEWEST_DATES = 4
@@ -46,7 +46,7 @@ def design_effect(
     return effect if (effect - 1) / sampled >= _LEAST_EFFECT - 1 else 1.0
 
 
-def _excess(sums: Floats) -> tuple[float, float]:
+def _excess(sums: Array) -> tuple[float, float]:
     """The squared sums of errors over the sum of squares, and its p-value.
 
     The signs of independent errors agree only by chance. The ratio then has mean 1, and is taken

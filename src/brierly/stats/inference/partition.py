@@ -123,12 +123,13 @@ class Arrangement:
         none = np.empty(0, np.intp)
         empty = Segments.of_sizes(np.zeros(len(self.main.groups), np.intp))
         other = self._other(none, lambda: none, empty)
-        return replace(self.main.units, other=other and other.units)
+        return replace(self.main.units, other=other.units if other else None)
 
     def placed(self, cases: Cases, item: Ints, period: Callable[[], Ints]) -> Cases:
         """With their units, from each one's place in the list of `main`, and among the periods."""
         other = self._other(item, period, cases.segments)
-        return replace(cases, unit=self.main.unit.take(item), other_unit=other and other.unit)
+        other_unit = other.unit if other else None
+        return replace(cases, unit=self.main.unit.take(item), other_unit=other_unit)
 
     def _other(self, item: Ints, period: Callable[[], Ints], groups: Segments) -> Partition | None:
         if self.clusters is None or self.blocked is None:
@@ -227,7 +228,7 @@ def _periods_of(time: Floats, mass: Floats | None, groups: Segments) -> tuple[Li
     is_undated = np.isnan(groups.sum(time))
     known = np.nan_to_num(time) if is_undated.any() else time
     period, listed = numbered_within(*ranks(known), groups)
-    times = np.arange(listed.length) + listed.spread(np.where(is_undated, np.nan, 0))
+    times: Array = np.arange(listed.length) + listed.spread(np.where(is_undated, np.nan, 0))
     return Listed(listed, _masses(period, mass, listed), times, times), period
 
 

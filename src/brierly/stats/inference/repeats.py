@@ -51,16 +51,15 @@ class Outcomes:
     def of_event(cls, prob: Floats, happened: Array) -> "Outcomes":
         """The forecasts are recalibrated first, lest timid ones make sure things look repeated."""
         _, place, cases = np.unique(prob, return_inverse=True, return_counts=True)
-        rate = fit_rows(np.bincount(place, happened)[None] / cases, cases * 1.0)[0, place]
+        rate = fit_rows(np.bincount(place, happened)[None] / cases, cases.astype(float))[0, place]
         rank = (np.cumsum(cases) - cases / 2)[place]
         return cls(rank, happened.astype(np.intp), np.where(happened, rate, 1 - rate))
 
     @classmethod
     def of_number(cls, forecast: Floats, observed: Floats) -> "Outcomes":
         _, outcome, cases = np.unique(observed, return_inverse=True, return_counts=True)
-        return cls(
-            np.sort(forecast).searchsorted(forecast) * 1.0, outcome, cases[outcome] / len(observed)
-        )
+        rank = np.sort(forecast).searchsorted(forecast).astype(float)
+        return cls(rank, outcome, cases[outcome] / len(observed))
 
     def take(self, rows: Ints) -> "Outcomes":
         return Outcomes(self.forecast[rows], self.outcome[rows], self.chance[rows])
