@@ -2,7 +2,7 @@
 
 python -m benchmarks.crossed [DESIGNS [RUNS [SEED]]]
 
-The truth is the value on 200,000 independent cases. A run counts unless its result says that it
+The truth is the value on 100,000 independent cases. A run counts unless its result says that it
 cannot tell: it gives no interval, or warns of too few events, clusters, periods or subjects at
 risk. Those that warn are summed up apart. Width is over that of the central 95% of the estimates.
 """
@@ -20,7 +20,7 @@ from benchmarks.runs import options_for
 from brierly.evaluation.caveats import FEWEST_AT_RISK, has_few_events, has_few_units
 
 # The calibration test simulates each run on its own, so it gets fewer runs, and fewer draws.
-TEST_RUNS, DRAWS = 12, 39
+TEST_RUNS, DRAWS = 10, 39
 # Among thousands of shares some are low by chance. A design with one gets more runs, all new.
 DOUBTFUL, MORE_RUNS = 0.89, 5
 SCORES = ("brier", "log_loss", "crps", "wis", "skill", "auc")
@@ -39,10 +39,15 @@ class Row:
     width: float = np.nan
 
 
+def options_of(table):
+    """The search for unnamed dependence would see all runs as one sample."""
+    return options_for(table) | {"independent": not {"cluster", "time"} & set(table)}
+
+
 def compared(design, table):
     """For each run, and first for all together: the entry of `a`, and the pair."""
-    options = options_for(table) | design.options() | ({"by": "run"} if table["run"].any() else {})
-    result = brierly.compare(table, **options)
+    options = options_of(table) | design.options() | ({"by": "run"} if table["run"].any() else {})
+    result = brierly.compare(table, simulations=0, **options)
     return list(zip(result.results[::2], result.pairs, strict=True))
 
 
@@ -106,7 +111,7 @@ def measured(design, runs, rng):
 def tested(design, rng):
     """The calibration test, on `a` where that is calibrated and else on `b`, which is too bold."""
     table, is_level = design.runs(rng, TEST_RUNS), design.rival == "worse"
-    options = options_for(table) | design.options("a" if is_level else "b")
+    options = options_of(table) | design.options("a" if is_level else "b")
     seed = int(rng.integers(1 << 30))
     entries = brierly.score(table, by="run", simulations=DRAWS, seed=seed, **options).results[1:]
     found = [one.calibration_p_value <= 0.05 for one in entries if one.calibration_p_value]

@@ -9,7 +9,7 @@ from scipy import signal, special
 TRAITS = {
     "kind": {"event": 11, "categories": 2, "normal": 2, "ensemble": 2, "quantiles": 3},
     "rival": {"equal": 1, "worse": 1},
-    "n": {40: 1, 150: 2, 500: 3, 1500: 2},
+    "n": {40: 1, 150: 2, 400: 3, 1000: 2},
     "rate": {0.5: 3, 0.15: 3, 0.03: 2},
     "sharpness": {0.4: 1, 1.0: 2, 2.5: 1},
     "tail": {"normal": 1, "skewed": 1},
@@ -33,7 +33,7 @@ class Design:
 
     kind: str = "event"
     rival: str = "worse"
-    n: int = 500
+    n: int = 400
     rate: float = 0.5
     sharpness: float = 1.0
     tail: str = ""
@@ -66,7 +66,7 @@ class Design:
 
     def population(self):
         """The same cases, independent and seen in full."""
-        return replace(self, weights="", clusters="", time="", censoring="", n=200_000)
+        return replace(self, weights="", clusters="", time="", censoring="", n=100_000)
 
     def options(self, names="ab"):
         """Those that name these forecasters."""

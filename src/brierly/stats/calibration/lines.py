@@ -26,15 +26,16 @@ _POOLED = 5_000
 class Lines:
     """Each group's `fits`: of the intercept with the slope held at 1, and of both.
 
-    `variances` are those of independent cases. `certain` marks groups with forecasts of 0 or 1,
-    which have no log-odds and are left out. With weights, intervals add the variance of a heavy
-    case that is yet `unseen`, and have `df` degrees of freedom.
+    `variances` are those of independent cases, and `robust` ones hold even if the line does not
+    fit. `certain` marks groups with forecasts of 0 or 1, which have no log-odds and are left out.
+    With weights, intervals add the variance of a heavy case that is yet `unseen`.
     """
 
     fits: dict[str, Regression]
     variances: dict[str, Floats]
     one_class: Bools
     certain: Bools
+    robust: dict[str, Floats]
     unseen: dict[str, Floats]
     df: Floats
 
@@ -78,7 +79,11 @@ class Lines:
                 typical = np.where(weight > 0, squares, 0) / np.where(weight > 0, weight, 1)
                 mean = groups.dots(sums[EVENTS] + sums[OTHERS], lever) / weight.sum(axis=0)
                 unseen[name] = np.maximum(heavy**2 - typical.min(axis=0) ** 2, 0) * mean
-        return cls(fits, variances, one_class, is_zero | is_one, unseen, uneven_df(tally))
+        robust = dict(variances)
+        if not tally.weighted:
+            sandwich = _sandwich(fits["intercept"], log_odds, sums, groups)
+            robust["intercept"] = np.fmax(sandwich, variances["intercept"])
+        return cls(fits, variances, one_class, is_zero | is_one, robust, unseen, uneven_df(tally))
 
     def influences(self, sample: Sample) -> dict[str, Influence]:
         has_log_odds = (sample.prob > 0) & (sample.prob < 1)
@@ -95,7 +100,7 @@ class Lines:
         found = []
         for name, fit in self.fits.items():
             value, se = fit.coefficients[-1], np.sqrt(sums.variance(name, self.variances[name]))
-            variance, df = candidates(sums.between_by(name, RARER), self.variances[name], self.df)
+            variance, df = candidates(sums.between_by(name, RARER), self.robust[name], self.df)
             half = (critical_value(level, df) * np.sqrt(variance + self.unseen[name])).max(axis=0)
             found.append(
                 Estimates(value, value - half, value + half, se, methods)
@@ -147,6 +152,16 @@ def _pooled(log_odds: Floats, sums: Array) -> tuple[Floats, Floats]:
     cells = Tally(log_odds, sums[:2]).pooled(starts).sums
     weighed = np.add.reduceat(log_odds * (sums[EVENTS] + sums[OTHERS]), starts)
     return weighed / cells.sum(axis=0), cells
+
+
+def _sandwich(fit: Regression, log_odds: Floats, sums: Array, groups: Segments) -> Floats:
+    """The variance of unweighted cases, whether or not the line fits. A long tally is pooled."""
+    starts, pooled = groups.thinned(_POOLED)
+    cells = Segments(np.append(starts, len(log_odds)))
+    if pooled is not groups:
+        sums, log_odds = cells.sum(sums), log_odds[(cells.starts + cells.lasts) // 2]
+    chance, lever = _chance_and_lever(fit, log_odds, pooled)
+    return pooled.dots(sums[EVENTS] * (1 - chance) ** 2 + sums[OTHERS] * chance**2, lever * lever)
 
 
 def _chance_and_lever(fit: Regression, log_odds: Floats, groups: Segments) -> tuple[Floats, Floats]:
