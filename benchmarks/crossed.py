@@ -47,6 +47,8 @@ def options_of(table):
 def compared(design, table):
     """For each run, and first for all together: the entry of `a`, and the pair."""
     options = options_of(table) | design.options() | ({"by": "run"} if table["run"].any() else {})
+    # The default bins follow the sample, and the truth needs the same ones in every run.
+    options |= {"bins": 10} if design.kind == "event" else {}
     result = brierly.compare(table, simulations=0, **options)
     return list(zip(result.results[::2], result.pairs, strict=True))
 

@@ -8,6 +8,7 @@ from scipy import special, stats
 import brierly
 from benchmarks import coverage_studies
 from benchmarks.crossed import estimates_of
+from brierly.stats.inference import pearson
 from brierly.stats.inference.units import CLUSTERS, Between, Units
 from brierly.stats.segments import Segments
 
@@ -155,3 +156,11 @@ def test_the_ranges_of_monitor_are_those_of_score(per_day):
         (entry,) = brierly.score(rows, simulations=0, **options).results
         for ours, theirs in ((period.score, entry.brier), (period.skill, entry.skill)):
             assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high))
+
+
+def test_the_highest_of_several_gamma_curves():
+    rng = np.random.default_rng(0)
+    centre, skew = rng.normal(0, [[[0.1]], [[1.0]]], (2, 3, 300))
+    scale, normal = rng.uniform(0.8, 1.2, skew.shape), rng.uniform(0.5, 5, 300)
+    each = stats.pearson3.ppf(special.ndtr(normal), skew, centre, scale)
+    assert pearson.highest(normal, centre, scale, skew) == pytest.approx(each.max(axis=0), abs=1e-7)

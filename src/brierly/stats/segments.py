@@ -103,6 +103,8 @@ class Segments:
         """Running sums that start again in each segment."""
         if len(self) == 1:
             return values.cumsum()
+        if self.length >= _LONG * len(self):
+            return np.concatenate([part.cumsum() for part in np.split(values, self.edges[1:-1])])
         # Scaled by powers of two, a light segment keeps its digits beside a heavy one.
         scale = self.spread(np.ldexp(1.0, np.frexp(self.sum(np.abs(values)))[1]))
         totals = np.zeros(len(values) + 1)

@@ -11,12 +11,28 @@ _NEARLY_NORMAL = 1e-3
 _SERIES_HOLDS = 0.4
 
 
-def quantile(normal: Floats, skew: Floats) -> Floats:
-    """At the share that lies below this normal quantile.
+def highest(normal: Floats, centre: Floats, scale: Floats, skew: Floats) -> Floats:
+    """Of several curves along the first axis, the highest quantile at the share that lies below
+    this normal quantile.
 
-    The Cornish-Fisher series in half the skewness serves where it can: inverting the gamma
-    function takes fifty times as long.
+    The Cornish-Fisher series serves where it can. Inverting the gamma function takes fifty times as
+    long, and is left to the curves that the series cannot rule out.
     """
+    ends = centre + scale * _series(normal, skew)
+    beyond = np.abs(skew) * np.maximum(np.abs(normal), 2) / _SERIES_HOLDS
+    if (is_far := beyond > 1).any():
+        # The first term that the series lacks has the seventh power; this allows ten times that.
+        error = 1e-8 * scale * np.square(beyond * beyond * beyond) * beyond
+        is_open = ~(ends + error < (ends - error).max(axis=0))
+        at = is_far & is_open
+        ends[~is_open] = -np.inf
+        ends[at] = centre[at] + scale[at] * _inverted(
+            np.broadcast_to(normal, at.shape)[at], skew[at]
+        )
+    return np.asarray(ends.max(axis=0))
+
+
+def _series(normal: Floats, skew: Floats) -> Floats:
     z, t = normal, skew / 2
     u = z * z
     terms = (
@@ -32,14 +48,15 @@ def quantile(normal: Floats, skew: Floats) -> Floats:
     for term in terms[2:]:
         found *= t
         found += term
-    if (is_far := np.abs(skew) * np.maximum(np.abs(z), 2) > _SERIES_HOLDS).any():
-        z, t = (np.broadcast_to(x, found.shape)[is_far] for x in (z, t))
-        shape, tail, is_lower = 1 / (t * t), special.ndtr(-np.abs(z)), (z < 0) == (t > 0)
-        gamma = np.empty(len(t))
-        gamma[is_lower] = special.gammaincinv(shape[is_lower], tail[is_lower])
-        gamma[~is_lower] = special.gammainccinv(shape[~is_lower], tail[~is_lower])
-        found[is_far] = (gamma - shape) * t
     return found
+
+
+def _inverted(normal: Floats, skew: Floats) -> Floats:
+    shape, tail, is_lower = 4 / skew**2, special.ndtr(-np.abs(normal)), (normal < 0) == (skew > 0)
+    gamma = np.empty(len(skew))
+    gamma[is_lower] = special.gammaincinv(shape[is_lower], tail[is_lower])
+    gamma[~is_lower] = special.gammainccinv(shape[~is_lower], tail[~is_lower])
+    return np.asarray((gamma - shape) * skew / 2)
 
 
 def below(value: Floats, skew: Floats) -> Floats:
