@@ -1,16 +1,15 @@
 """How often censored intervals cover the truth: python -m benchmarks.coverage_censored [RUNS].
 
-Each run has 300 subjects, of whom 40% are censored before the horizon. The risks are the true
-ones, so the calibration test should reject in at most 5% of runs.
+Each run has 300 subjects, of whom 40% are censored before the horizon.
 """
 
 import sys
-from collections import Counter
 
 import numpy as np
 from scipy.optimize import brentq
 
 import brierly
+from benchmarks.runs import as_groups
 
 SUBJECTS, CENSORED = 300, 0.4
 # The typical hazard of the event, and that of a competing one. The horizon is 1.
@@ -33,22 +32,24 @@ def truth(risk):
 
 
 def simulate(scenario, runs):
-    rng, counts = np.random.default_rng(1), Counter()
+    rng, samples = np.random.default_rng(1), []
     risk, time, _ = uncensored(rng, 2_000_000, *scenario)
     true, open_for = truth(risk), np.minimum(time[:200_000], 1)
     loss_rate = brentq(lambda rate: np.mean(-np.expm1(-rate * open_for)) - CENSORED, 0.01, 10)
-    options = {"follow_up": "t", "horizon": 1, "competing": 2, "simulations": 199}
-    for run in range(runs):
+    for _ in range(runs):
         risk, time, cause = uncensored(rng, SUBJECTS, *scenario)
         lost = rng.exponential(1 / loss_rate, SUBJECTS)
-        rows = {"p": risk, "t": np.minimum(time, lost), "y": cause * (time <= lost)}
-        (entry,) = brierly.score(rows, seed=run, **options).results
-        for name, value in true.items():
-            found = getattr(entry.calibration if name in ("intercept", "slope") else entry, name)
-            counts[name] += found.low is not None and found.low <= value <= found.high
-        counts["calibration test rejects"] += entry.calibration.p_value <= 0.05
-        counts["censored"] += entry.censoring.censored / SUBJECTS
-    return {name: count / runs for name, count in counts.items()}
+        samples.append(
+            {"p": risk, "follow_up": np.minimum(time, lost), "y": cause * (time <= lost)}
+        )
+    table, options = as_groups(samples)
+    entries = brierly.score(table, prob="p", competing=2, simulations=0, **options).results[1:]
+    shares = {}
+    for name, value in true.items():
+        is_fit = name in ("intercept", "slope")
+        found = [getattr(entry.calibration if is_fit else entry, name) for entry in entries]
+        shares[name] = np.mean([x.low is not None and x.low <= value <= x.high for x in found])
+    return shares
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ class Spread:
     `second` and `third` are that sample's central moments. They, `size` and `df` have a line for
     independent cases and one for each cut into units, and the interval holds those of all lines.
     `of_units` marks where a line does count units.
+
     `even` holds the mean powers 1 to 3 of the loss if every outcome were equally likely, or None
     where outcomes cannot be listed. The interval also holds that of a curve whose skewness is
     `skew_factor` times the one seen.

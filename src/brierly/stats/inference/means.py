@@ -73,7 +73,9 @@ class Skill:
         down, up = gap.low / baseline, gap.high / baseline
         if rare is None:
             growth = self._error_growth
-            down, up = down / (1 - growth * down), up * (1 + growth * up)
+            # Shortening costs coverage with skewed outcomes, and only a worse forecast needs it.
+            shortening = growth * np.maximum(1 - 1 / ratio, 0)
+            down, up = down / (1 - shortening * down), up * (1 + growth * up)
         low, high = value - up, np.minimum(value - down, 1.0)
         found = Estimates.between(value, low, high, gap.se / baseline, gap.method)
         found = replace(found, reason=gap.reason)
