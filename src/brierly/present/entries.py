@@ -72,15 +72,17 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     filled = [one for one in bins if one.n]
     shown, censored = filled[: max(most, 20)], bins[0].at_risk is not None
     counted = censored or calibration.counts_events(result, bins)
+    # Whole percents cannot tell the rates of narrow, low bins apart.
+    write = precise_percent if any(one.low < one.high <= 0.02 for one in shown) else percent
     header = ["You said", "Mean", "Cases", *(["Events"] if counted else []), "Rate"]
     header.append(words.range_title(result))
     rows = [
         [
             bin_name(one) + "*" * one.thin,
-            percent(one.mean_prob),
+            write(one.mean_prob),
             words.count(one.n),
             *([words.count(one.events)] if counted else []),
-            words.value(one.observed, percent),
+            words.value(one.observed, write),
             words.span(one.observed, percent).replace("% to ", "-"),
             *([words.count(one.at_risk)] if censored else []),
         ]

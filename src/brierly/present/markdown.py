@@ -11,7 +11,7 @@ from brierly.present.subject import subject_of
 from brierly.results.base import Result
 
 # An underscore within a word marks nothing, and a name reads better without its backslash.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*\[\]>|&~$@]|<(?!\d)|:(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
 
 
 def markdown_of(result: Result, name: str | None = None) -> str:
@@ -40,7 +40,7 @@ def _cell(value: Any) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda found: "\\" + found[0], printable(text)).replace("\\: ", ": ")
+    return _MARKUP.sub(lambda found: "\\" + found[0], printable(text))
 
 
 def _grid(table: Table) -> str:

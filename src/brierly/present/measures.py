@@ -12,7 +12,9 @@ import polars as pl
 from brierly.present import entries, tables, words
 from brierly.present.page import Table
 from brierly.present.words import Format, number, precise_percent, rough
+from brierly.results.base import Result
 from brierly.results.score import Entry
+from brierly.stats.calibration.bins import Bin
 from brierly.stats.inference.estimate import Estimate
 
 _USUAL_NAMES = {"Skill": "Skill score", "AUC": "AUC (c-statistic)"}
@@ -39,10 +41,10 @@ class Measure:
         return value if found.low is None else f"{value} ({words.span(found, self.write)})"
 
 
-def _cases(entry: Entry) -> Iterator[Measure]:
+def _cases(result: Result, entry: Entry) -> Iterator[Measure]:
     yield Measure("Cases", entry.n, words.count)
-    if entry.bins:
-        yield Measure("Events", sum(one.events for one in entry.bins), words.count)
+    if (events := events_in(result, entry.bins)) is not None:
+        yield Measure("Events", events, words.count)
     if entry.censoring:
         yield Measure("Censored by the horizon", entry.censoring.censored, words.count)
     if entry.calibration:
@@ -96,7 +98,6 @@ def _decisions(entry: Entry) -> Iterator[Measure]:
 
 
 _SECTIONS: tuple[Callable[[Entry], Iterator[Measure]], ...] = (
-    _cases,
     _scores,
     _calibration,
     _top_label,
@@ -104,8 +105,14 @@ _SECTIONS: tuple[Callable[[Entry], Iterator[Measure]], ...] = (
 )
 
 
-def measures_of(entry: Entry) -> list[Measure]:
-    return [one for section in _SECTIONS for one in section(entry)]
+def measures_of(result: Result, entry: Entry) -> list[Measure]:
+    return [*_cases(result, entry), *(one for section in _SECTIONS for one in section(entry))]
+
+
+def events_in(result: Result, bins: Sequence[Bin] | None) -> float | None:
+    """With weights, a bin's events are its rate times its cases, and no count."""
+    is_count = bins and not result.made.options.get("weight")
+    return sum(one.events for one in bins or ()) if is_count else None
 
 
 def threshold_name(threshold: float) -> str:
@@ -123,7 +130,7 @@ def tidy(result: Any) -> pl.DataFrame:
         | {"measure": one.name, "value": float("inf") if found.is_infinite else found.value}
         | {"low": found.low, "high": found.high, "note": found.reason or _caveat(entry, one)}
         for keys, entry in tables.keyed(result, ("measure", "value", "note"))
-        for one in measures_of(entry)
+        for one in measures_of(result, entry)
         for found in [one.estimate]
     )
 
@@ -133,19 +140,17 @@ def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[Table]:
     titled = list(entries.titled(shown, len(shown)))
     for start in range(0, len(titled), _MOST_COLUMNS):
         some = titled[start : start + _MOST_COLUMNS]
-        own = [{one.name: one for one in measures_of(entry)} for _, entry in some]
+        own = [{one.name: one for one in measures_of(result, entry)} for _, entry in some]
         names = dict.fromkeys(name for each in sorted(own, key=len, reverse=True) for name in each)
         rows = [[name, *(x[name].text if name in x else words.NONE for x in own)] for name in names]
-        notes = dict.fromkeys(
-            f"{one.name}: {why}."
-            for (_, entry), each in zip(some, own, strict=True)
-            for one in each.values()
-            if (why := one.estimate.reason or _caveat(entry, one))
-        )
-        note = " ".join(
-            [f"In brackets: {100 * result.made.level:g}% confidence intervals.", *notes]
-        )
-        yield Table(["Measure", *(title for title, _ in some)], rows, note)
+        noted: dict[str, dict[str, None]] = {}
+        for (_, entry), each in zip(some, own, strict=True):
+            for one in each.values():
+                if why := one.estimate.reason or _caveat(entry, one):
+                    noted.setdefault(why, {})[one.name] = None
+        notes = [f"In brackets: {100 * result.made.level:g}% confidence intervals."]
+        notes += [f"{', '.join(which)}: {why}." for why, which in noted.items()]
+        yield Table(["Measure", *(title for title, _ in some)], rows, " ".join(notes))
 
 
 def jeffreys_caveat(entry: Entry) -> str | None:

@@ -1,6 +1,5 @@
 """What a chart or table that leaves its report is about: the model, the data and the horizon."""
 
-from pathlib import PurePath
 from typing import Any
 
 from brierly.errors import listed
@@ -19,7 +18,8 @@ def subject_of(result: Result, **choices: Any) -> str:
     names = [one.forecaster for one in entries] or _forecasters(result, choices)
     if choices.get("a") and choices.get("b"):
         names = [choices["a"], choices["b"]]
-    source = PurePath(made.source).name if made.source in map(str, made.inputs) else made.source
+    names_one_file = len(made.inputs) == 1 and made.source.endswith(made.inputs[0].name)
+    source = made.inputs[0].name if names_one_file else made.source
     data = f"{label(source, 60)}, {words.counted(result.rows.used, 'row')}"
     data += f" where {label(where, 80)}" if (where := made.options.get("where")) else ""
     group = choices.get("group")

@@ -10,6 +10,7 @@ from brierly.present import entries, measures, tables, words
 from brierly.present.measures import fine_percent
 from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
 from brierly.results.score import Entry
+from brierly.stats.calibration.bins import Bin
 from brierly.stats.calibration.smooth import SmoothCurve
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
 from brierly.stats.discrimination.decisions import Decision
@@ -31,19 +32,17 @@ def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
     """The terminal shows only what the options or the data call for."""
     overall: Sequence[Entry] = result.overall
     yield from _backtest(result, most)
-    yield from _decisions(result, most)
-    if overall[0].calibration is None or len(overall) > _MOST_IN_DETAIL:
-        return
-    tabled: list[Block] = [Heading("Main measures"), *measures.side_by_side(result, overall)]
-    # compare has a section of its own for the decision curve.
-    figures = [
-        Figure("calibration"),
-        *([Figure("decision_curve")] if result.verb == "score" else []),
-    ]
-    if overall[0].decisions and result.verb == "score":
-        yield from [*tabled, *figures]
-    else:
-        yield InReport([*tabled, *figures])
+    is_score, has_decisions = result.verb == "score", bool(overall[0].decisions)
+    if not is_score:
+        yield from _decisions(result, most)
+    if overall[0].calibration and len(overall) <= _MOST_IN_DETAIL:
+        # compare has a section of its own for the decision curve.
+        charts = ("calibration", "decision_curve") if is_score else ("calibration",)
+        tabled = measures.side_by_side(result, overall)
+        found: list[Block] = [Heading("Main measures"), *tabled, *map(Figure, charts)]
+        yield from found if is_score and has_decisions else [InReport(found)]
+    if is_score:
+        yield from _decisions(result, most)
 
 
 def _decisions(result: Any, most: int) -> Iterator[Block]:
@@ -86,19 +85,16 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
     note += f"; {caveat}." if caveat else "."
     # With one column of groups, they are the grades.
     if has_low_bins and not (grouped and len(grouped[0].group) == 1):
-        rows = [
-            _backtest_row(
-                entries.bin_name(x), x.n, x.events, x.mean_prob, x.observed.value, x.jeffreys_p
-            )
-            for x in bins[:most]
-        ]
+        rows = [_bin_row(result, one) for one in bins[:most]]
         yield Table(["You said", *_BACKTEST], rows, note + words.more(len(rows), len(bins), "bins"))
     if grouped:
-        yield _backtest_by_group(grouped, most, note)
+        yield _backtest_by_group(result, grouped, most, note)
 
 
-def _backtest_by_group(grouped: Sequence[Entry], most: int, note: str) -> Table:
-    lines = [(title, _backtest_line(one)) for title, one in entries.titled(grouped, len(grouped))]
+def _backtest_by_group(result: Any, grouped: Sequence[Entry], most: int, note: str) -> Table:
+    lines = [
+        (title, _backtest_line(result, one)) for title, one in entries.titled(grouped, len(grouped))
+    ]
     firsts = [next(iter(one.group.values())) or "" for one in grouped]
     keys = (
         [line["jeffreys_p"] for _, line in lines] if len(lines) > most else _by_risk(firsts, lines)
@@ -119,22 +115,27 @@ def _by_risk(grades: Sequence[str], lines: Sequence[tuple[str, tables.Line]]) ->
     return [fmean(said[grade]) for grade in grades]
 
 
+def _bin_row(result: Any, one: Bin) -> list[str]:
+    counts, rates = (one.n, measures.events_in(result, [one])), (one.mean_prob, one.observed.value)
+    return _backtest_row(entries.bin_name(one), *counts, *rates, one.jeffreys_p)
+
+
 def _backtest_row(title: str, *values: Any) -> list[str]:
     writers = _BACKTEST.values()
     return [title, *(write(value) for write, value in zip(writers, values, strict=True))]
 
 
-def _backtest_line(entry: Entry) -> tables.Line:
+def _backtest_line(result: Any, entry: Entry) -> tables.Line:
     found = entry.calibration
     assert found is not None
-    events = sum(one.events for one in entry.bins or ())
+    events = measures.events_in(result, entry.bins)
     counts = {"n": entry.n, "events": events, "mean_prob": found.mean_prob, "rate": entry.base_rate}
     return counts | {"jeffreys_p": found.jeffreys_p}
 
 
 def _backtest_table(result: Any) -> pl.DataFrame:
     return tables.of_lines(
-        keys | _backtest_line(entry) | {"note": measures.jeffreys_caveat(entry)}
+        keys | _backtest_line(result, entry) | {"note": measures.jeffreys_caveat(entry)}
         for keys, entry in tables.keyed(result, ("rate", "note"))
         if entry.calibration
     )
