@@ -157,6 +157,8 @@ def test_long_work_shows_its_progress_and_back_leaves_it(visitor, upload, tmp_pa
     visitor.press(SHOW, patient=False)
     first = visitor.text("[role=status]")
     visitor.wait(f"document.querySelector('[role=status]').innerText !== {first!r}")
+    # Chromium counts the driver's scripts as gestures, after which a refresh overrules Back.
+    time.sleep(6)
     visitor.back()
     visitor.wait("document.querySelector('#bootstrap').value === '5000'")
 
