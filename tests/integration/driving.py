@@ -10,7 +10,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Error, sync_playwright
 
 from tests.browser import DESK, launch
 
@@ -77,7 +77,13 @@ class Chromium(Visitor):
     def __init__(self, page):
         self.page, self.go, self.evaluate = page, page.goto, page.evaluate
         self.click, self.fill, self.attach = page.click, page.fill, page.set_input_files
-        self.back = page.go_back
+
+    def back(self):
+        # Back cuts off a refresh that is under way, which Playwright takes for its own failure.
+        try:
+            self.page.go_back()
+        except Error as error:
+            assert "ERR_ABORTED" in error.message
 
     def resize(self, size):
         self.page.set_viewport_size(size)

@@ -20,8 +20,12 @@ def numbers(result):
 @pytest.mark.parametrize(
     ("verb", "name", "options"),
     [
-        ("score", "rain.csv", RAIN | {"by": "station", "bins": "5", "simulations": "99"}),
-        ("compare", "rain.csv", RAIN | {"prob": ["p", "model"]}),
+        (
+            "score",
+            "rain.csv",
+            RAIN | {"by": "station", "bins": "5", "simulations": "99", "act_at": "0.3"},
+        ),
+        ("compare", "rain.csv", RAIN | {"prob": ["p", "model"], "crowd": "mean"}),
         ("rank", "tournament.csv", TOURNAMENT | {"issued": "issued", "time": "due"}),
         ("audit", "rain.csv", RAIN | {"id": ["date", "station"]}),
         ("recalibrate", "rain.csv", RAIN | {"prob": "model", "time": "date"}),
@@ -137,3 +141,9 @@ def test_outcomes_come_from_a_second_file(client, key, join):
     assert len(found["results"]) == 3 and found["rows"]["excluded"] == {"missing_outcome": 1}
     broken = submit(client, form, files={"truth": ("truth.csv", b"")})
     assert list(Page(broken).faults) == ["truth"]
+
+
+def test_logits_and_independence_are_ticked(client):
+    form = upload(client, b"p,y\n0,1\n0,0")
+    found = result_of(client, form, logits="on", independent="on")
+    assert found["results"][0]["brier"]["value"] == 0.25 and found["made"]["options"]["independent"]
