@@ -17,7 +17,7 @@ import numpy as np
 import brierly
 from benchmarks.designs import Design
 from benchmarks.runs import options_for
-from brierly.evaluation.caveats import FEWEST_AT_RISK, has_few_events, has_few_units
+from brierly.evaluation.caveats import FEWEST_AT_RISK, has_few_events, too_few_units
 
 # The calibration test simulates each run on its own, so it gets fewer runs, and fewer draws.
 TEST_RUNS, DRAWS = 10, 39
@@ -85,7 +85,7 @@ def truth(population):
 def warns(entry):
     seen = entry.censoring
     is_thin = seen is not None and seen.at_risk < min(FEWEST_AT_RISK, seen.censored)
-    return has_few_events(entry) or has_few_units(entry.dependence) or is_thin
+    return has_few_events(entry) or bool(too_few_units(entry.dependence)) or is_thin
 
 
 def measured(design, runs, rng):

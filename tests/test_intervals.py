@@ -41,6 +41,12 @@ def test_the_warning_counts_effective_clusters():
     assert "25 clusters, so unequal that they count as 3.7" in codes(result)["few_clusters"]
 
 
+def test_blocks_of_time_do_not_hide_how_few_the_clusters_are():
+    table = forecasts(48) | {"c": np.arange(48) // 4, "day": np.arange(48)}
+    result = brierly.score(table, prob="a", cluster="c", time="day", simulations=0)
+    assert "Only 12 clusters" in codes(result)["few_clusters"]
+
+
 def test_few_dates_count_as_clusters_do():
     table = forecasts(400) | {"year": 2000 + np.arange(400) % 3}
     timed, clustered = (brierly.score(table, prob="a", **{x: "year"}) for x in ("time", "cluster"))

@@ -65,8 +65,11 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
         yield Finding("approximate", "note", message)
 
 
-def has_few_units(found: Dependence | None) -> bool:
-    return found is not None and round(_worth(found)) < _FEWEST_UNITS.get(found.kind, 0)
+def too_few_units(found: Dependence | None) -> Dependence | None:
+    """These units, or else the other ones, if they are too few."""
+    if found is None or round(_worth(found)) < _FEWEST_UNITS.get(found.kind, 0):
+        return found
+    return too_few_units(found.other)
 
 
 def _worth(found: Dependence) -> float:
@@ -74,7 +77,7 @@ def _worth(found: Dependence) -> float:
 
 
 def _of_units(found: list[Dependence]) -> Iterator[Finding]:
-    if not (few := list(filter(has_few_units, found))):
+    if not (few := [one for one in map(too_few_units, found) if one]):
         return
     least = min(few, key=_worth)
     which = "Only" if len(set(found)) == 1 else "Some forecasters have only"

@@ -106,9 +106,7 @@ class Finisher:
         fit = self.fitted.views[view]
         found: Fields = {"group": self._groups(view), "n": tidy(fit.cases)}
         if fit.units.any:
-            columns = fit.units.count, fit.units.kind, fit.units.effective
-            units = zip(*(one.tolist() for one in columns), strict=True)
-            found["dependence"] = [one[1] and Dependence(*one) for one in units]
+            found["dependence"] = _dependence(fit.units)
         return found
 
     def _of_line(
@@ -192,3 +190,9 @@ class Finisher:
             for name, drawn in draws.items():
                 if name in found:
                     found[name][at] = resampler.percentile(found[name][at], drawn, options.level)
+
+
+def _dependence(units: Units) -> list[Dependence | None]:
+    others = _dependence(units.other) if units.other else [None] * len(units.kind)
+    columns = units.count.tolist(), units.kind.tolist(), units.effective.tolist(), others
+    return [one[1] and Dependence(*one) for one in zip(*columns, strict=True)]

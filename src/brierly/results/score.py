@@ -43,12 +43,14 @@ class Category:
 class Dependence:
     """Intervals and tests count these `units`, which are of this `kind`, as independent.
 
-    Unequal ones are worth only so many `effective` ones.
+    Unequal ones are worth only so many `effective` ones. With both clusters and times, intervals
+    also allow for the `other` of the two.
     """
 
     units: int
     kind: str
     effective: float | None = None
+    other: "Dependence | None" = None
 
 
 @dataclass(frozen=True, slots=True)
