@@ -47,6 +47,12 @@ def page(browser):
         yield context.new_page()
 
 
+def settle(page):
+    """On a slow machine, a page of progress may come first."""
+    page.wait_for_selector("main:not(:has(progress))")
+    page.wait_for_load_state()
+
+
 def serious_violations(page):
     """What axe-core rates serious or critical, with the first element at fault."""
     page.evaluate(Axe().axe_script + "\n;null")

@@ -3,7 +3,7 @@
 import pytest
 
 from brierly import Journal, Plan
-from tests.browser import PHONE, browser, scrolls_sideways, serious_violations  # noqa: F401
+from tests.browser import PHONE, browser, scrolls_sideways, serious_violations, settle  # noqa: F401
 from tests.web.visiting import EXAMPLES, running
 
 
@@ -38,6 +38,7 @@ def scriptless(browser, address):  # noqa: F811
 
 
 def check(page):
+    settle(page)
     assert not scrolls_sideways(page)
     assert serious_violations(page) == []
 
@@ -49,6 +50,7 @@ def tab_to(page, name):
         const text = now.matches("a, button, summary") && now.innerText;
         return now.id === name || now.value === name || (text && text.trim().startsWith(name));
     }"""
+    settle(page)
     for _ in range(60):
         if page.evaluate(has_focus, name):
             return
@@ -67,6 +69,7 @@ def enter(page, name=None):
         tab_to(page, name)
     with page.expect_navigation():
         page.keyboard.press("Enter")
+    settle(page)
 
 
 def downloaded(page, name):
