@@ -8,7 +8,7 @@ from scipy.special import expit
 import brierly
 from benchmarks import verdicts as designs
 from brierly.stats.calibration.cells import Cells
-from brierly.stats.calibration.chance import simulate
+from brierly.stats.calibration.chance import simulate, with_neighbours
 from brierly.stats.calibration.groups import level_and_slope
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
@@ -138,3 +138,11 @@ def test_an_alert_on_count_rows_counts_their_cases():
     alert = brierly.monitor(table).alerts[0]
     assert alert.n == 1000 * (int(alert.until) - int(alert.start) + 1)
     assert f"over {alert.n:,} forecasts" in alert.message
+
+
+def test_a_slow_spell_that_outlasts_the_blocks_is_no_fault():
+    level = 0.5 + np.sin(np.arange(20) / 20 * 2 * np.pi)
+    widened = with_neighbours(level[:, None])[:, 0]
+    assert widened == pytest.approx(0.5 + 2 * (level - 0.5))
+    alternating = 0.5 + np.array([[1.0], [-1.0]] * 10)
+    assert with_neighbours(alternating) == pytest.approx(alternating)

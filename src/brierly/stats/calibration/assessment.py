@@ -15,7 +15,7 @@ from brierly.stats.calibration.lines import Lines
 from brierly.stats.calibration.ratio import Ratio
 from brierly.stats.calibration.smooth import Smooth
 from brierly.stats.inference.estimate import Estimate, or_none
-from brierly.stats.inference.units import Influence, Question, Units, UnitSums
+from brierly.stats.inference.units import BLOCKS, Influence, Question, Units, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
@@ -153,6 +153,8 @@ class Assessment:
                 errors = np.zeros((heaps.sizes[at], most))
                 errors.flat[keys[own[at]] - heaps.starts[at] * most] = values[own[at]]
                 errors = errors[:, : len(cells.prob)]
+                if units.kind[at] == BLOCKS:
+                    errors = chance.with_neighbours(errors)
             return chance.simulate(cells, self.draws, self.seed, self.level, errors)
 
         too_few = self._has_too_few_units

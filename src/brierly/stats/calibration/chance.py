@@ -24,6 +24,8 @@ MOST_HEAPS = 200
 FEWEST_UNITS = 6
 # Dependence is measured within these stretches of log-odds, since it costs rare outcomes less.
 _STRETCHES = np.array([-6.0, -3.0, 0.0, 3.0, 6.0])
+# This autocorrelation of blocks makes four of them worth one; a few blocks cannot tell more.
+_MOST_ALIKE = 0.6
 # Statistics that differ by less than this share of their usual size differ only by rounding.
 _ROUNDING = 1e-7
 
@@ -139,6 +141,19 @@ def simulate(
     usual = np.sqrt((cells.trials.count * cells.trials.jump**2).sum())
     p_value = _p_value(null.measure(cells.errors[None])[0], drawn, _ROUNDING * usual)
     return Chance(reliability, p_value, band, cells.widest_gap(null.log_odds, effects))
+
+
+def with_neighbours(block_errors: Floats) -> Floats:
+    """The errors of consecutive blocks of time, as far from their mean as those of independent
+    blocks with the same long-run variance. Slow weather outlasts a block."""
+    mean = block_errors.mean(axis=0)
+    level = (block_errors - mean).sum(axis=1)
+    if not level @ level > 0:
+        return block_errors
+    # The sample's autocorrelation falls short by one over the number of blocks.
+    alike = level[1:] @ level[:-1] / (level @ level) + 1 / len(level)
+    alike = min(max(alike, 0), _MOST_ALIKE)
+    return np.asarray(mean + np.sqrt((1 + alike) / (1 - alike)) * (block_errors - mean))
 
 
 def _p_value(observed: Floats, drawn: list[Floats], tolerance: float) -> float:
