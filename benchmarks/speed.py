@@ -18,6 +18,7 @@ from benchmarks.timing import Case, measure
 MANUAL = {
     "score": "",
     "shapes": r"^`(score|rps)`, 100( of 3 categories)?$|^`score`, 10 M$",
+    "classifiers": "",
     "grids": "",
     "audit": "100,000, censored|^`score`, 100, censored",
     "rank": "--issued.*update",

@@ -69,7 +69,7 @@ def test_isotonic_steps_by_hand():
     # 0.4 and 0.6 pool into 10 of 20; each step then gets one case at its own mean forecast.
     prob, events = np.array([0.1, 0.4, 0.6, 0.9]), np.array([0.0, 6, 4, 10])
     sample = Sample(np.tile(prob, 2), np.repeat([1, 0], 4), count=np.append(events, 10 - events))
-    knots = corrections.fit("isotonic", sample).knots
+    knots = corrections.fitter("isotonic", sample)(None).knots
     assert np.array(knots) == pytest.approx(
         np.array([[0.1, 0.1 / 11], [0.5, 0.5], [0.9, 10.9 / 11]])
     )
@@ -85,7 +85,7 @@ def test_isotonic_steps_by_hand():
 )
 def test_no_correction_gives_certainty_or_turns_back(method, rows):
     prob, outcome = zip(*rows, strict=True)
-    curve = corrections.fit(method, Sample(np.array(prob, float), np.array(outcome)))
+    curve = corrections.fitter(method, Sample(np.array(prob, float), np.array(outcome)))(None)
     corrected = curve(np.linspace(0, 1, 101))
     assert ((corrected > 0) & (corrected < 1)).all()
     assert (np.diff(corrected) * np.sign(curve.parameters.get("slope", 1)) >= -1e-12).all()
@@ -93,7 +93,7 @@ def test_no_correction_gives_certainty_or_turns_back(method, rows):
 
 def test_perfectly_separated_rows_are_fitted_with_three_calibrated_cases():
     prob, added = np.linspace(0.3, 0.7, 60), [0.05, 0.5, 0.95]
-    curve = corrections.fit("logistic", Sample(prob, (prob > 0.5).astype(int)))
+    curve = corrections.fitter("logistic", Sample(prob, (prob > 0.5).astype(int)))(None)
     design = sm.add_constant(logit(np.append(prob, added)))
     model = sm.GLM(np.append(prob > 0.5, added), design, sm.families.Binomial()).fit()
     assert list(curve.parameters.values()) == pytest.approx(model.params, abs=1e-6)
@@ -101,7 +101,7 @@ def test_perfectly_separated_rows_are_fitted_with_three_calibrated_cases():
 
 def test_a_classifier_that_never_missed_does_not_become_certain():
     sample = Sample(np.tile([0.8, 0.2, 0.0], (30, 1)), np.zeros(30, int), Scoring(3))
-    corrected = corrections.fit("temperature", sample)(sample.prob)
+    corrected = corrections.fitter("temperature", sample)(None)(sample.prob)
     assert 0.8 < corrected[0, 0] < 0.99 and corrected[0, 2] > 0
 
 

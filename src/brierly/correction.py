@@ -27,7 +27,8 @@ from brierly.sources.frames import flattened
 from brierly.sources.nested import implied_by_fields, with_fields
 from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
-from brierly.stats.calibration.corrections import COLDEST, HOTTEST, IDENTITY, Curve
+from brierly.stats.calibration.corrections import IDENTITY, Curve
+from brierly.stats.calibration.temperature import COLDEST, HOTTEST
 from brierly.validate.forecasters import forecasters_of
 from brierly.writing import new_file, refuse_other_kind
 
@@ -45,8 +46,8 @@ class Correction:
     """What `recalibrate` fitted on `cases`, with its `verdict` from other cases.
 
     One comes from that verb's result, or from `load`. `columns` held the forecasts, one for each of
-    the `categories` if there are any. They `hold` "prob" or "odds"; there are none where the
-    probabilities came from a numeric forecast.
+    the `categories` if there are any. They `hold` "prob", "logits" or "odds"; there are none where
+    the probabilities came from a numeric forecast.
 
     References:
         docs/formats/correction.md
@@ -253,7 +254,8 @@ class Correction:
                 option="prob",
             )
         named = dict(zip(self.categories or (), self.columns, strict=False)) or self.columns[0]
-        return Options.of({self.hold: named, "percent": self.percent} | given.as_keywords())
+        held = {"prob": named, "logits": True} if self.hold == "logits" else {self.hold: named}
+        return Options.of(held | {"percent": self.percent} | given.as_keywords())
 
     def _corrected(self, source: Source, options: Options) -> pl.DataFrame:
         (one, *others), categories = forecasters_of(source, options)
@@ -337,7 +339,7 @@ def _of_stored(stored: Mapping[str, Any]) -> Correction:
         (curve.method == "temperature") == bool(categories), "its method is for other forecasts"
     )
     _expect(len(columns) in (0, len(categories or "1")), "its columns do not fit its categories")
-    _expect(stored["hold"] in ("prob", "odds"), 'its columns hold neither "prob" nor "odds"')
+    _expect(stored["hold"] in ("prob", "logits", "odds"), "what its columns hold is unknown")
     _expect(isinstance(stored["percent"], bool), "percent is neither true nor false")
     texts = ("forecaster", "hold", "verdict", "data_sha256", "version")
     words: dict[str, Any] = {key: str(stored[key]) for key in texts}

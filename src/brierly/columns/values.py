@@ -1,6 +1,8 @@
 """The values of forecast columns. One that cannot be right is refused; gaps are kept."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from brierly.columns.odds import from_odds
 from brierly.errors import InputError, listed, quoted
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Floats
+from brierly.stats.blocks import map_large
 
 LARGEST_VALUE = 1e50
 
@@ -40,23 +43,33 @@ def values_of(
         return from_odds(table, one.columns)
     if one.is_logit:
         return _from_logits(table, one.columns, categories), None
-    values = [probabilities(table, column, percent) for column in one.columns]
-    if len(values) == 1:
-        return values[0], None
-    matrix = np.stack(values).T
+    if len(one.columns) == 1:
+        return probabilities(table, one.columns[0], percent), None
+    matrix = _lines(table, one.columns, partial(probabilities, table, percent=percent)).T
     if categories:
         check_sums(table, one.columns, matrix)
     return matrix, None
 
 
+def _lines(table: Table, columns: tuple[str, ...], read: Callable[[str], Floats]) -> Floats:
+    """A line for each column, with no second copy of them all."""
+    lines = np.empty((len(columns), table.height))
+    # Reading text leaves remarks, whose order must not depend on threads.
+    rows = table.height if all(table.frame[one].dtype.is_float() for one in columns) else 0
+    map_large(lambda at: np.copyto(lines[at], read(columns[at])), range(len(columns)), rows)
+    return lines
+
+
 def _from_logits(table: Table, columns: tuple[str, ...], categories: bool) -> Floats:
-    logits = np.stack([table.numbers(column) for column in columns])
+    logits = _lines(table, columns, table.numbers)
     for column, values in zip(columns, logits, strict=True):
         problem = "is not a finite logit. Correct it or, for no chance at all, write -1e9."
         refuse_any(table, column, np.isinf(values), problem)
     if categories:
-        odds = np.exp(logits - logits.max(axis=0))
-        return np.asarray(odds / odds.sum(axis=0)).T
+        logits -= logits.max(axis=0)
+        odds: Floats = np.exp(logits, out=logits)
+        odds /= odds.sum(axis=0)
+        return odds.T
     with np.errstate(over="ignore"):
         prob = 1 / (1 + np.exp(-logits))
     return np.asarray(prob[0] if len(columns) == 1 else prob.T)

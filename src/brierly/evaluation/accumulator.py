@@ -20,8 +20,9 @@ from brierly.kinds.base import Totals
 from brierly.options.parse import MOST_BINS
 from brierly.stats.arrays import Floats
 from brierly.stats.comparison.panel import Differences
-from brierly.stats.inference.moments import Moments
+from brierly.stats.inference.moments import THINNING, Moments
 from brierly.stats.scores import bounds
+from brierly.stats.tallies import sparse
 from brierly.validate.selection import refuse_conflicts
 
 # Beside the tracks and the panels' places, these are the keys of a view's totals.
@@ -130,7 +131,9 @@ def _add_differences(batch: Batch, view: View, views: dict[View, SlotSums]) -> N
         views[view] = SlotSums(slotted.slots, _of_cases(slotted, batch.recipe.tracks[0]))
     for at in range(len(batch.recipe.panels)):
         panel = batch.panel(view, at)
-        views[view].totals[at] = {rule: Differences.of(panel, rule) for rule in panel.worst}
+        is_sparse = batch.recipe.settings().sparse and sparse.suits(panel.sides[0].rows)
+        step = THINNING if is_sparse else 1
+        views[view].totals[at] = {rule: Differences.of(panel, rule, step) for rule in panel.worst}
 
 
 def _unresolved(batch: Batch) -> dict[tuple[Track, Slot], Floats]:

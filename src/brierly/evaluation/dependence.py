@@ -12,6 +12,7 @@ from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.results.base import FOUND_DEPENDENCE, Finding
 from brierly.sources import Source, Table
+from brierly.sources.pivot import wide_name
 from brierly.sources.sampling import sample_of
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.calibration.trials import log_odds_of
@@ -75,7 +76,7 @@ def _spare_columns(source: Source, roles: Roles) -> list[str]:
         taken.update(source.expression_columns(roles.outcome, "--outcome"))
     elif roles.outcome is not None:
         taken.update(roles.outcome.columns)
-    names = [name for name in source.columns if name not in taken]
+    names = [name for name in source.columns if taken.isdisjoint((name, wide_name(name, "0")))]
     return [*names[:_MOST_COLUMNS], *filter(_names_periods, names[_MOST_COLUMNS:])][
         : 2 * _MOST_COLUMNS
     ]

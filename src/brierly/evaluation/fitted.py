@@ -90,7 +90,7 @@ class Fitted:
             for at in filter(sums.views[view].totals.__contains__, range(len(recipe.panels))):
                 differences = sums.views[view].totals[at]
                 fit.comparers.append(
-                    _comparer(recipe.panels[at], differences, fit, sums.views[scored], view)
+                    _comparer(recipe, at, differences, fit, sums.views[scored], view)
                 )
         return cls(views)
 
@@ -154,13 +154,15 @@ def _within(sums: Accumulator, track: Track, overall: Means) -> Within | None:
 
 
 def _comparer(
-    tracks: tuple[Track, ...],
+    recipe: Recipe,
+    panel: int,
     differences: dict[str, Any],
     fit: ViewFit,
     scored: SlotSums,
     view: View,
 ) -> Comparer:
     """The forecasters are the tracks or, in a long table, the slots within each group."""
+    tracks = recipe.panels[panel]
     groups, kind = len(fit.cases), tracks[0].kind
     each = len(scored.slots) // groups
     sides = [
@@ -179,7 +181,7 @@ def _comparer(
         totals, slots = sides[at]
         return kind.parts(totals, slots if each > 1 else None, means[kind.rule][at])
 
-    fits = map_large(parts, range(len(sides)), int(fit.cases.sum()))
+    fits = map_large(parts, range(len(sides)), int(fit.cases.sum())) if recipe.needs_parts else []
     found = [one for one in fits if one]
     contests = [] if view.grouped else contests_of([one.tallies for one in found], fit.units)
     totals, slots = sides[0]

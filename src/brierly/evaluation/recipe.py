@@ -42,13 +42,15 @@ class Track:
 @dataclass(frozen=True, slots=True)
 class Recipe:
     """Each of `lines` gives one entry a slot, from its tracks, the main one first. The tracks of
-    each of `panels` are compared. Rows that come `whole`, in one batch, stay exact."""
+    each of `panels` are compared. Rows that come `whole`, in one batch, stay exact.
+    A comparison of `only_losses` does not tell where a difference comes from."""
 
     options: Options
     roles: Roles
     lines: tuple[tuple[Track, ...], ...]
     panels: tuple[tuple[Track, ...], ...] = ()
     whole: bool = False
+    only_losses: bool = False
 
     @classmethod
     def of(cls, options: Options, roles: Roles, compared: bool = False) -> "Recipe":
@@ -90,6 +92,10 @@ class Recipe:
     def events(self) -> int:
         return self.lines[0][0].kind.events
 
+    @property
+    def needs_parts(self) -> bool:
+        return bool(self.panels) and not self.only_losses
+
     def horizon(self, track: Track) -> float | None:
         return self.options.horizon[track.horizon] if self.options.horizon else None
 
@@ -111,6 +117,7 @@ class Recipe:
             low_bins=options.bins == "auto" and events == 1 and not options.bin_means,
             act_at=tuple(sorted(set(options.act_at))),
             single_simulations=499 if options.simulations is None and results <= _SIMULATED else 0,
+            sparse=self.whole and events > _SIMULATED and not (draws or self.needs_parts),
         )
 
     def refuse_too_many(self, slots: int) -> None:

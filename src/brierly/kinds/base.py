@@ -49,6 +49,8 @@ class Settings:
     act_at: tuple[float, ...] = ()
     # For one test a slot, where there are too many categories to test each.
     single_simulations: int = 0
+    # Whether nothing is asked of the categories that `stats.tallies.sparse` would change.
+    sparse: bool = False
 
     @property
     def summed_edges(self) -> Floats | None:

@@ -26,6 +26,7 @@ from brierly.stats.inference.means import Means
 from brierly.stats.inference.moments import Moments
 from brierly.stats.inference.units import Units
 from brierly.stats.sample import Cases, Sample, Scored, Scoring
+from brierly.stats.tallies import sparse
 from brierly.stats.tallies.condensing import condensed
 from brierly.stats.tallies.tally import Tally
 
@@ -105,6 +106,10 @@ class Probabilities(Kind):
         edges, cells = settings.summed_edges, settings.cells
         if cells and edges is not None and (found := condensed(rows, edges, cells)):
             return {"moments": Moments.of_each(found[2]), "tallies": [found[0]], "bins": [found[1]]}
+        if settings.sparse and edges is not None and sparse.suits(rows):
+            few = sparse.tallies(rows, edges)
+            binned = [BinSums.of(one, edges) for one in few]
+            return {"moments": Moments.of_many_outcomes(rows), "tallies": few, "bins": binned}
 
         def tallied() -> Totals:
             tallies = Tally.of_each(rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from brierly.present import entries, tables, words
+from brierly.present import categories, entries, tables, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.recalibrate import Design, Gain, Mapped, RecalibrateResult
@@ -31,7 +31,12 @@ def _correction(result: RecalibrateResult) -> pl.DataFrame:
     )
 
 
-TABLES = {"gains": _gains, "correction": _correction, **tables.ENTRY_TABLES}
+TABLES = {
+    "gains": _gains,
+    "correction": _correction,
+    **tables.ENTRY_TABLES,
+    "top_label": categories.top_label_table,
+}
 
 
 def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
@@ -54,7 +59,7 @@ def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
             yield _examples(result.mapped[at], gain, _formula(result, at))
     yield Figure("correction")
     if len(overall) == 1:
-        yield Figure("reliability")
+        yield Figure("top_label" if categories.are_many(result.results[0]) else "reliability")
     if groups := result.gains[len(overall) :]:
         yield Heading("By group")
         yield _overview(result, groups, most, " / ".join(groups[0].group))
@@ -119,6 +124,8 @@ def _scores(result: RecalibrateResult) -> Table:
     }
     if pair[0].calibration:
         plain["Slope"] = [words.value(e.calibration.slope, rough) for e in pair if e.calibration]
+    if categories.are_many(pair[0]):
+        plain["ECE (top label)"] = [number(e.top_label.ece) for e in pair if e.top_label]
     rows += [[name, *cells, "", ""] for name, cells in plain.items()]
     rate = "" if one.base_rate is None else f", event rate {precise_percent(one.base_rate)}"
     note = f"n = {words.count(one.n)}{rate}. A gain above 0 favours the correction."

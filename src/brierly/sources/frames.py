@@ -95,10 +95,11 @@ class Frame:
             while isinstance(cells.dtype, pl.Array | pl.List):
                 cells = cells.explode()
             if cells.dtype.is_float():
-                values = cells.cast(pl.Float64).to_numpy()
-                if (gaps := np.isnan(values)).any():
-                    values = np.where(gaps, np.nan, values)  # There are many NaNs.
-                digest.update(np.ascontiguousarray(values, "<f8").data)
+                for start in range(0, len(cells), 2**20):
+                    values = cells.slice(start, 2**20).cast(pl.Float64).to_numpy()
+                    if (gaps := np.isnan(values)).any():
+                        values = np.where(gaps, np.nan, values)  # There are many NaNs.
+                    digest.update(np.ascontiguousarray(values, "<f8").data)
                 continue
             digest.update(np.packbits(cells.is_null().to_numpy()).data)
             if cells.dtype.is_signed_integer() and cells.dtype != pl.Int128:

@@ -3,16 +3,16 @@
 No correction gives 0 or 1: a finite sample cannot show that something never happens.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import log
 
 import numpy as np
 
-from brierly.stats.arrays import Floats
-from brierly.stats.blocks import dot, map_blocks, sum_blocks
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import isotonic, logistic
 from brierly.stats.calibration.logistic import expit, logit
+from brierly.stats.calibration.temperature import LEAST, MOST, Temperatures, tempered
 from brierly.stats.sample import Sample
 from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
@@ -24,8 +24,6 @@ IDENTITY: dict[str, dict[str, float]] = {
     "temperature": {"temperature": 1.0},
     "isotonic": {},
 }
-LEAST, MOST = 1e-300, 1 - 2.0**-53
-COLDEST, HOTTEST = 0.01, 100.0
 _FEWEST_EVENTS = 10
 # Where a plain fit would be wild or infinite, one calibrated case at each of these steadies it.
 _ANCHORS = np.array([0.05, 0.5, 0.95])
@@ -46,6 +44,8 @@ class Curve:
 
     def __call__(self, prob: Floats) -> Floats:
         """The corrected probabilities; NaN stays NaN."""
+        if self.method == "temperature":
+            return tempered(prob, self.parameters["temperature"], self.floor)
         corrected, knots = np.empty(prob.shape), np.array(self.knots).T
 
         def of_block(rows: slice) -> None:
@@ -58,17 +58,44 @@ class Curve:
 
     def _formula(self, prob: Floats) -> Floats:
         given = self.parameters
-        if self.method == "temperature":
-            return _tempered(np.log(prob), 1 / given["temperature"])
         slope = given.get("slope", 1.0)
         a, b = given.get("a", slope), given.get("b", slope)
         return expit(given["intercept"] + a * np.log(prob) - b * np.log1p(-prob))
 
 
-def fit(method: str, sample: Sample) -> Curve:
-    """Maximum likelihood, with the sample's counts and weights."""
-    if method == "temperature":
-        return _temperature(sample)
+Fitter = Callable[[Bools | None], Curve]
+
+
+def fitter(method: str, sample: Sample) -> Fitter:
+    """What fits the marked rows, or all: by maximum likelihood, with their counts and weights."""
+    if method != "temperature":
+        needed = Sample(sample.prob, sample.outcome, count=sample.count, weight=sample.weight)
+        return lambda rows: _fit(method, needed if rows is None else needed.take(rows.nonzero()[0]))
+    temperatures = Temperatures(sample)
+
+    def fit(rows: Bools | None) -> Curve:
+        temperature, floor = temperatures.fit(rows)
+        return Curve(method, floor, 1.0, {"temperature": temperature})
+
+    return fit
+
+
+def by_fold(curves: Mapping[int, Curve], fold: Ints, prob: Floats) -> Floats:
+    """Each row corrected by the curve of its fold, if that has one."""
+    if prob.ndim == 2:
+        # Picking rows out of a wide matrix would take longer than correcting them.
+        each = np.tile([1.0, LEAST], (fold.max() + 1, 1))
+        for at, curve in curves.items():
+            each[at] = curve.parameters["temperature"], curve.floor
+        return tempered(prob, *each[fold].T)
+    corrected = prob.copy()
+    for at, curve in curves.items():
+        rows = np.flatnonzero(fold == at)
+        corrected[rows] = curve(prob[rows])
+    return corrected
+
+
+def _fit(method: str, sample: Sample) -> Curve:
     tally = Tally.of(sample)
     # Weights are scaled to add up to the effective number of cases, so their unit cannot matter.
     totals = tally.totals[:, 0]
@@ -169,52 +196,3 @@ def _isotonic(limits: Curve, cells: _Cells) -> Curve:
     rates = isotonic.fit_rows(((steps.sums[EVENTS] + said) / (cases + 1))[None], cases + 1)[0]
     knots = zip(said.tolist(), np.clip(rates, LEAST, MOST).tolist(), strict=True)
     return replace(limits, knots=tuple(knots))
-
-
-def _temperature(sample: Sample) -> Curve:
-    """The power of the probabilities at which the slope of the log loss is zero."""
-    from scipy.optimize import brentq
-
-    prob, rows = sample.prob, np.arange(len(sample))
-    mass = sample.weighed(np.ones(len(sample)))
-    if sample.weight is not None:
-        mass = mass * (mass.sum() / dot(mass, sample.weight))
-    cases, impossible = float(mass.sum()), prob == 0
-    smallest = float(prob.min(where=~impossible, initial=1.0))
-    floor = min(smallest, 1 / cases, 0.25) / 2
-    if impossible.any():
-        happened = dot(mass, impossible[rows, sample.outcome])
-        if happened:
-            floor = max(floor, min(happened / dot(mass, impossible.sum(axis=1)), 0.9 * smallest))
-    floor = max(floor, LEAST)
-    logs = np.log(np.maximum(prob, floor))
-    logs -= logs.max(axis=1, keepdims=True)
-
-    def expected(power: float) -> float:
-        def of_block(at: slice) -> float:
-            raised = np.exp(logs[at] * power)
-            mean = np.einsum("nk,nk->n", raised, logs[at]) / np.einsum("nk->n", raised)
-            return dot(mass[at], mean)
-
-        return sum_blocks(of_block, len(logs), logs.shape[1]) / cases
-
-    given = logs[rows, sample.outcome]
-    observed = dot(mass, given) / cases
-    if dot(mass, given < 0) < _FEWEST_EVENTS:
-        # With hardly a miss the best fit is certainty, so calibrated cases are added.
-        observed = (cases * observed + len(_ANCHORS) * expected(1.0)) / (cases + len(_ANCHORS))
-    if not logs.any():
-        power = 1.0
-    elif expected(1 / HOTTEST) >= observed:
-        power = 1 / HOTTEST
-    elif expected(1 / COLDEST) <= observed:
-        power = 1 / COLDEST
-    else:
-        ends = -log(HOTTEST), -log(COLDEST)
-        power = np.exp(brentq(lambda x: expected(np.exp(x)) - observed, *ends, xtol=1e-9))
-    return Curve("temperature", floor, 1.0, {"temperature": float(1 / power)})
-
-
-def _tempered(logs: Floats, power: float) -> Floats:
-    raised = np.exp((logs - logs.max(axis=1, keepdims=True)) * power)
-    return np.asarray(raised / raised.sum(axis=1, keepdims=True))

@@ -68,10 +68,11 @@ class Panel(Cases):
         count, weight = (None if x is None else x[events] for x in (self.count, self.weight))
         return weighings(np.zeros(len(self.outcome[events]), np.int8), 1, count, weight)[0, :-1]
 
-    def add_up(self, work: Callable[[slice, Segments], Floats]) -> Floats:
+    def add_up(self, work: Callable[[slice, Segments], Floats], step: int = 1) -> Floats:
         """The sum of `work` over blocks of events, by group. Its parts are large, so few are kept
-        at once."""
-        size = max(BLOCK // (len(self.sides) * self.sides[0].rows.outcomes), 4096)
+        at once. Work that takes every outcome of only each `step`th event gets longer blocks."""
+        outcomes = self.sides[0].rows.outcomes
+        size = max(BLOCK // (len(self.sides) * outcomes), min(BLOCK // outcomes, 4096), 64) * step
         blocks = [slice(at, min(at + size, len(self))) for at in range(0, len(self), size)]
 
         def of_stretch(mine: list[slice]) -> Floats:
@@ -96,7 +97,8 @@ class Differences:
     sums: Floats
 
     @classmethod
-    def of(cls, panel: Panel, rule: str) -> "Differences":
+    def of(cls, panel: Panel, rule: str, step: int = 1) -> "Differences":
+        """One group of plain rows may have a `step`, as in `Moments.of_many_outcomes`."""
         outcomes = panel.sides[0].rows.outcomes
 
         def of_block(events: slice, groups: Segments) -> Floats:
@@ -105,11 +107,13 @@ class Differences:
             sums = np.zeros((4, 4, len(pairs_of(len(panel.sides))[0]), len(groups)))
             sums[:3] = pair_powers(happened, weighed, groups)
             if outcomes > 1:
-                possible = np.stack([side.possible(rule, events) for side in panel.sides])
-                sums[3:] = pair_powers(possible, weighed[WEIGHT, None], groups)
+                some, weight = slice(events.start, events.stop, step), weighed[WEIGHT, None, ::step]
+                possible = np.stack([side.possible(rule, some) for side in panel.sides])
+                parts = groups if step == 1 else Segments.whole(weight.size)
+                sums[3:] = step * pair_powers(possible, weight, parts)
             return sums
 
-        return cls(panel.add_up(of_block))
+        return cls(panel.add_up(of_block, step))
 
     def __add__(self, other: "Differences") -> "Differences":
         return Differences(self.sums + other.sums)

@@ -12,6 +12,9 @@ from brierly.stats.segments import Segments, widened
 _POWERS = np.arange(4)[:, None]
 # Rows of `Moments.sums` by how a case is weighed; EVEN ignores what happened.
 WEIGHT, SQUARED, CUBED, EVEN = range(4)
+# EVEN only shapes the two pseudo-cases of an interval. Beside thousands of real cases, each with
+# many outcomes that could have happened, one row in so many tells it well enough.
+THINNING = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,20 @@ class Moments:
         sums = sums.take([0, 0, 0, 1], axis=1) if sums.shape[1] == 2 else sums
         each = np.split(sums, np.cumsum(widths[:-1]), axis=3)
         return {rule: cls(*own) for rule, *own in zip(rules, each, infinite, strict=True)}
+
+    @classmethod
+    def of_many_outcomes(cls, rows: Scored) -> dict[str, "Moments"]:
+        """As `of_each`, for unweighted rows in one group, with EVEN from only some of them."""
+        some, found = rows.take(slice(None, None, THINNING)), {}
+        for rule, one in cls.of_each(some).items():
+            sums, loss = one.sums * (len(rows) / len(some)), rows.loss(rule)
+            is_finite, rival = np.isfinite(loss), rows.baseline_loss() if one.has_rival else None
+            ours = np.where(is_finite, loss, 0) ** _POWERS * is_finite
+            for a, b in np.ndindex(sums.shape[2:4]):
+                terms = ours[a] if rival is None else ours[a] * rival**b
+                sums[:, :EVEN, a, b, 0] = np.bincount(rows.outcome, terms, rows.outcomes)[:, None]
+            found[rule] = cls(sums, ~is_finite.all(keepdims=True))
+        return found
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.sums + other.sums, self.infinite | other.infinite)

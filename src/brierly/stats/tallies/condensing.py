@@ -43,6 +43,19 @@ def condensed(sample: Sample, edges: Floats, cells: int) -> tuple[Tally, BinSums
     return grid.within(tally, cells), bins, rows
 
 
+def two_points(powers: Floats) -> tuple[Ints, Floats]:
+    """The two whole numbers that have these mean powers 1 to 3, and the share of the lower."""
+    mean, second, third = powers
+    variance = second - mean * mean
+    varies = variance > 1e-12 * second
+    variance = np.where(varies, variance, 0.0)
+    third = third - mean * (3 * variance + mean * mean)
+    lean = np.divide(third, 2 * variance, out=np.zeros(len(mean)), where=varies)
+    radius = np.sqrt(lean * lean + variance)
+    share = 0.5 + np.divide(lean, 2 * radius, out=np.zeros(len(mean)), where=varies)
+    return np.rint([mean + lean - radius, mean + lean + radius]).astype(np.int64), share
+
+
 @dataclass(frozen=True, slots=True)
 class _Window:
     """`count` cells of the grid from cell `first`, by distance from the nearer of 0 and 1.
@@ -130,15 +143,7 @@ class _Window:
         """Two probabilities for each stretch with rows, with their outcomes and counts."""
         filled = counts.nonzero()[0]
         count = counts[filled]
-        mean, second, third = sums[:, filled] / count
-        variance = second - mean * mean
-        varies = variance > 1e-12 * second
-        variance = np.where(varies, variance, 0.0)
-        third -= mean * (3 * variance + mean * mean)
-        lean = np.divide(third, 2 * variance, out=np.zeros(len(mean)), where=varies)
-        radius = np.sqrt(lean * lean + variance)
-        share = 0.5 + np.divide(lean, 2 * radius, out=np.zeros(len(mean)), where=varies)
-        along = np.rint([mean + lean - radius, mean + lean + radius]).astype(np.int64)
+        along, share = two_points(sums[:, filled] / count)
         np.clip(along, 0, (1 << self.shift + self.finer) - 1, out=along)
         kind, stretch = np.divmod(filled, self.count >> self.finer)
         distance = self._floats(stretch, along)

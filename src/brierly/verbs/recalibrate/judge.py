@@ -33,7 +33,10 @@ def gains(
         for track in recipe.tracks
     )
     recipe = replace(
-        recipe, lines=tuple((one,) for panel in panels for one in panel), panels=panels
+        recipe,
+        lines=tuple((one,) for panel in panels for one in panel),
+        panels=panels,
+        only_losses=True,
     )
     found = evaluate(loaded.choosing(replace(loaded.checked.selection, used=both)), recipe)
     pairs = (compared.comparison.pairs[0] for compared in found.comparisons)

@@ -23,7 +23,7 @@ from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration import corrections
-from brierly.stats.calibration.corrections import Curve
+from brierly.stats.calibration.corrections import Curve, Fitter
 from brierly.stats.inference.estimate import tidy
 from brierly.stats.sample import Sample
 from brierly.validate import faults
@@ -75,8 +75,7 @@ def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
 
     progress.tell("Fitting")
     samples = list(_samples(split.fitted))
-    curves = [corrections.fit(method, sample) for sample in samples]
-    corrected = _corrected(split, samples, curves)
+    curves, corrected = _corrected(split, method, samples)
     loaded = _only_judged(loaded, split)
     gains, results = judge.gains(loaded, split.judged, corrected)
 
@@ -142,33 +141,31 @@ def _samples(rows: Forecasts) -> Iterator[Sample]:
             yield part.sample(name)
 
 
-def _corrected(split: Split, samples: list[Sample], curves: list[Curve]) -> Forecasts:
-    """The judged rows, each corrected by a fit that never saw it."""
+def _corrected(split: Split, method: str, samples: list[Sample]) -> tuple[list[Curve], Forecasts]:
+    """The fits on all samples; and the judged rows, each corrected by a fit that never saw it."""
+    fitters = [corrections.fitter(method, sample) for sample in samples]
+    curves = [fit(None) for fit in fitters]
     judged = split.judged
     given = [prob for _, part in judged.by_horizon() for prob in part.prob.values()]
     if split.fold is None:
         found = [curve(prob) for curve, prob in zip(curves, given, strict=True)]
     else:
-        found = list(map(partial(_cross_fitted, split, curves[0].method), samples, given))
+        found = list(map(partial(_cross_fitted, split), fitters, samples, given))
     step = len(judged.prob)
     if len(judged.horizons) > 1:
         found = [np.stack(found[at::step], axis=1) for at in range(step)]
-    return replace(judged, prob=dict(zip(judged.prob, found, strict=True)))
+    return curves, replace(judged, prob=dict(zip(judged.prob, found, strict=True)))
 
 
-def _cross_fitted(split: Split, method: str, sample: Sample, prob: Floats) -> Floats:
+def _cross_fitted(split: Split, fit: Fitter, sample: Sample, prob: Floats) -> Floats:
     assert split.fold is not None
     of_case = split.fold[replace(split.fitted, absent=None).sample_rows()]
-    needed = Sample(
-        sample.prob, sample.outcome, sample.scoring, count=sample.count, weight=sample.weight
-    )
-    corrected, weighs = prob.copy(), sample.weighed(np.ones(len(sample))) > 0
+    curves, weighs = {}, sample.weighed(np.ones(len(sample))) > 0
     folds = int(split.fold.max()) + 1
     for fold in progress.tracked("Fitting folds", range(folds), folds):
-        rest, rows = np.flatnonzero((of_case != fold) & weighs), np.flatnonzero(split.fold == fold)
-        if len(rest) and len(rows):
-            corrected[rows] = corrections.fit(method, needed.take(rest))(prob[rows])
-    return corrected
+        if (rest := (of_case != fold) & weighs).any():
+            curves[fold] = fit(rest)
+    return corrections.by_fold(curves, split.fold, prob)
 
 
 def _only_judged(loaded: _Loaded, split: Split) -> _Loaded:
@@ -190,7 +187,7 @@ def _correction(job: Job[Any], at: int, curve: Curve, sample: Sample, gain: Gain
         curve=curve,
         forecaster=gain.forecaster,
         columns=columns if role.holds in ("prob", "odds") else (),
-        hold="odds" if role.holds == "odds" else "prob",
+        hold="odds" if role.holds == "odds" else "logits" if role.is_logit else "prob",
         percent=job.options.percent,
         categories=job.roles.categories,
         horizon=gain.horizon,
