@@ -46,7 +46,7 @@ def cases():
     ):
         is_logits = values == logits
         yield Case(
-            f"`{verb}`, 50,000 × 1,000 {'logits' if is_logits else 'probabilities'}",
+            f"`{verb}`, 50,000 of 1,000 {'logits' if is_logits else 'probabilities'}",
             peer,
             script(LOAD + OURS.format(verb, is_logits), values, label),
             script(LOAD + theirs, values, label),
