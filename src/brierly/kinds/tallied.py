@@ -24,7 +24,7 @@ from brierly.stats.tallies.tally import Tally
 
 # Categories are worked on together until they have this many cells: enough to outweigh the fixed
 # cost of a few hundred calls, and few enough to copy.
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True)

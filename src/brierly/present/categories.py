@@ -15,7 +15,7 @@ from brierly.results.score import Category, Entry
 from brierly.stats.calibration.bins import Bin
 
 # More categories than this are a classifier's, and a page shows only the worst few.
-_FEW, _WORST = 8, 4
+_FEW, _WORST = 8, 3
 
 
 def are_many(entry: Entry) -> bool:
@@ -38,8 +38,9 @@ def blocks(result: Result, entry: Entry, which: dict[str, Any]) -> Iterator[Bloc
     if entry.top_label and are_many(entry):
         yield Figure("top_label", which)
         yield _top_label(result, entry)
-    yield Figure("reliability", which | choice(entry))
-    yield _each(entry)
+    each: list[Block] = [Figure("reliability", which | choice(entry)), _each(entry)]
+    # The table says which categories are shown.
+    yield from reversed(each) if are_many(entry) else each
 
 
 def on_confidence(entry: Entry) -> str:

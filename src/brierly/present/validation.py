@@ -35,11 +35,12 @@ def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
     is_score, has_decisions = result.verb == "score", bool(overall[0].decisions)
     if not is_score:
         yield from _decisions(result, most)
-    if overall[0].calibration and len(overall) <= _MOST_IN_DETAIL:
+    if (overall[0].calibration or overall[0].top_label) and len(overall) <= _MOST_IN_DETAIL:
         # compare has a section of its own for the decision curve.
         charts = ("calibration", "decision_curve") if is_score else ("calibration",)
         tabled = measures.side_by_side(result, overall)
-        found: list[Block] = [Heading("Main measures"), *tabled, *map(Figure, charts)]
+        found: list[Block] = [Heading("Main measures"), *tabled]
+        found += map(Figure, charts) if overall[0].calibration else ()
         yield from found if is_score and has_decisions else [InReport(found)]
     if is_score:
         yield from _decisions(result, most)
