@@ -27,7 +27,8 @@ def best_temperature(logits, label):
 
 
 @pytest.mark.parametrize(
-    ("digits", "options"), [(30, {"baseline": ",".join([str(1 / 61)] * 61)}), (4, {"cluster": "c"})]
+    ("digits", "options"),
+    [(30, {"baseline": ",".join(f"{k}={1 / 61}" for k in range(61))}), (4, {"cluster": "c"})],
 )
 def test_many_classes_give_what_every_row_would(digits, options, monkeypatch):
     logits, label = network(5000, 61, 1.5)
