@@ -71,7 +71,7 @@ def folder(tmp_path_factory):
         ("all.parquet", {"odds": "odds_*", "by": "g"}),
         ("all.csv", {"forecaster": "g", "id": "match"}),
         ("all.csv", {"time": "day", "weight": "w"}),
-        ("all.parquet", {"time": "day", "id": "match"}),
+        ("all.parquet", {"time": "day", "id": "match", "act_at": [0.2, 0.5]}),
     ],
 )
 def test_batches_agree_with_memory(folder, name, options):
