@@ -37,7 +37,11 @@ def blocks(result: Any, most: int) -> Iterator[Block | InReport]:
         yield from _decisions(result, most)
     if (overall[0].calibration or overall[0].top_label) and len(overall) <= _MOST_IN_DETAIL:
         # compare has a section of its own for the decision curve.
-        charts = ("calibration", "decision_curve") if is_score else ("calibration",)
+        has_chart = {
+            "calibration": any(one.calibration and one.calibration.smooth for one in overall),
+            "decision_curve": is_score and any(one.decision_curve for one in overall),
+        }
+        charts = [name for name, is_there in has_chart.items() if is_there]
         tabled = measures.side_by_side(result, overall)
         found: list[Block] = [Heading("Main measures"), *tabled]
         found += map(Figure, charts) if overall[0].calibration else ()
