@@ -3,7 +3,7 @@
 import pytest
 
 from brierly import InputError
-from brierly.web.settings import Settings
+from brierly.web.settings import ServerSettings
 from tests.commands import run
 from tests.web.visiting import SMALL, Page, client_of, submit
 
@@ -17,10 +17,10 @@ READS = ["/", "/journal", "/journal/export", "/api/forecasts", "/metrics"]
 )
 def test_any_other_address_demands_a_token(given):
     with pytest.raises(InputError, match="needs a token"):
-        Settings(**given)
+        ServerSettings(**given)
     with pytest.raises(InputError, match="16 or more"):
-        Settings(**given, token="short")
-    assert TOKEN not in repr(Settings(**given, token=TOKEN))
+        ServerSettings(**given, token="short")
+    assert TOKEN not in repr(ServerSettings(**given, token=TOKEN))
 
 
 def test_the_command_refuses_before_it_listens(monkeypatch):

@@ -11,7 +11,7 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 from brierly.web.app import create_app
-from brierly.web.settings import Settings
+from brierly.web.settings import ServerSettings
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 SMALL = b"p,y\n0.7,1\n0.7,0\n0.4,0\n0.4,1\n"
@@ -25,7 +25,7 @@ def endless():
 
 def client_of(**settings):
     """No socket is opened, whatever host the settings name."""
-    return TestClient(create_app(Settings(**settings)), base_url="http://127.0.0.1:8000")
+    return TestClient(create_app(ServerSettings(**settings)), base_url="http://127.0.0.1:8000")
 
 
 @contextmanager

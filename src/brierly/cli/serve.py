@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from brierly.cli import JOURNAL_HELP
 from brierly.extras import require
 from brierly.journal import Journal
-from brierly.web.settings import Settings
+from brierly.web.settings import ServerSettings
 
 app = App(
     name="serve",
@@ -30,8 +30,8 @@ def serve(
     journal: Annotated[Path | None, Parameter(help=JOURNAL_HELP)] = None,
     host: Annotated[
         str, Parameter(help="The address to listen on. Any but loopback needs a token.")
-    ] = Settings.host,
-    port: Annotated[int, Parameter(help="The port; 0 takes any free one.")] = Settings.port,
+    ] = ServerSettings.host,
+    port: Annotated[int, Parameter(help="The port; 0 takes any free one.")] = ServerSettings.port,
     token: Annotated[
         str | None,
         Parameter(
@@ -44,9 +44,11 @@ def serve(
         list[str] | None,
         Parameter(help="A name under which clients reach the server. Needs a token. Repeats."),
     ] = None,
-    max_upload: Annotated[int, Parameter(help="The largest upload, in MB.")] = Settings.upload_mb,
+    max_upload: Annotated[
+        int, Parameter(help="The largest upload, in MB.")
+    ] = ServerSettings.upload_mb,
 ) -> None:
-    settings = Settings(
+    settings = ServerSettings(
         journal=Journal(journal),
         host=host,
         port=port,

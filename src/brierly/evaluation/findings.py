@@ -126,7 +126,9 @@ def without_past(used: Forecasts, everything: Forecasts) -> Iterator[Finding]:
 def updates_rule(used: Forecasts, options: Options) -> Iterator[str]:
     """Words for which of several forecasts of one id were scored."""
     if options.lead is not None:
-        unit = "" if used.time and used.time.numeric else " day" + "s" * (options.lead != 1)
+        unit = (
+            "" if used.time and used.time.numeric else " day" + ("s" if options.lead != 1 else "")
+        )
         yield f"Scored the forecast of each id that stood {options.lead:g}{unit} before it was due."
     elif options.updates == "active" and used.forecaster is not None and used.issued is not None:
         yield (

@@ -109,7 +109,7 @@ def _shown(value: Any) -> str:
     if value is None or value == ():
         return "none"
     if isinstance(value, tuple):
-        return ", ".join(map(_shown, value[:12])) + ", …" * (len(value) > 12)
+        return ", ".join(map(_shown, value[:12])) + (", …" if len(value) > 12 else "")
     if isinstance(value, str | dict):
         return quoted(as_text(value))
     return str(value).lower().removesuffix(".0")

@@ -26,7 +26,7 @@ from brierly.stats.calibration import low_bins
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.inference.moments import Moments
 from brierly.stats.tallies.tally import Tally
-from brierly.validate.baselines import Baseline
+from brierly.validate.baselines import BaselineRole
 from brierly.validate.roles import Roles
 from brierly.writing import new_file
 
@@ -229,7 +229,7 @@ def _roles(stored: dict[str, Any]) -> Roles:
     nested = {
         "forecasters": [_record(Forecaster, one) for one in stored["forecasters"]],
         "outcome": _record(Named, outcome) if isinstance(outcome, dict) else outcome,
-        "baseline": _record(Baseline, baseline | {"rival": rival}),
+        "baseline": _record(BaselineRole, baseline | {"rival": rival}),
         "keys": {role: tuple(columns) for role, columns in stored["keys"].items()},
         "threshold": None,
     }

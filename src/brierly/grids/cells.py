@@ -25,7 +25,7 @@ _STRETCHES = 8
 
 
 @dataclass(frozen=True)
-class Cells:
+class GridCells:
     """`values` has the outcome, the forecast and perhaps "weight", all with the axes `dims`.
 
     The forecast has one more axis, `inner`, if it has members or categories.
@@ -46,7 +46,7 @@ class Cells:
         inner: Hashable | None,
         keep: Dims | None,
         reduce: Dims | None,
-    ) -> "Cells":
+    ) -> "GridCells":
         by_area = isinstance(weight, str) and weight == "area"
         arrays = aligned(given if weight is None or by_area else given | {"weight": weight})
         if by_area:

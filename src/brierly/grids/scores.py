@@ -11,7 +11,7 @@ import numpy as np
 
 from brierly.columns.limits import ROUNDING, within_unit
 from brierly.errors import InputError, listed, quoted
-from brierly.grids.cells import Cells, Dims, Tile
+from brierly.grids.cells import Dims, GridCells, Tile
 from brierly.options.keywords import refusing_unknown
 from brierly.sources.labelled import is_xarray
 from brierly.stats.arrays import Array, Floats
@@ -199,8 +199,8 @@ def crps(
 
 def _cells(
     given: dict[str, Any], weight: Weight, inner: Hashable, keep: Dims, reduce: Dims
-) -> Cells:
-    cells = Cells.of(given, weight, inner, keep, reduce)
+) -> GridCells:
+    cells = GridCells.of(given, weight, inner, keep, reduce)
     for name, values in cells.values.items():
         if values.dtype.kind not in "biuf":
             raise InputError(
@@ -245,7 +245,7 @@ def _numbered(outcome: "DataArray", labels: Any) -> "DataArray":
     return outcome.copy(deep=False, data=np.where(places < 0, np.float32("nan"), places))
 
 
-def _loss(cells: Cells, rule: rules.Rule, tile: Tile) -> tuple[Floats, bool]:
+def _loss(cells: GridCells, rule: rules.Rule, tile: Tile) -> tuple[Floats, bool]:
     prob, outcome = cells.flat("prob", tile, np.float64), cells.flat("outcome", tile)
     has_gaps = not within_unit(prob)
     if has_gaps:
@@ -260,7 +260,7 @@ def _loss(cells: Cells, rule: rules.Rule, tile: Tile) -> tuple[Floats, bool]:
 
 
 def _of_categories(
-    cells: Cells, rule: rules.Rule, tile: Tile, prob: Floats, outcome: Array
+    cells: GridCells, rule: rules.Rule, tile: Tile, prob: Floats, outcome: Array
 ) -> Floats:
     sums = np.einsum("nk->n", prob)
     cells.refuse(np.abs(sums - 1) > ROUNDING, "The sum of prob", tile, "not 1.", sums)

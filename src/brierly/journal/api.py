@@ -20,7 +20,7 @@ from brierly.journal.entry import (
     RESOLUTION,
     VOID,
     YES,
-    Entry,
+    JournalEntry,
 )
 from brierly.journal.question import Question, find, require
 from brierly.journal.records import (
@@ -32,7 +32,7 @@ from brierly.journal.records import (
     State,
     Verification,
 )
-from brierly.journal.store import Store, indexed, opened
+from brierly.journal.store import JournalStore, indexed, opened
 from brierly.journal.times import When
 from brierly.journal.values import Prob, Tags
 from brierly.journal.verify import verify
@@ -146,7 +146,7 @@ class Journal:
 
         `by` is who says so, for the question's history.
         """
-        entry = Entry(
+        entry = JournalEntry(
             RESOLUTION,
             recorded="",
             forecaster=_checked(values.name, by, "by"),
@@ -174,7 +174,7 @@ class Journal:
         date_order: str | None = None,
     ) -> builtins.list[Forecast]:
         """Mend an open question's details, or a resolved one's outcome. Never a probability."""
-        entry = Entry(
+        entry = JournalEntry(
             CORRECTION,
             recorded="",
             forecaster=_checked(values.name, by, "by"),
@@ -192,7 +192,7 @@ class Journal:
             raise InputError("seal takes a plan's text, such as Path(FILE).read_text().")
         if not values.verbatim(text, "The plan", values.LONGEST_PLAN).strip():
             raise InputError("The plan is empty. Write it first, then seal it.")
-        entry = Entry(PLAN, recorded="", question=values.name(name, "--name"), note=text)
+        entry = JournalEntry(PLAN, recorded="", question=values.name(name, "--name"), note=text)
         with opened(self.path, "create") as store:
             if earlier := builtins.list(store.entries("id = '' AND note = ?", text)):
                 return _plan(*earlier[0])
@@ -308,7 +308,7 @@ class Journal:
         return restore(self.path, Path(export))
 
     def _append(
-        self, id: str, entry: Entry, rule: Callable[[Question, Entry], Entry]
+        self, id: str, entry: JournalEntry, rule: Callable[[Question, JournalEntry], JournalEntry]
     ) -> builtins.list[Forecast]:
         id = values.name(id, "The id")
         with opened(self.path, "write") as store, store.decoding():
@@ -317,12 +317,12 @@ class Journal:
             return _appended(store, question, entry).standing()
 
 
-def _appended(store: Store, question: Question, entry: Entry) -> Question:
+def _appended(store: JournalStore, question: Question, entry: JournalEntry) -> Question:
     question.take(store.append([entry]).entries, entry)
     return question
 
 
-def _new_id(store: Store) -> str:
+def _new_id(store: JournalStore) -> str:
     """A short unused id. It is random, so that a slip of the finger names no other question."""
     length = 4
     while True:
@@ -372,9 +372,9 @@ def _forecast(
     data_as_of: When,
     note: str | None,
     date_order: str | None,
-) -> Entry:
+) -> JournalEntry:
     numbers, categories = values.probability(prob)
-    return Entry(
+    return JournalEntry(
         FORECAST,
         recorded="",
         forecaster=_checked(values.name, forecaster, "forecaster"),
@@ -386,6 +386,6 @@ def _forecast(
     )
 
 
-def _plan(number: int, entry: Entry) -> Plan:
+def _plan(number: int, entry: JournalEntry) -> Plan:
     digest = sha256(entry.note.encode()).hexdigest()
     return Plan(number, entry.recorded, entry.question, entry.note, digest)

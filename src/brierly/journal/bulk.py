@@ -10,11 +10,11 @@ import polars as pl
 from brierly.errors import InputError
 from brierly.journal import repeats, rules
 from brierly.journal.batch import Origin, forecast_rows, outcome_rows
-from brierly.journal.entry import FORECAST, RESOLUTION, YES, Entry, folded
+from brierly.journal.entry import FORECAST, RESOLUTION, YES, JournalEntry, folded
 from brierly.journal.finding import known_spelling
 from brierly.journal.question import Question, gather
 from brierly.journal.records import Recorded
-from brierly.journal.store import Store, blank_store, opened
+from brierly.journal.store import JournalStore, blank_store, opened
 from brierly.journal.tables import distinct, stored_rows
 
 # Questions are judged in lots of about this many rows, which bounds memory.
@@ -84,13 +84,13 @@ class _Verdicts:
 
 
 def _additions(
-    store: Store, rows: pl.DataFrame, origins: dict[str, Origin], timed_updates: bool
+    store: JournalStore, rows: pl.DataFrame, origins: dict[str, Origin], timed_updates: bool
 ) -> pl.DataFrame:
     """The rows that are new, as they are stored."""
     rows, verdicts = _with_known_names(store, rows), _Verdicts()
     now, last = store.clock(), store.head().entries
     for questions, lot in _lots(store, rows):
-        entries = map(Entry._make, stored_rows(lot, recorded=now))
+        entries = map(JournalEntry._make, stored_rows(lot, recorded=now))
         placed = list(zip(lot["place"].to_list(), entries, strict=True))
         _judge(questions, placed, repeats.Earlier(last), verdicts)
         if timed_updates:
@@ -115,7 +115,7 @@ def _additions(
 
 def _judge(
     questions: dict[str, Question],
-    placed: list[tuple[int, Entry]],
+    placed: list[tuple[int, JournalEntry]],
     earlier: repeats.Earlier,
     verdicts: _Verdicts,
 ) -> None:
@@ -137,7 +137,7 @@ def _judge(
             verdicts.respelled[place] = entry.outcome
 
 
-def _with_known_names(store: Store, rows: pl.DataFrame) -> pl.DataFrame:
+def _with_known_names(store: JournalStore, rows: pl.DataFrame) -> pl.DataFrame:
     first: dict[str, str] = {}
     spelling = {
         name: first.setdefault(folded(name), known_spelling(store, name))
@@ -147,7 +147,9 @@ def _with_known_names(store: Store, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col("forecaster").replace(changed)) if changed else rows
 
 
-def _lots(store: Store, rows: pl.DataFrame) -> Iterator[tuple[dict[str, Question], pl.DataFrame]]:
+def _lots(
+    store: JournalStore, rows: pl.DataFrame
+) -> Iterator[tuple[dict[str, Question], pl.DataFrame]]:
     """All the rows of some questions, with what the journal has on those.
 
     A new question's only forecast is left out, since no rule can object to it.

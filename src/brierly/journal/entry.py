@@ -17,7 +17,7 @@ YES, NO, VOID = "yes", "no", "void"
 DEFAULT_FORECASTER = "me"
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     """The hashed fields, in order. Each is text, and empty when it does not apply."""
 
     kind: str
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-FIELDS = Entry._fields
+FIELDS = JournalEntry._fields
 COLUMNS = ("entry", *FIELDS, "digest")
 
 

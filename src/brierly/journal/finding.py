@@ -10,10 +10,10 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from brierly.journal import index, times, values
-from brierly.journal.entry import Entry, folded
+from brierly.journal.entry import JournalEntry, folded
 from brierly.journal.question import Question, gather
 from brierly.journal.records import Forecast, State
-from brierly.journal.store import Store
+from brierly.journal.store import JournalStore
 
 # A search in order of due date ranks this many of its newest matches, so that it stays quick.
 MOST_MATCHES = 1_000
@@ -58,7 +58,7 @@ class Hits(NamedTuple):
     numbers: str | None
 
 
-def count(store: Store, wanted: Filter) -> Count:
+def count(store: JournalStore, wanted: Filter) -> Count:
     if not wanted.narrows:
         return _count_in_state(store, wanted.state)
     query = f"SELECT count(*), total(size) FROM ({_in_order(store, wanted)})"
@@ -67,7 +67,7 @@ def count(store: Store, wanted: Filter) -> Count:
 
 
 def forecasts(
-    store: Store, wanted: Filter, offset: int, limit: int | None, newest: bool
+    store: JournalStore, wanted: Filter, offset: int, limit: int | None, newest: bool
 ) -> list[Forecast]:
     """Each forecaster's latest on each question, in the order in which the questions came."""
     query = (
@@ -92,7 +92,7 @@ def forecasts(
     return list(islice(found, offset - starts[first], None))[:limit]
 
 
-def most_pressing(store: Store, wanted: Filter, offset: int, limit: int) -> list[Question]:
+def most_pressing(store: JournalStore, wanted: Filter, offset: int, limit: int) -> list[Question]:
     """Open questions by their due date, and resolved ones from the latest."""
     chosen = f"questions WHERE {_IN_STATE[wanted.state]}"
     if wanted.narrows:
@@ -103,7 +103,7 @@ def most_pressing(store: Store, wanted: Filter, offset: int, limit: int) -> list
     return list(_read(store, [number for (number,) in rows]))
 
 
-def matches(store: Store, wanted: Filter) -> int:
+def matches(store: JournalStore, wanted: Filter) -> int:
     """How many questions there are; of a search, at most one more than `MOST_MATCHES`."""
     if not wanted.narrows:
         return _count_in_state(store, wanted.state).questions
@@ -111,20 +111,20 @@ def matches(store: Store, wanted: Filter) -> int:
     return int(_run(store, wanted, query).fetchone()[0])
 
 
-def names(store: Store, field: str, most: int) -> list[str]:
+def names(store: JournalStore, field: str, most: int) -> list[str]:
     """The first forecasters, tags or values of a tag, by the alphabet, each in one spelling."""
     query = "SELECT min(value) FROM counts WHERE field = ? GROUP BY key ORDER BY key LIMIT ?"
     return [value for (value,) in store.connection.execute(query, (field, most))]
 
 
-def known_spelling(store: Store, forecaster: str) -> str:
+def known_spelling(store: JournalStore, forecaster: str) -> str:
     """ "B" and "b" are one person, who keeps the name that the journal has."""
     query = "SELECT min(value) FROM counts WHERE field = ? AND key = ?"
     (known,) = store.connection.execute(query, (index.FORECASTER, folded(forecaster))).fetchone()
     return str(known or forecaster)
 
 
-def same_question(store: Store, entry: Entry) -> Question | None:
+def same_question(store: JournalStore, entry: JournalEntry) -> Question | None:
     """The open question that others have asked in the same words, if it is plain which."""
     if not set(map(folded, names(store, index.FORECASTER, 2))) - {folded(entry.forecaster)}:
         return None
@@ -156,7 +156,7 @@ def _gist(wording: str) -> list[str]:
     return folded(wording).rstrip("?.! ").split()
 
 
-def _count_in_state(store: Store, state: State | None) -> Count:
+def _count_in_state(store: JournalStore, state: State | None) -> Count:
     totals = "SELECT total(questions), total(forecasts) FROM counts WHERE field ="
     if state == "overdue":
         query = (
@@ -170,7 +170,7 @@ def _count_in_state(store: Store, state: State | None) -> Count:
     return Count(*(int(sum(column)) for column in zip(*parts, strict=True)))
 
 
-def _in_order(store: Store, wanted: Filter, newest: bool = False) -> str:
+def _in_order(store: JournalStore, wanted: Filter, newest: bool = False) -> str:
     """A query for the wanted questions by age, with the `size` of each one's part of a list."""
     size = "1" if wanted.forecaster else "forecasters"
     source, key = "words(:match) CROSS JOIN questions ON entry = words.rowid", "words.rowid"
@@ -187,7 +187,7 @@ def _in_order(store: Store, wanted: Filter, newest: bool = False) -> str:
     )
 
 
-def _run(store: Store, wanted: Filter, query: str, **more: int) -> Any:
+def _run(store: JournalStore, wanted: Filter, query: str, **more: int) -> Any:
     now = store.began
     given = {"now": now, "today": now[: times.DATE_LENGTH], "state": wanted.state}
     if wanted.narrows:
@@ -199,7 +199,7 @@ def _run(store: Store, wanted: Filter, query: str, **more: int) -> Any:
     return store.connection.execute(query, given | more)
 
 
-def _hits(store: Store, wanted: Filter) -> Hits:
+def _hits(store: JournalStore, wanted: Filter) -> Hits:
     """Finding few matches among common words is slow, so it is done once for all states."""
     facets = [(index.TAG + name, value) for name, value in wanted.tags.items()]
     if wanted.forecaster:
@@ -219,7 +219,7 @@ def _hits(store: Store, wanted: Filter) -> Hits:
     return Hits(*store.searches[key])
 
 
-def _word(store: Store, word: str) -> str:
+def _word(store: JournalStore, word: str) -> str:
     """The whole word, in any of its forms; or, if the journal has no such word, its start."""
     whole = _phrase(word)
     is_known = store.connection.execute("SELECT 1 FROM words(?) LIMIT 1", (whole,)).fetchone()
@@ -235,7 +235,7 @@ def _standing(question: Question, wanted: Filter) -> list[Forecast]:
     return [question.latest(wanted.forecaster)] if wanted.forecaster else question.standing()
 
 
-def _read(store: Store, numbers: Sequence[int]) -> Iterator[Question]:
+def _read(store: JournalStore, numbers: Sequence[int]) -> Iterator[Question]:
     """The questions whose first entries these are, in this order."""
     last = store.head().entries
     store.release()

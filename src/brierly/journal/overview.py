@@ -8,7 +8,7 @@ from typing import get_args
 from brierly.journal import finding, index, times
 from brierly.journal.finding import Count, Filter
 from brierly.journal.records import State
-from brierly.journal.store import Store, indexed
+from brierly.journal.store import JournalStore, indexed
 
 # As many as a menu can usefully offer.
 MOST_NAMES = 100
@@ -31,7 +31,7 @@ class Overview:
     has: frozenset[str]
 
     @classmethod
-    def of(cls, store: Store) -> "Overview":
+    def of(cls, store: JournalStore) -> "Overview":
         head, most = store.head(), MOST_NAMES + 1
         query = "SELECT value FROM counts WHERE field = ? ORDER BY questions DESC, key LIMIT ?"
         tags = [tag for (tag,) in store.connection.execute(query, (index.TAG, MOST_NAMES))]

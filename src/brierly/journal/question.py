@@ -8,12 +8,12 @@ from itertools import chain
 
 from brierly.errors import InputError, quoted
 from brierly.journal import times
-from brierly.journal.entry import CORRECTION, FORECAST, RESOLUTION, Entry, folded
+from brierly.journal.entry import CORRECTION, FORECAST, RESOLUTION, JournalEntry, folded
 from brierly.journal.records import Forecast, State
-from brierly.journal.store import Store
+from brierly.journal.store import JournalStore
 
 # A forecast in its forecaster's history: when it was issued, its entry's number, and the entry.
-Issued = tuple[str, int, Entry]
+Issued = tuple[str, int, JournalEntry]
 
 
 @dataclass(slots=True)
@@ -26,11 +26,11 @@ class Question:
     categories: str = ""
     outcome: str = ""
     timed: str = ""
-    resolution: Entry | None = None
-    entries: list[tuple[int, Entry]] = field(default_factory=list)
+    resolution: JournalEntry | None = None
+    entries: list[tuple[int, JournalEntry]] = field(default_factory=list)
     forecasts: dict[str, list[Issued]] = field(default_factory=dict)
 
-    def take(self, number: int, entry: Entry) -> None:
+    def take(self, number: int, entry: JournalEntry) -> None:
         self.entries.append((number, entry))
         self.text = entry.question or self.text
         self.due = entry.due or self.due
@@ -87,7 +87,7 @@ class Question:
         return [self._forecast(*one, own, state) for one, own in zip(issued, tags, strict=True)]
 
     def _forecast(
-        self, issued: str, number: int, entry: Entry, tags: dict[str, str], state: State
+        self, issued: str, number: int, entry: JournalEntry, tags: dict[str, str], state: State
     ) -> Forecast:
         resolution, made = self.resolution, self.by(entry.forecaster)
         return Forecast(
@@ -111,11 +111,11 @@ class Question:
         )
 
 
-def issue_time(entry: Entry) -> str:
+def issue_time(entry: JournalEntry) -> str:
     return min(entry.time or entry.recorded, entry.recorded)
 
 
-def probability_of(entry: Entry) -> float | dict[str, float]:
+def probability_of(entry: JournalEntry) -> float | dict[str, float]:
     numbers = [float(part) for part in entry.prob.split(",")]
     if not entry.categories:
         return numbers[0]
@@ -127,7 +127,7 @@ def _decoded(tags: str) -> dict[str, str]:
     return dict(json.loads(tags))
 
 
-def gather(entries: Iterable[tuple[int, Entry]]) -> dict[str, Question]:
+def gather(entries: Iterable[tuple[int, JournalEntry]]) -> dict[str, Question]:
     questions: dict[str, Question] = {}
     for number, entry in entries:
         if entry.id not in questions:
@@ -136,11 +136,11 @@ def gather(entries: Iterable[tuple[int, Entry]]) -> dict[str, Question]:
     return questions
 
 
-def find(store: Store, id: str) -> Question | None:
+def find(store: JournalStore, id: str) -> Question | None:
     return gather(store.entries("id = ?", id)).get(id) if id else None
 
 
-def require(store: Store, id: str) -> Question:
+def require(store: JournalStore, id: str) -> Question:
     question = find(store, id)
     if question is None:
         raise unknown(id)

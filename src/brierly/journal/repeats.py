@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from brierly.errors import InputError, quoted
 from brierly.journal import values
-from brierly.journal.entry import FORECAST, Entry, folded
+from brierly.journal.entry import FORECAST, JournalEntry, folded
 from brierly.journal.question import Question
 
 _said = attrgetter(
@@ -23,7 +23,7 @@ class Earlier:
     last: int
     _sayings: dict[str, tuple[int, _Sayings]] = field(default_factory=dict)
 
-    def has(self, question: Question, entry: Entry) -> bool:
+    def has(self, question: Question, entry: JournalEntry) -> bool:
         """Whether the entry is a repeat. One that contradicts its double is refused."""
         if entry.kind != FORECAST:
             return self._has_outcome(question, entry)
@@ -45,7 +45,7 @@ class Earlier:
             )
         return False
 
-    def doubt(self, question: Question, repeat: Entry) -> InputError | None:
+    def doubt(self, question: Question, repeat: JournalEntry) -> InputError | None:
         """With no time, a return to an earlier probability may be old news or a change of mind."""
         if repeat.kind != FORECAST or repeat.time:
             return None
@@ -66,7 +66,7 @@ class Earlier:
         self._sayings[question.id] = len(question.entries), sayings
         return sayings
 
-    def _has_outcome(self, question: Question, entry: Entry) -> bool:
+    def _has_outcome(self, question: Question, entry: JournalEntry) -> bool:
         if not question.outcome:
             return False
         outcome = values.outcome(entry.outcome, question.categories)
@@ -84,7 +84,7 @@ class Earlier:
 
 
 def untimed_updates(
-    questions: dict[str, Question], placed: list[tuple[int, Entry]]
+    questions: dict[str, Question], placed: list[tuple[int, JournalEntry]]
 ) -> Iterator[tuple[int, InputError]]:
     """The rows with no time that are not their forecaster's only word on a question."""
     for place, entry in placed:

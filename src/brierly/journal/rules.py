@@ -6,11 +6,11 @@ journal timed keeps its place in the score.
 
 from brierly.errors import InputError, listed, quoted
 from brierly.journal import times, values
-from brierly.journal.entry import VOID, Entry
+from brierly.journal.entry import VOID, JournalEntry
 from brierly.journal.question import Question, unknown
 
 
-def forecast(question: Question, entry: Entry) -> Entry:
+def forecast(question: Question, entry: JournalEntry) -> JournalEntry:
     if not question.entries:
         return entry
     check_open(question)
@@ -26,7 +26,7 @@ def forecast(question: Question, entry: Entry) -> Entry:
     return entry
 
 
-def resolution(question: Question, entry: Entry) -> Entry:
+def resolution(question: Question, entry: JournalEntry) -> JournalEntry:
     if not question.entries:
         raise unknown(question.id)
     if question.outcome:
@@ -49,7 +49,7 @@ def resolution(question: Question, entry: Entry) -> Entry:
     return entry if outcome == entry.outcome else entry._replace(outcome=outcome)
 
 
-def correction(question: Question, entry: Entry) -> Entry:
+def correction(question: Question, entry: JournalEntry) -> JournalEntry:
     """Details may change only before the outcome; after it, only the outcome, and not to void."""
     details = entry.question or entry.due or entry.tags
     if not (details or entry.outcome):
@@ -72,7 +72,7 @@ def correction(question: Question, entry: Entry) -> Entry:
     return entry._replace(outcome=_corrected_outcome(question, entry)) if entry.outcome else entry
 
 
-def _corrected_outcome(question: Question, entry: Entry) -> str:
+def _corrected_outcome(question: Question, entry: JournalEntry) -> str:
     if not question.outcome:
         raise InputError(
             f"The question {quoted(question.id)} has no outcome yet. "
@@ -116,7 +116,7 @@ def id_taken(question: Question) -> InputError:
     )
 
 
-def _check_categories(question: Question, entry: Entry) -> None:
+def _check_categories(question: Question, entry: JournalEntry) -> None:
     if values.category_set(entry.categories) != values.category_set(question.categories):
         names = listed(map(quoted, values.answers(question.categories)))
         wanted = f"a probability for each of {names}" if question.categories else "one probability"
@@ -127,7 +127,7 @@ def _check_categories(question: Question, entry: Entry) -> None:
         )
 
 
-def _check_issue_time(question: Question, entry: Entry) -> None:
+def _check_issue_time(question: Question, entry: JournalEntry) -> None:
     """A backdated update would take over the time for which the timed forecast stood."""
     timed = [time for time, _, one in question.by(entry.forecaster) if not one.claimed]
     if timed and timed[0] <= entry.time <= max(timed[-1], times.earliest_now(entry.recorded)):
@@ -139,7 +139,7 @@ def _check_issue_time(question: Question, entry: Entry) -> None:
         )
 
 
-def _check_due(question: Question, entry: Entry) -> None:
+def _check_due(question: Question, entry: JournalEntry) -> None:
     """A forecast made after the due date has no weight."""
     if not entry.due or entry.due == question.due:
         return

@@ -18,7 +18,7 @@ from urllib.parse import quote
 
 from brierly.errors import InputError, printable
 from brierly.journal import index, times
-from brierly.journal.entry import COLUMNS, FIELDS, FORMAT, GENESIS, SEPARATOR, Entry, link
+from brierly.journal.entry import COLUMNS, FIELDS, FORMAT, GENESIS, SEPARATOR, JournalEntry, link
 
 APPLICATION_ID = int.from_bytes(b"Brly")
 WAIT_SECONDS = 120
@@ -56,7 +56,7 @@ class Head(NamedTuple):
     digest: str
 
 
-class Store:
+class JournalStore:
     """An open journal, within one transaction."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
@@ -92,19 +92,23 @@ class Store:
         with self.decoding():
             return times.after((last.fetchone() or [""])[0])
 
-    def entries(self, where: str, *values: object) -> Iterator[tuple[int, Entry]]:
+    def entries(self, where: str, *values: object) -> Iterator[tuple[int, JournalEntry]]:
         """Numbered entries, oldest first. `where` is the package's own SQL, never a user's."""
         # As one text, they are read in one step, which never waits for another Python thread.
         query = f"SELECT group_concat({joined(COLUMNS[:-1])}, '{SEPARATOR}') FROM entries"
         (text,) = self.connection.execute(f"{query} WHERE {where}", values).fetchone()
         cells = [iter(text.split(SEPARATOR) if text else ())] * (1 + len(FIELDS))
-        rows = sorted((int(row[0]), Entry._make(row[1:])) for row in zip(*cells, strict=True))
+        rows = sorted(
+            (int(row[0]), JournalEntry._make(row[1:])) for row in zip(*cells, strict=True)
+        )
         return iter(rows)
 
-    def entries_on(self, ids: Sequence[str]) -> Iterator[tuple[int, Entry]]:
+    def entries_on(self, ids: Sequence[str]) -> Iterator[tuple[int, JournalEntry]]:
         return self.entries(f"id IN {_EACH}", json.dumps(ids))
 
-    def entries_beside(self, numbers: Sequence[int], last: int) -> Iterator[tuple[int, Entry]]:
+    def entries_beside(
+        self, numbers: Sequence[int], last: int
+    ) -> Iterator[tuple[int, JournalEntry]]:
         """Those up to number `last` that are on the same questions as these."""
         ids = f"SELECT id FROM entries WHERE entry IN {_EACH}"
         return self.entries(f"id IN ({ids}) AND +entry <= ?", json.dumps(numbers), last)
@@ -167,7 +171,7 @@ def is_journal(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def opened(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[Store]:
+def opened(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[JournalStore]:
     """One transaction. A write is on disk when the block ends, or undone if it raises."""
     try:
         if mode == "create":
@@ -187,9 +191,11 @@ def opened(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[Sto
             connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             is_started = _is_started(connection, path)
             if mode != "read":
-                yield from _writing(Store(connection if is_started else _start(connection), path))
+                yield from _writing(
+                    JournalStore(connection if is_started else _start(connection), path)
+                )
             elif is_started:
-                store = Store(connection, path)
+                store = JournalStore(connection, path)
                 store.is_reading = True
                 yield store
             else:
@@ -200,7 +206,7 @@ def opened(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[Sto
         raise _explain(error, path) from error
 
 
-def _writing(store: Store) -> Iterator[Store]:
+def _writing(store: JournalStore) -> Iterator[JournalStore]:
     _migrate(store)
     yield store
     # Indexing takes longer than recording, and a pipeline that only scores never needs it.
@@ -209,7 +215,7 @@ def _writing(store: Store) -> Iterator[Store]:
             store.complete_index()
 
 
-def _migrate(store: Store) -> None:
+def _migrate(store: JournalStore) -> None:
     """Format 1 lacks only the index. No entry changes, so neither does any head."""
     if store.version() < FORMAT:
         index.create(store.connection)
@@ -217,7 +223,7 @@ def _migrate(store: Store) -> None:
 
 
 @contextmanager
-def indexed(path: Path) -> Iterator[Store]:
+def indexed(path: Path) -> Iterator[JournalStore]:
     """To read with a complete index. Where there is no file yet, the journal is empty."""
     if not os.path.lexists(path):
         with blank_store(path) as blank:
@@ -252,20 +258,20 @@ def _is_writable(path: Path) -> bool:
 
 
 @contextmanager
-def copied(store: Store) -> Iterator[Store]:
+def copied(store: JournalStore) -> Iterator[JournalStore]:
     """A private copy in a temporary file, on which slow work holds up no writer."""
     with closing(sqlite3.connect("", isolation_level=None)) as copy:
         store.connection.backup(copy)
         store.release()
         copy.execute(_CACHE)
         copy.execute("BEGIN")
-        yield Store(copy, store.path)
+        yield JournalStore(copy, store.path)
 
 
 @contextmanager
-def blank_store(path: Path) -> Iterator[Store]:
+def blank_store(path: Path) -> Iterator[JournalStore]:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as blank:
-        yield Store(_start(blank), path)
+        yield JournalStore(_start(blank), path)
 
 
 def sqlite_uri(absolute: PurePath) -> str:

@@ -7,14 +7,14 @@ import polars as pl
 
 from brierly import progress
 from brierly.journal.entry import FIELDS, SEPARATOR
-from brierly.journal.store import Store, joined
+from brierly.journal.store import JournalStore, joined
 
 _CHUNK = 50_000
 # Entries in one read, for which a writer may have to wait: about a millisecond's worth.
 _STEP = 500
 
 
-def load(store: Store, fields: Sequence[str] = FIELDS) -> pl.DataFrame:
+def load(store: JournalStore, fields: Sequence[str] = FIELDS) -> pl.DataFrame:
     """All entries, oldest first."""
     columns = ["entry", *fields]
     query = (

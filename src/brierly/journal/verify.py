@@ -10,7 +10,7 @@ from brierly.errors import InputError, quoted
 from brierly.journal import index
 from brierly.journal.entry import COLUMNS, FORMAT, GENESIS, link
 from brierly.journal.records import Verification
-from brierly.journal.store import SCHEMA, DamagedError, Head, Store, copied, opened
+from brierly.journal.store import SCHEMA, DamagedError, Head, JournalStore, copied, opened
 
 
 class BrokenChainError(Exception):
@@ -62,7 +62,7 @@ def verify(path: Path, published: str | None) -> Verification:
     return Verification(problem is None, head.entries, head.digest, problem, published_entry)
 
 
-def _check_file(store: Store, found: Head) -> None:
+def _check_file(store: JournalStore, found: Head) -> None:
     stored = store.head()
     if stored.entries > found.entries:
         raise BrokenChainError(
@@ -85,7 +85,7 @@ def _check_file(store: Store, found: Head) -> None:
         _check_index(store, found)
 
 
-def _check_index(copy: Store, head: Head) -> None:
+def _check_index(copy: JournalStore, head: Head) -> None:
     def digest() -> bytes:
         found = sha256()
         for row in index.contents(copy.connection):

@@ -63,7 +63,7 @@ def _unknown(key: str, table: str | None, name: str) -> InputError:
         hint = f"Move it under [{_TABLE_OF[key]}]."
     elif close and key != "plan":
         home = _TABLE_OF.get(close[0], table)
-        hint = f"Did you mean {close[0]}{f', under [{home}]' * (home != table)}?"
+        hint = f"Did you mean {close[0]}{(f', under [{home}]' if home != table else '')}?"
     else:
         hint = "Remove it. Keys are the options of `brierly plan --help`, with _ for -."
     return InputError(f"{name} has an unknown key {quoted(key)} {where}. {hint}", code="bad_plan")

@@ -62,14 +62,14 @@ def _verdict(result: AuditResult) -> str:
     )
     sheet, warned = result.worksheet, words.counted(warnings, "warning")
     if errors:
-        found = words.counted(errors, "error") + f" and {warned}" * bool(warnings)
+        found = words.counted(errors, "error") + (f" and {warned}" if warnings else "")
         return f"This evaluation cannot be trusted as it stands: {found}."
     if not result.results:
         return "The audit found no error, but no row can be scored yet."
     open_checks = len({one.name for one in sheet.not_checked})
-    rest = f"; {words.counted(open_checks, 'check')} could not be made" * bool(open_checks)
+    rest = f"; {words.counted(open_checks, 'check')} could not be made" if open_checks else ""
     checks = words.counted(len(sheet.checked), "check")
-    return f"No error in {checks}{f', but {warned}' * bool(warnings)}{rest}."
+    return f"No error in {checks}{(f', but {warned}' if warnings else '')}{rest}."
 
 
 def _rows_used(result: AuditResult) -> Text:
@@ -110,12 +110,12 @@ def _scores(result: AuditResult, most: int) -> Iterator[Block]:
     note = f"Scale {overall[0].scale}; 0 is perfect." if overall[0].scale else ""
     rivals = dict.fromkeys(verdicts.baseline(entry) for entry in overall)
     note += f" Skill is the gain over {listed(rivals, 3)}."
-    note += " Do not quote these until the errors are mended." * result.failed
+    note += " Do not quote these until the errors are mended." if result.failed else ""
     yield entries.overview(result, overall, most, "Forecaster", note)
     if result.without_errors:
         rows = [
             [
-                one.forecaster + f", by {one.horizon or 0:g}" * bool(one.horizon),
+                one.forecaster + (f", by {one.horizon or 0:g}" if one.horizon else ""),
                 f"{one.rows:,}",
                 words.number(one.score),
             ]

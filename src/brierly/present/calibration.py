@@ -8,7 +8,7 @@ from brierly.results.base import Result
 from brierly.results.score import Entry, ScoreResult
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import THIN, Bin
-from brierly.stats.calibration.cells import Gap
+from brierly.stats.calibration.cells import LargestGap
 
 _MOST_NAMED = 3
 
@@ -113,7 +113,7 @@ def _times(events: float, cases: float) -> str:
     return f"{words.counted(round(events), 'time')} in {words.count(round(cases))}"
 
 
-def _gap(gap: Gap | None, of_what: str = "") -> str:
+def _gap(gap: LargestGap | None, of_what: str = "") -> str:
     assert gap is not None
     low, high, mean = map(words.percent, (gap.low, gap.high, gap.mean_prob))
     said = mean if low == high else f"{low} to {high} (on average {mean})"

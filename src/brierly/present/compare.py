@@ -80,10 +80,10 @@ def _measures(result: CompareResult, pair: Pair) -> Table:
     note = f"{quoted(pair.a)} minus {quoted(pair.b)}, on {words.counted(pair.n, 'shared event')}. "
     note += f"Below 0 favours {quoted(pair.a)}"
     if pair.auc:
-        note += ", except for " + "resolution and " * bool(pair.split) + "AUC"
-    note += "." + " The Brier gap is reliability minus resolution." * bool(pair.split)
-    note += " AUC is the mean over categories." * bool(result.results[0].categories)
-    note += " These p-values are not adjusted." * (len(result.forecasters) > 2)
+        note += ", except for " + ("resolution and " if pair.split else "") + "AUC"
+    note += "." + (" The Brier gap is reliability minus resolution." if pair.split else "")
+    note += " AUC is the mean over categories." if result.results[0].categories else ""
+    note += " These p-values are not adjusted." if len(result.forecasters) > 2 else ""
     return Table(["Paired", "Difference", words.range_title(result), "Std. error", "p"], rows, note)
 
 
@@ -103,7 +103,14 @@ def _field(
                 " to ".join(map(number, ends)) or words.NONE,
                 words.p_value(pair.adjusted_p_value),
             ]
-        rows.append([one.forecaster, number(one.score), *behind, "yes" * one.could_be_best or "no"])
+        rows.append(
+            [
+                one.forecaster,
+                number(one.score),
+                *behind,
+                "yes" if one.could_be_best else "no",
+            ]
+        )
     header = ["Forecaster", words.rule(result.measure), "Behind", words.range_title(result), "p"]
     note = (
         f"Each against {quoted(best)}; p allows for all {len(pairs):,} pairs (Holm). Best?: in the "
@@ -184,7 +191,11 @@ def _groups(result: CompareResult, most: int) -> Iterator[Block]:
             if one.group and one.could_be_best:
                 hopeful.setdefault(name(one), []).append(one.forecaster)
         rows = [
-            [group, ", ".join(names[:5]) + ", …" * (len(names) > 5), words.count(sizes[group])]
+            [
+                group,
+                ", ".join(names[:5]) + (", …" if len(names) > 5 else ""),
+                words.count(sizes[group]),
+            ]
             for group, names in list(hopeful.items())[:most]
         ]
         note = "Each group's own model confidence set, lowest score first."

@@ -61,7 +61,7 @@ def on_gap(result: CompareResult, pair: Pair) -> str:
         return said + "."
     low, high = (-gap.high, -gap.low) if gap.value <= 0 else (gap.low, gap.high)
     test = words.p_is(pair.adjusted_p_value)
-    test += ", allowing for the other pairs" * (pair.adjusted_p_value != pair.p_value)
+    test += ", allowing for the other pairs" if pair.adjusted_p_value != pair.p_value else ""
     said += f": {number(abs(gap.value))} better"
     if low > 0:
         return f"{said}, likely by {number(low)} to {number(high)} ({test})."
@@ -92,7 +92,7 @@ def on_what_next(pair: Pair) -> str | None:
 def on_running(pair: Pair, running: Running) -> str:
     low, high = running.low[-1], running.high[-1]
     span = f"{number(low)} to {number(high)}"
-    counted = ", with each cluster counting once" * (running.step == "cluster")
+    counted = ", with each cluster counting once" if running.step == "cluster" else ""
     leader = quoted(pair.a if high < 0 else pair.b)
     state = f"{leader} is ahead" if high < 0 or low > 0 else "neither is ahead yet"
     return (
@@ -112,7 +112,7 @@ def on_thresholds(one: Thresholds, names: Sequence[str]) -> str:
         ends = dict.fromkeys(map(words.percent, (stretch.low, stretch.high)))
         by_name.setdefault(quoted(names[stretch.forecaster]), []).append(" to ".join(ends))
     said = "; ".join(f"{name} at {', '.join(spans)}" for name, spans in by_name.items())
-    rest = " (the widest stretches)" * (len(wins) > len(widest))
+    rest = " (the widest stretches)" if len(wins) > len(widest) else ""
     return (
         f"Clearly best to act on, by the probability at which you act{rest}: {said}. "
         "Elsewhere the gap may be noise."

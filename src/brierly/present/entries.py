@@ -41,7 +41,11 @@ def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, 
     ]
     if not first.brier_bounds:
         header.append(words.range_title(result))
-        note += " * Too few events or clusters to judge." * any(one.skill.reason for one in shown)
+        note += (
+            " * Too few events or clusters to judge."
+            if any(one.skill.reason for one in shown)
+            else ""
+        )
     if first.base_rate is None:
         header, rows = header[:2] + header[3:], [row[:2] + row[3:] for row in rows]
     return Table(header, rows, (note + words.more(len(shown), len(entries), "results")).strip())
@@ -52,7 +56,7 @@ def _score_and_skill(entry: Entry) -> list[str]:
     if bounds := entry.brier_bounds:
         between = f"{percent(ends.low)} to {percent(ends.high)}" if ends else words.NONE
         return [f"{number(bounds.low)} to {number(bounds.high)}", between]
-    marked = words.value(skill, words.skill) + "*" * (skill.reason is not None)
+    marked = words.value(skill, words.skill) + ("*" if skill.reason is not None else "")
     return [words.value(entry.score), marked, words.span(skill, words.rough_skill)]
 
 
@@ -63,7 +67,7 @@ def coverage(counts: Sequence[Coverage], most: int, *, shared: bool = True) -> I
             for one in counts[:most]
         ]
         note = f"Of {counts[0].of:,} with an outcome."
-        note += " Only those that everyone forecast are scored." * shared
+        note += " Only those that everyone forecast are scored." if shared else ""
         note += words.more(len(rows), len(counts), "forecasters")
         yield Table(["Coverage", "Forecasts", "Share"], rows, note)
 
@@ -78,7 +82,7 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     header.append(words.range_title(result))
     rows = [
         [
-            bin_name(one) + "*" * one.thin,
+            bin_name(one) + ("*" if one.thin else ""),
             write(one.mean_prob),
             words.count(one.n),
             *([words.count(one.events)] if counted else []),
@@ -89,8 +93,10 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
         for one in shown
     ]
     note = "How often it happened, by what was said." + ("" if counted else " Rates are weighted.")
-    note += " Rates allow for censoring; at risk: still followed at the horizon." * censored
-    note += f" * Thin: in effect under {THIN} cases." * any(one.thin for one in shown)
+    note += (
+        " Rates allow for censoring; at risk: still followed at the horizon." if censored else ""
+    )
+    note += f" * Thin: in effect under {THIN} cases." if any(one.thin for one in shown) else ""
     if not censored and any(one.n % 1 for one in shown):
         note += " Forecasts that were updated share their case by the time that they stood."
     note += words.more(len(shown), len(filled), "bins")
@@ -152,14 +158,18 @@ def _scores(result: Result, entry: Entry) -> Table:
     rate = "" if entry.base_rate is None else f", event rate {precise_percent(entry.base_rate)}"
     note = f"n = {words.count(entry.n)}{rate}. Skill is the gain over {verdicts.baseline(entry)}."
     note += "".join(f" {line.note}" for line in lines if line.note)
-    note += " Within groups, it is over each group's own rate." * bool(entry.skill_within_groups)
-    note += " AUC: how often an event outranked a non-event." * bool(entry.auc and entry.auc.value)
+    note += " Within groups, it is over each group's own rate." if entry.skill_within_groups else ""
+    note += (
+        " AUC: how often an event outranked a non-event." if entry.auc and entry.auc.value else ""
+    )
     return Table(["Score", "Value", words.range_title(result), "Std. error"], rows, note)
 
 
 def _context(entry: Entry) -> Iterator[Block]:
     if seen := entry.censoring:
-        competing = f"{words.counted(seen.competing, 'competing event')}, " * bool(seen.competing)
+        competing = (
+            f"{words.counted(seen.competing, 'competing event')}, " if seen.competing else ""
+        )
         yield Text(
             f"By {entry.horizon:g}: {words.counted(seen.events, 'event')}, {competing}"
             f"{seen.censored:,} censored and {seen.at_risk:,} still at risk."
@@ -265,7 +275,7 @@ def leads(result: Result, bands: Sequence[Lead], most: int) -> Iterator[Block]:
     several = len({band.forecaster for band in bands}) > 1
     rows = [
         [
-            f"{band.forecaster}, " * several + _lead_name(band),
+            (f"{band.forecaster}, " if several else "") + _lead_name(band),
             words.count(band.n),
             percent(band.base_rate),
             words.value(band.score),

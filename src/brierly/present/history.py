@@ -4,32 +4,34 @@ import json
 from dataclasses import dataclass
 
 from brierly.errors import quoted
-from brierly.journal.entry import FORECAST, RESOLUTION, VOID, Entry
+from brierly.journal.entry import FORECAST, RESOLUTION, VOID, JournalEntry
 from brierly.journal.question import Question, probability_of
 from brierly.present import journal as words
 
 
 @dataclass(frozen=True)
-class Event:
+class HistoryLine:
     when: str
     who: str
     what: str
     note: str
 
 
-def events(question: Question, skip: int, most: int) -> list[Event]:
+def events(question: Question, skip: int, most: int) -> list[HistoryLine]:
     """The newest first, in the order in which the journal saw them."""
     end = max(len(question.entries) - skip, 0)
     before, found = Question(question.id), []
     for at, (number, entry) in enumerate(question.entries[:end]):
         if at >= end - most:
             what = " ".join([*_action(before, entry), *_details(before, entry)])
-            found.append(Event(words.when(entry.recorded), entry.forecaster, what, entry.note))
+            found.append(
+                HistoryLine(words.when(entry.recorded), entry.forecaster, what, entry.note)
+            )
         before.take(number, entry)
     return found[::-1]
 
 
-def _action(before: Question, entry: Entry) -> list[str]:
+def _action(before: Question, entry: JournalEntry) -> list[str]:
     dated = f", as of {words.when(entry.time)}" if entry.time else ""
     if entry.kind == FORECAST:
         verb = "Updated to" if before.by(entry.forecaster) else "Forecast"
@@ -39,7 +41,7 @@ def _action(before: Question, entry: Entry) -> list[str]:
     return [f"Outcome corrected from {before.outcome} to {entry.outcome}."] if entry.outcome else []
 
 
-def _details(before: Question, entry: Entry) -> list[str]:
+def _details(before: Question, entry: JournalEntry) -> list[str]:
     if not before.entries:
         return []
     said = []

@@ -55,7 +55,7 @@ def page(result: RecalibrateResult, most: int) -> Iterator[Block]:
         yield _overview(result, overall, most, "Forecaster")
     if len(overall) <= _MOST_IN_DETAIL:
         for at, (title, gain) in enumerate(entries.titled(overall, _MOST_IN_DETAIL)):
-            yield Heading("The correction" + f" of {title}" * (len(overall) > 1))
+            yield Heading("The correction" + (f" of {title}" if len(overall) > 1 else ""))
             yield _examples(result.mapped[at], gain, _formula(result, at))
     yield Figure("correction")
     if len(overall) == 1:
@@ -102,7 +102,11 @@ def _on_design(design: Design, fitted: float, judged: float) -> str:
         )
     if design.kind == "file":
         return f"Fitted on {cases} of {design.fit_source}, and judged on {words.count(judged)}."
-    whole = f", with {design.kept_whole} kept whole" * (design.kept_whole not in ("rows", "cases"))
+    whole = (
+        f", with {design.kept_whole} kept whole"
+        if design.kept_whole not in ("rows", "cases")
+        else ""
+    )
     return (
         f"Each of {design.folds} folds was judged with a correction fitted on the rest{whole}. "
         f"The correction shown is fitted on all {cases}."

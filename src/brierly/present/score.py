@@ -81,7 +81,9 @@ def _is_baseline(entry: Entry) -> bool:
 
 def _several(result: ScoreResult, most: int) -> Iterator[Block]:
     overall = result.overall
-    note = "A gap between two forecasters may be noise: compare tests it." * bool(result.coverage)
+    note = (
+        "A gap between two forecasters may be noise: compare tests it." if result.coverage else ""
+    )
     yield entries.overview(result, overall, most, "Forecaster", note)
     yield from entries.coverage(result.coverage, most)
     if len(overall) > 2 and overall[0].decomposition:

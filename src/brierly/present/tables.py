@@ -15,7 +15,7 @@ from brierly.results.score import Entry, Group
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin
 from brierly.stats.calibration.chance import Band
-from brierly.stats.calibration.isotonic import Curve
+from brierly.stats.calibration.isotonic import IsotonicCurve
 from brierly.stats.discrimination.auc import Roc
 from brierly.stats.inference.estimate import Estimate
 
@@ -155,7 +155,7 @@ ENTRY_TABLES: dict[str, Maker] = {
     "calibration": per_event(
         Calibration, lambda event: [flat(event.calibration)] if event.calibration else []
     ),
-    "curve": per_event(Curve, lambda event: points(event.curve)),
+    "curve": per_event(IsotonicCurve, lambda event: points(event.curve)),
     "band": per_event(Band, lambda event: points(event.calibration and event.calibration.band)),
     "roc": per_event(Roc, lambda event: points(event.roc)),
     **{name: partial(_profile, name) for name in PROFILES},

@@ -132,7 +132,9 @@ def more(shown: int, total: int, what: str) -> str:
 def rows_named(finding: Finding) -> str:
     shown = ", ".join(f"{row}" for row in finding.rows[:_ROWS_SHOWN])
     rest = finding.count - _ROWS_SHOWN
-    return f"row{'s' * (finding.count != 1)} {shown}" + (f" and {rest:,} more" if rest > 0 else "")
+    return f"row{('s' if finding.count != 1 else '')} {shown}" + (
+        f" and {rest:,} more" if rest > 0 else ""
+    )
 
 
 def problem(finding: Finding) -> Problem:

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
-from brierly.stats.calibration.isotonic import Curve, Decomposition
+from brierly.stats.calibration.isotonic import Decomposition, IsotonicCurve
 from brierly.stats.calibration.top_label import TopLabel
 from brierly.stats.discrimination.auc import Roc
 from brierly.stats.discrimination.decision_curve import DecisionCurve, Risks
@@ -35,7 +35,7 @@ class Category:
     auc: Estimate
     bins: tuple[Bin, ...]
     calibration: Calibration
-    curve: Curve | None
+    curve: IsotonicCurve | None
     roc: Roc | None
 
 
@@ -161,7 +161,7 @@ class Entry:
     calibration_p_value: float | None = None
     calibration_adjusted_p: float | None = None
     chance_reliability: float | None = None
-    curve: Curve | None = None
+    curve: IsotonicCurve | None = None
     roc: Roc | None = None
     risks: Risks | None = None
     decisions: tuple[Decision, ...] | None = None

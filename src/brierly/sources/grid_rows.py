@@ -103,8 +103,7 @@ def _row_dims(grid: Grid, roles: "Roles", outcome: list[Hashable]) -> list[Hasha
                 raise InputError(
                     f"{grid.name}: {has} has the dimension {quoted(dim)}, and {lacks} has not. "
                     f"Rename it if they mean the same, or add --by {flag} to score each label."
-                    + f" If it holds categories, write --prob {spread}."
-                    * (dim in own),
+                    + (f" If it holds categories, write --prob {spread}." if dim in own else ""),
                     code="bad_shape",
                     option="by",
                 )

@@ -16,7 +16,7 @@ from brierly.stats.arrays import Floats
 
 
 @dataclass(frozen=True, slots=True)
-class Baseline:
+class BaselineRole:
     """`kind` is sample, past, number, column or crowd."""
 
     kind: str
@@ -50,10 +50,10 @@ def baseline_role(
     options: Options,
     forecasters: tuple[Forecaster, ...],
     categories: tuple[str, ...] | None,
-) -> Baseline:
+) -> BaselineRole:
     given = options.baseline or "sample"
     if isinstance(options, RankOptions):
-        return Baseline("sample")  # Its baseline is a forecaster, and only scales the others.
+        return BaselineRole("sample")  # Its baseline is a forecaster, and only scales the others.
     if given == "past" and not (options.time or options.resolved):
         raise InputError(
             "--baseline past needs --time, to know which outcomes came earlier.",
@@ -67,7 +67,7 @@ def baseline_role(
             option="baseline",
         )
     if given in ("sample", "past"):
-        return Baseline(str(given))
+        return BaselineRole(str(given))
     if len(options.horizon) > 1 and given != "crowd":
         raise InputError(
             "One --baseline cannot serve several horizons. Score each on its own.",
@@ -76,20 +76,22 @@ def baseline_role(
         )
     if (numbers := _numbers(given)) is not None:
         keys = _keys(set(numbers), categories)
-        return Baseline("number", tuple(parse.number(numbers[key]) for key in keys))
+        return BaselineRole("number", tuple(parse.number(numbers[key]) for key in keys))
     if given == "crowd" and options.has_crowd:
-        return Baseline("crowd")
+        return BaselineRole("crowd")
     for one in forecasters:
         if given == one.name and not options.is_numeric:
-            return Baseline("column", rival=one)
+            return BaselineRole("column", rival=one)
     if options.forecaster and options.id and is_name(source, given):
-        return Baseline("column", forecaster=str(given))
+        return BaselineRole("column", forecaster=str(given))
     rival = names.named(source, given, "--baseline")
     column = dict(zip(map(label_key, rival.labels or [""]), rival.columns, strict=True))
     if categories is None and len(column) == 2 and not options.is_numeric:
-        return Baseline("column", rival=Forecaster(rival.title, _sides(column, options), "odds"))
+        return BaselineRole(
+            "column", rival=Forecaster(rival.title, _sides(column, options), "odds")
+        )
     ordered = tuple(column[key] for key in _keys(set(column), categories))
-    return Baseline("column", rival=Forecaster(rival.title, ordered, "prob"))
+    return BaselineRole("column", rival=Forecaster(rival.title, ordered, "prob"))
 
 
 def _sides(column: dict[str, str], options: Options) -> tuple[str, ...]:

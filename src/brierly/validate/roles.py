@@ -12,7 +12,7 @@ from brierly.kinds.base import Kind
 from brierly.options import Options, flag_name
 from brierly.sources import Source, label_key
 from brierly.sources.plain_headers import plain_header
-from brierly.validate.baselines import Baseline, baseline_role
+from brierly.validate.baselines import BaselineRole, baseline_role
 from brierly.validate.forecasters import forecasters_of
 from brierly.validate.threshold import Threshold
 
@@ -39,7 +39,7 @@ class Roles:
     outcome: str | Named | None
     counts: tuple[str, str] | None
     threshold: Threshold | None
-    baseline: Baseline
+    baseline: BaselineRole
     single: dict[str, str]
     keys: dict[str, tuple[str, ...]]
     columns: tuple[str, ...]

@@ -28,7 +28,7 @@ from brierly.web.pages import (
     recalibrate,
     worksheet,
 )
-from brierly.web.settings import Settings
+from brierly.web.settings import ServerSettings
 from brierly.web.site import Site
 from brierly.web.turns import Turns
 
@@ -36,8 +36,8 @@ _SWEEPS_PER_KEEP = 60
 _JOURNAL_PAGES = (journal, question, journal_import, journal_results)
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
-    settings = settings or Settings()
+def create_app(settings: ServerSettings | None = None) -> FastAPI:
+    settings = settings or ServerSettings()
     site = Site(settings, Forms(settings))
 
     async def sweep() -> None:

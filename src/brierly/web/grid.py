@@ -14,7 +14,7 @@ MOST_KEYS = 100
 
 
 @dataclass(frozen=True)
-class Grid:
+class ColumnMenus:
     """A view of the form's values whose names start with `name`. It has a row and column spare."""
 
     name: str

@@ -26,11 +26,11 @@ _GONE_SECONDS = 6.0
 _TURN_POLL_SECONDS = 0.2
 
 _turns = threading.Semaphore(MOST_AT_ONCE)
-_watched: dict[str, "Job"] = {}
+_watched: dict[str, "BackgroundJob"] = {}
 closing = threading.Event()
 
 
-class Job:
+class BackgroundJob:
     """Work on a thread, which stops at its next report of progress after `wanted_until`."""
 
     def __init__(self, work: Callable[[], Response]) -> None:
@@ -74,7 +74,7 @@ def long_job(handler: Callable[..., Response]) -> Callable[..., Awaitable[Respon
         request = current_request.get()
         forget_abandoned()
         earlier = _watched.pop(request.query_params.get("job", ""), None)
-        job = earlier or Job(partial(handler, **arguments))
+        job = earlier or BackgroundJob(partial(handler, **arguments))
         job.wanted_until = float("inf")
         patience = _REFRESH_SECONDS if earlier else _FIRST_WAIT_SECONDS
         answered, left = asyncio.wrap_future(job.answer), asyncio.create_task(_leaving(request))
@@ -118,7 +118,7 @@ def _shows_progress(request: Request) -> bool:
     return request.method == "GET" and is_page and not is_download
 
 
-def _progress_page(request: Request, job: Job) -> Response:
+def _progress_page(request: Request, job: BackgroundJob) -> Response:
     again = link(f"{request.url.path}?{request.url.include_query_params(job=job.key).query}")
     seconds = round(time.monotonic() - job.started)
     answer = page("progress", 202, step=job.step, seconds=seconds, again=again)

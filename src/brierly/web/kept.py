@@ -13,7 +13,7 @@ from brierly.results.base import Result
 from brierly.sources import Upload
 from brierly.web.forms import Form, Values
 from brierly.web.recent import Recent
-from brierly.web.settings import MB, Settings
+from brierly.web.settings import MB, ServerSettings
 
 MOST_WITH_FILES = 20
 _MOST_FORMS = 2_000
@@ -27,7 +27,7 @@ def new_key() -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class KeptRun:
     """One question put to the files, with the form as it was filled in."""
 
     verb: str
@@ -47,8 +47,8 @@ class Kept:
     form: Form = field(default_factory=lambda: Form(Values()))
     error: InputError | None = None
     files: dict[str, Upload] = field(default_factory=dict)
-    runs: dict[str, Run] = field(default_factory=dict)
-    latest: tuple[Run, Result] | None = None
+    runs: dict[str, KeptRun] = field(default_factory=dict)
+    latest: tuple[KeptRun, Result] | None = None
     gone: str = ""
     used: float = field(default_factory=time.monotonic)
 
@@ -66,7 +66,7 @@ class Kept:
         self.files = self.files | dict(files)
         self.gone = "" if files else self.gone
 
-    def add(self, run: Run) -> str:
+    def add(self, run: KeptRun) -> str:
         name = secrets.token_hex(4)
         self.runs = dict([*self.runs.items(), (name, run)][-_MOST_RUNS:])
         return name
@@ -78,7 +78,7 @@ class Kept:
 class Forms:
     """Files go when their user says so, when they have lain unused, or to make room."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         self._kept = Recent[Kept](_MOST_FORMS)
 

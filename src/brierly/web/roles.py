@@ -17,7 +17,7 @@ from brierly.sources.names import find
 from brierly.web.asking import VERBS
 from brierly.web.forms import Field, Form, field_of, menu_of, sections_of
 from brierly.web.glance import Glance
-from brierly.web.grid import Grid
+from brierly.web.grid import ColumnMenus
 
 _TESTS = [
     (">", "As: is it above…"),
@@ -78,7 +78,7 @@ def hidden_for_all(names: list[str]) -> list[str]:
     return [one for one in hidden_for(names[0]) if all(one in hidden_for(name) for name in names)]
 
 
-class Roles:
+class RoleMenus:
     """Making one fills in guesses where nothing was chosen. Then `has_guessed` is true.
 
     `truth` is the second file, which holds the outcomes.
@@ -88,7 +88,7 @@ class Roles:
         self.form, self.glance, self.truth = form, glance, truth
         self.columns = tuple(dict.fromkeys((*glance.columns, *(truth.columns if truth else ()))))
         self.grids = {
-            name: Grid(f"{name}_grid", kind.column_map, form)
+            name: ColumnMenus(f"{name}_grid", kind.column_map, form)
             for name, kind in KINDS.items()
             if kind.column_map
         }

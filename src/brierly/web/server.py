@@ -8,7 +8,7 @@ import uvicorn
 from brierly.errors import InputError, printable, quoted
 from brierly.web import jobs, workers
 from brierly.web.app import create_app
-from brierly.web.settings import Settings
+from brierly.web.settings import ServerSettings
 
 
 class _Server(uvicorn.Server):
@@ -17,7 +17,7 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: ServerSettings) -> None:
     app = create_app(settings)
     config = uvicorn.Config(
         app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=2
@@ -30,7 +30,7 @@ def serve(settings: Settings) -> None:
         _Server(config).run([listener])
 
 
-def _listening(settings: Settings) -> socket.socket:
+def _listening(settings: ServerSettings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family)

@@ -11,7 +11,7 @@ SHORTEST_TOKEN = 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ServerSettings:
     """Settings that would open the server to others without a token cannot be made."""
 
     journal: Journal = field(default_factory=Journal)

@@ -19,7 +19,7 @@ from brierly.web.answers import see
 from brierly.web.forms import Form, Values
 from brierly.web.kept import Forms
 from brierly.web.recent import Recent
-from brierly.web.settings import MB, Settings
+from brierly.web.settings import MB, ServerSettings
 
 HELD_COOKIE = "brierly_held"
 # So many letters of the cookie's key stand in the address, to tell one held post from another.
@@ -52,7 +52,7 @@ class _FirstAnswer:
 class Site:
     """`held` are posts that wait for their senders to sign in."""
 
-    settings: Settings
+    settings: ServerSettings
     forms: Forms
     held: Recent[Posted] = field(default_factory=lambda: Recent(_MOST_HELD))
     answers: Recent[_FirstAnswer] = field(default_factory=lambda: Recent(_MOST_ANSWERS))

@@ -69,7 +69,7 @@ def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
         raise InputError(
             "This result has nothing to draw. See its table() instead.", code="no_charts"
         )
-    asked = quoted(name) + " for these choices" * (name in there)
+    asked = quoted(name) + (" for these choices" if name in there else "")
     raise InputError(
         f"This result has no chart {asked}. Choose from: {', '.join(there)}.", code="no_charts"
     )

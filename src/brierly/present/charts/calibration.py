@@ -15,7 +15,7 @@ from brierly.present.charts.drawing import (
     SQUARE,
     TINT,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     extent,
@@ -29,7 +29,7 @@ from brierly.results.base import Result
 from brierly.stats.discrimination.decision_curve import Risks
 
 _MOST_PANELS = 60
-_SPREAD_KEYS = (Key("Had the event", "area", RED), Key("Did not", "area", GREY))
+_SPREAD_KEYS = (LegendLine("Had the event", "area", RED), LegendLine("Did not", "area", GREY))
 _SPREAD = "The bars show where the forecasts lay, as shares of those with and without the event."
 
 
@@ -50,14 +50,14 @@ def calibration(
     if not (shown := found[:_MOST_PANELS]):
         return None
     curves = [one.calibration.smooth.curve for _, one in shown]
-    reach = max(max(*curve.prob, *curve.observed) for curve in curves)
+    highest = max(max(*curve.prob, *curve.observed) for curve in curves)
     ends = [end for curve in curves for end in (curve.prob[0], curve.prob[-1])]
-    scale = Scale.of(reach, (one.base_rate for _, one in shown), ends)
+    scale = Scale.of(highest, (one.base_rate for _, one in shown), ends)
     size, has_risks = SQUARE if len(found) == 1 else SMALL, getattr(shown[0][1], "risks", None)
     keys = [
-        Key("Perfect calibration", "line", MUTED, DASHED),
-        Key("Smooth curve (spline)", "line", BLUE),
-        Key(f"Its {words.range_title(result)}, point by point", "area", TINT),
+        LegendLine("Perfect calibration", "line", MUTED, DASHED),
+        LegendLine("Smooth curve (spline)", "line", BLUE),
+        LegendLine(f"Its {words.range_title(result)}, point by point", "area", TINT),
     ]
     caption = "Where the curve is below the diagonal the risks were too high, and above it too low."
     return Drawing(
@@ -86,13 +86,13 @@ def risks(
     if not (shown := found[:_MOST_PANELS]):
         return None
     bars = [bar for _, own, _ in shown for bar in _bars(own)]
-    reach, middles = max(bar[1] for bar in bars), [(low + high) / 2 for low, high, *_ in bars]
-    scale = Scale.of(reach - 1e-12, (rate for *_, rate in shown), middles)
+    highest, middles = max(bar[1] for bar in bars), [(low + high) / 2 for low, high, *_ in bars]
+    scale = Scale.of(highest - 1e-12, (rate for *_, rate in shown), middles)
     size = SQUARE if len(found) == 1 else SMALL
     return Drawing(
         "Spread of predicted risks, by outcome",
         f"{_SPREAD} The less they overlap, the better the cases are told apart.{scale.caption}",
-        f"Forecasts lay between {words.percent(min(bars)[0])} and {words.percent(reach)}.",
+        f"Forecasts lay between {words.percent(min(bars)[0])} and {words.percent(highest)}.",
         [_spread(own, scale, size, size * 2 // 3, name, labelled=True) for name, own, _ in shown],
         _SPREAD_KEYS,
         len(found),

@@ -12,7 +12,7 @@ from brierly.present.charts.drawing import (
     SERIES,
     SQUARE,
     Drawing,
-    Key,
+    LegendLine,
     guide,
     label,
     line,
@@ -33,7 +33,7 @@ def correction(result: Result, *, forecaster: Any = None, horizon: Any = None) -
     for one, (colour, dash) in zip(found, SERIES, strict=False):
         layers.append(line(zip(one.prob, one.corrected, strict=True), colour, dash))
         name = choosing.joined(label(one.forecaster), f"by {one.horizon:g}" if horizons else "")
-        keys.append(Key(name if len(found) > 1 else "Corrected", "line", colour, dash))
+        keys.append(LegendLine(name if len(found) > 1 else "Corrected", "line", colour, dash))
     rare = all(gain.base_rate is not None and gain.base_rate < RARE for gain in result.overall)
     x = percent_axis("Probability as given", 0, 1)
     y = percent_axis("Corrected probability", 0, 1, minExtent=40)
@@ -41,11 +41,11 @@ def correction(result: Result, *, forecaster: Any = None, horizon: Any = None) -
     return Drawing(
         "What the correction does",
         "Above the diagonal it raises a forecast, and below it lowers one."
-        + " Both axes are stretched near zero (square root)." * rare
+        + (" Both axes are stretched near zero (square root)." if rare else "")
         + words.more(len(keys), len(found), "corrections"),
         _summary(found[0]),
         [panel(layers, x, y, SQUARE, SQUARE)],
-        [*keys, Key("No change", "line", MUTED, DASHED)],
+        [*keys, LegendLine("No change", "line", MUTED, DASHED)],
     )
 
 

@@ -17,7 +17,7 @@ from brierly.present.charts.drawing import (
     SQUARE,
     TINT,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     extent,
@@ -110,11 +110,13 @@ def decision_curve(
     caption += _STRETCHED if any(_is_rare(one.threshold) for one in curves) else ""
     legend = [
         *keys.values(),
-        Key("Always act", "line", GREY),
-        Key("Never act", "line", MUTED, DASHED),
+        LegendLine("Always act", "line", GREY),
+        LegendLine("Never act", "line", MUTED, DASHED),
     ]
     legend += (
-        [Key(f"{words.range_title(result)}, point by point", "area", TINT)] if has_bands else []
+        [LegendLine(f"{words.range_title(result)}, point by point", "area", TINT)]
+        if has_bands
+        else []
     )
     return Drawing(
         "Benefit at each threshold (decision curve)",
@@ -151,7 +153,7 @@ def _of_comparison(one: Thresholds, result: CompareResult) -> Benefits:
 
 
 def _benefit_panel(
-    one: Benefits, keys: dict[str, Key], has_bands: bool, marked: Sequence[float], size: int
+    one: Benefits, keys: dict[str, LegendLine], has_bands: bool, marked: Sequence[float], size: int
 ) -> Spec:
     first = next(iter(one.curves.values()))
     curves = [(one.curves[name], key) for name, key in keys.items() if name in one.curves]
@@ -180,13 +182,13 @@ def _benefit_panel(
     return panel(layers, _x(at, end, size), y, size, size * 4 // 5, one.title)
 
 
-def _keys(entries: Sequence[Entry], forecaster: Any) -> tuple[dict[str, Key], str]:
+def _keys(entries: Sequence[Entry], forecaster: Any) -> tuple[dict[str, LegendLine], str]:
     """How the lines of the best few look, and a note if there were more."""
     chosen = choosing.matching(entries, forecaster=forecaster)
     scores = {entry.forecaster: entry.score.value or 0 for entry in chosen}
     best = sorted(scores, key=scores.__getitem__)[: len(SERIES)]
     looks = zip(filter(best.__contains__, scores), SERIES, strict=False)
-    keys = {name: Key(label(name), "line", *look) for name, look in looks}
+    keys = {name: LegendLine(label(name), "line", *look) for name, look in looks}
     return keys, words.more(len(keys), len(scores), "forecasters, the best")
 
 

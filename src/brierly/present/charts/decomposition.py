@@ -15,7 +15,7 @@ from brierly.present.charts.drawing import (
     RED,
     SQUARE,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     dots,
@@ -31,30 +31,30 @@ from brierly.results.score import Entry
 from brierly.stats.calibration.bins import THIN
 from brierly.stats.calibration.isotonic import Decomposition
 
-_CHANCE = Key("Miscalibration expected by chance", "tick", INK)
+_CHANCE = LegendLine("Miscalibration expected by chance", "tick", INK)
 _MOST_POINTS = 2000
 _MOST_NAMES = 15
 
 
-class Split(NamedTuple):
+class DrawnTerms(NamedTuple):
     name: str
     terms: Decomposition
     chance: float | None
     thin: bool
 
 
-def _splits(chosen: Sequence[Entry]) -> list[Split]:
+def _splits(chosen: Sequence[Entry]) -> list[DrawnTerms]:
     """The greatest net gain first."""
     chosen = [entry for entry in chosen if entry.decomposition]
     found = [
-        Split(name or entry.forecaster, terms, entry.chance_reliability, entry.n < THIN)
+        DrawnTerms(name or entry.forecaster, terms, entry.chance_reliability, entry.n < THIN)
         for name, entry in zip(choosing.names(chosen), chosen, strict=True)
         if (terms := entry.decomposition)
     ]
     return sorted(found, key=lambda split: split.terms.reliability - split.terms.resolution)
 
 
-def _summary(splits: Sequence[Split]) -> str:
+def _summary(splits: Sequence[DrawnTerms]) -> str:
     told = (
         f"{name}: resolution {number(terms.resolution)} and reliability {number(terms.reliability)}"
         for name, terms, *_ in splits
@@ -86,8 +86,8 @@ def decomposition(
         caption += "in score on the right."
         caption += words.more(len(shown), len(splits), "results")
         keys[:0] = [
-            Key("Insight (resolution)", "area", BLUE),
-            Key("Miscalibration (reliability)", "area", RED),
+            LegendLine("Insight (resolution)", "area", BLUE),
+            LegendLine("Miscalibration (reliability)", "area", RED),
         ]
         drawn = _side_by_side(shown)
     return Drawing("Where the score comes from", caption, _summary(shown), [drawn], keys)
@@ -114,8 +114,8 @@ def _waterfall(terms: Decomposition, chance: float | None) -> Spec:
         ["Uncertainty", "Insight (resolution)", "Miscalibration", "Brier score"],
         [
             number(terms.uncertainty),
-            "-" * bool(terms.resolution) + number(terms.resolution),
-            "+" * bool(terms.reliability) + number(terms.reliability),
+            ("-" if terms.resolution else "") + number(terms.resolution),
+            ("+" if terms.reliability else "") + number(terms.reliability),
             number(score),
         ],
         _bars(bars, ticks),
@@ -124,7 +124,7 @@ def _waterfall(terms: Decomposition, chance: float | None) -> Spec:
     )
 
 
-def _side_by_side(splits: Sequence[Split]) -> Spec:
+def _side_by_side(splits: Sequence[DrawnTerms]) -> Spec:
     bars = [(at, -one.terms.resolution, 0.0, BLUE) for at, one in enumerate(splits)]
     bars += [(at, 0.0, one.terms.reliability, RED) for at, one in enumerate(splits)]
     ticks = [{"x": one.chance, "y": at} for at, one in enumerate(splits) if one.chance is not None]
@@ -159,8 +159,8 @@ def reliability_resolution(
     ]
     right, top = (1.1 * extent([0, *(point[end] for point in points)])[1] for end in "xy")
     names = _apart([label(name, 16) for name, *_ in shown], points, right, top)
-    keys = [Key("No better than the overall rate", "line", MUTED, DASHED)]
-    keys += [Key(f"Under {THIN} cases", "dot", PALE)] * shown[-1].thin
+    keys = [LegendLine("No better than the overall rate", "line", MUTED, DASHED)]
+    keys += [LegendLine(f"Under {THIN} cases", "dot", PALE)] * shown[-1].thin
 
     layers = [
         guide(x=0, y=0, x2=min(right, top), y2=min(right, top)),
@@ -172,8 +172,8 @@ def reliability_resolution(
     return Drawing(
         "Insight against miscalibration",
         "The best are at the top left. Recalibrating would move a point left, never up."
-        + " Some names are left out for room." * (len(names) < len(shown))
-        + f" Those with under {THIN} cases are not drawn." * (len(kept) < len(splits))
+        + (" Some names are left out for room." if len(names) < len(shown) else "")
+        + (f" Those with under {THIN} cases are not drawn." if len(kept) < len(splits) else "")
         + words.more(len(shown), len(splits), "results"),
         _summary(shown),
         [panel(layers, x, y, SQUARE, SQUARE)],

@@ -54,7 +54,7 @@ CONFIG: Spec = {
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class LegendLine:
     """One line of a legend."""
 
     label: str
@@ -74,7 +74,7 @@ class Drawing:
     caption: str
     summary: str
     panels: Sequence[Spec]
-    keys: Sequence[Key] = ()
+    keys: Sequence[LegendLine] = ()
     of: int = 0
 
     @property

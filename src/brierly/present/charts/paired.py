@@ -12,7 +12,7 @@ from brierly.present.charts.drawing import (
     TINT,
     WIDE,
     Drawing,
-    Key,
+    LegendLine,
     axis,
     extent,
     guide,
@@ -54,17 +54,20 @@ def differences(result: Result, *, horizon: Any = None, group: Any = None) -> Dr
         )
         return rows.Row(name, gap, colour if two or colour == GREY else BLUE)
 
-    keys = [Key("No clear difference", "dot", GREY)]
+    keys = [LegendLine("No clear difference", "dot", GREY)]
     if two:
         pairs.sort(key=lambda pair: (bool(pair.group), pair.difference.value))
         shown, note = rows.both_ends([row(pair) for pair in pairs])
         a, b = (label(quoted(name, 30)) for name in result.forecasters)
-        keys += [Key(f"{a} is better", "dot", BLUE), Key(f"{b} is better", "dot", RED)]
+        keys += [
+            LegendLine(f"{a} is better", "dot", BLUE),
+            LegendLine(f"{b} is better", "dot", RED),
+        ]
         caption = f"{a} minus {b} on the same events. Left of zero favours {a}."
     else:
         shown = [row(pair) for pair in sorted(pairs, key=standing)[: rows.MOST_ROWS // 2]]
         note = words.more(len(shown), len(pairs), "pairs")
-        keys += [Key("The first is better", "dot", BLUE)]
+        keys += [LegendLine("The first is better", "dot", BLUE)]
         caption = "Each pair on the same events, the lower score first."
     caption += f" Lines are {words.range_title(result)}s"
     caption += "; colours allow for the number of tests." if len(pairs) > 1 else "."
@@ -108,8 +111,8 @@ def confidence_sequence(result: Result, *, a: Any = None, b: Any = None) -> Draw
         rows.summary([rows.Row("At the end", last, BLUE)], words.number),
         [panel(layers, x, y, WIDE, 240)],
         [
-            Key("Mean so far", "line", BLUE),
-            Key(f"{words.range_title(result)} (confidence sequence)", "area", TINT),
+            LegendLine("Mean so far", "line", BLUE),
+            LegendLine(f"{words.range_title(result)} (confidence sequence)", "area", TINT),
         ],
     )
 
@@ -137,7 +140,10 @@ def leaderboard(result: Result, *, group: Any = None) -> Drawing | None:
     if not shown:
         return None
     title = f"Adjusted {words.MEASURES[result.measure]} (lower is better)"
-    keys = [Key("Could be first", "dot", BLUE), Key("Clearly behind someone", "dot", GREY)]
+    keys = [
+        LegendLine("Could be first", "dot", BLUE),
+        LegendLine("Clearly behind someone", "dot", GREY),
+    ]
     return Drawing(
         "Leaderboard",
         "The score to expect of each on the average question, with its "

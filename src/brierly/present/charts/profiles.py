@@ -13,7 +13,7 @@ from brierly.present.charts.drawing import (
     SMALL,
     SQUARE,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     dots,
@@ -55,7 +55,7 @@ def profile(
             _points(one, size, title) if one.ideal is None else _bars(one, size, title, top)
             for title, one in shown
         ],
-        [Key("If calibrated", "line", MUTED, DASHED)],
+        [LegendLine("If calibrated", "line", MUTED, DASHED)],
         len(found),
     )
 

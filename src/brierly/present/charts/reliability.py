@@ -17,7 +17,7 @@ from brierly.present.charts.drawing import (
     SQUARE,
     TINT,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     dots,
@@ -29,7 +29,7 @@ from brierly.present.charts.drawing import (
 from brierly.present.charts.scales import Scale
 from brierly.results.base import Result
 from brierly.stats.calibration.bins import THIN, Bin
-from brierly.stats.calibration.isotonic import Curve
+from brierly.stats.calibration.isotonic import IsotonicCurve
 
 _MOST_PANELS = 60
 _MOST_DOTS = 60
@@ -131,7 +131,7 @@ def _panel(name: str, event: Any, scale: Scale, size: int, axes: tuple[str, str]
     return {"vconcat": [diagram, spread], "spacing": 8}
 
 
-def _corners(curve: Curve, top: float) -> Iterator[tuple[float, float]]:
+def _corners(curve: IsotonicCurve, top: float) -> Iterator[tuple[float, float]]:
     """The curve ends where it leaves the panel, and does not run along its edge."""
     for low, high, observed in zip(curve.low, curve.high, curve.observed, strict=True):
         yield low, observed
@@ -176,14 +176,14 @@ def _short(n: float) -> str:
     return f"{n:.0f}"
 
 
-def _keys(result: Result, events: Sequence[Any]) -> list[Key]:
+def _keys(result: Result, events: Sequence[Any]) -> list[LegendLine]:
     thin = {one.thin for event in events for one in _dotted(event)}
     keys = [
-        (Key("Perfect calibration", "line", MUTED, DASHED), True),
-        (Key("Fitted curve (isotonic)", "line", BLUE), any(event.curve for event in events)),
-        (Key("Where chance alone keeps the curve", "area", TINT), any(map(_band, events))),
-        (Key(f"Bin, with its {words.range_title(result)}", "dot", INK), False in thin),
-        (Key(f"Thin bin: in effect under {THIN} cases", "dot", GREY), True in thin),
+        (LegendLine("Perfect calibration", "line", MUTED, DASHED), True),
+        (LegendLine("Fitted curve (isotonic)", "line", BLUE), any(event.curve for event in events)),
+        (LegendLine("Where chance alone keeps the curve", "area", TINT), any(map(_band, events))),
+        (LegendLine(f"Bin, with its {words.range_title(result)}", "dot", INK), False in thin),
+        (LegendLine(f"Thin bin: in effect under {THIN} cases", "dot", GREY), True in thin),
     ]
     return [key for key, drawn in keys if drawn]
 

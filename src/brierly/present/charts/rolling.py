@@ -14,7 +14,7 @@ from brierly.present.charts.drawing import (
     TINT,
     WIDE,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     axis,
     dots,
@@ -59,11 +59,14 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
     ]
     pooled = not shown[0].group and any(one.group for one in result.rolling)
     kinds = ", ".join(sorted({alert.kind.replace("_", " ") for own in alerts for alert in own}))
-    keys = [Key("Skill", "line", BLUE), Key(words.range_title(result), "area", TINT)]
+    keys = [LegendLine("Skill", "line", BLUE), LegendLine(words.range_title(result), "area", TINT)]
     if any(alerts):
-        keys += [Key(f"Alert: {kinds}", "tick", RED), Key("Period it covers", "area", _EPISODE)]
+        keys += [
+            LegendLine(f"Alert: {kinds}", "tick", RED),
+            LegendLine("Period it covers", "area", _EPISODE),
+        ]
     return Drawing(
-        "Skill over time" + ", all groups together" * pooled,
+        "Skill over time" + (", all groups together" if pooled else ""),
         f"The gain over the baseline on the {words.last(result.window)} at each point. Dips happen "
         "by chance; an alert needs more than a dip."
         + " Groups with alerts come first."

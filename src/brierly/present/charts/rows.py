@@ -12,7 +12,7 @@ from brierly.present.charts.drawing import (
     GRID,
     INK,
     WIDE,
-    Key,
+    LegendLine,
     Spec,
     axis,
     dots,
@@ -97,7 +97,7 @@ def both_ends(rows: Sequence[Row]) -> tuple[list[Row], str]:
     return [*rows[:half], gap, *rows[-half:]], note
 
 
-def used(keys: Iterable[Key], rows: Iterable[Row]) -> list[Key]:
+def used(keys: Iterable[LegendLine], rows: Iterable[Row]) -> list[LegendLine]:
     colours = {row.colour for row in rows if row.estimate.value is not None}
     return [key for key in keys if key.colour in colours]
 

@@ -22,10 +22,10 @@ class Scale:
     top: float
 
     @classmethod
-    def of(cls, reach: float, rates: Iterable[float], forecasts: Sequence[float]) -> "Scale":
-        """With room up to `reach`, for events of these `rates` and these typical `forecasts`."""
+    def of(cls, highest: float, rates: Iterable[float], forecasts: Sequence[float]) -> "Scale":
+        """With room up to `highest`, for events of these `rates` and these typical `forecasts`."""
         # A forecast on a bin's edge belongs to the bin above, whose bar needs room.
-        top = next((end for end in _TOPS if reach < end), 1)
+        top = next((end for end in _TOPS if highest < end), 1)
         if any(rate >= min(RARE, top / 8) for rate in rates):
             return cls("linear", 0, top)
         least = max(min((one for one in forecasts if one > 0), default=top), _LOWEST_FLOOR)

@@ -12,7 +12,7 @@ from brierly.present.charts.drawing import (
     SERIES,
     WIDE,
     Drawing,
-    Key,
+    LegendLine,
     axis,
     dots,
     extent,
@@ -28,9 +28,9 @@ from brierly.results.base import Result
 SKILL = "Skill: gain over the baseline"
 _COLOURS = {"better": BLUE, "worse": RED}
 _KEYS = (
-    Key("Beats its baseline", "dot", BLUE),
-    Key("No clear difference", "dot", GREY),
-    Key("Worse than its baseline", "dot", RED),
+    LegendLine("Beats its baseline", "dot", BLUE),
+    LegendLine("No clear difference", "dot", GREY),
+    LegendLine("Worse than its baseline", "dot", RED),
 )
 
 
@@ -84,7 +84,7 @@ def lead_time(result: Result, *, forecaster: Any = None) -> Drawing | None:
             )
         layers.append(line(((x, e.value) for x, e in own), colour, dash))
         layers.append(dots(({"x": x, "y": e.value} for x, e in own), color=colour))
-        keys.append(Key(label(name), "line", colour, dash))
+        keys.append(LegendLine(label(name), "line", colour, dash))
     drawn = [band for band in bands if band.forecaster in names]
     ends = [(b.skill.value, *(b.skill.low, b.skill.high) * (len(names) <= 3)) for b in drawn]
     x = axis(
@@ -97,7 +97,7 @@ def lead_time(result: Result, *, forecaster: Any = None) -> Drawing | None:
     return Drawing(
         "Skill by lead time",
         "Forecasts usually lose skill as they look further ahead."
-        + f" Shading is the {words.range_title(result)}." * (len(names) <= 3)
+        + (f" Shading is the {words.range_title(result)}." if len(names) <= 3 else "")
         + words.more(len(names), len(everyone), "forecasters"),
         rows.summary(told, words.precise_percent),
         [panel(layers, x, y, WIDE, 240)],

@@ -11,7 +11,7 @@ from brierly.present.charts.drawing import (
     SERIES,
     SQUARE,
     Drawing,
-    Key,
+    LegendLine,
     guide,
     label,
     line,
@@ -41,7 +41,7 @@ def roc(
         points = zip(event.roc.false_alarm_rate, event.roc.hit_rate, strict=True)
         layers.append(line(points, colour, dash))
         area = f"AUC {words.value(event.auc)}"
-        keys.append(Key(f"{label(name)}: {area}" if name else area, "line", colour, dash))
+        keys.append(LegendLine(f"{label(name)}: {area}" if name else area, "line", colour, dash))
     x = percent_axis("False alarms: share of non-events flagged", 0, 1)
     y = percent_axis("Hits: share of events flagged", 0, 1, minExtent=40)
     return Drawing(
@@ -51,5 +51,5 @@ def roc(
         + words.more(len(keys), len(found), "curves"),
         listed(key.label for key in keys) + ".",
         [panel([guide(x=0, y=0, x2=1, y2=1), *layers], x, y, SQUARE, SQUARE)],
-        [*keys, Key("Guessing", "line", MUTED, DASHED)],
+        [*keys, LegendLine("Guessing", "line", MUTED, DASHED)],
     )

@@ -15,7 +15,7 @@ from brierly.present.charts.drawing import (
     MUTED,
     SMALL,
     Drawing,
-    Key,
+    LegendLine,
     Spec,
     dots,
     hidden,
@@ -78,7 +78,7 @@ def standalone(drawing: Drawing, subject: str) -> Chart:
     )
 
 
-def _legend(keys: Sequence[Key]) -> Spec:
+def _legend(keys: Sequence[LegendLine]) -> Spec:
     layers = []
     for y, key in enumerate(keys):
         sample = {

@@ -9,7 +9,7 @@ from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration import bins, chance, jeffreys
 from brierly.stats.calibration.bins import BinSums
-from brierly.stats.calibration.cells import Cells, Gap
+from brierly.stats.calibration.cells import Cells, LargestGap
 from brierly.stats.calibration.groups import level_and_slope
 from brierly.stats.calibration.lines import Lines
 from brierly.stats.calibration.ratio import Ratio
@@ -40,7 +40,7 @@ class Calibration:
     observed_over_expected: Estimate
     spiegelhalter_z: float | None
     ece: float
-    gap: Gap | None
+    gap: LargestGap | None
     mean_prob: float
     jeffreys_p: float
     smooth: Smooth | None

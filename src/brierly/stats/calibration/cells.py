@@ -16,7 +16,7 @@ _CUTS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class LargestGap:
     """The range of forecasts that is furthest from what happened. `observed` is its event rate.
 
     `n` and `events` count its cases, and are None where weights make the rate another one.
@@ -69,7 +69,7 @@ class Cells:
         """The weighed sum of outcome - prob."""
         return np.asarray(self.sums[EVENTS] * (1 - self.prob) - self.sums[OTHERS] * self.prob)
 
-    def widest_gap(self, log_odds: Floats, effects: Floats | float) -> Gap:
+    def widest_gap(self, log_odds: Floats, effects: Floats | float) -> LargestGap:
         """The range with the largest deviance, on as many cases as its variance is worth."""
         prob, (events, others), trials = self.prob, self.sums[:2], self.trials
         along = np.searchsorted(log_odds, np.linspace(log_odds[0], log_odds[-1], _CUTS // 2))
@@ -93,4 +93,4 @@ class Cells:
         low, high = float(self.bins.low[cuts[first[at]]]), float(self.high[cuts[last[at] + 1] - 1])
         total, counted = happened + missed, np.allclose(weight, self.sums[CASES], 1e-9, 0)
         counts = (cases, happened) if counted else (None, None)
-        return Gap(low, high, min(max(said / total, low), high), happened / total, *counts)
+        return LargestGap(low, high, min(max(said / total, low), high), happened / total, *counts)

@@ -12,7 +12,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, map_threads
-from brierly.stats.calibration.cells import Cells, Gap
+from brierly.stats.calibration.cells import Cells, LargestGap
 from brierly.stats.calibration.isotonic import fit_rows, thinned
 from brierly.stats.calibration.trials import Trials, log_odds_of
 from brierly.stats.products import map_products
@@ -44,7 +44,7 @@ class Chance:
     reliability: float
     p_value: float
     band: Band
-    gap: Gap
+    gap: LargestGap
 
 
 class _Null:

@@ -25,7 +25,7 @@ class Decomposition:
 
 
 @dataclass(frozen=True, slots=True)
-class Curve:
+class IsotonicCurve:
     """Steps of the isotonic fit: forecasts from `low` to `high` came true at rate `observed`."""
 
     low: tuple[float, ...]
@@ -110,11 +110,11 @@ def decompose(brier: Floats | float, fitted: Floats) -> Floats:
     return np.maximum([brier - recalibrated, uncertainty - recalibrated, uncertainty], 0.0)
 
 
-def curves(tally: Tally, fit: Tally) -> list[Curve]:
+def curves(tally: Tally, fit: Tally) -> list[IsotonicCurve]:
     ends = np.append(tally.cuts(fit.prob, fit.segments)[1:], len(tally)) - 1
     shown, segments = fit.segments.thinned(_CURVE_STEPS)
     columns = (fit.prob, tally.prob[ends], fit.rates)
-    return records(Curve, *(segments.tuples(column[shown]) for column in columns))
+    return records(IsotonicCurve, *(segments.tuples(column[shown]) for column in columns))
 
 
 def thinned(points: int, most: int) -> Ints:

@@ -9,9 +9,9 @@ from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import bins, isotonic
 from brierly.stats.calibration.assessment import Assessment
 from brierly.stats.calibration.bins import Bin
-from brierly.stats.calibration.cells import Gap
+from brierly.stats.calibration.cells import LargestGap
 from brierly.stats.calibration.chance import Band
-from brierly.stats.calibration.isotonic import Curve
+from brierly.stats.calibration.isotonic import IsotonicCurve
 from brierly.stats.inference.estimate import Estimate
 from brierly.stats.inference.means import Shares
 from brierly.stats.inference.units import Influence, Question, UnitSums
@@ -35,10 +35,10 @@ class TopLabel:
     verdict: Verdict
     p_value: float | None
     reason: str | None
-    gap: Gap | None
+    gap: LargestGap | None
     band: Band | None
     bins: tuple[Bin, ...]
-    curve: Curve
+    curve: IsotonicCurve
 
 
 def sample_of(rows: Sample) -> Sample:

@@ -12,7 +12,7 @@ from brierly.stats.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, slots=True)
-class Shares:
+class TimeShares:
     """Shares of the question's window, which sum to 1 for each forecaster and question.
 
     `share` is the part for which a row stood. `absent` is the part before its forecaster joined,
@@ -68,7 +68,7 @@ def standing_at(
 
 def time_shares(
     question: Ints, forecaster: Ints, issued: Floats, due: Floats | None, own_time: bool = False
-) -> Shares:
+) -> TimeShares:
     """The weights of the time average over each question's scheduled window.
 
     With `own_time`, each forecaster's window opens when they join, so nobody is absent.
@@ -81,7 +81,7 @@ def time_shares(
         share[stood.rows] /= np.where(present > 0, present, 1)
     else:
         absent[stood.rows] = stood.first * stood.start
-    return Shares(share, absent)
+    return TimeShares(share, absent)
 
 
 def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) -> Spans:

@@ -20,7 +20,7 @@ def missing_forecasts(evidence: Evidence) -> Report:
     lacking = {name: ~rows.has_forecast(name) & evidence.live for name in rows.prob}
     whose = listed((quoted(name) for name, marked in lacking.items() if marked.any()), 4)
     marked = np.logical_or.reduce(list(lacking.values()))
-    what = f"with no forecast{f' from {whose}' * (len(lacking) > 1)}, and left out."
+    what = f"with no forecast{(f' from {whose}' if len(lacking) > 1 else '')}, and left out."
     found = fault("missing_forecast", rows, marked, what)
     return Checkup("missing_forecast", _share(marked, evidence), found)
 
@@ -110,8 +110,8 @@ def coverage(evidence: Evidence) -> tuple[tuple[Coverage, ...], list[Report]]:
     if len(counts) < 2:
         return (), []
     fewest, most = (pick(one.forecasts for one in counts) for pick in (min, max))
-    reach = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    detail = f"{len(counts):,} forecasters, each on {reach} of {counts[0].of:,}"
+    answered = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    detail = f"{len(counts):,} forecasters, each on {answered} of {counts[0].of:,}"
     what = "on events that not everyone forecast."
     if rows.forecaster is None:
         what = "that only some forecasters forecast, so all are scored on the rows that they share."

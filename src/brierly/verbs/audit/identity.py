@@ -19,7 +19,7 @@ from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 
 
 @dataclass(frozen=True, slots=True)
-class Repeats:
+class Duplicates:
     """Masks over all rows. `unclear` rows repeat an id, and may be updates or copies."""
 
     copies: Bools
@@ -27,20 +27,20 @@ class Repeats:
     torn: Bools
 
 
-def repeats_of(rows: Forecasts, options: AuditOptions) -> Repeats:
+def repeats_of(rows: Forecasts, options: AuditOptions) -> Duplicates:
     copies, unclear, torn = (np.zeros(len(rows), bool) for _ in range(3))
     if rows.id is None or len(rows.id) == len(rows):
-        return Repeats(copies, unclear, torn)
+        return Duplicates(copies, unclear, torn)
     torn = faults.conflicting(rows)
     keys = [key.codes for key in (rows.id, rows.forecaster, rows.group) if key is not None]
     series, count = combined(keys)
     at = np.flatnonzero((np.bincount(series)[series] > 1) & ~rows.id.blank)
     if not len(at):
-        return Repeats(copies, unclear, torn)
+        return Duplicates(copies, unclear, torn)
     slot = [series[at]] + ([] if rows.issued is None else [rows.issued.days[at]])
     again = _after_first(slot)
     if not again.any():
-        return Repeats(copies, unclear, torn)
+        return Duplicates(copies, unclear, torn)
     some = rows.take(at)
     facts = [some.outcome, some.observed, some.follow_up, some.events, some.total]
     case = [*slot, *(each for each in facts if each is not None)]
@@ -61,7 +61,7 @@ def repeats_of(rows: Forecasts, options: AuditOptions) -> Repeats:
     copies[at] = same
     if not (options.updates or rows.total is not None):
         unclear[at] = again & ~same & ~torn[at]
-    return Repeats(copies, unclear, torn)
+    return Duplicates(copies, unclear, torn)
 
 
 def _after_first(parts: list[Array]) -> Bools:
@@ -71,7 +71,7 @@ def _after_first(parts: list[Array]) -> Bools:
     return ~frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
 
 
-def without(loaded: Loaded[AuditOptions], repeats: Repeats) -> Loaded[AuditOptions]:
+def without(loaded: Loaded[AuditOptions], repeats: Duplicates) -> Loaded[AuditOptions]:
     """The same rows, chosen again with copies and conflicting outcomes left out."""
     checked, unsound = loaded.checked, repeats.copies | repeats.torn
     if not unsound.any():
@@ -83,7 +83,7 @@ def without(loaded: Loaded[AuditOptions], repeats: Repeats) -> Loaded[AuditOptio
     return loaded.choosing(selection.leaving_out(places))
 
 
-def checks(evidence: Evidence, repeats: Repeats) -> Iterator[Report]:
+def checks(evidence: Evidence, repeats: Duplicates) -> Iterator[Report]:
     rows = evidence.rows
     names = ["duplicate"] + ["conflicting_outcome"] * (rows.total is None)
     if rows.id is None:

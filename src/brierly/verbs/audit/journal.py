@@ -41,12 +41,12 @@ def _sealed(evidence: Evidence, journal: Journal) -> Report:
     sealed = journal.plans()
     seal = next((one for one in sealed if one.sha256 == plan.sha256), None)
     if seal is None:
-        others = " Another text was, so it may have been edited since." * bool(sealed)
+        others = " Another text was, so it may have been edited since." if sealed else ""
         message = f"This plan was not sealed in the journal.{others}"
         return Checkup("plan_sealed", "Not sealed", [remark("plan_not_sealed", message)])
     when = Clock.of(parse_time(seal.sealed, "The seal"))
     known = when.after(Clock.of(rows.table.times("resolved")), or_at=True) & evidence.live
     found = fault("plan_not_sealed", rows, known, "resolved before the plan was sealed.")
     # Sealing several plans and picking one afterwards is a choice too.
-    among = f", one of {len(sealed):,} plans" * (len(sealed) > 1)
+    among = f", one of {len(sealed):,} plans" if len(sealed) > 1 else ""
     return Checkup("plan_sealed", f"Sealed {seal.sealed[:10]}, as entry {seal.entry}{among}", found)

@@ -80,7 +80,7 @@ def _before_holdout(evidence: Evidence) -> Iterator[Report]:
     clock = rows.time or rows.issued or rows.resolved
     if not typed or clock is None:
         needs = "--holdout-from (the date on which the holdout starts)"
-        yield gap("before_holdout", needs + " and --time" * (clock is None))
+        yield gap("before_holdout", needs + (" and --time" if clock is None else ""))
         return
     column = _column(evidence, "time", "issued", "resolved")
     start = Clock.of(parse_time(typed, "--holdout-from", evidence.options.date_order))

@@ -62,7 +62,7 @@ def check(evidence: Evidence, training: Training | None) -> Report:
     rows = evidence.rows
     if training is None or rows.id is None:
         needs = "--training (the data that the model was fitted on)"
-        return gap("training_overlap", needs + " and --id" * (rows.id is None))
+        return gap("training_overlap", needs + (" and --id" if rows.id is None else ""))
     sides = _labels(rows.id).select(training.ids.columns), training.ids
     seen = _among(*sides)
     found = fault("training_overlap", rows, seen & evidence.live, f"also in {training.name}.")

@@ -161,7 +161,7 @@ def of_pairs(
         pair, more = untested[0], len(untested) - 1
         why = WHY_UNTESTED[pair.difference.reason]
         message = f"The test of {quoted(pair.a)} against {quoted(pair.b)} is undefined: {why}."
-        message += f" So are {more:,} more." if more > 1 else " So is one more." * more
+        message += f" So are {more:,} more." if more > 1 else (" So is one more." if more else "")
         yield Finding("test_undefined", "note", message)
     fewest = min(coverage, key=lambda one: one.forecasts, default=None)
     if fewest and fewest.forecasts < 0.8 * max(one.forecasts for one in coverage):

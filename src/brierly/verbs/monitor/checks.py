@@ -14,7 +14,7 @@ from brierly.evaluation.recipe import MOST_BINS_IN_ALL, edges_of
 from brierly.options.monitor import MonitorOptions
 from brierly.results.base import Finding
 from brierly.sources.journal import JournalSource
-from brierly.validate.baselines import Baseline
+from brierly.validate.baselines import BaselineRole
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor.calendar import Arrivals, Calendar
 
@@ -36,7 +36,7 @@ def begun(source: Any, keywords: Mapping[str, Any]) -> Job[MonitorOptions]:
     if job.roles.baseline.kind != "sample":
         return job
     # A plan's `sample` is meant for the verbs that see all rows at once.
-    roles = replace(job.roles, baseline=Baseline("past"))
+    roles = replace(job.roles, baseline=BaselineRole("past"))
     return replace(job, roles=roles, options=replace(job.options, baseline="past"))
 
 

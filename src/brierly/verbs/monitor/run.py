@@ -26,7 +26,7 @@ from brierly.verbs.monitor.activity import Activity, activity_of, silences
 from brierly.verbs.monitor.alerts import Raised, Reporter
 from brierly.verbs.monitor.calendar import Arrivals, Calendar, due_by_now
 from brierly.verbs.monitor.notify import Recipients
-from brierly.verbs.monitor.scores import Scorer, Scores
+from brierly.verbs.monitor.scores import Scores, WindowScorer
 from brierly.verbs.monitor.seen import Seen
 
 
@@ -145,7 +145,9 @@ def _groups(
     reporter: Reporter,
 ) -> tuple[tuple[Status, ...], tuple[Series, ...]]:
     calendar, arrivals = reporter.calendar, reporter.arrivals
-    scorer = Scorer(calendar, loaded.options, lambda code: arrivals.frontier(code, calendar.now))
+    scorer = WindowScorer(
+        calendar, loaded.options, lambda code: arrivals.frontier(code, calendar.now)
+    )
     scored = {
         (name, code): one for name, rows in own.items() for code, one in scorer.of(rows).items()
     }

@@ -38,7 +38,7 @@ class Scores:
 
 
 @dataclass(frozen=True, slots=True)
-class Scorer:
+class WindowScorer:
     """`frontier` gives the time up to which a group's outcomes count; None is all groups."""
 
     calendar: Calendar

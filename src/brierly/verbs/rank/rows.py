@@ -18,7 +18,7 @@ from brierly.verbs.compare.events import refuse_varying
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class Entrants:
     """`rows` is a long table. `replaced` holds the updates that never stood for any time."""
 
     loaded: Loaded[RankOptions]
@@ -26,7 +26,7 @@ class Field:
     replaced: Forecasts
 
     @classmethod
-    def of(cls, loaded: Loaded[RankOptions]) -> "Field":
+    def of(cls, loaded: Loaded[RankOptions]) -> "Entrants":
         checked = loaded.checked
         every, selection = checked.everything, checked.selection
         if every.forecaster is not None:
@@ -129,7 +129,7 @@ def weights_of(rows: Forecasts) -> Floats | None:
     return np.prod(factors, axis=0) if factors else None
 
 
-def losses_of(field: Field, rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
+def losses_of(field: Entrants, rows: Forecasts, rule: str, weight: Floats | None) -> Floats:
     loss = field.losses(rows, rule)
     loss = loss if weight is None else np.where(weight > 0, loss, 0.0)
     if np.isinf(loss).any() and rows.forecaster is not None:

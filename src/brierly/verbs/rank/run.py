@@ -26,7 +26,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.rival import code_of
 from brierly.validate.roles import settle
 from brierly.verbs.rank import rows as rank_rows
-from brierly.verbs.rank.rows import Field
+from brierly.verbs.rank.rows import Entrants
 
 MOST_GROUPS = 10_000
 
@@ -54,7 +54,7 @@ def rank(source: Any, **options: Any) -> RankResult:
         ['b', 'a']
     """
     job = _suited(begin("rank", source, options, RankOptions))
-    field = Field.of(load(job, shared=False))
+    field = Entrants.of(load(job, shared=False))
     rows, checked = field.rows, field.loaded.checked
     assert rows.forecaster is not None
     if not len(rows):
@@ -165,7 +165,7 @@ class _Board:
     unused: list[int]
 
     @classmethod
-    def of(cls, field: Field, group: Group, rows: Forecasts) -> "_Board":
+    def of(cls, field: Entrants, group: Group, rows: Forecasts) -> "_Board":
         options, who = field.loaded.options, rows.forecaster
         assert who is not None
         rule = options.rule or rows.kind.rule

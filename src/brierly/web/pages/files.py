@@ -16,7 +16,7 @@ from brierly.web.asking import VERBS, opened, opened_truth
 from brierly.web.forms import Field, Form, Values, menu_of
 from brierly.web.glance import Glance, Rows
 from brierly.web.jobs import long_job
-from brierly.web.kept import Kept, Run
+from brierly.web.kept import Kept, KeptRun
 from brierly.web.pages.runs import run_page
 from brierly.web.site import Here, Key, Sent, Typed, sent_by
 
@@ -73,7 +73,7 @@ def columns(site: Here, key: Key, run: str = "") -> Response:
         truth = _truth(kept, form)
     except InputError as unreadable:
         truth, error = None, unreadable
-    chosen = roles.Roles(form, glance, truth)
+    chosen = roles.RoleMenus(form, glance, truth)
     _offer_sheets(form, kept.files["file"])
     if error:
         chosen.refuse(error)
@@ -135,11 +135,11 @@ def choose(site: Here, sent: Sent, key: Key) -> Response:
         return see(path)
     try:
         form = kept.form.copy()
-        chosen = roles.Roles(form, _glance(kept, form), _truth(kept, form))
+        chosen = roles.RoleMenus(form, _glance(kept, form), _truth(kept, form))
         if chosen.has_guessed:
             return see(path)
         files = {name: kept.files[name] for name in ("file", *chosen.shown) if name in kept.files}
-        run = Run(chosen.verb, chosen.keywords(), form.values, files, anchors=chosen.anchors())
+        run = KeptRun(chosen.verb, chosen.keywords(), form.values, files, anchors=chosen.anchors())
     except InputError as error:
         kept.put(values, error)
         return see(path)

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from brierly.errors import InputError, quoted
 from brierly.journal import Journal, finding, values
-from brierly.journal.entry import FORECAST, Entry
+from brierly.journal.entry import FORECAST, JournalEntry
 from brierly.journal.overview import MOST_NAMES, Overview
 from brierly.journal.question import Question, find, probability_of
 from brierly.journal.records import State
@@ -40,7 +40,7 @@ _ADDING = (
 
 
 @dataclass(frozen=True)
-class View:
+class ListView:
     """Which part of the list is shown. It is passed along, so that every page leads back to it."""
 
     state: Literal["", "open", "overdue", "resolved"] = ""
@@ -64,11 +64,11 @@ async def _view(
     by: str = "",
     tag: str = "",
     start: Annotated[int, Query(ge=0, le=10**9)] = 0,
-) -> View:
-    return View(state, search, by, tag, start)
+) -> ListView:
+    return ListView(state, search, by, tag, start)
 
 
-Viewing = Annotated[View, Depends(_view)]
+Viewing = Annotated[ListView, Depends(_view)]
 
 
 @router.get("/journal")
@@ -140,7 +140,7 @@ def _tag_choices(overview: Overview) -> list[tuple[str, str]]:
 
 def notice_of(question: Question | None, number: int) -> str | None:
     """What entry `number` did. It comes from the journal, so no link can put words on a page."""
-    entry: Entry | None = dict(question.entries).get(number) if question else None
+    entry: JournalEntry | None = dict(question.entries).get(number) if question else None
     if question is None or entry is None:
         return None
     about = quoted(question.text or question.id)

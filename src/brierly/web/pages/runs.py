@@ -10,12 +10,12 @@ from brierly.results.base import Result
 from brierly.web.answers import link, see
 from brierly.web.asking import ask
 from brierly.web.forms import Values, as_words
-from brierly.web.kept import Kept, Run
+from brierly.web.kept import Kept, KeptRun
 from brierly.web.pages.results import shown
 from brierly.web.terms import labels, terms_of
 
 
-def result_of(kept: Kept, run: Run) -> Result:
+def result_of(kept: Kept, run: KeptRun) -> Result:
     """Only the latest is held, since a result can be large."""
     if (latest := kept.latest) is None or latest[0] is not run:
         beside: dict[str, Any] = dict(run.files, plan=run.plan)
@@ -54,7 +54,7 @@ def run_page(request: Request, kept: Kept, name: str, form_path: str, **around: 
     )
 
 
-def _choices(run: Run) -> Iterator[tuple[str, list[str]]]:
+def _choices(run: KeptRun) -> Iterator[tuple[str, list[str]]]:
     planned = {**run.plan.options, **run.plan.audit} if run.plan else {}
     for option, value in (planned | dict(run.options)).items():
         each = value if isinstance(value, list | tuple) and option != "bins" else [value]

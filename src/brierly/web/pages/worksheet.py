@@ -16,7 +16,7 @@ from brierly.web.answers import download, form_page, see
 from brierly.web.asking import VERBS, opened
 from brierly.web.forms import Field, Form, Values, as_typed, field_of, sections_of
 from brierly.web.jobs import long_job
-from brierly.web.kept import Kept, Run, new_key
+from brierly.web.kept import Kept, KeptRun, new_key
 from brierly.web.pages.files import FILE
 from brierly.web.pages.runs import run_page
 from brierly.web.roles import READING
@@ -98,7 +98,7 @@ def act(site: Here, sent: Sent, key: Key) -> Response:
     kept.put(form.values)
     if action == "audit":
         anchors = {name: name for name in form.fields}
-        run = Run("audit", {}, form.values, dict(kept.files), plan, anchors)
+        run = KeptRun("audit", {}, form.values, dict(kept.files), plan, anchors)
         return see(f"{path}/{kept.add(run)}")
     return see(f"{path}/plan.toml" if action == "save" else path)
 
