@@ -1,6 +1,6 @@
 """A classifier's top label: was the likeliest category right as often as it was said to be?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,7 +16,7 @@ from brierly.stats.inference.estimate import Estimate
 from brierly.stats.inference.means import Shares
 from brierly.stats.inference.units import Influence, Question, UnitSums
 from brierly.stats.records import records
-from brierly.stats.sample import Sample
+from brierly.stats.sample import Sample, Scoring
 
 Verdict = Literal["overconfident", "underconfident", "miscalibrated", "unclear"]
 
@@ -51,12 +51,12 @@ def sample_of(rows: Sample) -> Sample:
         is_right[block] = (prob == confidence[block, None]).argmax(axis=1) == rows.outcome[block]
 
     map_blocks(of_block, len(rows), rows.outcomes)
-    return Sample(confidence, **rows.shared() | {"outcome": is_right})
+    return replace(rows, prob=confidence, outcome=is_right, scoring=Scoring(), baseline=None)
 
 
 def questions(of: Assessment, sample: Sample) -> list[Question]:
     def of_rates() -> dict[str, Influence]:
-        accuracy = _accuracy(of).influence(sample.outcome, sample)
+        accuracy = _accuracy(of).influence(sample.outcome.astype(np.float64), sample)
         return {"accuracy": accuracy, "bins": of.bins.influence(sample)}
 
     return [of_rates, *of.chance_questions(sample)]

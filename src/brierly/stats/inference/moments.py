@@ -66,7 +66,7 @@ class Moments:
             for a, b in np.ndindex(sums.shape[2:4]):
                 terms = ours[a] if rival is None else ours[a] * rival**b
                 sums[:, :EVEN, a, b, 0] = np.bincount(rows.outcome, terms, rows.outcomes)[:, None]
-            found[rule] = cls(sums, ~is_finite.all(keepdims=True))
+            found[rule] = cls(sums, np.array([not is_finite.all()]))
         return found
 
     def __add__(self, other: "Moments") -> "Moments":
