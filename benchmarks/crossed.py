@@ -138,7 +138,7 @@ def report(rows):
     for warned in (False, True):
         own = [row for row in rows if row.warned == warned]
         intervals = [row for row in own if ":" not in row.statistic]
-        designs = len({row.design for row in own})
+        designs = sum(row.statistic.startswith("compare") for row in own)
         print(f"\n{designs} designs {'with' if warned else 'without'} a warning")
         print(
             "\n| interval | designs | median | lowest | under 90% | width |\n| --- |"
