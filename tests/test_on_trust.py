@@ -37,6 +37,15 @@ def main_score(ran):
             (f"p,y / .8,relapse / .3,well / .9,{gap} / .1,well", "--positive relapse", 7 / 150)
             for gap in (".", ".a", "._", "#DIV/0!", "#VALUE!", "#REF!", "#NV", "\\N")
         ),
+        *(
+            (BETS.format(gap), "--positive won", 7 / 150)
+            for gap in ("#NOM?", "#\u041d/\u0414", "#BUSY!", "Err:503", "-nan", "..", "(null)")
+        ),
+        ("p,y / 0.8,#1 / 0.3,#2 / 0.1,#10", "--positive '#1'", 7 / 150),
+        ("p,y / 0.8,severe / 0.3,mild / 0.1,none", "--positive severe", 7 / 150),
+        ("p,z / 0.8,-9 / 0.3,-1 / 0.1,1", '--outcome "z < -5"', 7 / 150),
+        ("pred,p,y / 1,0.8,1 / 0,0.6,0", "--prob p", 0.2),
+        ("prediction,conf,y / 1,0.8,1 / 0,0.7,0 / 0.3,0.9,0", "", 0.03),
         (RAIN.format("."), '--outcome "mm > 0.2"', 7 / 150),
         (RAIN.format(-999), '--outcome "mm > 0.2" --where "mm <> -999"', 7 / 150),
         ("p,z / 0.8,-700 / 0.3,-999 / 0.1,-1200", '--outcome "z > -800"', 7 / 150),
@@ -85,7 +94,15 @@ def test_what_is_certain_is_read(write, text, options, expected):
         ),
         *(
             (RAIN.format(gap), '--outcome "mm > 0.2"', "row 4.*(--missing \\S+)", None, 7 / 150)
-            for gap in ("-999", "-9999.0", "-99.9", "9999", "1e20", "9.96921e36")
+            for gap in ("-999", "-9999.0", "-99.9", "9999", "1e20", "9.96921e36", "-9", "-3.4e38")
+        ),
+        ("z,y / 0,1 / -999,1", "--prob z --logits", "row 3.*(--missing \\S+)", None, 0.25),
+        (
+            "p,y / 0.8,1 / 0.3,0 / 0.9,None / 0.1,0",
+            "--positive 1",
+            '"None"',
+            "--missing None",
+            7 / 150,
         ),
         (RAIN.format(-999), '--outcome "mm > 0.2"', "(--real \\S+)", None, 0.2375),
         ("a,b,y / 1,3,2 / 1,3,-999", "--members a,b", "row 3.*(--missing \\S+)", None, 0.5),
@@ -117,6 +134,10 @@ def test_a_gap_is_refused_until_it_is_named(write, text, options, named, remedy,
         ("q0.1,q0.5,q0.9,y / 0,5,10,5 / 10,15,20,15", "--members q0*", "--quantiles .*", "", 2 / 3),
         (BETS.format("other"), "--positive won", '--outcome ".*"', "", 0.2375),
         ("pred_class,confidence,label / 1,0.8,1 / 0,0.7,0 / 0,0.9,0", "", "--prob .*", "", 7 / 150),
+        *(
+            (f"{header},label / 1,0.8,1 / 0,0.7,0 / 0,0.9,0", "", "--prob .*", "", 7 / 150)
+            for header in ("pred,conf", "pred_class,pred_prob", "model_answer,confidence")
+        ),
         (
             "Predicted label,Confidence,y / cat,0.8,cat / dog,0.3,cat / owl,0.9,owl",
             "--outcome y",
@@ -126,7 +147,7 @@ def test_a_gap_is_refused_until_it_is_named(write, text, options, named, remedy,
         ),
         *(
             (CENSORED.format(name), f"--outcome {name} {roles}", "--positive 0", "same", 0.079)
-            for name in ("censored", "CNSR", "is_censored")
+            for name in ("censored", "CNSR", "is_censored", "rightCensored", "event_free")
             for roles in ["--follow-up time --horizon 3"]
         ),
     ],
@@ -159,6 +180,19 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
         ("id,p,y,due,made / a,0.6,1,30,1", f"{LEAD} 12h", '--lead "12h" has a unit'),
         ("p,y,t / 0.6,1,30", "--time t --baseline past --lookback 2w", "has a unit"),
         ("q10,q50,q90,y / 0,5,10,5", "--members q*", "--quantiles 0.1=q10,0.5=q50,0.9=q90"),
+        *(
+            (f"{header},y / 0,10,5", f"--members {header}", f"--quantiles {level}=")
+            for header, level in (
+                ("q025,q975", 0.025),
+                ("t_q10_mm,t_q90_mm", 0.1),
+                ("q_0_1,q_0_9", 0.1),
+                ("10th,90th", 0.1),
+            )
+        ),
+        ("p,a,b / 0.8,$12,$3 / 0.3,$2,$4", '--outcome "a > b"', '"$12" is not a number'),
+        ("p,a,b / 0.8,12 mm,3 mm / 0.3,2 mm,4 mm", '--outcome "a > b"', "is not a number"),
+        ("p,y / 0.8,won / 0.3,win", "--positive won", '"win" is neither'),
+        ("p,y / 0.8,rain / 0.3,dry / 0.9,rainn", "--positive rain", '"rainn" is neither'),
         ("2.5%,97.5%,y / 0,10,5", "--members 2.5%,97.5%", "--quantiles 0.025=2.5%,0.975=97.5%"),
     ],
 )
@@ -275,3 +309,8 @@ def test_audit_finds_gaps_too(write):
     with pytest.raises(brierly.InputError, match="marker for a gap") as caught:
         brierly.audit(write(RAIN.format(-999)), outcome="mm > 0.2")
     assert (caught.value.column, caught.value.rows, caught.value.option) == ("mm", (4,), "missing")
+
+
+def test_marks_of_no_width_make_no_group(write):
+    path = write("p,y,g / 0.8,1,East / 0.3,0,East\u200b / 0.1,0,\ufeffEast")
+    assert {one.n for one in brierly.score(path, by="g", simulations=0).results} == {3}

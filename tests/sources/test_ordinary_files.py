@@ -67,10 +67,45 @@ def test_an_open_quote_is_found_in_few_looks(write, monkeypatch):
         '"p" "y" / "1" 0.8 1 / "2" 0.3 0 / "3" 0.1 0',
         '"p","y" / "Ann",0.8,1 / "Bo",0.3,0 / "Cy",0.1,0',
         "p\ty / 1\t0.8\t1 / 2\t0.3\t0 / 3\t0.1\t0",
+        '"p" "y" "note" / "1" 0.8 1 "" / "2" 0.3 0 "x" / "3" 0.1 0 ""',
+        '"p" "y" "note" / "1" 0.8 1 "a \\"b c\\"" / "2" 0.3 0 "5\\" of" / "3" 0.1 0 "x"',
+        'p,y,note / 0.8,1,"a \\"b\\", c" / 0.3,0,"C:\\" / 0.1,0,x',
     ],
 )
 def test_row_names_of_r(write, rows):
     assert brier(write(rows)) == RIGHT
+
+
+@pytest.mark.parametrize("batch_rows", [None, 2])
+def test_stray_quotes_swallow_no_rows(write, batch_rows):
+    ditto = 'p,y,town / 0.8,1,Rome / 0.3,0," / 0.1,0,"'
+    with pytest.raises(InputError, match="row 3: a stray quote"):
+        scored(write(ditto), batch_rows=batch_rows)
+    assert brier(write(ditto.replace('"', "")), batch_rows=batch_rows) == RIGHT
+    assert brier(write('p,y,note / 0.8,1,"so / a, b, c" / 0.3,0, / 0.1,0,')) == RIGHT
+
+
+@pytest.mark.parametrize("names", [["./in.csv"], ["in.txt", "README.md", "LICENSE"]])
+def test_a_zip_with_papers(tmp_path, names):
+    with zipfile.ZipFile(path := tmp_path / "in.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name, CSV)
+    assert brier(path) == RIGHT
+
+
+def test_the_pattern_for_a_folder_works(tmp_path):
+    (tmp_path / "2024").mkdir()
+    (tmp_path / "2024" / "in.tsv").write_bytes(CSV)
+    with pytest.raises(InputError, match="is a folder") as caught:
+        scored(tmp_path)
+    assert brier(str(caught.value).split('"')[1]) == RIGHT
+
+
+def test_replaced_rows_of_a_delta_table_are_not_scored(tmp_path):
+    (tmp_path / "_delta_log").mkdir()
+    pl.DataFrame(TABLE).write_parquet(tmp_path / "part-0.parquet")
+    with pytest.raises(InputError, match="Delta"):
+        scored(tmp_path)
 
 
 def test_unquoted_decimal_commas_are_no_row_names(write):
@@ -93,7 +128,8 @@ def test_unquoted_decimal_commas_are_no_row_names(write):
         ("2024010518", "2024-01-05T18"),
         ("1735689600000", "2025-01-01"),
         ("1735689601", "2025-01-01T00:00:01"),
-        ("2024-W05", "2024-01-29"),
+        *((week, "2024-01-29") for week in ("2024-W05", "5 WK 2024")),
+        *((hour, "2024-01-13T15") for hour in ("2024-01-13T15", "1/13/2024 3 PM")),
         *((month, "2024-01-01") for month in ("2024m1", "2024M01", "JAN2024", "1/2024", "2024h1")),
         *((third, "2024-07-01") for third in ("2024q3", "2024-Q3", "Q3 2024", "3 Q 2024")),
     ],
@@ -147,7 +183,7 @@ def test_an_upload_that_unpacks_too_far_is_refused_in_little_memory(megabytes):
 def test_a_folder_of_partitions(tmp_path, pattern):
     frame = pd.DataFrame(TABLE | {"town": ["São Paulo", None, "São Paulo"], "year": [7, 8, 8]})
     frame.to_parquet(tmp_path, partition_cols=["town", "year"])
-    for marker in ("_SUCCESS", "_common_metadata", ".part-0.parquet.crc"):
+    for marker in ("_SUCCESS", "_common_metadata", ".part-0.parquet.crc", "README.md", "DONE"):
         (tmp_path / marker).write_text("x")
     overall, *towns = scored(tmp_path / pattern, by="town", where="year >= 7").results
     assert overall.brier.value == RIGHT
@@ -188,6 +224,9 @@ def test_types_of_pandas_and_arrow(tmp_path, capfd, kind):
         (b"MATLAB 5.0 MAT-file\0\0\0\0", "an array"),
         (pickle.dumps(TABLE), "a Python pickle"),
         (gzip.compress(b"X\n\0\0\0\3"), "a data file of R"),
+        (b"Obj\x01\x02\x16avro.schema", "an Avro file"),
+        (pl.DataFrame(TABLE).write_ipc_stream(None).getvalue(), "an Arrow stream"),
+        (gzip.compress(gzip.compress(CSV)), "an archive"),
         (b"<stata_dta><header>", "a data file of Stata"),
         (b"\n<!DOCTYPE html><p>Sign in", "a web page"),
     ],
@@ -225,6 +264,7 @@ def test_formulas_that_were_never_calculated(tmp_path):
             sheet.write_row(0, 0, ["percent", "p", "y"])
             for row, (p, y, result) in enumerate(zip(*TABLE.values(), results, strict=True), 1):
                 sheet.write_row(row, 0, [100 * p, None, y])
+                sheet.write_formula(row, 3, "=1+1", None, 2)
                 sheet.write_formula(row, 1, f"=A{row + 1}/100", None, result)
         return tmp_path / "in.xlsx"
 
@@ -264,6 +304,9 @@ HUNDREDTHS = {"scale_factor": np.float32(0.01)}
         ("f8", [3, 0.1, 0, -5], {"valid_range": [0.0, 500.0]}),
         ("f4", [3, 0.1, 0, 600], {"valid_max": np.float32(500)}),
         ("i4", [3, 1, 0], {}),
+        ("i4", [300, 10, 0], HUNDREDTHS),
+        ("f4", [300, 20, 0, 2000], HUNDREDTHS | {"valid_max": np.float32(1000)}),
+        ("i1", [-56, 1, 0, -1], {"_Unsigned": "true", "valid_range": np.int8([0, -6])}),
         ("i2", [300, 10, 0], HUNDREDTHS),
         ("i2", [200, -90, -100, 900], HUNDREDTHS | {"add_offset": 1.0, "valid_max": np.int16(800)}),
     ],
@@ -292,6 +335,7 @@ def test_each_netcdf_file_has_its_own_packing(tmp_path):
         ("years since 2000-07-01 00:00", "standard", "2003-07-01"),
         ("days since 2000-02-27", "noleap", "2000-03-02"),
         ("days since 2001-02-27", "360_day", "2001-02-28T16:00:00"),
+        ("hours since 1-1-1 00:00:0.0", "standard", "0001-01-01T03:00:00"),
         ("steps since the start", "standard", "3"),
     ],
 )

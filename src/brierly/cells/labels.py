@@ -25,6 +25,7 @@ from brierly.errors import printable
 _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"
 YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 LETTERED = r"[[:alpha:][:^ascii:]]"
+_UNSEEN = "[\u00ad\u200b\u200e\u200f\u2060\ufeff]"  # Marks of no width, which pasting brings along.
 _BLOCK = 2**16
 
 
@@ -63,7 +64,9 @@ def label_keys(text: pl.Series) -> pl.Series:
 def folded(names: pl.Series) -> pl.Series:
     """Without what tells two spellings apart: case, full width, and how an accent is stored."""
     is_ascii = (names.str.len_bytes() == names.str.len_chars()).all()
-    return (names if is_ascii else names.str.normalize("NFKC")).str.to_lowercase()
+    if not is_ascii:
+        names = names.str.normalize("NFKC").str.replace_all(_UNSEEN, "")
+    return names.str.to_lowercase()
 
 
 def to_labels(

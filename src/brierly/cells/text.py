@@ -14,14 +14,13 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
 
-_SPREADSHEET_ERRORS = (
-    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! err:502 "
-    "#nv #wert! #bezug! #zahl! #n/d #n/b #valeur! #¡valor! #¡div/0! #valor! #valore! #waarde!"
-)
+# A spreadsheet's errors in any language, and the ways in which C prints NaN.
+_ERRORS = r"^(#.*[^#][!?]|#./.|#n/a n/a|#getting_data|err:[0-9]+|-nan.*|-?1\.#(ind|qnan)0*)$"
 # SAS, Stata and SPSS write a point, and one with a letter to say why; MySQL writes \N.
 MARKERS = frozenset(
-    ["", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", *_SPREADSHEET_ERRORS.split()]
-    + [f".{letter}" for letter in ["", "_", *ascii_lowercase]]
+    ["", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", "(null)", "<missing>"]
+    + ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#nv"]
+    + [f".{letter}" for letter in ["", ".", "_", *ascii_lowercase]]
 )
 LONGEST_CELL = 100_000
 UNCALCULATED = "(uncalculated formula)"
@@ -52,7 +51,9 @@ def is_marker(text: pl.Series, missing: Iterable[str], markers: bool = True) -> 
     """Which trimmed cells stand for a missing value."""
     words = {word.strip().lower() for word in missing} | (MARKERS if markers else {""})
     # Among names, NA may be Namibia and Null a surname, but NULL is a database's gap.
-    return (text.str.to_lowercase().is_in(list(words)) | (text == "NULL")).fill_null(True)
+    lower = text.str.to_lowercase()
+    gaps = lower.is_in(list(words)) | (text == "NULL")
+    return (gaps | lower.str.contains(_ERRORS) if markers else gaps).fill_null(True)
 
 
 def is_blank(cells: pl.Series, missing: tuple[str, ...]) -> Mask:

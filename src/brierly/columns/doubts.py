@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from brierly.cells.labels import YES_NO, keys_of
@@ -15,12 +16,15 @@ from brierly.sources import Source, Table
 from brierly.sources.plain_headers import bare, recognised, typed
 
 _FIRST_ROWS = 1000
-_SURENESS = re.compile("conf(idence)?(score)?|certainty|howsure|credence|maxprob|top(1)?prob")
+_SURENESS = re.compile(
+    "(pred|model)?conf(idence)?(score|pct)?|certainty|howsure|credence|maxprob|top(1)?prob"
+)
 _PREDICTED = re.compile(
-    "(y|top1?)?(pred(icted|iction)?|hat)(class|label|y)?|answer|guess|pick|choice"
+    "(y|top1?|model)?((pred(icted|iction)?|hat)(class|label|category|y)?|answer|guess|pick|choice)"
 )
 _LEVEL = re.compile(
-    r"(?i)(0\.[0-9]+)$|(?:^|[\W_])(?:[qp]|quantile|percentile)[\W_]?([0-9.]+)$|([0-9.]+)%$"
+    r"(?i)(0\.[0-9]+)$|([0-9.]+)(?:%|th)$"
+    r"|(?:^|[\W_])(?:[qp]|pct|quantile|percentile)[\W_]?(0_[0-9]+|[0-9.]+)(?:$|_)"
 )
 _FOLLOW_UP = re.compile(
     ".*(followup|timetoevent).*|(fu|surv|survival|rfs|pfs|dfs|os)(time|days|months|years)|tte"
@@ -79,17 +83,18 @@ def _outcome(source: Source, options: Options) -> str | None:
 def _on_confidence(source: Source, options: Options) -> str | None:
     """A classifier's confidence is in the class that it predicted, not in the class 1."""
     named = [source.find(one) for one in options.prob if isinstance(one, str)]
-    candidates = named if options.prob else recognised(source, "--prob")
-    sureness = next((one for one in candidates if one and _SURENESS.fullmatch(bare(one))), None)
-    if not sureness or not (outcome := _outcome(source, options)) or "correct" in bare(outcome):
+    candidates = [*filter(None, named)] if options.prob else [*recognised(source, "--prob")]
+    classes = [one for one in source.columns if _PREDICTED.fullmatch(bare(one))]
+    if not options.prob and {*candidates} <= {*classes}:
+        candidates = [one for one in source.columns if _SURENESS.fullmatch(bare(one))]
+    if not classes or not (outcome := _outcome(source, options)) or "correct" in bare(outcome):
         return None
-    for column in source.columns:
-        if _PREDICTED.fullmatch(bare(column)) and column != outcome:
+    for sureness, column in product(candidates, classes):
+        if column not in (outcome, sureness) and _is_sureness(source, sureness, column):
             table = _first_rows(source, [column, outcome])
             said, happened = ({*keys_of(table.labels(one).names)} for one in (column, outcome))
-            if said & happened and (
-                len(said & happened) > 1 or len(said) <= 2 or said <= {*YES_NO}
-            ):
+            are_classes = len(said & happened) > 1 or len(said) <= 2 or said <= {*YES_NO}
+            if said & happened and are_classes and not any(key[:2] == "0." for key in said):
                 pair = (one if one.isidentifier() else f"`{one}`" for one in (column, outcome))
                 return (
                     f"{quoted(sureness)} seems to be the confidence in {quoted(column)}, not the "
@@ -99,18 +104,33 @@ def _on_confidence(source: Source, options: Options) -> str | None:
     return None
 
 
+def _is_sureness(source: Source, column: str, predicted: str) -> bool:
+    """By its name, or as never under a half while no threshold on it gives the two classes."""
+    if _SURENESS.fullmatch(bare(column)):
+        return True
+    try:
+        table = _first_rows(source, [column, predicted])
+        values, classes = table.numbers(column), table.labels(predicted)
+    except InputError:
+        return False  # If it is used, it is refused then.
+    if len(classes.names) != 2 or (values < 0.5).any() or (values > 1).any():
+        return False
+    one, other = (values[classes.codes == code] for code in (0, 1))
+    return bool((one[:, None] < other).any() and (one[:, None] > other).any())
+
+
 def _refuse_quantiles(columns: tuple[str, ...]) -> None:
     """Levels are fractions, or percentages that lie evenly around the median."""
     found = [_LEVEL.search(column) for column in columns]
-    texts = [one[one.lastindex or 0] for one in found if one]
+    texts = [one[one.lastindex or 0].replace("_", ".") for one in found if one]
     if (
         len(columns) < 2
         or len(texts) < len(columns)
         or any(t.count(".") > 1 or t == "." for t in texts)
     ):
         return
-    for scale in (1, 100, 1000):
-        levels = [float(text) / scale for text in texts]
+    for scale in (1, 100, 1000, None):  # With none, q025, q50 and q975 are the decimals.
+        levels = [float(text) / (scale or 10 ** max(len(text), 2)) for text in texts]
         is_even = {round(1 - level, 9) for level in levels} == {round(level, 9) for level in levels}
         if 0 < min(levels) < max(levels) < 1 and (scale == 1 or is_even):
             entries = (f"{level:g}={one}" for level, one in zip(levels, columns, strict=True))

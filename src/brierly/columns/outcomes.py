@@ -19,9 +19,9 @@ _VOID_WORDS = ("void", "annulled")
 _OPEN_WORDS = ("?", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
 # These may be the opposite of an event, but beside another opposite they leave it open.
 _UNSETTLED = (
-    "- open ongoing running undecided unsettled missing n.a. nd tba ?? ... cancelled canceled "
-    "postponed abandoned suspended voided push refund refunded withdrawn ambiguous error "
-    "-9 -99 -999 -9999 999 9999"
+    "- open ongoing running undecided unsettled missing n.a. nd n.a tba ?? ... * undefined "
+    "cancelled canceled postponed abandoned suspended voided push refund refunded withdrawn "
+    "ambiguous error (blank) -9 -99 -999 -9999 999 9999"
 )
 _PAIRS = (
     "won,win,w,winner/lost,loss,lose,l,loser pass,passed/fail,failed "
@@ -32,7 +32,9 @@ _PAIRS = (
     "si,s\u00ed/no"
 )
 _NEITHER = ("draw", "drawn", "drew", "d", "tie", "tied", "flat", "unchanged", "neutral")
-_SAYS_CENSORED = re.compile(r"(?i)(^|[\W_]|is)(cens(or(ed|ing)?)?|cnsr|alive|survived)($|[\W_])")
+_SAYS_CENSORED = re.compile(
+    r"(?i)(^|[\W_]|is|right)(cens(or(ed|ing)?)?|cnsr|alive|survived|ltfu|lost.?to)($|[\W_])|free$"
+)
 MOST_CASES = 2.0**53
 
 
@@ -143,6 +145,9 @@ def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
     unclear = {key for key in plain if side is not None and _is_number(key) and "." in key}
     unclear |= {key for key in others if key in _OPEN_WORDS or _is_slip(key, event)}
     opposites = _opposites(event)
+    unclear |= {*others} & {word for one in opposites for word in _opposites(one)}
+    if side is not None and str(1 - side) in others:
+        unclear |= {*others} & {"none", "nil"}
     if len(others) > 1 or opposites:
         unclear |= {*others} & {*_UNSETTLED.split()}
     opposites |= {f"{word}{gap}{event}" for word in ("no", "not", "non") for gap in ("", *" _-")}
@@ -157,13 +162,13 @@ def _opposites(event: str) -> set[str]:
 
 
 def _is_slip(label: str, event: str) -> bool:
-    """The event's own word, with two letters swapped or a mark after it."""
+    """The event's own word, with two letters swapped, one doubled or a mark after it."""
     swapped = (
         event[:at] + event[at + 1] + event[at] + event[at + 2 :] for at in range(len(event) - 1)
     )
-    return (
-        len(event) > 2 and event.isalpha() and (label.rstrip(".?!*") == event or label in swapped)
-    )
+    doubled = (event[: at + 1] + event[at:] for at in range(len(event)))
+    is_near = label.rstrip(".?!*") == event or label in swapped or label in doubled
+    return len(event) > 2 and event.isalpha() and is_near
 
 
 def of_categories(table: Table, column: str, categories: tuple[str, ...], options: Options) -> Ints:

@@ -61,7 +61,8 @@ def _lines(table: Table, columns: tuple[str, ...], read: Callable[[str], Floats]
 
 
 def _from_logits(table: Table, columns: tuple[str, ...], categories: bool) -> Floats:
-    logits = _lines(table, columns, table.numbers)
+    # Among several logits, a very low one masks its category.
+    logits = _lines(table, columns, table.numbers if categories else table.measured)
     for column, values in zip(columns, logits, strict=True):
         problem = "is not a finite logit. Correct it or, for no chance at all, write -1e9."
         refuse_any(table, column, np.isinf(values), problem)
@@ -95,11 +96,12 @@ def probabilities(table: Table, column: str, percent: bool) -> Floats:
     if within_unit(values):
         return values
     wrong = (values < 0) | (values > 1)
+    is_marker = wrong.sum() > 1 and (values[wrong] == values[wrong][0]).all()
     looks_like_percent = not percent and not ((values < 0) | (values > 100)).any()
     remedy = "Correct it or, if it marks an empty cell, name it with --missing."
     if looks_like_percent:
         remedy = "If the column holds percentages, add --percent; if not, correct the cell."
-    elif not percent and (values < 0).any() and (values[wrong] % 1).any():
+    elif not (percent or is_marker) and (values < 0).any() and (values[wrong] % 1).any():
         remedy = "If the column holds logits, add --logits; if not, correct the cell."
     span = "0 to 100" if percent else "0 to 1"
     refuse_any(table, column, wrong, f"is not a probability from {span}. {remedy}")

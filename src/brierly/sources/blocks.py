@@ -12,11 +12,12 @@ from brierly.errors import InputError, quoted
 from brierly.sources import records
 from brierly.sources.dialect import Dialect, gap_marker, split_rows
 from brierly.sources.files import File
-from brierly.sources.header import Row, count_footer, footer_notes
+from brierly.sources.header import Row, count_footer, footer_notes, is_value
 from brierly.sources.options import MOST_COLUMNS
 from brierly.sources.rows import Chunk, Run
 
 _LAST_ROWS = 50
+_MOST_SUSPECTS = 200  # Where more cells of a block have line breaks, they are meant.
 _PACKED = (b"\x1f\x8b", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"(\xb5")
 
 
@@ -102,6 +103,7 @@ class _Parser:
         offsets = None
         if b'"' in self.content and frame.height != self.block.lines - ending:
             offsets = self._line_offsets()
+            self._check_no_rows_in_cells(offsets)
         keep = self._filled(frame)
         if keep is not None:
             frame = frame.filter(pl.Series(keep))
@@ -215,6 +217,26 @@ class _Parser:
                 code="long_row",
                 rows=[self._row_number(record)],
             )
+
+    def _check_no_rows_in_cells(self, offsets: Integers) -> None:
+        """Two stray quotes, such as ditto marks, make one cell of the rows between them."""
+        mark, extra = self.dialect.separator, self.width - 1
+        if extra < 2 or records.count(self.content, self.separator) <= extra * len(offsets):
+            return
+        ends = np.append(offsets[1:], records.count(self.content, records.NEWLINE))
+        for record in np.flatnonzero(ends - offsets > 1)[:_MOST_SUSPECTS]:
+            text = self.content[self.bounds[record] : self.bounds[record + 1]]
+            rows = [line.split(mark) for line in text.decode(errors="replace").splitlines()]
+            if {*map(len, rows)} == {self.width} and any(
+                all(is_value(cell.strip()) for cell in cells) for cells in zip(*rows, strict=True)
+            ):
+                row = self._row_number(record)
+                raise InputError(
+                    f"{self.name}, row {row}: a stray quote (\") would make one cell of this row's "
+                    f"end and the {len(rows) - 1:,} below it. Remove the quote.",
+                    code="open_quote",
+                    rows=[row],
+                )
 
     def _check_no_header(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
         name, at = next(iter(positions.items()))

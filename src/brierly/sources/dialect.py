@@ -21,6 +21,7 @@ from brierly.sources.header import (
     refuse_missing_header,
 )
 from brierly.sources.options import Reading
+from brierly.sources.records import OpenQuote, with_regular_quotes
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 
@@ -55,9 +56,12 @@ def split_rows(text: str, separator: str, most: int) -> tuple[list[Row], list[in
 
 def _first_rows(text: str, separator: str, most: int) -> tuple[list[Row], list[int]]:
     """R's write.table gives the column of row names no header cell. They are quoted, or count."""
+    if '\\"' in text:
+        with suppress(OpenQuote):
+            text = with_regular_quotes(text.encode() + b"\n", ord(separator)).decode()
     rows, lines = split_rows(text, separator, most)
     body = [row for row in rows[1:] if row]
-    if body and all(rows[0]) and all(len(row) == len(rows[0]) + 1 and row[-1] for row in body):
+    if any(row[-1] for row in body) and all(rows[0]) and {*map(len, body)} == {len(rows[0]) + 1}:
         names = [row[0] for row in body]
         is_quoted = text.startswith('"') and f'\n"{names[0]}"{separator}' in text
         counts = separator != "," and names == [str(row + 1) for row in range(len(body))]

@@ -26,9 +26,12 @@ _UNPACKERS: dict[bytes, Any] = {
     b"BZh[1-9]1AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_TABLE = re.compile(r"(?i)\.([ct]sv|json|jsonl|ndjson|parquet|xlsx)$")
+_TABLE = re.compile(r"(?i)\.([ct]sv|json|jsonl|ndjson|parquet|xlsx)(\.(gz|bz2|xz|zip))?$")
 # Files that programs leave beside the data, such as _SUCCESS and __MACOSX.
-_HIDDEN = re.compile(r"(^|/)(\.|_[^=/]*(/|$))")
+_HIDDEN = re.compile(r"(^|/)(\.[^/]|_[^=/]*(/|$))")
+_ABOUT = re.compile(r"(?i)(^|/)(read.?me|licen[cs]e)[^/]*$|\.npy$")
+# Such a table keeps its deleted and replaced rows in files that only its log tells apart.
+_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ class File:
 def _table_in(archive: zipfile.ZipFile) -> str | None:
     """The one table in an archive that is neither a workbook nor NumPy's."""
     names = [name for name in archive.namelist() if name[-1] != "/" and not _HIDDEN.search(name)]
-    tables = list(filter(_TABLE.search, names)) or [n for n in names if not n.endswith(".npy")]
+    tables = list(filter(_TABLE.search, names)) or [n for n in names if not _ABOUT.search(n)]
     return tables[0] if len(tables) == 1 and "[Content_Types].xml" not in names else None
 
 
@@ -173,13 +176,24 @@ def files_at(text: str) -> list[File]:
 def _parquet_folder(name: str, folder: Path) -> list[File]:
     inside = (path for path in sorted(folder.rglob("*")) if path.is_file())
     paths = [path for path in inside if not _HIDDEN.search(path.relative_to(folder).as_posix())]
-    if not paths or any(
-        path.suffix.lower() not in (".parquet", ".pq", ".parq", "") for path in paths
-    ):
+    if any(any(folder.glob(log)) for log in _LOGS):
         raise InputError(
-            f'{name} is a folder. Name its files, as in "{Path(name, "*.csv")}".', code="no_file"
+            f"{name} is a Delta, Hudi or Iceberg table, whose files may hold rows that were since "
+            "replaced. Export its current rows as Parquet.",
+            code="not_a_table",
         )
-    return [_found(path, folder) for path in paths]
+    parts = list(filter(_is_parquet, paths))
+    tables = [path for path in sorted({*paths} - {*parts}) if _TABLE.search(path.name)]
+    if tables or not parts:
+        first = next(iter(parts + tables), folder / "any.csv")
+        pattern = Path(name, "" if first.parent == folder else "**", f"*{first.suffix}")
+        raise InputError(f'{name} is a folder. Name its files, as in "{pattern}".', code="no_file")
+    return [_found(path, folder) for path in parts]
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix.lower() in (".parquet", ".pq", ".parq") or stream.read(4) == b"PAR1"
 
 
 def _found(path: Path, named: Path) -> File:

@@ -1,5 +1,6 @@
 """xarray's labelled arrays and NetCDF files, aligned by their coordinates."""
 
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -94,10 +95,11 @@ def _opened(file: File) -> "Dataset":
         raise file.damaged("NetCDF") from None
     stored = with_months_as_days(stored)
     # A time that cannot be decoded stays a number, and matters only if it is used.
-    dated = {name: _decodes(xarray, stored, name) for name in stored.variables}
-    dataset: Dataset = xarray.decode_cf(
-        stored, decode_times=dated, decode_coords="all", decode_timedelta=False
-    )
+    with warnings.catch_warnings(action="ignore", category=xarray.SerializationWarning):
+        dated = {name: _decodes(xarray, stored, name) for name in stored.variables}
+        dataset: Dataset = xarray.decode_cf(
+            stored, decode_times=dated, decode_coords="all", decode_timedelta=False
+        )
     return dataset
 
 

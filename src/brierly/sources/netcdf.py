@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # What the NetCDF library leaves in a cell that was never written. Bytes have no such value.
 _UNWRITTEN = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "u2": 65535}
 _UNWRITTEN |= {"i4": -2147483647, "u4": 4294967295, "i8": -9223372036854775806}
+_UNWRITTEN |= {"u8": 18446744073709551614}
 _PACKING = {"scale_factor": 1, "add_offset": 0}
 _CALENDAR_STEPS = re.compile(r"(?i)(month|year)s? since (\d{1,4})-(\d\d?)(?:-(\d\d?))?")
 
@@ -24,19 +25,25 @@ def as_meant(array: "DataArray", values: Any) -> Any:
     kind, raw = np.dtype(stored["dtype"]), values
     # A float32 scale of 0.01 would unpack 10 to 0.099999994, which is under a threshold of 0.1.
     scale, offset = (Decimal(str(stored.get(key, one))) for key, one in _PACKING.items())
+    if scale != 1 or offset:
+        raw = (values.astype(np.float64) - float(offset)) / float(scale)
     if kind.kind != "f" and (scale != 1 or offset):
-        raw = np.rint((values.astype(np.float64) - float(offset)) / float(scale))
+        raw = np.rint(raw)
         digits = -min(int(number.as_tuple().exponent) for number in (scale, offset))
         exact = np.round(raw * float(scale) + float(offset), min(digits, 17))
         values = np.where(np.abs(exact - values) < 0.1 * abs(float(scale)), exact, values)
     gaps = np.zeros((), bool)
-    if stored.get("_FillValue") is None and kind.str[1:] in _UNWRITTEN:
-        gaps = raw == _UNWRITTEN[kind.str[1:]]
+    is_unsigned = str(stored.get("_Unsigned")).lower() == "true"
+    if stored.get("_FillValue") is None and (fill := _UNWRITTEN.get(kind.str[1:])):
+        # Unpacked as float32, a long fill value has lost its last digits.
+        gaps = raw == fill if raw is values else np.isclose(raw, fill, rtol=2e-7, atol=0)
     ends = attributes.get("valid_range", [attributes.get(f"valid_{end}") for end in ("min", "max")])
     for end, is_beyond in zip(np.ravel(ends), (np.less, np.greater), strict=False):
         if isinstance(end, np.number | int | float):
             # The range is in stored units, unless it has the type of the unpacked values.
             unpacked = isinstance(end, np.floating) and kind.kind != "f"
+            if is_unsigned and isinstance(end, np.signedinteger):
+                end = end.astype(f"u{kind.itemsize}")
             gaps = gaps | is_beyond(values.astype(type(end)) if unpacked else raw, end)
     return np.where(gaps, np.nan, values) if gaps.any() else values
 

@@ -30,7 +30,10 @@ _NOT_TABLES = {
     rb"\0{12}\xc2\xea\x81|HEADER RECORD\*{7}": "a data file of SAS",
     rb"\$FL[23]@": "a data file of SPSS",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|\?xml|table)": "a web page or XML",
-    rb"7z\xbc\xaf|Rar!\x1a|\(\xb5/\xfd|.{257}ustar[\0 ]": "an archive that must be unpacked",
+    rb"Obj\x01": "an Avro file",
+    rb"ORC[\0-\x08\x11]": "an ORC file",
+    rb"\xff\xff\xff\xff..\0\0": "an Arrow stream",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\(\xb5/\xfd|.{257}ustar[\0 ]": "an archive, to be unpacked",
     rb"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook",
 }
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')

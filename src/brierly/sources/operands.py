@@ -186,7 +186,9 @@ def _kind(text: pl.Series) -> set[str]:
     if text.head(1).cast(pl.Float64, strict=False).has_nulls() and _is_date(text[0]):
         return {"date"}
     numbers = text.str.contains(r"^[-+\x{2212}]?[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?%?$")
-    return {"number" if 2 * numbers.sum() > len(text) else "mixed" if numbers.any() else "text"}
+    # As text, $12 would be less than $3, and 12 mm less than 3 mm.
+    amounts = numbers | text.str.contains(r"^\W{0,3}[0-9][0-9.,]* ?[^0-9]{0,5}$")
+    return {"number" if 2 * numbers.sum() > len(text) else "mixed" if amounts.any() else "text"}
 
 
 def _numbers(table: "Table", column: str, values: pl.Series, is_truth: bool) -> pl.Series:

@@ -15,6 +15,8 @@ Bytes = NDArray[np.uint8]
 QUOTE, NEWLINE, RETURN, SPACE = b'"\n\r '
 _STEP = 2**18
 _QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+"')
+# R's write.table, and many a script, put a backslash before a quote in a cell.
+_ESCAPED = re.compile(rb'"[^"\n]*\\"(?:[^"\n]*\\")*+[^"\n]*+"')
 
 
 class OpenQuote(Exception):
@@ -78,17 +80,23 @@ def _requoted(block: bytes, separator: int) -> bytes:
     """The slow way, a quote at a time: a quote inside a bare cell, as in 5" of rain, is text."""
     mark = bytes([separator])
     rest_of_cell = re.compile(b"[^" + re.escape(mark) + b"\r\n]*")
+    ends = re.compile(b"[ \t]*[" + re.escape(mark) + b"\r\n]")
     pieces, done = [], 0
     while (quote := block.find(b'"', done)) >= 0:
         start = max(block.rfind(mark, done, quote), block.rfind(b"\n", done, quote), done - 1) + 1
         opens = not block[start:quote].strip(b" \t")
         found = _QUOTED.match(block, quote) if opens else None
+        # A space after a quote is too common in text to show that the cell ends there.
+        is_sure = found and separator != SPACE and ends.match(block, found.end())
+        escaped = _ESCAPED.match(block, quote) if opens and not is_sure else None
+        if escaped and ends.match(block, escaped.end()):
+            found = escaped
         if opens and found is None:
             raise OpenQuote(quote)
         rest = rest_of_cell.match(block, found.end() if found else quote)
         assert rest is not None
         if found and not rest[0].strip(b" \t"):
-            cell = found[0]
+            cell = found[0].replace(b'\\"', b'""') if found is escaped else found[0]
         elif found and (b"\n" in found[0] or mark in found[0]):
             raise OpenQuote(quote, closed=True)
         else:

@@ -216,11 +216,12 @@ class _Workbook:
             style = tags.str.extract(r"""\ss=["']([0-9]+)""").fill_null("0")
             percent = style.is_in(styles) & ~tags.str.contains(r"""\st=["'](s|inlineStr)""")
         if has_formulas:
-            # Programs that cannot calculate store no value, or 0 for all, and ask Excel to do it.
+            # Programs that cannot calculate store no value, or 0 all down a column, for Excel.
             formula, stored = tags.str.contains(_FORMULA), tags.str.extract(f"{_VALUE}(.+)")
             uncalculated = formula & stored.is_null() & ~tags.str.contains(r"""\st=["']str""")
-            if self.awaits_calculation and (stored == "0").all():
-                uncalculated = formula
+            if self.awaits_calculation:
+                calculated = cells["column"].filter(stored != "0")
+                uncalculated |= formula & ~cells["column"].is_in(calculated.implode())
         cells = cells.with_columns(percent=percent, uncalculated=uncalculated)
         return cells.filter(percent | uncalculated).drop_nulls()
 
