@@ -135,3 +135,19 @@ def test_from_the_command_line(write, tmp_path):
 def test_a_late_remark_in_a_column_with_no_header_is_kept(write):
     new = write("model,,z / " + "0.5,,1 / " * 5000 + "0.5,checked,1")
     assert Correction.load(FORMAT_1).apply_table(new).row(-1) == ("0.5", "checked", "1", 0.5)
+
+
+def test_a_long_table_keeps_its_rows():
+    rng = np.random.default_rng(0)
+    prob = rng.dirichlet([3, 3], 60)
+    old = {"q": np.arange(120) // 2, "o": ["a", "b"] * 60, "p": prob.ravel()}
+    old["y"] = np.where(prob[:, 0] + rng.normal(0, 0.1, 60) > 0.5, "a", "b").repeat(2)
+    fix = brierly.recalibrate(old, long="o", id="q").correction
+    new = {"q": [1, 2, 1, 2, 2, 3, 3], "o": [*"axbyzab"], "p": [0.3, 0.2, 0.7, 0.3, 0.5, None, 0.4]}
+    raised = pl.col("p") ** (1 / fix.curve.parameters["temperature"])
+    expected = pl.DataFrame(new).select(raised / raised.sum().over("q"))["p"].to_list()
+    found = fix.apply_table(new, long="o", id="q")
+    assert found.drop("p_corrected").to_dict(as_series=False) == new
+    assert found["p_corrected"].to_list() == pytest.approx([*expected[:5], None, None])
+    with pytest.raises(InputError, match="Add --long and --id"):
+        fix.apply_table(new)

@@ -39,8 +39,16 @@ class ApplyTableKeywords(TypedDict, total=False):
     """Bare probabilities run from 0 to 100."""
     logits: bool
     """The values of `prob` are logits."""
+    forecaster: str | None
+    """Long tables: the column that says who forecast."""
+    id: str | Iterable[str] | None
+    """The column that names the question or case. Give a list if that takes several."""
+    issued: str | None
+    """When the forecast was made."""
     plan: str | PathLike[str] | Plan | None
     """A worksheet file that holds these options."""
+    long: str | None
+    """Each row holds one category, level or member, and this column says which."""
     missing: str | float | Iterable[str | float] | None
     """A further marker for an empty cell, such as ? or -999."""
     sheet: str | None

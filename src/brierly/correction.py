@@ -24,7 +24,10 @@ from brierly.plan import Plan
 from brierly.results.base import plain, unlisted
 from brierly.sources import Reading, Source, label_key, open_source
 from brierly.sources.frames import flattened
+from brierly.sources.long import with_long
+from brierly.sources.looks_long import refuse_ungathered
 from brierly.sources.nested import implied_by_fields, with_fields
+from brierly.sources.pivot import long_column, scattered
 from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.corrections import IDENTITY, Curve
@@ -38,7 +41,8 @@ if TYPE_CHECKING:
 KIND, FORMAT = "brierly correction", 1
 LARGEST_FILE = 16 * 2**20
 _READING = ("missing", "sheet", "encoding", "separator", "decimal")
-_APPLYING = ("prob", "odds", "percent", "logits", *_READING)
+_LONG = ("long", "id", "forecaster", "issued")
+_APPLYING = ("prob", "odds", "percent", "logits", *_LONG, *_READING)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,8 +199,8 @@ class Correction:
     ) -> pl.DataFrame:
         """Correct the forecasts in a file or table.
 
-        The columns are those of the fit, unless `prob` or `odds` names others. A `plan` only says
-        how files are read.
+        The columns are those of the fit, unless `prob` or `odds` names others. A long table needs
+        `long` and `id`. A `plan` only says how files are read.
 
         Parameters:
             source: A file or table.
@@ -229,6 +233,8 @@ class Correction:
             source, Reading(**how, every_column=True, expected=expected_headers(checked))
         )
         opened = with_fields(opened, checked)
+        if not (checked.long or "prob" in given):
+            refuse_ungathered(opened, self.columns)
         spread = Options.of(checked.as_keywords() | implied_by_fields(opened, checked))
         frame = self._corrected(opened, spread)
         if output is not None:
@@ -238,7 +244,7 @@ class Correction:
     def _options(self, keywords: Mapping[str, Any]) -> Options:
         given = Options.of(keywords)
         for keyword in given.given:
-            if keyword not in _APPLYING:
+            if keyword not in _APPLYING or (keyword in _LONG and not given.long):
                 raise InputError(
                     f"{flag_name(keyword)} has no part in applying a correction, which keeps "
                     "every row and needs no outcomes. Leave it out.",
@@ -254,24 +260,35 @@ class Correction:
                 option="prob",
             )
         named = dict(zip(self.categories or (), self.columns, strict=False)) or self.columns[0]
+        named = long_column(self.columns[0]) if given.long else named
         held = {"prob": named, "logits": True} if self.hold == "logits" else {self.hold: named}
         return Options.of(held | {"percent": self.percent} | given.as_keywords())
 
     def _corrected(self, source: Source, options: Options) -> pl.DataFrame:
-        (one, *others), categories = forecasters_of(source, options)
+        wide, implied = source, dict[str, Any]()
+        if options.long:
+            wide, implied = with_long(source, options, has_outcome=False)
+        (one, *others), categories = forecasters_of(
+            wide, Options.of(options.as_keywords() | implied)
+        )
         fitted = self.categories or ()
-        if others or {*map(label_key, categories or ())} != {*map(label_key, fitted)}:
+        # New questions of a long table have options of their own.
+        is_alike = {*map(label_key, categories or ())} == {*map(label_key, fitted)}
+        if others or not (is_alike or (options.long and fitted)):
             what = f"the categories {listed(map(quoted, fitted))}" if fitted else "one event"
             raise InputError(
                 f"This correction is for one forecaster of {what}. Name just that.",
                 code="option_clash",
             )
         table = source.read(source.columns, carried={*source.columns} - {*one.columns})
-        prob, _ = values_of(table, one, options.percent, bool(fitted))
+        cells = wide.read(one.columns) if options.long else table
+        prob, _ = values_of(cells, one, options.percent, bool(fitted))
         in_percent = options.percent and one.holds == "prob"
         corrected = self.curve(prob).reshape(len(prob), len(one.columns))
         frame = table.frame
         stems = one.columns if one.holds == "prob" else [f"p_{label}" for label in categories or ()]
+        if options.long:
+            stems, corrected = scattered(cells, one.columns, corrected)
         for stem, values in zip(stems, corrected.T * (100 if in_percent else 1), strict=True):
             if source.find(name := f"{stem}_corrected"):
                 raise InputError(

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _PASSWORDS = (
-    re.compile(r"(?i)((?:^|[?&;\s])(?:\w*password|pwd|odbc_connect)=)[^&\s]+"),
-    # To the last @, since a password is often typed without its percent-encoding.
-    re.compile(r"(?s)(^[\w+]+://[^:/]*:).*(?=@)"),
+    re.compile(r"(?i)((?:^|[?&;\s])(?:\w*password|pwd|odbc_connect)\s*=\s*)('[^']*'|[^&\s]+)"),
+    # To the last @, since a password is often typed without its percent-encoding. A path, like a
+    # slip, has one slash after the scheme.
+    re.compile(r"(?s)(^[\w+]+:/+[^:/]*:).*(?=@)"),
     re.compile(r"(://[^:/\s]*:)\S*(?=@)"),
 )
 

@@ -5,6 +5,7 @@ import pickle
 import socket
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -158,3 +159,12 @@ def test_a_server_that_does_not_answer(monkeypatch):
         url = f"postgresql://me:made-up@127.0.0.1:{silent.getsockname()[1]}/db"
         ran = run("score", url, "--query", ALL)
     assert ran.status == 2 and "Cannot connect" in ran.err and "made-up" not in ran.err
+
+
+@pytest.mark.parametrize(
+    "source", [Path("postgresql://me:made-up@127.0.0.1/db"), "user=me password = 'a made-up'"]
+)
+def test_a_mistaken_address_shows_no_password(source):
+    with pytest.raises(InputError) as refusal:
+        brierly.score(source)
+    assert "made-up" not in str(refusal.value)

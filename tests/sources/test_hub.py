@@ -230,3 +230,24 @@ def test_metrocast_against_scoringutils(data):
         ("FluSight-ensemble", (1.703400, 0.589121)),
         ("NAU-Copycat", (4.673719, 1.280974)),
     }
+
+
+def test_one_file_that_spells_a_key_otherwise_is_warned_of(hub):
+    path = files(hub)[0]
+    read(path).with_columns(pl.col("location") + ".").write_csv(path)
+    assert "few_matches" in [one.code for one in brierly.score(hub, simulations=0).findings]
+
+
+def test_one_file_with_dates_as_a_spreadsheet_saves_them(hub):
+    path = files(hub)[0]
+    dates = pl.col("reference_date", "target_end_date").str.to_date().dt.strftime("%m/%d/%Y")
+    read(path).with_columns(dates).write_csv(path)
+    assert_alike(board(hub, date_order="mdy"), board(EXAMPLE), 1e-9)
+
+
+def test_categories_in_another_case(data, tmp_path):
+    hub = shutil.copytree(data / "hub_example", tmp_path / "hub", copy_function=shutil.copyfile)
+    path = files(hub)[-1]
+    read(path).with_columns(pl.col("output_type_id").str.to_uppercase()).write_csv(path)
+    found = brierly.score(hub, output_type="pmf", simulations=0).results[-1]
+    assert found.brier.value == pytest.approx(1.014176, abs=1e-6)

@@ -178,3 +178,10 @@ def test_the_index_finds_what_a_dict_finds(ours, theirs, blanks_match):
     assert index.first.tolist() == [first[str(key)] for key in theirs]
     expected = [-1 if key is None and not blanks_match else first.get(str(key), -1) for key in ours]
     assert index.rows_of(frame(ours), blanks_match).tolist() == expected
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y"])
+def test_dates_as_spreadsheets_write_them(form):
+    days = [date(2024, 1, day) for day in (2, 15, 20)]
+    truth = {"q": [day.strftime(form) for day in days], "y": [1, 0, 1]}
+    assert brier({"q": days, "p": [0.9, 0.2, 0.6]}, truth, on="q") == pytest.approx(BRIER)

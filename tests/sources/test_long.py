@@ -180,3 +180,30 @@ def test_the_rank_histogram_of_different_sizes_is_level_when_calibrated():
     ]
     table = pl.DataFrame(rows, ["q", "option", "x", "y"], orient="row")
     assert first(table, members="x", **LONG).rank_histogram == pytest.approx([1 / 6] * 6)
+
+
+@pytest.mark.parametrize("given", [{"outcome": "a=y,b=p"}, {"events": "y", "total": "p"}])
+def test_outcomes_in_a_wide_form_are_refused_as_such(write, given):
+    with pytest.raises(brierly.InputError, match="--long cannot be used with"):
+        first(write(OPTIONS), **LONG, **given)
+
+
+def test_only_the_winner_marked(write):
+    with pytest.raises(brierly.InputError, match="1 or 0 for the row's own"):
+        first(write("q,option,p,y / 1,a,0.7,1 / 1,b,0.3, / 2,a,0.2, / 2,b,0.8,1"), **LONG)
+
+
+def test_the_option_among_the_keys_is_no_id(write):
+    rows = pl.read_csv(write(OPTIONS))
+    truth = rows.select("q", "option", y=pl.col("y") == pl.col("option"))
+    found = first(rows.drop("y"), truth=truth, on=["q", "option"], long="option", simulations=0)
+    assert found.brier.value == pytest.approx(BRIER)
+
+
+@pytest.mark.parametrize("who", [{}, {"forecaster": "who"}])
+def test_a_stray_level_costs_no_forecast(who):
+    rows = {"q": [1, 1, 2, 3], "level": [0.5, 0.9, 0.5, 0.5], "v": [1, 9, 2, 3], "y": [0] * 4}
+    options = {"long": "level", "id": "q", "quantiles": "v", "simulations": 0, **who}
+    result = brierly.score(rows | {"who": ["a"] * 4}, **options)
+    assert (result.rows.used, result.results[0].wis.value) == (3, 2)
+    assert any("Left out: 0.9" in one.message for one in result.findings)

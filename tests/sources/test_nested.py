@@ -132,3 +132,19 @@ def test_refusals(tmp_path):
 def test_the_newsgroups(data):
     found = brier(data / "newsgroups_probs.npy", truth=data / "newsgroups_labels.npy")
     assert round(found, 6) == 0.192912
+
+
+@pytest.mark.parametrize("batch_rows", [None, 7])
+def test_arrays_in_several_files_pair_one_by_one(tmp_path, batch_rows):
+    for at, rows in enumerate((slice(10), slice(10, 30))):
+        np.save(tmp_path / f"p{at}.npy", PROB[rows])
+        np.save(tmp_path / f"y{at}.npy", Y[rows])
+    found = brier(tmp_path / "p*.npy", truth=tmp_path / "y*.npy", batch_rows=batch_rows)
+    assert found == pytest.approx(BRIER)
+    with pytest.raises(InputError, match="in as many files"):
+        brier(tmp_path / "p*.npy", truth=Y)
+
+
+def test_an_archive_with_longer_arrays_and_labels_as_a_column(tmp_path):
+    np.savez(tmp_path / "a.npz", z=PROB, y=Y[:, None], train_labels=np.arange(100))
+    assert brier(tmp_path / "a.npz", prob="z") == pytest.approx(BRIER)

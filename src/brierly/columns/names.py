@@ -15,7 +15,6 @@ __all__ = ["as_text", "recognised", "typed"]
 
 MOST_CATEGORIES = 5_000
 
-_MAP_ENTRY = re.compile(r"[^=']+=[^']+")
 _IF_UNUSED = {
     "weight": "No weights were applied; to apply them",
     "forecaster": "All forecasters were pooled; to tell them apart",
@@ -35,7 +34,8 @@ class Named:
         """Its name or, failing that, what its columns' names have in common."""
         if self.name or len(self.columns) == 1:
             return self.name or self.columns[0]
-        start = commonprefix(self.columns).strip(" ._-[#")
+        # The 0 that levels such as q0.1 and q0.9 share is no part of a name.
+        start = re.sub(r"(?<!\d)0\.\d*$", "", commonprefix(self.columns)).strip(" ._-[#")
         end = commonprefix([column[::-1] for column in self.columns])[::-1].strip(" ._-")
         return start or end or listed(self.columns, 3)
 
@@ -78,20 +78,6 @@ def named(source: Source, given: Columns, option: str, name: str | None = None) 
     else:
         return Named(name, (source.column(given, option),))
     return _mapped(source, pairs, option, name)
-
-
-def is_map(source: Source, given: Columns) -> bool:
-    return isinstance(given, dict) or (is_typed_map(given) and not source.find(given))
-
-
-def is_typed_map(text: str) -> bool:
-    """Tells `H=home_won,A=away_won` from an expression such as `result = 'H'`."""
-    parts = text.split(",")
-    return (
-        len(parts) > 1
-        and all(map(_MAP_ENTRY.fullmatch, parts))
-        and "(" not in parts[0].partition("=")[0]
-    )
 
 
 def _label_and_column(source: Source, entry: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 The score and its parts are those of Bracher, Ray, Gneiting and Reich (2021).
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -83,17 +84,21 @@ class Quantiles(Number):
     ) -> tuple[list[Forecaster], None]:
         """Scores over different levels are not comparable, so only the shared ones count."""
         each = list(map(_columns_by_level, given))
-        may_differ = options.forecaster and source.layout.is_ragged is not False
+        is_ragged = source.layout.is_ragged
+        may_differ = options.forecaster if is_ragged is None else is_ragged
         offered = _levels_given(source, each[0], options) if may_differ else []
-        offered = offered or [set(own) for own in each]
-        shared = sorted(set.intersection(*offered))
+        offered = offered or [dict.fromkeys(own, 1.0) for own in each]
+        # A level that is given only now and then would leave out all the other forecasts.
+        usual = ({at for at, share in own.items() if share >= 0.5} for own in offered)
+        shared = sorted(set(each[0]).intersection(*each, *usual))
+        who = "forecasters" if len(offered) > 1 else "forecasts"
         if not shared:
-            message = "The forecasters share no level of --quantiles. Score each on their own."
+            message = f"The {who} share no level of --quantiles. Score each on their own."
             raise InputError(message, code="no_shared_levels", option="quantiles")
         note = None
-        if dropped := sorted(set.union(*offered).difference(shared)):
+        if dropped := sorted({at for own in offered for at in own}.difference(shared)):
             note = (
-                f"The forecasters give different levels, and are scored on the {len(shared)} that "
+                f"The {who} give different levels, and are scored on the {len(shared)} that "
                 f"they share: {listed(shared, 25)}. Left out: {listed(dropped, 25)}."
             )
         labels = tuple(map(repr, shared))
@@ -315,19 +320,24 @@ def _columns_by_level(one: Forecaster) -> dict[float, str]:
     return found
 
 
-def _levels_given(source: Source, columns: dict[float, str], options: Options) -> list[set[float]]:
-    """In a long table, the levels that each forecaster ever gave."""
-    who = source.column(options.forecaster or "", "--forecaster")
+def _levels_given(
+    source: Source, columns: dict[float, str], options: Options
+) -> list[dict[float, float]]:
+    """For each forecaster of a long table, the share of their forecasts that has each level."""
+    who = [source.column(options.forecaster, "--forecaster")] if options.forecaster else []
     filtered = source.expression_columns(options.where, "--where") if options.where else ()
-    found: dict[str, set[float]] = {}
+    found: dict[str, Counter[float]] = defaultdict(Counter)
+    forecasts = Counter[str]()
     for part in source.parts(_ROWS_AT_ONCE):
-        table = part.read([who, *columns.values(), *filtered], columns.values())
+        table = part.read([*who, *columns.values(), *filtered], columns.values())
         table = table.filter(table.kept_by(options.where)) if options.where else table
-        labels = table.labels(who, markers=False)
-        given = {str(at): ~table.blank(column) for at, column in enumerate(columns.values())}
-        each = pl.DataFrame(given).group_by(pl.Series("who", labels.codes)).agg(pl.all().any())
-        for code, *has in each.iter_rows():
-            if code >= 0 and any(has):
-                own = found.setdefault(labels.names[code].lower(), set())
-                own.update(level for level, is_given in zip(columns, has, strict=True) if is_given)
-    return list(found.values())
+        labels = table.labels(who[0], markers=False) if who else None
+        codes = pl.Series("who", labels.codes if labels else np.zeros(table.height, int))
+        given = pl.DataFrame({str(at): ~table.blank(column) for at, column in columns.items()})
+        given = given.with_columns(any=pl.any_horizontal(pl.all()))
+        for code, *counts, total in given.group_by(codes).agg(pl.all().sum()).iter_rows():
+            if code >= 0 and total:
+                name = labels.names[code].lower() if labels else ""
+                found[name] += Counter(dict(zip(columns, counts, strict=True)))
+                forecasts[name] += total
+    return [{at: n / forecasts[name] for at, n in own.items()} for name, own in found.items()]

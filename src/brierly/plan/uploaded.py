@@ -36,9 +36,9 @@ def check_harmless(values: Mapping[str, Any], name: str, columns: Sequence[str])
 
 def _is_plain(value: str, key: str, columns: Sequence[str]) -> bool:
     # The reader loads Polars, which a plan without expressions does not need.
-    from brierly.columns.names import is_typed_map
     from brierly.sources.expression import KEYWORDS, is_simple_expression
     from brierly.sources.names import find
+    from brierly.sources.plain_headers import is_typed_map
 
     if find(value, columns) or (key == "outcome" and is_typed_map(value)):
         return True

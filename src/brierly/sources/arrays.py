@@ -4,6 +4,7 @@ import io
 import math
 import zipfile
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +39,6 @@ def is_array(source: object) -> bool:
 
 
 def from_array(array: Any, name: str = "the array") -> Frame:
-    array = array[:, 0] if getattr(array, "shape", ())[1:] == (1,) else array
     return BareArray(**vars(from_mapping({BARE: array}, name)))
 
 
@@ -49,7 +49,7 @@ def is_numpy_file(file: File, start: bytes) -> bool:
     return start.startswith(_MAGIC)
 
 
-def read_numpy(file: File) -> Frame:
+def read_numpy(file: File, expected: Collection[str]) -> Frame:
     content = file.whole()
     try:
         if content.startswith(_MAGIC):
@@ -74,9 +74,12 @@ def read_numpy(file: File) -> Frame:
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise file.damaged("NumPy") from None
     # An archive often holds other things too, such as the classes' names or a temperature.
-    height = max((len(array) for array in arrays.values() if array.ndim), default=0)
-    columns = {k: array for k, array in arrays.items() if array.shape[:1] == (height,)}
-    frame = from_mapping({k: array for k, array in columns.items() if array.ndim < 3}, file.name)
+    tables = {name: array for name, array in arrays.items() if array.ndim in (1, 2)}
+    sought = [name for name in tables if name in expected] or [*tables]
+    height = max((len(tables[name]) for name in sought), default=0)
+    frame = from_mapping(
+        {k: array for k, array in tables.items() if len(array) == height}, file.name
+    )
     if others := [printable(name) for name in arrays if name not in frame.columns]:
         frame.notes = (f"Not read, as they lack one row for each forecast: {', '.join(others)}.",)
     return frame

@@ -233,8 +233,13 @@ def from_mapping(source: Mapping[Any, Any], name: str = "the table") -> Frame:
             f"{other:,}. Give each column one value for each row.",
             code="bad_shape",
         )
-    cells = [_later(cells) for cells in source.values()]
+    # Models hand out one value for each row as a matrix of one column.
+    cells = [_later(cells[:, 0] if _is_one_column(cells) else cells) for cells in source.values()]
     return Frame(name, tuple(map(_header, source)), list(cells), next(iter(lengths), 0))
+
+
+def _is_one_column(cells: Any) -> bool:
+    return getattr(cells, "shape", ())[1:] == (1,) and not hasattr(cells, "columns")
 
 
 def _from_pandas(frame: Any) -> Frame:

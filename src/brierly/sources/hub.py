@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import keys_of
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options, flag_name
 from brierly.options.audit import AuditOptions
@@ -19,7 +20,7 @@ from brierly.options.rank import RankOptions
 from brierly.sources import long
 from brierly.sources.files import File
 from brierly.sources.frames import from_polars
-from brierly.sources.hub_files import MODEL, VALUE, Block, Submission, read_blocks
+from brierly.sources.hub_files import MODEL, VALUE, Block, Submission, as_text, read_blocks
 from brierly.sources.hub_oracle import open_oracle, with_oracle
 from brierly.sources.matches import shown
 from brierly.sources.options import Reading
@@ -27,6 +28,7 @@ from brierly.sources.pivot import wide_name
 from brierly.sources.rows import Origins
 from brierly.sources.shaped import Read, ShapedSource, origins_at
 from brierly.sources.source import Layout, Source, joint_digest
+from brierly.sources.survey import Survey
 from brierly.sources.table import Table
 
 _KEYWORDS = {"quantile": "quantiles", "sample": "members", "pmf": "prob"}
@@ -138,7 +140,7 @@ class Hub:
         oracle = truth or open_oracle(folder, reading)
         blocks, digests = read_blocks(files, kind, reading)
         on_disk = tuple(File(one.name, one.path.absolute()) for one in files)
-        found = _together(name, blocks, kind)
+        found = _together(name, blocks, kind, reading)
         return cls(folder, on_disk, joint_digest(digests), tuple(notes), kind, *found, oracle)
 
     def only(self, rows: pl.Series) -> "Hub":
@@ -212,7 +214,7 @@ def open_hub(hub: Hub, options: Options) -> tuple[Source, dict[str, Any]]:
 
 
 def _together(
-    name: str, blocks: list[Block], kind: str
+    name: str, blocks: list[Block], kind: str, reading: Reading
 ) -> tuple[pl.DataFrame, pl.DataFrame, Origins]:
     """The tasks, values and places of all forecasts."""
     types = sorted({one for block in blocks for one in block.types})
@@ -238,8 +240,22 @@ def _together(
     tasks = pl.concat([block.tasks for block in blocks], how="diagonal", rechunk=True)
     values = pl.concat([block.values for block in blocks], how="diagonal")
     origins = Origins(tuple(run for block in blocks for run in block.runs))
+    tasks = _dates_alike(tasks, origins, reading)
     _refuse_repeats(tasks, origins)
-    return tasks, values.fill_nan(None), origins
+    spellings: dict[str, list[str]] = {}
+    for label, key in zip(values.columns, keys_of(values.columns), strict=True):
+        spellings.setdefault(key, []).append(label)
+    return tasks, values.fill_nan(None).select(map(pl.coalesce, spellings.values())), origins
+
+
+def _dates_alike(tasks: pl.DataFrame, origins: Origins, reading: Reading) -> pl.DataFrame:
+    """A file that a spreadsheet saved writes its dates otherwise, and still has the same tasks."""
+    table: Table = Table(tasks, origins, reading, Survey(lambda name: [table.frame[[name]]]))
+    for name in filter(tasks.columns.__contains__, (*_TARGET_DATES, *_ROUND_DATES)):
+        is_iso = tasks[name].unique().str.contains(r"^\d{4}-\d\d-\d\d$")
+        if is_iso.any() and not is_iso.all():
+            tasks = tasks.with_columns(as_text(pl.Series(name, table.times(name).as_written)))
+    return tasks
 
 
 def _refuse_repeats(tasks: pl.DataFrame, origins: Origins) -> None:

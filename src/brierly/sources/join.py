@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from threading import Lock
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from brierly.cells.text import Integers, Mask
-from brierly.errors import InputError, quoted
+from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.sources.arrays import is_bare
 from brierly.sources.keys import Index, are_dates, key_of
@@ -76,13 +77,14 @@ class Join:
     """`columns` gives the outcomes' own name for each of theirs. With no keys, rows pair in order.
 
     A hub's archive of outcomes leaves empty the keys that do not apply, and reaches beyond what was
-    forecast.
+    forecast. `starts` has the position at which each file of forecasts starts.
     """
 
     name: str
     truth: Truth
     pairs: tuple[KeyPair, ...]
     columns: dict[str, str]
+    starts: dict[str, int]
     is_archive: bool = False
 
     def __call__(self, read: Read, columns: Iterable[str], numeric: Iterable[str] = ()) -> Table:
@@ -95,7 +97,9 @@ class Join:
         table = read([*own, *keys], numeric.intersection(own).difference(keys))
         truth, index = self.truth.read([*theirs.values()], [theirs[c] for c in numeric & {*theirs}])
         if index is None:
-            rows, matches = table.row_numbers(np.arange(table.height)) - 1, None
+            every = np.arange(table.height)
+            start = table.origins.names(every).replace_strict(self.starts, return_dtype=pl.Int64)
+            rows, matches = start.to_numpy() + table.row_numbers(every) - 1, None
         else:
             rows = index.rows_of(_keys(table, keys, self.pairs), self.is_archive)
             used = np.zeros(truth.height + 1, bool)
@@ -125,14 +129,19 @@ class Join:
             if (row := first_unlike(truth, column, again, index.first[again])) is not None:
                 first = int(index.first[row])
                 key = " / ".join(truth.cell(pair.theirs, row) for pair in self.pairs)
+                remedy = (
+                    ", such as its latest version."
+                    if self.is_archive
+                    else " or, if these are different events, add the column that tells them apart "
+                    "with another --on."
+                )
                 raise InputError(
                     f"{truth.place(row)}: the key {quoted(key)} has "
                     f"{quoted(truth.cell(column, row))} in column {quoted(column)}, but "
                     f"{quoted(truth.cell(column, first))} in {truth.place(first)}. Keep one row "
-                    "for each key or, if these are different events, add the column that tells "
-                    "them apart with another --on.",
+                    f"for each key{remedy}",
                     code="conflicting_outcome",
-                    option="on",
+                    option="truth" if self.is_archive else "on",
                     column=column,
                     rows=truth.row_numbers(np.array([first, row])),
                 )
@@ -151,10 +160,16 @@ def first_unlike(table: Table, column: str, rows: Integers, others: Integers) ->
 def joined(
     source: Source, truth: Source, pairs: Sequence[KeyPair], columns: dict[str, str], **how: bool
 ) -> ShapedSource:
-    step = Join(truth.name, Truth(truth, pairs), tuple(pairs), columns, **how)
+    heights = {} if pairs else _heights(source)
+    starts = dict(zip(heights, accumulate(heights.values(), initial=0), strict=False))
+    step = Join(truth.name, Truth(truth, pairs), tuple(pairs), columns, starts, **how)
     keys = ", ".join(quoted(pair.ours) for pair in pairs) or "position"
     shaped = ShapedSource.of(source).then(step, columns, f"Joined to {truth.name} by {keys}.")
     return replace(shaped, beside=(*shaped.beside, truth))
+
+
+def _heights(source: Source) -> dict[str, int]:
+    return {store.name: store.estimated_rows() for store in source.stores}
 
 
 def key_pairs(source: Source, truth: Source, names: Sequence[tuple[str, str]]) -> list[KeyPair]:
@@ -229,10 +244,12 @@ def _check_positions(source: Source, truth: Source, options: Options) -> None:
             code="unpaired",
             option="on",
         )
-    if source.estimated_rows() != truth.estimated_rows():
+    # File by file, since a pattern puts 10.npy before 2.npy.
+    ours, theirs = ([f"{rows:,}" for rows in _heights(one).values()] for one in (source, truth))
+    if ours != theirs:
         raise InputError(
-            f"{source.name} has {source.estimated_rows():,} rows, but {truth.name} has "
-            f"{truth.estimated_rows():,}. Arrays pair by position, so give both the same rows.",
+            f"{source.name} has {listed(ours)} rows, but {truth.name} has {listed(theirs)}. Arrays "
+            "pair by position, so give both the same rows, in as many files.",
             code="unpaired",
             option="truth",
         )
@@ -285,7 +302,7 @@ def _dependence(
     if options.id or not keys:
         return {}
     if options.forecaster or options.long or options.updates or options.lead is not None:
-        return {"id": keys}
+        return {"id": [key for key in keys if key != source.find(options.long or "")]}
     if options.cluster or getattr(options, "independent", False):
         return {}
     first = next(source.parts(2**16)).read(keys).frame.head(2**16).drop_nulls()

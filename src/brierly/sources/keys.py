@@ -9,7 +9,10 @@ from brierly.cells.labels import folded
 from brierly.cells.text import Integers, is_marker, trimmed
 from brierly.sources.table import Table
 
-_DATE = re.compile(r"\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?\s*")
+_DATE = re.compile(
+    r"(?i)\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|(\d\d?[- ][a-z]{3,9}[- ]|[a-z]{3,9} \d\d?, )(\d\d){1,2})([ T]\d\d?:\d\d.*)?\s*"
+)
 _NOT_PLAIN = r"^(NULL)?$|[^0-9A-Za-z_:/#-]"
 # The numbers that have other spellings, such as 7.0 and +7.
 _RESPELLED = r"^[+-]?\d*[.,]\d+$|^\+\d+$"

@@ -14,7 +14,7 @@ from brierly.options import Options, flag_name
 from brierly.options.rank import RankOptions
 from brierly.sources.keys import key_of, numbered
 from brierly.sources.pivot import LongRows, Pivot, wide_name
-from brierly.sources.plain_headers import as_text, plain_header
+from brierly.sources.plain_headers import as_text, is_map, plain_header
 from brierly.sources.shaped import Read, ShapedPart, ShapedSource, ShapedTable, origins_at
 from brierly.sources.source import Part, Source
 from brierly.sources.table import Table
@@ -136,14 +136,15 @@ class LongSource(ShapedSource):
             start = stop
 
 
-def with_long(source: Source, options: Options) -> tuple[Source, dict[str, Any]]:
+def with_long(
+    source: Source, options: Options, has_outcome: bool = True
+) -> tuple[Source, dict[str, Any]]:
     """The source with a row for each forecast, and the options that name its new columns."""
     keyword, values = _values(source, options)
     rows = _long_rows(source, options, WHAT[keyword])
     is_option = rows.what == "option"
-    outcome = as_text(options.outcome or plain_header(source, "--outcome", "outcomes"))
-    outcome = source.find(outcome) or outcome
-    outcome_columns = source.expression_columns(outcome, "--outcome")
+    outcome = _outcome(source, options) if has_outcome else None
+    outcome_columns = source.expression_columns(outcome, "--outcome") if outcome else ()
     part_rows = min(getattr(options, "batch_rows", None) or _PART_ROWS, _PART_ROWS)
     census = Census.of(source, rows, outcome if is_option else None, max(part_rows, 2**10))
     sizes = census.spans["size"].filter(census.spans["size"] > 0).to_numpy()
@@ -218,6 +219,20 @@ def _values(source: Source, options: Options) -> tuple[str, list[tuple[str, str]
         column = source.column(column, f"With --long, {flag_name(keyword)} takes one column")
         found.append((title.strip() or column, column))
     return keyword, found
+
+
+def _outcome(source: Source, options: Options) -> str:
+    """A column or an expression. The other forms of an outcome are for wide tables."""
+    other = next(filter(options.is_set, ("events", "total")), None)
+    if other or (options.outcome and is_map(source, options.outcome)):
+        raise InputError(
+            f"--long cannot be used with {flag_name(other) if other else 'a map of outcomes'}. "
+            "Name one column as --outcome: what happened, or whether the row's option did.",
+            code="option_clash",
+            option=other or "outcome",
+        )
+    outcome = as_text(options.outcome or plain_header(source, "--outcome", "outcomes"))
+    return source.find(outcome) or outcome
 
 
 def _long_rows(source: Source, options: Options, what: str) -> LongRows:

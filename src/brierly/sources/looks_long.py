@@ -9,6 +9,7 @@ from brierly.cells.labels import YES_NO, keys_of
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
 from brierly.sources.keys import numbered
+from brierly.sources.pivot import long_column
 from brierly.sources.plain_headers import as_text, recognised, typed
 from brierly.sources.source import Source
 
@@ -41,6 +42,17 @@ def refuse_long(source: Source, options: Options) -> None:
             code="looks_long",
             option="long",
             column=column,
+        )
+
+
+def refuse_ungathered(source: Source, fitted: tuple[str, ...]) -> None:
+    """Where a correction's columns were gathered from one, which this source has in their stead."""
+    if fitted and not source.find(fitted[0]) and (column := source.find(long_column(fitted[0]))):
+        raise InputError(
+            f"{source.name} has one column {quoted(column)} for all categories. Add --long and "
+            "--id, as for the fit.",
+            code="looks_long",
+            option="long",
         )
 
 

@@ -48,25 +48,29 @@ class Matches:
         """Words on keys that seem meant to match and do not.
 
         Forecasts that only wait for their outcomes are no cause: they leave no outcome unused.
+        A near miss may be of a key in use, where only one forecaster wrote it otherwise.
         """
-        if self.matched == self.rows or not self.unused:
+        if self.matched == self.rows:
             return None
-        theirs = shown(self.keys.filter(pl.Series(~self.used)).head(_MOST_CANDIDATES))
+        theirs = shown(self.keys[np.argsort(self.used, kind="stable")[:_MOST_CANDIDATES]])
         ours = pl.Series(self.examples, dtype=pl.String)
         alike = dict(zip(_loosely(theirs), theirs, strict=True))
         pairs = zip(ours, map(alike.get, _loosely(ours)), strict=True)
         pair = next((pair for pair in pairs if pair[1]), None)
-        if pair is None and (2 * self.matched >= self.rows or (self.is_archive and self.matched)):
+        are_enough = 2 * self.matched >= self.rows or (self.is_archive and self.matched)
+        if pair is None and (are_enough or not self.unused):
             return None
         words = f"The keys of {self.matched:,} of {self.rows:,} rows are in {self.truth}."
         if pair is None and self.examples:
-            close = get_close_matches(ours[0][:100], theirs.head(2000).str.head(100).to_list(), 1)
+            unused = theirs.head(min(self.unused, 2000)).str.head(100).to_list()
+            close = get_close_matches(ours[0][:100], unused, 1)
             pair = ours[0], (close or theirs)[0]
         if pair is None:
             return f"{words} The others have no key."
+        end = "." if self.is_archive else ", or check --on."
         return (
             f"{words} The forecasts have {quoted(pair[0])}, for one, and the nearest there is "
-            f"{quoted(pair[1])}. Write the keys alike, or check --on."
+            f"{quoted(pair[1])}. Write the keys alike{end}"
         )
 
 

@@ -130,7 +130,7 @@ def _store(file: File, reading: Reading, one_of_many: bool) -> Store:
         start = stream.read(1024)
     suffix = os.path.splitext(file.name.lower().removesuffix(".gz"))[1]
     if is_numpy_file(file, start):
-        return read_numpy(file)
+        return read_numpy(file, reading.expected)
     if start.startswith(b"PK\x03\x04"):
         from brierly.sources.workbook import read_workbook
 

@@ -54,6 +54,22 @@ def wide_name(column: str, label: str) -> str:
     return f"{column}[{label}]"
 
 
+def long_column(name: str) -> str:
+    """The column from which one with this `wide_name` was gathered."""
+    return name.partition("[")[0]
+
+
+def scattered(
+    wide: Table, columns: tuple[str, ...], prob: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """Back in the rows of a long table, with no share for options that were not on offer."""
+    cells = [ShapedTable.of(wide).borrowed[column] for column in columns]
+    rows = np.column_stack([one.rows for one in cells])
+    found = np.full(cells[0].table.height + 1, np.nan)
+    found[rows] = prob / np.where(rows >= 0, prob, 0 * prob).sum(axis=1, keepdims=True)
+    return [cells[0].column], found[:-1, None]
+
+
 def level_name(level: float) -> str:
     return f"{level:.{LEVEL_DIGITS}f}".rstrip("0").rstrip(".")
 
@@ -190,10 +206,13 @@ class Pivot:
     def _refuse_varying(self, table: Table, column: str, rows: Integers, firsts: Integers) -> None:
         if (row := first_unlike(table, column, rows, firsts)) is not None:
             first = int(firsts[np.searchsorted(rows, row)])
+            remedy = "Give all its rows one value"
+            if column in self.outcome_columns and self.outcome:
+                remedy = "Write in each row the option that happened, or 1 or 0 for the row's own,"
             problem = (
                 f"differs from {quoted(table.cell(column, first))} in another row of the forecast "
-                f"of {self._key(table, row)}. Give all its rows one value or, if these are "
-                "different forecasts, add the column that tells them apart with another --id."
+                f"of {self._key(table, row)}. {remedy} or, if these are different forecasts, add "
+                "the column that tells them apart with another --id."
             )
             raise table.refuse(column, row, problem, "varies_in_forecast", "id")
 

@@ -19,6 +19,7 @@ _PLAIN_HEADERS = {
     "--total": "total n trials obligors count ntotal",
     "--time": "date time due duedate datetime timestamp day",
 }
+_MAP_ENTRY = re.compile(r"[^=']+=[^']+")
 _OTHER_FORMS = {
     "--prob": ", or for categories --prob A=COLUMN,B=COLUMN",
     "--time": ", with dates or period numbers",
@@ -78,6 +79,20 @@ def expected_headers(options: Options) -> tuple[str, ...]:
 def typed(column: str) -> str:
     """A column's name as it must be typed in a shell."""
     return shlex.quote(printable(column))
+
+
+def is_map(source: Source, given: Columns) -> bool:
+    return isinstance(given, dict) or (is_typed_map(given) and not source.find(given))
+
+
+def is_typed_map(text: str) -> bool:
+    """Tells `H=home_won,A=away_won` from an expression such as `result = 'H'`."""
+    parts = text.split(",")
+    return (
+        len(parts) > 1
+        and all(map(_MAP_ENTRY.fullmatch, parts))
+        and "(" not in parts[0].partition("=")[0]
+    )
 
 
 def as_text(columns: Columns) -> str:

@@ -11,7 +11,7 @@ from brierly.kinds import kind_of
 from brierly.kinds.base import Kind
 from brierly.options import Options, flag_name
 from brierly.sources import Source, label_key
-from brierly.sources.plain_headers import plain_header
+from brierly.sources.plain_headers import is_map, plain_header
 from brierly.validate.baselines import BaselineRole, baseline_role
 from brierly.validate.forecasters import forecasters_of
 from brierly.validate.threshold import Threshold
@@ -168,7 +168,7 @@ def outcome_role(
     given = options.outcome
     if given is None:
         return None, ()
-    if not names.is_map(source, given):
+    if not is_map(source, given):
         text = names.as_text(given)
         return source.find(text) or text, source.expression_columns(text, "--outcome")
     marks = names.named(source, given, "--outcome")

@@ -12,7 +12,7 @@ from brierly.journal.batch import TAG_PREFIX
 from brierly.options import flag_name
 from brierly.options.journal_import import ImportOptions
 from brierly.sources import Source
-from brierly.sources.plain_headers import plain_header
+from brierly.sources.plain_headers import is_map, plain_header
 from brierly.validate.forecasters import forecasters_of
 from brierly.validate.roles import outcome_role
 
@@ -69,7 +69,7 @@ def settle(source: Source, given: ImportOptions) -> Columns:
             code="option_needed",
             option="prob",
         )
-    elif names.is_map(source, options.outcome):
+    elif is_map(source, options.outcome):
         categories = names.named(source, options.outcome, "--outcome").labels
     if categories and options.positive:
         raise InputError(
