@@ -68,7 +68,7 @@ def test_a_signature_has_just_the_options_that_apply():
         return set(inspect.signature(function).parameters)
 
     assert keywords(brierly.score) == {"source", *declared(ScoreOptions)}
-    assert keywords(brierly.rank) & {"rule", "baseline", "threshold"} == {"rule"}
+    assert keywords(brierly.rank) & {"rule", "baseline", "threshold"} == {"rule", "baseline"}
     assert keywords(brierly.Summary) & {"by", "cluster", "bootstrap", "fair", "sd"} == {"by"}
     assert inspect.signature(brierly.monitor).parameters["window"].default == 200
 
@@ -101,7 +101,7 @@ used: int = result.rows.used
 brierly.score("f.csv", porb="p")  # call-arg
 brierly.compare("f.csv", level="high")  # arg-type
 brierly.rank("f.csv", rule="bier")  # arg-type
-brierly.rank("f.csv", baseline=0.5)  # call-arg
+brierly.rank("f.csv", threshold=0.5)  # call-arg
 brierly.audit("f.csv", percent="yes")  # arg-type
 brierly.draft_plan("f.csv", evnet="Rain")  # call-arg
 brierly.Summary(cluster="site")  # call-arg
