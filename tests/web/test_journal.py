@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from polars import DataFrame, int_range, read_csv
 
-from brierly import progress
+from brierly import Journal, progress
 from brierly.journal.overview import overview_of
 from brierly.journal.store import awaits_index
 from brierly.web import shared_runs
@@ -86,6 +86,51 @@ def test_a_page_left_open_undoes_no_correction(client, journal):
     client.post("/journal/question?id=q", data=typed)
     (now,) = journal.list()
     assert (now.question, now.due, now.tags) == ("Sails?", "2999-02-02", {"b": "c", "d": "yes"})
+
+
+def test_a_forecast_goes_under_the_name_that_its_page_showed(client, journal):
+    first = submit(client, client.get("/journal"), question="A?", prob="1%", forecaster="Ann")
+    submit(client, client.get("/journal"), question="B?", prob="2%", forecaster="Bo")
+    submit(client, first, question="C?", prob="3%")
+    assert [one.forecaster for one in journal.list()] == ["Ann", "Bo", "Ann"]
+
+
+def test_back_may_keep_unsent_typing_until_signing_out(client, journal):
+    journal.add("Ships?", 0.5, id="a")
+    for path in ("/journal", "/journal/question?id=a"):
+        assert client.get(path).headers["cache-control"] == "private, no-cache"
+    assert client.post("/sign-out", follow_redirects=False).headers["clear-site-data"] == '"cache"'
+
+
+@pytest.mark.parametrize("prefix", ["", "/team/journal"])
+@pytest.mark.parametrize("page", ["journal", "journal/question?id=a/journal", "sign-in?held=1"])
+def test_the_name_is_remembered_within_a_proxys_prefix(client, prefix, page):
+    typed = {"question": "Ships?", "prob": "70%", "forecaster": "Ann"}
+    headers = {"referer": f"https://127.0.0.1{prefix}/{page}"}
+    answer = client.post("/journal", data=typed, headers=headers, follow_redirects=False)
+    assert f"Path={prefix or '/'};" in answer.headers["set-cookie"]
+
+
+def test_the_note_of_a_forecast_that_came_too_late_is_given_back(client, journal):
+    journal.resolve(journal.add("Ships?", 0.5, id="a").id, "yes")
+    typed = {"action": "update", "prob": "70%", "forecaster": "Bo", "note": "<b>Long reasons"}
+    assert "<b>Long reasons" in Page(client.post("/journal/question?id=a", data=typed)).words
+
+
+def test_excel_can_read_the_export_and_it_still_restores(client, journal, tmp_path):
+    journal.add("Müller?", 0.5)
+    (path := tmp_path / "journal.csv").write_bytes(client.get("/journal/export").content)
+    assert path.read_text("utf-8").startswith("\ufeff")
+    assert Journal(tmp_path / "new.db").restore(path).head == journal.verify().head
+
+
+def test_a_remedy_names_the_page_and_no_command(client, journal):
+    journal.resolve(journal.add("Ships?", 0.5, id="a").id, "yes")
+    journal.correct("a", "no", reason="Misread")
+    assert "which “Export the journal” shows" in client.get("/journal/results/audit").text
+    files = {"correction": ("fix.json", b"{}"), "new": ("new.csv", b"p\n0.3\n")}
+    refused = Page(submit(client, client.get("/recalibrate"), files=files))
+    assert "Make one with “Fit a correction”" in refused.faults["correction"]
 
 
 def test_every_comma_ends_a_tag(client, journal):

@@ -1,5 +1,6 @@
 """Export every entry with its digest, and restore an export exactly."""
 
+import codecs
 import json
 import os
 from collections import deque
@@ -28,7 +29,8 @@ def is_export(path: Path) -> bool:
 
 def opens_like_export(content: bytes) -> bool:
     """As CSV or JSON, its first name is the marker."""
-    return content[:_OPENING].lstrip(b'{" \r\n').startswith(MARKER.encode() + b'"')
+    opening = content[:_OPENING].removeprefix(codecs.BOM_UTF8)
+    return opening.lstrip(b'{" \r\n').startswith(MARKER.encode() + b'"')
 
 
 def _opening(path: Path) -> bytes:
@@ -140,7 +142,7 @@ def _read(source: Path) -> pl.DataFrame:
 
 
 def _parse(source: Path) -> tuple[pl.DataFrame, int]:
-    if _opening(source).lstrip().startswith(b"{"):
+    if _opening(source).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
         whole = json.loads(source.read_bytes())
         check_format(whole[MARKER], EXPORT_FORMAT, source)
         schema = dict.fromkeys(COLUMNS, pl.String) | {"entry": pl.Int64}

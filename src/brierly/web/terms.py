@@ -13,6 +13,14 @@ from brierly.web.asking import VERBS
 from brierly.web.forms import Form
 
 Terms = dict[str, Markup]
+# What the pages have in place of the commands that those sentences advise.
+_COMMANDS = {
+    "`brierly journal add`": "Add a forecast",
+    "`brierly journal export`": "Export the journal",
+    "`brierly journal export FILE`": "Export the journal",
+    "`brierly plan FILE`": "Worksheet",
+    "`brierly recalibrate FILE --save fix.json`": "Fit a correction",
+}
 
 
 def term(label: str, address: str | None = None) -> Markup:
@@ -27,12 +35,13 @@ def labels() -> dict[str, str]:
 
 
 def terms_of(address_of: Callable[[str], str | None] = lambda name: None) -> Terms:
-    return {flag_name(name): term(label, address_of(name)) for name, label in labels().items()}
+    flags = {flag_name(name): term(label, address_of(name)) for name, label in labels().items()}
+    return flags | {command: term(label) for command, label in _COMMANDS.items()}
 
 
 def spoken(text: str, form: Form | None = None) -> Markup:
     """With a link to each of the form's fields that the text names."""
-    if "--" not in text:
+    if "--" not in text and "`" not in text:
         return with_terms(text, {})
     fields = [one for one in (form.fields.values() if form else ()) if one.flag]
     return with_terms(

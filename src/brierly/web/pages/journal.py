@@ -1,5 +1,6 @@
 """The journal's list: adding a forecast, searching, and resolving in one click."""
 
+import codecs
 import io
 import re
 from dataclasses import asdict, dataclass, replace
@@ -16,7 +17,7 @@ from brierly.journal.question import Question, find, probability_of
 from brierly.journal.records import State
 from brierly.journal.store import indexed
 from brierly.present import journal as words
-from brierly.web.answers import download, page, see
+from brierly.web.answers import download, form_page, see
 from brierly.web.forms import Field, Form
 from brierly.web.jobs import long_job
 from brierly.web.pages.forecaster import NAME, Me, name_in, remembering
@@ -98,7 +99,7 @@ def listing(
             for one in finding.most_pressing(store, wanted, view.start, size)
         ]
         notice = notice_of(changed, done)
-    return page(
+    return form_page(
         "journal",
         form=form.add(*_ADDING),
         me=me,
@@ -181,4 +182,4 @@ def export(site: Here) -> Response:
 
 def _exported(journal: Journal) -> bytes:
     journal.export(written := io.BytesIO())
-    return written.getvalue()
+    return codecs.BOM_UTF8 + written.getvalue()  # By which Excel knows UTF-8.

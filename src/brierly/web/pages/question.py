@@ -12,7 +12,7 @@ from brierly.journal.question import Question, find
 from brierly.journal.store import indexed
 from brierly.present import journal as words
 from brierly.present.history import events
-from brierly.web.answers import page, see
+from brierly.web.answers import form_page, see
 from brierly.web.forms import Field, Form
 from brierly.web.pages.forecaster import NAME, Me, name_in, remembering
 from brierly.web.pages.journal import DUE, NOTE, TAGS, Viewing, notice_of, tags_in
@@ -62,7 +62,7 @@ def show(
         chances = {label.lower(): words.chance(each) for label, each in own.prob.items()}
         shown |= {name: chances[label.lower()] for name, label in _chances(question).items()}
     form.values.update({name: text for name, text in shown.items() if name not in form.values})
-    return page(
+    return form_page(
         "question",
         form=form,
         view=view,
