@@ -1,4 +1,3 @@
-import html
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +91,8 @@ def test_a_report_stays_small_and_says_what_it_left_out():
     result = brierly.score(table, prob={str(at): f"p{at}" for at in range(14)}, outcome="y")
     text = report.html_of(result)
     assert len(text.encode()) < 500_000
-    assert "Showing 12 of 14 panels" in html.unescape(text)
+    assert "The 3 with the largest ECE" in text and "Median of 14" in text
+    assert "Showing 12 of 14 panels" in report.body_of(result, [Figure("reliability")])
 
 
 def test_a_command_in_a_sentence_is_set_as_code_and_stays_text():
