@@ -111,7 +111,8 @@ def test_each_group_is_scored_as_if_alone(kind, design, tmp_path):
     together = numbers_of(brierly.compare(path, by="region", **options))
     alone = numbers_of(brierly.compare(path, where="lower(trim(region)) = 'north'", **options))
     # Holm's adjustment, and what follows from it, counts the groups.
-    apart = {"group": {}, "adjusted_p_value": None, "verdict": None, "more_events": None}
+    apart = dict.fromkeys(("adjusted_p_value", "calibration_adjusted_p", "verdict", "more_events"))
+    apart["group"] = {}
     for records in ("results", "pairs"):
         own = [one | apart for one in together[records] if one["group"] == {"region": "north"}]
         assert_alike(own, [one | apart for one in alone[records]], 1e-8)

@@ -100,7 +100,7 @@ def test_applying_carries_columns_of_any_type(with_lists, tmp_path):
     assert pl.read_parquet(tmp_path / "out.parquet").drop("p_corrected").equals(given)
     assert pl.read_csv(tmp_path / "out.csv")["pair"][0] == str(given["pair"][0].to_list())
     assert run("recalibrate", late, *words).out == (tmp_path / "out.csv").read_text()
-    assert "holds lists" in run("recalibrate", late, "--apply", FIX, "--prob", "pair").err
+    assert "of one event" in run("recalibrate", late, "--apply", FIX, "--prob", "pair").err
 
     given.with_columns(pair=pl.lit("none")).write_parquet(other := tmp_path / "other.parquet")
     assert run("recalibrate", late, other, *words).out.count("\n") == 601

@@ -171,6 +171,7 @@ def _comparer(
         for at in range(each)
     ]
 
+    @np.errstate(invalid="ignore")  # Where every loss is infinite, no finite one has a mean.
     def mean(rule: str, totals: dict[str, Any], slots: Ints) -> Floats:
         moments = totals["moments"][rule]
         return np.where(moments.infinite, np.inf, moments.mean)[slots]

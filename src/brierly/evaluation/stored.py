@@ -220,6 +220,8 @@ def _stored_roles(roles: Roles) -> dict[str, Any]:
         name: value for name, value in plain(roles).items() if name not in ("threshold", "found")
     }
     baseline = stored["baseline"] | {"rival": known(stored["baseline"]["rival"])}
+    if baseline["forecaster"] is None:
+        del baseline["forecaster"]
     return stored | {"forecasters": list(map(known, stored["forecasters"])), "baseline": baseline}
 
 

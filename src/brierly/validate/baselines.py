@@ -7,7 +7,7 @@ import numpy as np
 from brierly.cells.labels import YES_NO
 from brierly.columns import names
 from brierly.columns.values import Forecaster
-from brierly.errors import InputError, listed, quoted
+from brierly.errors import InputError, quoted
 from brierly.kinds.base import Kind
 from brierly.options import Options, parse
 from brierly.options.rank import RankOptions
@@ -130,7 +130,8 @@ def _numbers(given: parse.Columns) -> dict[str, str] | None:
 def _keys(given: set[str], categories: tuple[str, ...] | None) -> list[str]:
     wanted = [label_key(label) for label in categories] if categories else [""]
     if given != set(wanted):
-        shape = listed([f"{quoted(label)[1:-1]}=…" for label in categories or ()]).replace(" ", "")
+        pairs = [f"{quoted(label)[1:-1]}=…" for label in categories or ()]
+        shape = ",".join(pairs[:5]) + (" and so on" if len(pairs) > 5 else "")
         need = f"a number or column for each category: {shape}" if shape else "one number or column"
         raise InputError(f"--baseline needs {need}.", code="bad_option", option="baseline")
     return wanted

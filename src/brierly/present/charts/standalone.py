@@ -41,7 +41,8 @@ class Chart(altair.VConcatChart):
         return super().to_html(*args, **kwds)
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwds: Any) -> None:
-        path = Path(str(fp))
+        is_open = hasattr(fp, "write")
+        path = Path(str(getattr(fp, "name", "") if is_open else fp))
         format = (format or path.suffix.removeprefix(".")).lower()
         if format not in _FORMATS:
             raise InputError(
@@ -52,6 +53,9 @@ class Chart(altair.VConcatChart):
         kwds["inline"] = format == "html"
         if format != "json":
             check_address_space()
+        if is_open:
+            super().save(fp, format, *args, **kwds)
+            return
         drawn = io.BytesIO() if format in ("png", "pdf") else io.StringIO()
         super().save(drawn, format, *args, **kwds)
         with new_file(path) as file:
