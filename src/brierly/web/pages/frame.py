@@ -76,7 +76,7 @@ def sign_out() -> Response:
     answer = see("/sign-in")
     answer.set_cookie(COOKIE, "", max_age=0, path=None)
     answer.delete_cookie(HELD_COOKIE)
-    answer.delete_cookie(NAME_COOKIE, path=None)
+    answer.set_cookie(NAME_COOKIE, "", max_age=0, path=None)
     # Or Back would still show the pages with forms.
     answer.headers["Clear-Site-Data"] = '"cache"'
     return answer
