@@ -1,6 +1,6 @@
 """The share of `score`'s time that goes to the smooth curve, decisions, Jeffreys' p and low bins.
 
-python -m benchmarks.speed_validation
+python -m benchmarks.validation_share
 """
 
 import time
