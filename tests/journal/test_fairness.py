@@ -200,6 +200,7 @@ def test_every_verb_gives_a_late_joiner_the_same_score(journal, clock):
         clock.now += timedelta(2)
         journal.update(id, 0.9, forecaster="B")
         clock.now += timedelta(3)
+        journal.update(id, 0.99, forecaster="After the due date")
         journal.resolve(id, "yes")
     scored, ranking = brierly.score(journal).results, brierly.rank(journal).ranking
     for found in (

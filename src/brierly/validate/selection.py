@@ -180,8 +180,11 @@ def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]
         issued = np.where(undated, np.nan_to_num(opening)[question], issued)
     history = (question, faults.authors(forecasts), issued)
     if options.lead is None and options.averages_updates:
-        shares = updates.time_shares(*history, window_ends(forecasts), own_time=rule == "active")
-        stands = shares.share + shares.absent > 0
+        ends = window_ends(forecasts)
+        shares = updates.time_shares(*history, ends, own_time=rule == "active")
+        # Whoever joins after the window has closed has not taken part.
+        too_late = np.zeros_like(everything) if ends is None else issued > ends
+        stands = (shares.share > 0) | ((shares.absent > 0) & ~too_late)
         if not (shares.share[stands] == 1).all():
             forecasts = replace(forecasts, share=shares.share, absent=shares.absent)
     elif options.lead is not None:
