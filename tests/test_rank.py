@@ -241,3 +241,15 @@ def test_repeated_answers_with_no_rule_are_pointed_out():
     table = {"who": list("aaabbba"), "q": [1, 2, 3, 1, 2, 3, 1], "p": [0.6] * 7, "y": [1] * 7}
     found = brierly.rank(table, forecaster="who", id="q").findings
     assert [one.rows for one in found if one.code == "repeated_id"] == [(7,)]
+
+
+def test_censoring_that_follows_risk_is_weighed_as_in_score():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.05, 0.9, 2000)
+    event, lost = rng.exponential(-1 / np.log1p(-risk)), rng.exponential(0.6 / risk)
+    table = {"a": risk, "b": risk**2, "t": np.minimum(event, lost), "y": event < lost}
+    options = {"prob": ["a", "b"], "outcome": "y", "follow_up": "t", "horizon": 1}
+    scored = brierly.score(table, simulations=0, **options).results
+    assert scored[0].censoring.strata > 1
+    raw = {place.forecaster: place.raw for place in brierly.rank(table, **options).ranking}
+    assert raw == pytest.approx({entry.forecaster: entry.brier.value for entry in scored})

@@ -123,7 +123,9 @@ def weights_of(rows: Forecasts) -> Floats | None:
         one = np.empty(count, np.intp)
         one[question] = np.arange(len(rows))
         # Each subject counts once towards the censoring curve, however many forecast them.
-        subjects = replace(rows.take(one), forecaster=None)
+        ((name, prob),) = rows.prob.items()
+        risk = np.bincount(question, prob.ravel()) / np.bincount(question)
+        subjects = replace(rows.take(one), forecaster=None, prob={name: risk})
         weight = subjects.layout().weighed(np.ones(count))
         factors.append((weight if subjects.weight is None else weight / subjects.weight)[question])
     return np.prod(factors, axis=0) if factors else None
