@@ -106,6 +106,10 @@ class Counts:
         """The interval joins Wilson's for the shares of true and of false positives (MOVER)."""
         hits, (_, of_hits), hit_limits = self._share(_ALL, level)
         alarms, (_, of_alarms), alarm_limits = self._share([FP, TP, FN, TN], level)
+        if self.cuts:
+            # With no hits each unit counts once, but hits cannot outnumber events, all missed.
+            of_events = self._share([FN, TP, FP, TN], level)[2][1]
+            hit_limits[1] = np.where(hits > 0, hit_limits[1], np.fmin(hit_limits[1], of_events))
         odds = self.odds
         value, both = hits - odds * alarms, 2 * odds * np.sqrt(of_hits * of_alarms)
         gradient = np.array([1 - value, -odds - value, -value, -value]) / self.total
