@@ -146,3 +146,31 @@ def test_the_good_judgment_crowd(data):
     )
     assert by_name(result)["crowd"].brier.value == approx(0.3742176, abs=1e-7)
     assert result.rows.excluded["missing_forecaster"] == 18
+
+
+def said(result):
+    return " ".join(str(result).split())
+
+
+def test_the_crowd_can_be_found_among_many_forecasters():
+    rng = np.random.default_rng(0)
+    who, question = np.divmod(np.arange(60 * 6), 6)
+    table = {"who": who, "q": question, "p": rng.random(len(who)), "y": question % 2}
+    assert "\ncrowd " in str(brierly.score(table, crowd="mean", **LONG))
+    options = {key: LONG[key] for key in ("prob", "outcome", "forecaster", "id")}
+    ranked = brierly.rank(table, crowd="mean", **options)
+    (place,) = (one.rank for one in ranked.ranking if one.forecaster == "crowd")
+    assert f"The crowd is ranked {place}." in said(ranked)
+    with pytest.raises(InputError, match="own forecast"):
+        brierly.rank(table, crowd="mean", baseline="crowd", **options)
+
+
+def test_pages_say_which_crowd_each_one_meets():
+    rng = np.random.default_rng(0)
+    table = {"a": rng.random(50), "b": rng.random(50), "y": rng.integers(0, 2, 50)}
+    options = {"prob": ["a", "b"], "outcome": "y", "crowd": "mean", "simulations": 0}
+    assert "Behind need not be the gap" in said(brierly.compare(table, **options))
+    scored = brierly.score(table, baseline="crowd", **options)
+    assert '"crowd" is the baseline.' in said(scored)
+    notes = scored.table("measures").filter(measure="Skill score")["note"]
+    assert notes[0] == "the gain over the crowd of the others"

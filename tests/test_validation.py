@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 import brierly
 from brierly.evaluation import accumulator, recipe
 from brierly.present import charts
+from brierly.present.markdown import markdown_of
 from brierly.results.base import plain
 from brierly.stats import stretches
 from brierly.stats.discrimination import thresholds
@@ -335,3 +336,13 @@ def test_clusters_beside_times_give_at_least_the_wider_intervals():
 
     assert (widths(cluster="c") > 1.5 * widths(independent=True)).all()
     assert (widths(cluster="c", time="day") > widths(cluster="c") - 1e-9).all()
+
+
+def test_a_grade_cannot_gain_more_than_its_defaults(data):
+    counts = {"prob": "PD", "events": "Defaults", "total": "Obligors"}
+    result = brierly.score(data / "credit_grades.csv", by="Rating", act_at=0.04, **counts)
+    (best,) = (one for one in result.results if one.group == {"Rating": "A"})
+    assert best.base_rate < best.decisions[0].net_benefit.high < 10 * best.base_rate
+    page = " ".join(str(result).split())
+    assert "the slope of 1.13 to 1.32 hints that the forecasts are too timid" in page
+    assert "Rating: BBB" in markdown_of(result)

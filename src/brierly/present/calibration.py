@@ -9,6 +9,7 @@ from brierly.results.score import Entry, ScoreResult
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import THIN, Bin
 from brierly.stats.calibration.cells import LargestGap
+from brierly.stats.inference.estimate import Estimate
 
 _MOST_NAMED = 3
 
@@ -139,19 +140,24 @@ def _what_is_left(entry: Entry) -> str:
     )
     if entry.calibration is None or entry.calibration.slope.low is None:
         return left
-    return (
-        f"{left}, with a slope of {words.span(entry.calibration.slope, words.rough)} (1 is ideal)"
-    )
+    slope = words.span(entry.calibration.slope, words.rough)
+    if way := _way_of(entry.calibration.slope):
+        return f"{left}, and the slope of {slope} hints that the forecasts are {way}"
+    return f"{left}, with a slope of {slope} (1 is ideal)"
+
+
+def _way_of(slope: Estimate) -> str | None:
+    if slope.low is None or slope.high is None or slope.low <= 1 <= slope.high:
+        return None
+    too_bold = "the wrong way round" if slope.high < 0 else "too extreme"
+    return "too timid" if slope.low > 1 else too_bold
 
 
 def _ways(calibration: Calibration) -> str:
-    intercept, slope, ways = calibration.intercept, calibration.slope, []
+    intercept, ways = calibration.intercept, []
     if intercept.low is not None and intercept.high is not None:
         ways += ["too low"] if intercept.low > 0 else ["too high"] if intercept.high < 0 else []
-    if slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high:
-        too_bold = "the wrong way round" if slope.high < 0 else "too extreme"
-        ways.append("too timid" if slope.low > 1 else too_bold)
-    return " and ".join(ways)
+    return " and ".join(filter(None, [*ways, _way_of(calibration.slope)]))
 
 
 def _direction(calibration: Calibration) -> str:

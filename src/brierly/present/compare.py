@@ -117,6 +117,8 @@ def _field(
         f"model confidence set, which holds the true best {words.percent(result.made.level)} of "
         "the time."
     )
+    if result.made.options.get("crowd"):
+        note += " Each meets the crowd of the others, so Behind need not be the gap in scores."
     return Table([*header, "Best?"], rows, note + words.more(len(rows), len(field), "forecasters"))
 
 

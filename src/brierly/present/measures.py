@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from brierly.present import entries, tables, words
+from brierly.present import entries, tables, verdicts, words
 from brierly.present.page import Table
 from brierly.present.words import Format, number, precise_percent, rough
 from brierly.results.base import Result
@@ -137,7 +137,10 @@ def tidy(result: Any) -> pl.DataFrame:
 
 def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[Table]:
     """A column for each of these entries, in as many tables as that takes."""
-    titled = list(entries.titled(shown, len(shown)))
+    titled = [
+        (f"{' / '.join(entry.group)}: {title}" if entry.group else title, entry)
+        for title, entry in entries.titled(shown, len(shown))
+    ]
     for start in range(0, len(titled), _MOST_COLUMNS):
         some = titled[start : start + _MOST_COLUMNS]
         own = [{one.name: one for one in measures_of(result, entry)} for _, entry in some]
@@ -160,4 +163,6 @@ def jeffreys_caveat(entry: Entry) -> str | None:
 
 
 def _caveat(entry: Entry, measure: Measure) -> str | None:
+    if measure.found is entry.skill and entry.baseline.kind != "sample":
+        return f"the gain over {verdicts.baseline(entry)}"
     return jeffreys_caveat(entry) if measure.name == _JEFFREYS else None

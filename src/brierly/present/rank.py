@@ -9,6 +9,7 @@ from brierly.present import tables, words
 from brierly.present.page import Block, Figure, Heading, Table, Text
 from brierly.present.words import number
 from brierly.results.rank import Apart, Place, RankResult
+from brierly.validate.crowd import NAME as CROWD
 
 _REASONS = {"too_few_questions": "too few shared questions", "not_linked": "no link to the rest"}
 _TAKEN = {*Place.__slots__, *Apart.__slots__}
@@ -79,6 +80,9 @@ def _on_adjustment(result: RankResult) -> str:
     by_raw = min(result.ranking, key=lambda place: place.raw)
     if by_raw.raw < result.ranking[0].raw - 1e-12 and by_raw.rank > 1:
         said += f" The best raw score is that of {quoted(by_raw.forecaster)}, ranked {by_raw.rank}."
+    if result.made.options.get("crowd"):
+        ranks = (place.rank for place in result.ranking if place.forecaster == CROWD)
+        said += "".join(f" The crowd is ranked {rank:,}." for rank in ranks)
     return said
 
 
@@ -111,6 +115,8 @@ def _leaderboard(result: RankResult, most: int) -> Table:
             f" Rel.: relative skill as hubs publish it, from ratios of scores on shared questions; "
             f"below 1 beats {quoted(baseline)}. n: questions."
         )
+        if any(place.relative_skill is None for place in result.ranking[:most]):
+            note += " Rel. is undefined where one of a pair scored 0, or no one met the baseline."
     note += words.more(len(rows), len(result.ranking), "forecasters")
     return Table([*header, "First?"], rows, note, labels=2)
 

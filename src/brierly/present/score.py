@@ -7,6 +7,7 @@ from brierly.errors import quoted
 from brierly.present import calibration, categories, entries, tables, validation, verdicts, words
 from brierly.present.page import Block, Figure, Heading, InReport, Text
 from brierly.results.score import Entry, ScoreResult
+from brierly.validate.crowd import NAME as CROWD
 
 TABLES = {
     **tables.ENTRY_TABLES,
@@ -76,7 +77,7 @@ def _on_several(overall: Sequence[Entry]) -> str:
 
 def _is_baseline(entry: Entry) -> bool:
     own = entry.baseline
-    return entry.forecaster == {"crowd": "crowd", "column": own.name}.get(own.kind)
+    return entry.forecaster == {"crowd": CROWD, "column": own.name}.get(own.kind)
 
 
 def _several(result: ScoreResult, most: int) -> Iterator[Block]:
@@ -84,13 +85,18 @@ def _several(result: ScoreResult, most: int) -> Iterator[Block]:
     note = (
         "A gap between two forecasters may be noise: compare tests it." if result.coverage else ""
     )
-    yield entries.overview(result, overall, most, "Forecaster", note)
+    listed = overall
+    if len(overall) > most and result.made.options.get("crowd"):
+        listed = tuple(sorted(overall, key=lambda entry: entry.forecaster != CROWD))
+    yield entries.overview(result, listed, most, "Forecaster", note)
     yield from entries.coverage(result.coverage, most)
     if len(overall) > 2 and overall[0].decomposition:
         yield Figure("reliability_resolution")
     if len(overall) <= _MOST_IN_DETAIL:
         for title, entry in entries.titled(overall, _MOST_IN_DETAIL):
             yield Heading(title)
-            yield Text(verdicts.on_skill(entry, f"the forecasts of {quoted(entry.forecaster)}"))
+            name = quoted(entry.forecaster)
+            on_skill = verdicts.on_skill(entry, f"the forecasts of {name}")
+            yield Text(f"{name} is the baseline." if _is_baseline(entry) else on_skill)
             yield from _sentences(result, entry)
             yield from entries.details(result, entry, most)

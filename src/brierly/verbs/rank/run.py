@@ -22,6 +22,7 @@ from brierly.stats.ranking import rank_forecasters
 from brierly.stats.ranking.relative import relative_skill
 from brierly.validate import faults
 from brierly.validate.baselines import is_name
+from brierly.validate.crowd import NAME as CROWD
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.rival import code_of
 from brierly.validate.roles import settle
@@ -133,6 +134,13 @@ def _suited(job: Job[RankOptions]) -> Job[RankOptions]:
             '--rule "rps" needs categories on a scale. Add --ordered.',
             code="option_needed",
             option="ordered",
+        )
+    if options.crowd and job.typed.get("baseline") == CROWD:
+        raise InputError(
+            "The crowd in a ranking holds each one's own forecast, so it cannot be the baseline. "
+            "Drop --baseline, or use score, which measures each against the crowd of the others.",
+            code="option_clash",
+            option="baseline",
         )
     keywords = {k: v for k, v in options.as_keywords().items() if k not in options.cannot_apply}
     planned = job.asked.keywords.get("baseline")
