@@ -34,7 +34,7 @@ JOBS = [
     {"prob": "a=p,b=q", "outcome": "k", "ordered": True},
     {"odds": "a=o1,b=o2", "outcome": "k"},
     {"prob": "p", "events": "e", "total": "t"},
-    {"prob": "p", "events": "e", "total": "t", "bin_means": True, "bins": 4},
+    {"prob": "p", "events": "e", "total": "t", "bin_means": True, "bins": 20},
     {"prob": "p", "outcome": "t > 4", "where": "q > 0.1", "baseline": "q"},
     {"prob": "p", "outcome": "y", "time": "due", "baseline": "past", "by": "who"},
     {

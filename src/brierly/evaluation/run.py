@@ -126,7 +126,10 @@ class Passes:
             view: Known(one.slots, one.places, one.totals[CLIMATE]) for view, one in views.items()
         }
         errors = [
-            one.totals[CLIMATE].error for one in views.values() if one.totals[CLIMATE].shift.any()
+            track.kind.climate_error(one.totals[CLIMATE])
+            for one in views.values()
+            for track in self.recipe.tracks
+            if track.kind.needs_climate and one.totals[CLIMATE].shift.any()
         ]
         message = (
             "There are too many distinct outcomes to keep, so near ones are pooled in the "

@@ -234,6 +234,10 @@ class Kind(ABC):
     def rival(self, baseline: Baseline, rate: str) -> str:
         """A baseline that is no column, to follow "beat". `rate` is its probability."""
 
+    def climate_error(self, climate: Climatology) -> float:
+        """At most how far the pooling of near outcomes moves the default baseline's score."""
+        return climate.crps_error
+
     @abstractmethod
     def score_lines(self, entry: Entry) -> Iterator[ScoreLine]: ...
 

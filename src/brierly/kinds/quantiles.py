@@ -138,6 +138,9 @@ class Quantiles(Number):
         quantiles = groups.spread(climate.quantiles(np.array(self.levels))).T
         return self.loss(np.broadcast_to(quantiles, (len(observed), len(self.levels))), observed)
 
+    def climate_error(self, climate: Climatology) -> float:
+        return climate.quantile_error
+
     def totals(self, rows: Scored, given: Given, settings: Settings) -> Totals:
         parts, marks = np.split(self.marks(rows, given), [3])
         found = {"parts": rows.segments.sum(rows.weighed(parts)), "marks": Shares.of(marks, rows)}

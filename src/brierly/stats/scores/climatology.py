@@ -66,14 +66,14 @@ class Climatology:
         return self._pooled(np.maximum(shift, self.shift))
 
     @property
-    def error(self) -> float:
-        """At most how far pooling moves a group's mean score.
+    def crps_error(self) -> float:
+        """At most how far pooling moves a group's mean CRPS."""
+        return float(self.segments.dots(self._shares**2, self.high - self.low).max() / 2)
 
-        For the CRPS that is half the sum of squared share times width. A quantile may lie anywhere
-        in its pool, which costs up to twice that pool's share times its width.
-        """
-        widths = self._shares * (self.high - self.low)
-        return max(self.segments.dots(self._shares, widths).max() / 2, 2 * float(widths.max()))
+    @property
+    def quantile_error(self) -> float:
+        """The same for the quantile score, whose quantile may lie anywhere in its pool."""
+        return 2 * float((self._shares * (self.high - self.low)).max())
 
     def crps(self, observed: Floats, groups: Segments) -> Floats:
         order, loss = _order(observed, groups), np.empty(len(observed))
