@@ -1,6 +1,7 @@
 """Decisions, the smooth curve, backtests and what is handed in, against independent answers."""
 
 import json
+import tracemalloc
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -346,3 +347,13 @@ def test_a_grade_cannot_gain_more_than_its_defaults(data):
     page = " ".join(str(result).split())
     assert "the slope of 1.13 to 1.32 hints that the forecasts are too timid" in page
     assert "Rating: BBB" in markdown_of(result)
+
+
+def test_the_decision_curve_keeps_nothing_for_each_threshold_and_id():
+    rng, rows = np.random.default_rng(0), 100_000
+    table = {"id": np.arange(rows), "p": rng.random(rows).round(2), "y": rng.random(rows) < 0.5}
+    tracemalloc.start()
+    result = brierly.score(table, id="id", simulations=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * rows * len(result.results[0].decision_curve.threshold)

@@ -103,7 +103,14 @@ def crossing(quantiles: Floats) -> Bools | None:
     """Where a quantile lies above the next by more than rounding, or None if none does."""
 
     def falls(rows: slice) -> bool:
-        return bool((quantiles[rows, 1:] < quantiles[rows, :-1]).any())
+        block = quantiles[rows]
+        if not block.flags.c_contiguous:
+            return bool((block[:, 1:] < block[:, :-1]).any())
+        # One long line is quicker than many short ones, apart from where they meet.
+        line, width = block.ravel(), block.shape[1]
+        lower = line[1:] < line[:-1]
+        lower[width - 1 :: width] = False
+        return bool(lower.any())
 
     if not any(map_blocks(falls, len(quantiles), quantiles.shape[1])):
         return None

@@ -20,7 +20,7 @@ from brierly.validate.keys import Key, combined
 Slot = tuple[str | None, ...]
 
 _FEWEST_CELLS = 1 << 10
-_CELLS_IN_ALL = 1 << 23
+_CELLS_IN_ALL = 1 << 21
 
 
 @dataclass(frozen=True, slots=True)

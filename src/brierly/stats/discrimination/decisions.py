@@ -161,9 +161,10 @@ class Counts:
         self, value: Floats, low: Floats, high: Floats, variance: Floats, method: str
     ) -> Estimates:
         value, low, high, se = (one.ravel() for one in (value, low, high, np.sqrt(variance)))
-        units = self.units.tiled(len(self.thresholds))
-        found = Estimates.between(value, low, high, se, units.named(method))
-        return found.without_interval(units.are_one, ONE_UNIT)
+        lines, named = len(self.thresholds), self.units.named(method)
+        named = np.tile(named, lines) if isinstance(named, np.ndarray) else named
+        found = Estimates.between(value, low, high, se, named)
+        return found.without_interval(np.tile(self.units.are_one, lines), ONE_UNIT)
 
 
 def four_counts(sums: Floats) -> Floats:

@@ -38,9 +38,10 @@ def weighted_interval_score(quantiles: Floats, levels: Floats, observed: Floats)
     loss = np.empty(len(observed))
 
     def of_block(rows: slice) -> None:
-        errors = quantiles[rows] - observed[rows, None]
-        tilt = np.einsum("nm,m->n", errors, levels)
-        loss[rows] = row_sums(np.maximum(errors, 0, out=errors)) - tilt
+        # A line for each level: NumPy is slow along short rows.
+        errors = np.subtract(quantiles[rows].T, observed[rows], order="C")
+        tilt = np.einsum("mn,m->n", errors, levels)
+        loss[rows] = np.maximum(errors, 0, out=errors).sum(axis=0) - tilt
 
     map_blocks(of_block, len(observed), len(levels))
     return np.maximum(loss, 0, out=loss) * (2 / len(levels))
