@@ -23,7 +23,7 @@ MANUAL = {
     "audit": "100,000, censored|^`score`, 100, censored",
     "rank": "--issued.*update",
     "large": "100 M$|weights|groups|days|two forecasters",
-    "sources": "hub of 400|by numbers",
+    "sources": "hub of 400|by numbers|PostgreSQL",
 }
 
 
