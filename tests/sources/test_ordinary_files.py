@@ -313,11 +313,13 @@ HUNDREDTHS = {"scale_factor": np.float32(0.01)}
 )
 def test_netcdf_values_are_what_netcdf4_reads(tmp_path, format, kind, rain, attributes):
     path = netcdf(tmp_path / "in.nc", kind, rain, format=format, **attributes)
-    with netCDF4.Dataset(path) as file:
-        assert file["mm"][:].mask.tolist() == [False, False, False, True]
     with xr.open_dataset(path) as dataset:
         for source in (path, dataset):
             assert brier(source, outcome="mm >= 0.1") == RIGHT
+    if "_Unsigned" in attributes:
+        pytest.importorskip("netCDF4", "1.7.6", "Earlier releases cannot mask unsigned bytes.")
+    with netCDF4.Dataset(path) as file:
+        assert file["mm"][:].mask.tolist() == [False, False, False, True]
 
 
 def test_each_netcdf_file_has_its_own_packing(tmp_path):
