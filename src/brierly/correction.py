@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -17,6 +17,7 @@ from brierly.columns.limits import ROUNDING
 from brierly.columns.values import values_of
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.export import write_csv
+from brierly.frozen import frozen
 from brierly.journal import is_journal
 from brierly.options import Options, flag_name
 from brierly.options.keywords import with_options
@@ -45,7 +46,7 @@ _LONG = ("long", "id", "forecaster", "issued")
 _APPLYING = ("prob", "odds", "percent", "logits", *_LONG, *_READING)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Correction:
     """What `recalibrate` fitted on `cases`, with its `verdict` from other cases.
 

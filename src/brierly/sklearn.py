@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from importlib import import_module
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from brierly import metrics
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats
 
 __all__ = ["Scorer", "scorers"]
@@ -18,7 +19,7 @@ Measure = Literal["neg_brier", "skill", "neg_reliability"]
 MEASURES: tuple[Measure, ...] = ("neg_brier", "skill", "neg_reliability")
 
 
-@dataclass(frozen=True)
+@frozen
 class Scorer:
     """One measure of a classifier's `predict_proba`, whose columns are matched by label.
 

@@ -1,15 +1,16 @@
 """What a cell cannot tell by itself, and the rest of its column must."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import polars as pl
+
+from brierly.frozen import frozen
 
 # What some filled cells of a column show about its format; nothing, if they leave it open.
 Clue = Callable[[pl.Series], set[str]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Format:
     """`shown` takes a clue and gives what the source's column shows, whichever rows are in hand.
 

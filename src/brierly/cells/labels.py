@@ -1,7 +1,6 @@
 """Cells as labels: one code for all the spellings of a value."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -20,6 +19,7 @@ from brierly.cells.text import (
     trimmed,
 )
 from brierly.errors import printable
+from brierly.frozen import frozen
 
 # No leading zeros and no exponent: "007" and "1e5" are ids, and stay as they are.
 _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"
@@ -29,7 +29,7 @@ _UNSEEN = "[\u00ad\u200b\u200e\u200f\u2060\ufeff]"  # Marks of no width, which p
 _BLOCK = 2**16
 
 
-@dataclass(frozen=True)
+@frozen
 class Labels:
     """Each row's position in the sorted `names`, or -1 where the cell is missing."""
 

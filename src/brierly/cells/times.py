@@ -1,7 +1,7 @@
 """Cells as dates and times. Polars parses them, one layout at a time."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from brierly.cells.format import Format
 from brierly.cells.numbers import to_numbers
 from brierly.cells.text import BadCell, Mask, by_distinct, is_blank, refuse_first, trimmed
 from brierly.errors import InputError, printable, quoted
+from brierly.frozen import frozen
 
 _PART = r"[0-9]{1,4}(?![0-9])|[a-z]{3,9}(?![a-z])"
 _STAMP = re.compile(
@@ -58,7 +59,7 @@ _NOT_A_DATE = (
 SERIAL_REMEDY = "If these are a spreadsheet's dates, format them as dates and save again."
 
 
-@dataclass(frozen=True)
+@frozen
 class Times:
     """Moments as datetime64[us] (in UTC if `zoned`), or plain float64 periods if `numeric`.
 

@@ -1,16 +1,16 @@
 """`brierly audit`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from brierly.cli.command import OUTPUT, Output, command, put_out, run_verb
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.options import option, takes
 from brierly.options.audit import AuditOptions
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AuditOutput(Output):
     export: str | None = option(
         OUTPUT, "Also write the rows at fault, with their cells, as CSV.", takes.PATH

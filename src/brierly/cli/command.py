@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from inspect import Parameter as Argument
 from inspect import Signature
 from pathlib import Path
@@ -14,6 +13,7 @@ from cyclopts import App, Group, Parameter
 import brierly
 from brierly.cli import ARGUMENTS
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.options import declared, flag_name, option, takes
 from brierly.options.declare import Declared, OptionSet
 
@@ -27,7 +27,7 @@ _SOURCE_HELP = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Output(OptionSet):
     json: bool = option(OUTPUT, "Print strict JSON.", default=False)
     table: str | None = option(OUTPUT, "Print this table as CSV, such as scores, bins or excluded.")

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ from cyclopts import App, Parameter
 
 from brierly.cli import JOURNAL_HELP
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.journal import Forecast, Journal
 from brierly.journal.records import State
 from brierly.journal.values import LONGEST_PLAN
@@ -26,7 +26,7 @@ app = App(
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Common:
     journal: Annotated[Path | None, Parameter(help=JOURNAL_HELP)] = None
     json: Annotated[bool, Parameter(help="Print JSON.")] = False

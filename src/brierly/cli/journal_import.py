@@ -1,11 +1,11 @@
 """`brierly journal import`, which loads only when it is run."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from brierly.cli import JOURNAL_HELP
 from brierly.cli.command import OUTPUT, command
+from brierly.frozen import frozen
 from brierly.journal import Journal, Restored
 from brierly.options import option
 from brierly.options.declare import OptionSet
@@ -13,7 +13,7 @@ from brierly.options.journal_import import ImportOptions
 from brierly.present import journal as words
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Target(OptionSet):
     journal: str | None = option(OUTPUT, JOURNAL_HELP)
     json: bool = option(OUTPUT, "Print JSON.", default=False)

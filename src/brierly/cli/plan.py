@@ -1,17 +1,17 @@
 """`brierly plan`."""
 
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 from brierly.cli.command import OUTPUT, command
+from brierly.frozen import frozen
 from brierly.options import option, takes
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
 from brierly.options.plan import Worksheet
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Destination(OptionSet):
     to: str | None = option(
         OUTPUT, "The file to write, or - to print it. Default: plan.toml.", takes.PATH

@@ -1,18 +1,18 @@
 """`brierly recalibrate`."""
 
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import brierly
 from brierly.cli.command import Output, command, put_out, run_verb
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options import flag_name, option, takes
 from brierly.options.declare import OptionSet
 from brierly.options.recalibrate import CORRECTION, RecalibrateOptions
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Files(OptionSet):
     save: str | None = option(CORRECTION, "Write the correction to this JSON file.", takes.PATH)
     apply: str | None = option(

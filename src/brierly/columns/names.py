@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from os.path import commonprefix
 
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.options.parse import Columns
 from brierly.sources import Source, label_key
@@ -21,7 +21,7 @@ _IF_UNUSED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Named:
     """One forecaster's columns. With `labels`, there is one column for each."""
 

@@ -1,7 +1,6 @@
 """The values of forecast columns. One that cannot be right is refused; gaps are kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ from brierly.columns import names
 from brierly.columns.limits import ROUNDING, within_unit
 from brierly.columns.odds import from_odds
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.sources import Table
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large
@@ -17,7 +17,7 @@ from brierly.stats.blocks import map_large
 LARGEST_VALUE = 1e50
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Forecaster:
     """`columns` follow the order of the categories or horizons. `holds` is the option's name.
 

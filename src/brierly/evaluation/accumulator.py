@@ -1,6 +1,6 @@
 """The sums of any number of batches. Those of two parts add up to those of the whole."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from brierly.evaluation.recipe import MOST_CELLS, Track, map_tracks
 from brierly.evaluation.scored import Slotted
 from brierly.evaluation.slots import GROUPED, OVERALL, Slot, SlotSums, View, caseless, merged
 from brierly.evaluation.totals import Ends
+from brierly.frozen import frozen
 from brierly.kinds.base import Totals
 from brierly.options.parse import MOST_BINS
 from brierly.stats.arrays import Floats
@@ -29,7 +30,7 @@ from brierly.validate.selection import refuse_conflicts
 CASES, UNITS, CLIMATE = "cases", "units", "climate"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Accumulator:
     """`unresolved` is as `bounds.unresolved_sums` gives it. `misses` has the rows that make a log
     loss infinite, by threshold and forecaster. `checks` are for faults that no one batch shows."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import polars as pl
 
 from brierly.errors import InputError, printable, quoted
 from brierly.extras import require
+from brierly.frozen import frozen
 from brierly.sources import Part, Source
 from brierly.sources.digest import Digest
 from brierly.sources.files import File
@@ -21,7 +21,7 @@ _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 15
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Cluster:
     client: Any
 
@@ -94,7 +94,7 @@ def _size(path: Path) -> int | None:
         return None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Pending:
     """Dask itself runs a lost worker's batch again on another."""
 

@@ -1,7 +1,6 @@
 """The entries of a result: one for each line of the recipe in each slot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 
@@ -13,6 +12,7 @@ from brierly.evaluation.batch import Batch
 from brierly.evaluation.fitted import WITHIN, Answers, Fitted
 from brierly.evaluation.recipe import Recipe, Track, map_tracks
 from brierly.evaluation.slots import GROUPED, OVERALL, View, caseless, in_order
+from brierly.frozen import frozen
 from brierly.kinds.base import GROUP_P, Fields
 from brierly.results.score import Censoring, Dependence, Entry, Group
 from brierly.stats.arrays import Floats, Ints
@@ -24,7 +24,7 @@ from brierly.stats.records import records, uncollected
 from brierly.stats.scores import bounds
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Compared:
     """One panel's comparison in one group."""
 
@@ -33,7 +33,7 @@ class Compared:
     comparison: Comparison
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Finisher:
     """`batch` is the whole input, where it came as one. Resampling and bin means need that."""
 

@@ -1,8 +1,8 @@
 """Findings that any verb may have about the rows that it was given."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.results.base import MOST_ROWS_LISTED, Finding, Severity
 from brierly.results.reasons import REASONS
@@ -29,7 +29,7 @@ _FLAGS: dict[str, tuple[Severity, str]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Marked:
     """How many rows, and the numbers of the first of them."""
 

@@ -1,6 +1,6 @@
 """What the sums of all batches give, and what it still needs to ask of the rows, by name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from brierly.evaluation.batch import Batch
 from brierly.evaluation.recipe import Recipe, Track, map_tracks
 from brierly.evaluation.roster import Assigned, Roster
 from brierly.evaluation.slots import GROUPED, OVERALL, SlotSums, View, caseless
+from brierly.frozen import frozen
 from brierly.kinds.base import Diagnostics
 from brierly.kinds.probability import Probabilities
 from brierly.stats.arrays import Floats, Ints
@@ -29,7 +30,7 @@ Answers = dict[tuple[View, Track | int], dict[str, Keyed]]
 WITHIN = "skill_within_groups"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Within:
     """Skill against each group's own rate, which gives no credit for telling groups apart.
 
@@ -47,14 +48,14 @@ class Within:
         return influence
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TrackFit:
     means: Means
     diagnostics: Diagnostics | None
     within: Within | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ViewFit:
     """`assigned` tells each batch its rows' units."""
 
@@ -69,7 +70,7 @@ class ViewFit:
         return self.units.any or any(one.fits for one in self.comparers)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Fitted:
     views: dict[View, ViewFit]
 

@@ -1,16 +1,17 @@
 """The account of every row read. Ledgers of two batches add up to that of both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from brierly.evaluation import findings, signs
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.slots import merged
+from brierly.frozen import frozen
 from brierly.results.base import Coverage, Finding, Rows, unlisted
 from brierly.sources.matches import Matches
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Ledger:
     """`flagged` rows were used, but need a word. `labels` gives each outcome label's meaning.
 

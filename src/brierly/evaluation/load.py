@@ -1,7 +1,7 @@
 """The first steps of every verb: open the source, check the values, choose the rows."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Generic
 
@@ -16,6 +16,7 @@ from brierly.evaluation.command_line import command_line, recordable
 from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
 from brierly.evaluation.settings import Asked, asked
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.results.base import Finding, Provenance, Rows
 from brierly.sources import Source, Table
@@ -32,7 +33,7 @@ from brierly.validate.totals import refuse_totals
 from brierly.version import __version__
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Job(Generic[SomeOptions]):
     """What is settled before any row is read."""
 
@@ -113,7 +114,7 @@ def _used(roles: Roles, options: Options, table: Table) -> Forecasts:
     return check(table, roles, options, shared=False).selection.used
 
 
-@dataclass(frozen=True)
+@frozen
 class Checked:
     """A table's rows after the filter, parsed (`everything`) and then chosen (`selection`)."""
 
@@ -187,7 +188,7 @@ def check(table: Table, roles: Roles, options: Options, shared: bool = True) -> 
     return Checked(table, filtered, parsed, everything, today, selection, in_percent)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Loaded(Generic[SomeOptions]):
     job: Job[SomeOptions]
     checked: Checked

@@ -1,12 +1,13 @@
 """What is evaluated, settled before the first row is read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.kinds.base import Kind, Settings
 from brierly.options import Options
 from brierly.stats.arrays import Floats
@@ -25,7 +26,7 @@ _SIMULATED = 60
 _MOST_THRESHOLDS = 100
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Track:
     """One column of forecasts, scored as this `kind`, at the horizon in this place.
 
@@ -39,7 +40,7 @@ class Track:
     threshold: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Recipe:
     """Each of `lines` gives one entry a slot, from its tracks, the main one first. The tracks of
     each of `panels` are compared. Rows that come `whole`, in one batch, stay exact.

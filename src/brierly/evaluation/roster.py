@@ -1,12 +1,11 @@
 """Which rows of different batches belong together. Memory grows with the clusters or periods."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from brierly.cells.labels import folded
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.keyed import Keyed
 from brierly.stats.inference.partition import Arrangement, Listed, row_counts
@@ -29,7 +28,7 @@ def hashes(key: Key, exact: bool = False) -> Ints:
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Register:
     """Each slot's clusters, or its periods. `ends` has the last time of each, its first negated,
     and its slot."""
@@ -76,7 +75,7 @@ class Register:
         return Listed(groups, mass, -ends[order, 1], ends[order, 0]), Places(keys, place)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Places:
     """The `place` in its list of each of a register's rising `keys`."""
 
@@ -87,7 +86,7 @@ class Places:
         return self.place[self.keys.searchsorted(_keys(cases, own))]
 
 
-@dataclass(frozen=True)
+@frozen
 class Roster:
     """The `registers` of the clusters and of the periods, whichever the rows have."""
 
@@ -119,7 +118,7 @@ class Roster:
         return Assigned(found, places)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Assigned:
     """Tells each batch the units of its rows."""
 

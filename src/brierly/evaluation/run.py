@@ -28,13 +28,14 @@ from brierly.evaluation.runner import Batches, batches
 from brierly.evaluation.scored import Known
 from brierly.evaluation.slots import View, merged
 from brierly.evaluation.totals import refuse_totals_in
+from brierly.frozen import frozen
 from brierly.results.base import Finding
 from brierly.results.score import Entry, Lead
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Evaluated:
     """`findings` are those on the scores. `finisher` holds what they were made from."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from brierly.evaluation.recipe import Track
 from brierly.evaluation.roster import Assigned, hashes
 from brierly.evaluation.slots import Slot, caseless, slots_of
+from brierly.frozen import frozen
 from brierly.kinds.base import Given
 from brierly.stats.arrays import Ints
 from brierly.stats.inference.partition import with_units
@@ -20,7 +21,7 @@ from brierly.validate.forecasts import Forecasts
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Known:
     """What earlier passes over all batches found of a view."""
 

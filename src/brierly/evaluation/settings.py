@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from brierly.columns.names import as_text
 from brierly.errors import quoted
+from brierly.frozen import frozen
 from brierly.options import declared, flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
@@ -15,7 +15,7 @@ from brierly.plan.tables import TABLES
 from brierly.results.base import Finding
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Asked:
     """`findings` are the departures from the plan. `typed` would repeat the job on their own."""
 

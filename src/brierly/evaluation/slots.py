@@ -1,12 +1,13 @@
 """Slots: each group, and each forecaster of a long table, along one axis of the sums."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.sources import Reading, open_source
 from brierly.stats.arrays import Ints
 from brierly.stats.scores.climatology import Climatology
@@ -23,7 +24,7 @@ _FEWEST_CELLS = 1 << 10
 _CELLS_IN_ALL = 1 << 21
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class View:
     """How rows fall into slots: all together or `grouped`. A view `of_events` has one row for each
     event of a long table, whose forecasters then stand side by side."""
@@ -68,7 +69,7 @@ def in_order(slots: Sequence[Slot]) -> Ints:
     return np.lexsort([Key.read(table, ("label",)).codes for table in tables])
 
 
-@dataclass(frozen=True)
+@frozen
 class SlotSums:
     """`totals` holds sums with an axis of these `slots`, nested in dicts and lists.
 

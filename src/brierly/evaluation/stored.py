@@ -3,7 +3,6 @@
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from brierly.evaluation.findings import Marked
 from brierly.evaluation.ledger import Ledger
 from brierly.evaluation.recipe import Recipe, Track, edges_of
 from brierly.evaluation.slots import Slot, SlotSums, View, caseless
+from brierly.frozen import frozen
 from brierly.kinds.base import Settings, Totals
 from brierly.kinds.probability import Probabilities
 from brierly.kinds.top_label import TOP_LABEL, has_top_label
@@ -35,7 +35,7 @@ _OPTIONAL = ("label_counts", "as_fractions")
 _KIND = "brierly summary"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Contents:
     keywords: dict[str, Any]
     roles: Roles | None

@@ -1,11 +1,10 @@
 """Totals among count rows, which no single batch can tell from data."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from brierly.evaluation.load import check, load
 from brierly.evaluation.runner import Batches
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.totals import refuse_totals
@@ -13,7 +12,7 @@ from brierly.validate.totals import refuse_totals
 _HEAD_ROWS = 100_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Ends:
     """The events and cases of the first row, of the last, and of all."""
 

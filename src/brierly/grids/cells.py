@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from brierly.errors import InputError, listed, quoted
 from brierly.extras import require
+from brierly.frozen import frozen
 from brierly.sources.labelled import Variables, aligned, area_of, laid_out
 from brierly.stats.arrays import Array, Bools, Floats
 from brierly.stats.blocks import BLOCK, map_threads
@@ -24,7 +24,7 @@ Loss = Callable[[Tile], tuple[Floats, bool]]
 _STRETCHES = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class GridCells:
     """`values` has the outcome, the forecast and perhaps "weight", all with the axes `dims`.
 

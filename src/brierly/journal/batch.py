@@ -1,13 +1,13 @@
 """Check a batch's columns and values, and put them in stored form. The journal is not consulted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.journal import times, values
 from brierly.journal.entry import DEFAULT_FORECASTER, SEPARATOR
 from brierly.journal.tables import or_null
@@ -20,7 +20,7 @@ _FORECAST_COLUMNS = (*_SHARED, "prob", "forecaster", "issued", "model", "data_as
 _OUTCOME_COLUMNS = (*_SHARED, "outcome", "resolved")
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Where a batch came from, for messages."""
 

@@ -4,11 +4,12 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
+from brierly.frozen import frozen
 from brierly.journal import index, times, values
 from brierly.journal.entry import JournalEntry, folded
 from brierly.journal.question import Question, gather
@@ -37,7 +38,7 @@ class Count(NamedTuple):
     forecasts: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Filter:
     """Which questions are wanted. "open" includes the overdue."""
 

@@ -1,10 +1,10 @@
 """What a journal holds, in outline. It takes the same time however long the journal is."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from brierly.frozen import frozen
 from brierly.journal import finding, index, times
 from brierly.journal.finding import Count, Filter
 from brierly.journal.records import State
@@ -14,7 +14,7 @@ from brierly.journal.store import JournalStore, indexed
 MOST_NAMES = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Overview:
     """Two overviews with the same `state` give the same scores. `taken` is on the monotonic clock.
 

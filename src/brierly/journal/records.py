@@ -1,19 +1,21 @@
 """What the journal's methods return."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Literal
+
+from brierly.frozen import frozen
 
 State = Literal["open", "overdue", "resolved"]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Record:
     def to_dict(self) -> dict[str, Any]:
         """The same as `--json` prints."""
         return asdict(self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Forecast(_Record):
     """One forecaster's word on one question, and its state now. Times are ISO 8601, in UTC."""
 
@@ -36,7 +38,7 @@ class Forecast(_Record):
     entry: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan(_Record):
     """The text of an evaluation plan, and when the journal first saw it."""
 
@@ -47,7 +49,7 @@ class Plan(_Record):
     sha256: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Recorded(_Record):
     """How many rows of a batch were new, and how many were there already."""
 
@@ -58,7 +60,7 @@ class Recorded(_Record):
     head: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Imported(Recorded):
     """A table's batch, with how many `rows` were read, used and excluded, and how it was read."""
 
@@ -66,7 +68,7 @@ class Imported(Recorded):
     reading: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Restored(_Record):
     """How many entries of an export were new, and how many were there already."""
 
@@ -75,7 +77,7 @@ class Restored(_Record):
     head: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification(_Record):
     """The state of the chain. `entries` and `head` describe the part that is sound."""
 

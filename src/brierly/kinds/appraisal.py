@@ -1,10 +1,10 @@
 """What a validation adds to the scores: the smooth calibration curve, and decisions."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.kinds.base import Fields, Settings
 from brierly.stats import stretches
 from brierly.stats.calibration.bins import BinSums
@@ -15,7 +15,7 @@ from brierly.stats.sample import Sample
 from brierly.stats.tallies.tally import Tally
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Appraisal:
     """Of each group of a tally. The `bins` are those between `Settings.summed_edges`."""
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options import Options, flag_name
 from brierly.results.score import Baseline, Entry, Profile, ScoreLine
 from brierly.sources import Labels, Source, Table
@@ -31,7 +31,7 @@ Fields = dict[str, list[Any]]
 GROUP_P = "calibration_adjusted_p"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Settings:
     """`edges` is None for one bin per probability, and `cells` for tallies that stay exact.
     `roc` and `decision_curve` ask for those curves, and `low_bins` lets the first bin be split.
@@ -59,7 +59,7 @@ class Settings:
         return np.union1d(self.edges, more) if more and self.edges is not None else self.edges
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Values:
     """One forecaster's values by row, NaN where missing. Odds also have each row's `margin`."""
 
@@ -67,7 +67,7 @@ class Values:
     margin: Floats | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Happened:
     """`outcome` is a category's number, or below 0; it is 0 beside a number that was `observed`.
     `labels` tells what each label of an event's outcome was taken for, and `written` which
@@ -79,7 +79,7 @@ class Happened:
     written: Labels | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Given:
     """One forecaster's checked rows. `climate` is the baseline for numbers where none is given."""
 
@@ -98,7 +98,7 @@ class Diagnostics(Protocol):
     def fields(self, sums: UnitSums) -> Fields: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind(ABC):
     # What is forecast, to follow "for".
     noun: ClassVar[str] = "a number"

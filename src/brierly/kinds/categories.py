@@ -1,6 +1,6 @@
 """A probability for each of several outcomes, of which one happens."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 from brierly.columns import outcomes
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
+from brierly.frozen import frozen
 from brierly.kinds.base import Diagnostics, Fields, Given, Happened, Settings, Totals
 from brierly.kinds.probability import Probabilities
 from brierly.kinds.top_label import WithTopLabel, has_top_label, top_label_totals
@@ -21,7 +22,7 @@ from brierly.stats.records import records
 from brierly.stats.sample import Sample, Scored, Scoring
 
 
-@dataclass(frozen=True)
+@frozen
 class Categories(Probabilities):
     """`ordered` ones form a scale. The `halved` Brier score runs from 0 to 1."""
 

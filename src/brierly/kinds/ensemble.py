@@ -1,11 +1,11 @@
 """Several equally likely values of a number: the members of an ensemble, or samples."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
 from brierly.columns.values import Forecaster, refuse_any
+from brierly.frozen import frozen
 from brierly.kinds.base import Given, Kind, Settings, Totals, Values
 from brierly.kinds.event import Event
 from brierly.kinds.number import Distribution
@@ -18,7 +18,7 @@ from brierly.stats.sample import Cases, Losses, Scored
 from brierly.stats.scores.numeric import ensemble_crps
 
 
-@dataclass(frozen=True)
+@frozen
 class Ensemble(Distribution):
     """The `fair` CRPS is that of an endless ensemble from the same source.
 
@@ -90,7 +90,7 @@ class Ensemble(Distribution):
         return (Event(), FairShare(self.members)) if has_fair_form else (Event(),)
 
 
-@dataclass(frozen=True)
+@frozen
 class FairShare(Event):
     """The share of members above a threshold, with the Brier score that an endless ensemble would
     be expected to get (Ferro 2014)."""

@@ -1,11 +1,11 @@
 """The probability of one event."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from brierly.columns import outcomes
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
+from brierly.frozen import frozen
 from brierly.kinds.base import Fields, Given, Happened
 from brierly.kinds.probability import Probabilities
 from brierly.options import Options
@@ -15,7 +15,7 @@ from brierly.stats.arrays import Ints
 from brierly.stats.sample import Scoring
 
 
-@dataclass(frozen=True)
+@frozen
 class Event(Probabilities):
     noun: ClassVar = "one event"
     corrections: ClassVar = ("logistic", "intercept", "beta", "isotonic")

@@ -1,6 +1,5 @@
 """A normal distribution for a number, as a mean and a standard deviation."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster, refuse_any
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.kinds.base import Values
 from brierly.kinds.number import Distribution
 from brierly.options import Options
@@ -19,7 +19,7 @@ from brierly.stats.scores.numeric import normal_below, normal_crps
 _RANKS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Normal(Distribution):
     options: ClassVar = ("mean",)
     ends: ClassVar = ("In the lowest tenth", "In the highest tenth")

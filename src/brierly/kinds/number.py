@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from brierly.columns.names import Named
 from brierly.columns.outcomes import MISSING
 from brierly.columns.values import Forecaster, measurements, refuse_any
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.kinds.base import Fields, Given, Happened, Kind, Settings, Totals, Values
 from brierly.kinds.event import Event
 from brierly.options import Options
@@ -27,7 +28,7 @@ from brierly.stats.segments import Segments
 _NEGATIVE = "is negative, and --log-scale takes log(1 + x). Correct it, or leave out --log-scale."
 
 
-@dataclass(frozen=True)
+@frozen
 class Number(Kind):
     """On the `log_scale`, all values are log(1 + x) from the moment that they are read."""
 
@@ -112,7 +113,7 @@ class Number(Kind):
         return f"always saying {baseline.name}" if baseline.name else "the spread of all outcomes"
 
 
-@dataclass(frozen=True)
+@frozen
 class Distribution(Number):
     """A whole distribution, scored by the CRPS and checked by the rank histogram."""
 
@@ -219,7 +220,7 @@ class Distribution(Number):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class RankHistogram:
     """`shares` has a line for each rank."""
 

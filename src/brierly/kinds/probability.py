@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from brierly.columns.names import Named
 from brierly.columns.odds import are_odds, from_odds
 from brierly.columns.values import Forecaster, refuse_doubtful_scale, values_of
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.kinds.base import Diagnostics, Fields, Given, Kind, Settings, Totals, Values
 from brierly.kinds.tallied import Tallied
 from brierly.options import Options, parse
@@ -31,7 +32,7 @@ from brierly.stats.tallies.condensing import condensed
 from brierly.stats.tallies.tally import Tally
 
 
-@dataclass(frozen=True)
+@frozen
 class Probabilities(Kind):
     options: ClassVar = ("prob", "odds")
     rule_names: ClassVar = {

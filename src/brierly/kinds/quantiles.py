@@ -5,7 +5,7 @@ The score and its parts are those of Bracher, Ray, Gneiting and Reich (2021).
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -16,6 +16,7 @@ from scipy import special
 from brierly.columns.arrays import crossing
 from brierly.columns.values import Forecaster, refuse_any
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.kinds.base import Fields, Given, Kind, Settings, Totals, Values
 from brierly.kinds.number import Number
 from brierly.options import Options, parse
@@ -35,7 +36,7 @@ _FAULTS = ("too high", "too low", "too narrow", "too wide")
 _ROWS_AT_ONCE = 500_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class WisParts:
     """They add up to the score."""
 
@@ -44,7 +45,7 @@ class WisParts:
     dispersion: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class IntervalCoverage:
     """How often the central interval that should hold the `nominal` share of outcomes did."""
 
@@ -52,12 +53,12 @@ class IntervalCoverage:
     observed: Estimate
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class QuantileBaseline(Baseline):
     wis: float | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(slots=True, kw_only=True)
 class QuantileEntry(Entry):
     """`faults` are those of too high, too low, too narrow and too wide that are beyond chance."""
 
@@ -68,7 +69,7 @@ class QuantileEntry(Entry):
     faults: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantiles(Number):
     options: ClassVar = ("quantiles",)
     rule_names: ClassVar = {"wis": ("WIS", "weighted interval score")}
@@ -249,7 +250,7 @@ class Quantiles(Number):
             )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Coverage:
     kind: Quantiles
     parts: Floats

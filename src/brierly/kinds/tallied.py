@@ -1,12 +1,13 @@
 """All that follows from the tallies of probabilities: AUC, bins, calibration and decompositions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.kinds.appraisal import Appraisal
 from brierly.kinds.base import GROUP_P, Fields, Given, Settings, Totals
 from brierly.results.score import Approximation
@@ -27,7 +28,7 @@ from brierly.stats.tallies.tally import Tally
 _CELLS_AT_ONCE = 1 << 17
 
 
-@dataclass(frozen=True)
+@frozen
 class Events:
     """The yes/no forecasts of some categories, as one tally with a group for each in each.
 
@@ -83,7 +84,7 @@ class Events:
         return found, np.vstack([fitted, bins.decompose(self.bins)])
 
 
-@dataclass(frozen=True)
+@frozen
 class Tallied:
     """`factor` is the scale of the Brier score. `arranged` puts each event's fields in an entry."""
 

@@ -1,10 +1,10 @@
 """The diagnostics of categories: those of each against the rest, and those of the top label."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.kinds.base import Diagnostics, Fields, Given, Settings, Totals
 from brierly.kinds.tallied import only_of
 from brierly.stats.calibration import top_label
@@ -31,7 +31,7 @@ def has_top_label(totals: Totals) -> bool:
     return np.allclose(weight, totals["moments"]["brier"].weight, rtol=1e-10, atol=0)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class WithTopLabel:
     each: Diagnostics | None
     top: Assessment

@@ -1,9 +1,9 @@
 """Options of `audit` alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
+from brierly.frozen import frozen
 from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
@@ -11,7 +11,7 @@ from brierly.options.shared import Options
 LEAKAGE = "Leakage"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AuditOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
         "crowd": "it checks the rows as given. Use score, compare or rank"

@@ -1,19 +1,20 @@
 """How an option is declared, and how given values become checked ones."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.options import parse as parsers
 from brierly.options.takes import FLAG, TEXT, Takes
 
 Holds = Literal["probabilities", "numbers", "outcomes"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Declared:
     """Every fact about one option. `option` says what each means."""
 
@@ -110,7 +111,7 @@ def unknown_option(keyword: str, known: Iterable[str]) -> InputError:
     return InputError(message, code="unknown_option", option=keyword)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class OptionSet:
     """`given` names the options that were set, in the order in which they were."""
 

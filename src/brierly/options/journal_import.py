@@ -1,8 +1,9 @@
 """Options of `journal import`: the shared ones that name columns, and the journal's own."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from brierly.frozen import frozen
 from brierly.options import parse, takes
 from brierly.options.declare import OptionSet, declared, option
 from brierly.options.shared import ROWS, TIMES, Options
@@ -15,7 +16,7 @@ def _shared(keyword: str) -> Any:
     return field(default=one.default, metadata={"option": one})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ImportOptions(OptionSet):
     prob: tuple[parse.Columns, ...] = _shared("prob")
     odds: tuple[parse.Columns, ...] = _shared("odds")

@@ -1,8 +1,8 @@
 """Options of the verbs that can work batch by batch."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from brierly.frozen import frozen
 from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
@@ -11,7 +11,7 @@ from brierly.options.takes import Takes
 LARGE = "Large files"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LargeOptions(Options):
     batch_rows: int | None = option(
         LARGE,

@@ -1,10 +1,11 @@
 """The ways in which a table holds forecasts, each with its options. A form offers them all."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from brierly.frozen import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen(slots=True)
 class ColumnMap:
     """A column for each `key`. `options` are those that take such a map, with what they hold."""
 
@@ -13,7 +14,7 @@ class ColumnMap:
     options: dict[str, str]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TableLayout:
     """Those of its `options` that name columns must be given, but for `long`."""
 

@@ -1,9 +1,10 @@
 """Options of `monitor` alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, ClassVar
 
+from brierly.frozen import frozen
 from brierly.options import parse, takes
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
@@ -54,7 +55,7 @@ def _rate(value: Any) -> float:
     return rate
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MonitorOptions(Options):
     needs_time: ClassVar[bool] = True
     cannot_apply: ClassVar[Mapping[str, str]] = {

@@ -4,11 +4,12 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from numbers import Number
 from typing import Any
+
+from brierly.frozen import frozen
 
 MOST_BINS = 10_000
 _DAYS = {"w": 7.0, "d": 1.0, "h": 1 / 24, "m": 1 / 1440, "s": 1 / 86400, "": 1.0}
@@ -30,7 +31,7 @@ def text(value: Any) -> str:
     return str(value)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class InMemory:
     """A table or an upload as an option's value. Results and other processes get only its name."""
 

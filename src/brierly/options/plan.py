@@ -1,9 +1,9 @@
 """What a plan's author declares, beside the options."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
+from brierly.frozen import frozen
 from brierly.options import parse, takes
 from brierly.options.declare import OptionSet, option
 from brierly.options.takes import Takes
@@ -17,7 +17,7 @@ def _sha256(value: Any) -> str:
     return typed
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Worksheet(OptionSet):
     event: str | None = option(WORKSHEET, "In words, the event that is coded 1.")
     time_horizon: str | None = option(

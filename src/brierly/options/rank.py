@@ -1,9 +1,9 @@
 """Options of `rank` alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
+from brierly.frozen import frozen
 from brierly.options import parse, takes
 from brierly.options.declare import option
 from brierly.options.shared import EVALUATION, Options
@@ -12,7 +12,7 @@ _NO_BASELINE = "forecasters are measured against each other, not against past ou
 _NO_CALIBRATION = "it does not look at calibration; score does"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RankOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
         "bin_means": "bins are not questions. Use score",

@@ -1,9 +1,9 @@
 """Options of `recalibrate` alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
+from brierly.frozen import frozen
 from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.shared import Options
@@ -13,7 +13,7 @@ METHODS = ("logistic", "intercept", "beta", "isotonic", "temperature")
 MOST_FOLDS = 50
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RecalibrateOptions(Options):
     cannot_apply: ClassVar[Mapping[str, str]] = {
         "bin_means": "a correction acts on single forecasts",

@@ -1,14 +1,13 @@
 """Options of `score` alone."""
 
-from dataclasses import dataclass
-
+from brierly.frozen import frozen
 from brierly.options import takes
 from brierly.options.declare import option
 from brierly.options.large import LargeOptions
 from brierly.options.shared import NUMERIC
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ScoreOptions(LargeOptions):
     threshold: tuple[float, ...] = option(
         NUMERIC, "Also score the probability of more than this value.", takes.number(), ()

@@ -1,11 +1,11 @@
 """The options that mean the same in every verb."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options import parse, takes
 from brierly.options.declare import Holds, OptionSet, declared, flag_name, option
 from brierly.options.takes import Takes
@@ -26,7 +26,7 @@ def _resamples(value: object) -> int:
     return 0 if value in (0, "0") else parse.whole(20, MOST_DRAWS)(value)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Obstacle:
     """An option that stands in the way. It prints as it would be typed."""
 
@@ -37,7 +37,7 @@ class Obstacle:
         return f"{flag_name(self.option)} {self.detail}".rstrip()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Options(OptionSet):
     # Whether a column of times is looked for, where none is named.
     needs_time: ClassVar[bool] = False

@@ -1,9 +1,10 @@
 """The sorts of value that an option can take."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from brierly.frozen import frozen
 from brierly.options import parse as parsers
 
 Sort = Literal[
@@ -14,7 +15,7 @@ Sort = Literal[
 _METAVARS = {"outcome": "COLUMN", "count": "N", "choice": "VALUE", "text": "VALUE"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Takes:
     """`parse` takes typed text or a Python value; it raises ValueError with what it expects.
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from brierly.errors import InputError, printable, without_password
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.options.audit import AuditOptions
 from brierly.options.plan import Worksheet
@@ -20,7 +21,7 @@ LONGEST = 1_000_000
 _UNNAMED = "plan.toml"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Plan:
     """An evaluation, fixed in advance. Every verb takes one, or its path, as `plan`.
 

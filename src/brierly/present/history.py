@@ -1,15 +1,15 @@
 """Everything that happened to a question, in words."""
 
 import json
-from dataclasses import dataclass
 
 from brierly.errors import quoted
+from brierly.frozen import frozen
 from brierly.journal.entry import FORECAST, RESOLUTION, VOID, JournalEntry
 from brierly.journal.question import Question, probability_of
 from brierly.present import journal as words
 
 
-@dataclass(frozen=True)
+@frozen
 class HistoryLine:
     when: str
     who: str

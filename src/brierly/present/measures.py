@@ -4,11 +4,11 @@ Each of `_SECTIONS` gives the lines that an entry has for it. A new measure is o
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from brierly.frozen import frozen
 from brierly.present import entries, tables, verdicts, words
 from brierly.present.page import Table
 from brierly.present.words import Format, number, precise_percent, rough
@@ -22,7 +22,7 @@ _JEFFREYS = "Jeffreys' p"
 _MOST_COLUMNS = 4
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Measure:
     name: str
     found: Estimate | float | None

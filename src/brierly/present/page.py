@@ -1,14 +1,15 @@
 """A result as a list of blocks, which the terminal and the report each draw in their own way."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from importlib import import_module
 from typing import Any, Literal
 
+from brierly.frozen import frozen
 from brierly.results.base import EMPTY, Result, Severity
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Text:
     """A `verdict` leads the page; an `aside` explains; `code` is to be typed as it is."""
 
@@ -16,12 +17,12 @@ class Text:
     style: Literal["verdict", "plain", "aside", "code"] = "plain"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Heading:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Problem:
     severity: Severity
     text: str
@@ -34,7 +35,7 @@ class Problem:
         return self.label or self.severity.capitalize()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Table:
     """The first `labels` columns hold words and the rest numbers. `note` explains it in a line.
 
@@ -48,7 +49,7 @@ class Table:
     sketch: Sequence[str] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Figure:
     """The place for `result.chart(name, **choices)`. The terminal leaves it out."""
 
@@ -61,7 +62,7 @@ class Figure:
 Block = Text | Heading | Problem | Table | Figure
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class InReport:
     """Blocks that the terminal leaves out, to stay short."""
 

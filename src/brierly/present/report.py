@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.present import charts, words
 from brierly.present.charts.drawing import SMALL, WIDE, Drawing
 from brierly.present.charts.svg import fitted, svg_of
@@ -25,7 +26,7 @@ _MOST_PANELS = 18
 _DESK, _PHONE = 760, 350
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Picture:
     """A figure as drawn. A `wide` one has two images of one panel: for a desk and for a phone."""
 

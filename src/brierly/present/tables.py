@@ -1,7 +1,7 @@
 """Results as tidy tables: one line a record, and plain columns."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.kinds import KINDS, PROFILES
 from brierly.results.base import EMPTY, Result
 from brierly.results.score import Entry, Group
@@ -83,7 +84,7 @@ def _cells(column: str, value: Any) -> Line:
     return {column: float("inf") if value.is_infinite else value.value} | ends
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class GroupColumns:
     """The users' `by` columns in a table. Each keeps its name, unless one of ours has it."""
 

@@ -1,8 +1,8 @@
 """The result of `audit`."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from brierly.frozen import frozen
 from brierly.results.base import Coverage, Result
 from brierly.results.score import Entry
 
@@ -11,7 +11,7 @@ Status = Literal["passed", "warning", "error"]
 NOTHING_TO_MEND = ("thin_bins", "unequal_coverage")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Check:
     """Something that was tested on the data. `findings` holds the codes of what it found."""
 
@@ -22,7 +22,7 @@ class Check:
     findings: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Declaration:
     """What the plan says, and the data cannot show. `text` is None where it says nothing."""
 
@@ -31,7 +31,7 @@ class Declaration:
     text: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Gap:
     """Something that could not be checked, and what it `needs`."""
 
@@ -40,7 +40,7 @@ class Gap:
     needs: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Sheet:
     """The worksheet of an audit. `plan` is the plan's name."""
 
@@ -52,7 +52,7 @@ class Sheet:
     not_checked: tuple[Gap, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Missingness:
     """Whether rows with no outcome had other forecasts than the rest, in level or in spread.
 
@@ -67,7 +67,7 @@ class Missingness:
     p_value: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SoundScore:
     """The Brier score or CRPS of the `rows` that no error names."""
 
@@ -77,7 +77,7 @@ class SoundScore:
     score: float
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class AuditResult(Result):
     """`results` leaves out late forecasts, extra copies and conflicting outcomes.
 

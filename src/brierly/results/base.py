@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
+
+from brierly.frozen import frozen
 
 if TYPE_CHECKING:
     import altair
@@ -29,7 +31,7 @@ def unlisted(**how: Any) -> Any:
 FOUND_DEPENDENCE = "found_dependence"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Finding:
     """Something that a reader must know. `rows` holds the first 10,000 of `count` row numbers."""
 
@@ -42,7 +44,7 @@ class Finding:
     remedy: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Rows:
     """`read` is `used` plus everything `excluded`, which is counted by reason."""
 
@@ -51,7 +53,7 @@ class Rows:
     excluded: Mapping[str, int]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Coverage:
     """A forecaster gave `forecasts` on the `of` rows or events that could have been scored."""
 
@@ -60,7 +62,7 @@ class Coverage:
     of: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Provenance:
     """How a result was made. `options` holds those that were given, from a plan or directly."""
 
@@ -89,7 +91,7 @@ class ChartChoices(TypedDict, total=False):
     b: Any
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class Result:
     """`row_tables` makes, on request, the tables that are as long as the input."""
 

@@ -1,8 +1,8 @@
 """The result of `compare`."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from brierly.frozen import frozen
 from brierly.results.base import Coverage, Result
 from brierly.results.score import Entry, Group, Lead
 from brierly.stats.comparison.paired import Contrast
@@ -13,7 +13,7 @@ from brierly.stats.inference.estimate import Estimate
 Verdict = Literal["a_better", "b_better", "unclear", "identical", "undefined"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Running:
     """The mean difference after `n` steps, with limits that hold at every step at once.
 
@@ -28,7 +28,7 @@ class Running:
     high: tuple[float, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(slots=True, kw_only=True)
 class Pair:
     """Every difference is a's value less b's; `difference` is that of the result's `measure`.
 
@@ -55,7 +55,7 @@ class Pair:
     confidence_sequence: Running | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Candidate:
     """One of three or more forecasters, and whether the model confidence set holds them."""
 
@@ -67,7 +67,7 @@ class Candidate:
     could_be_best: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Thresholds:
     """The curves of one event, or of one category, with a line for each of `forecasters`."""
 
@@ -76,7 +76,7 @@ class Thresholds:
     curves: Curves
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class CompareResult(Result):
     """`results` and `pairs` rest on the shared events alone, and list the overall ones first."""
 

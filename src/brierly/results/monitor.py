@@ -1,10 +1,11 @@
 """The result of `monitor`. Times are ISO 8601, or plain numbers as text where not `dated`."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.results.base import Result, plain
 from brierly.results.score import Group
 from brierly.stats.arrays import Floats
@@ -18,7 +19,7 @@ State = Literal["alert", "fine", "too_little_data"]
 Obstacle = Literal["few_forecasts", "no_recent_forecasts", "one_date"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Alert:
     """One episode. It fired at `time`, on `n` forecasts that were due from `start` to `until`.
 
@@ -45,7 +46,7 @@ class Alert:
     groups: tuple[Group, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Period:
     """The forecasts due from `start` to `end`. `baseline` is the baseline's score on them."""
 
@@ -58,7 +59,7 @@ class Period:
     skill: Estimate
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Reliability:
     """Calibration by bin of the event, or of one category, on forecasts due from `start`."""
 
@@ -67,7 +68,7 @@ class Reliability:
     bins: tuple[Bin, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Status:
     """Where one forecaster stands in one group, or in all ({}).
 
@@ -92,7 +93,7 @@ class Status:
     obstacle: Obstacle | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Series:
     """Rolling scores as columns: a point for each day or week in which forecasts were due."""
 
@@ -118,7 +119,7 @@ class Series:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FalseAlarms:
     """The chance of any false alert is at most `rate` over `horizon` forecasts per group."""
 
@@ -127,7 +128,7 @@ class FalseAlarms:
     scope: Literal["run", "group"]
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class MonitorResult(Result):
     """With `only_new`, `alerts` holds the new ones and `earlier_alerts` the rest.
 

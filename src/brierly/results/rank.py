@@ -1,14 +1,14 @@
 """The result of `rank`."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from brierly.frozen import frozen
 from brierly.results.base import Result
 from brierly.results.score import Dependence, Group
 from brierly.stats.inference.estimate import Estimate
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Place:
     """`adjusted` is the score expected on the average question, and `raw` the plain mean.
 
@@ -28,7 +28,7 @@ class Place:
     relative_skill: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Apart:
     """A forecaster who cannot be ranked, and why."""
 
@@ -39,7 +39,7 @@ class Apart:
     reason: Literal["too_few_questions", "not_linked"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Standings:
     """The ranking within one group, from that group's rows alone."""
 
@@ -50,7 +50,7 @@ class Standings:
     min_questions: int
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class RankResult(Result):
     """`ranking` is best first, and rests on `questions` that two or more answered."""
 

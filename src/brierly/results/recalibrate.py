@@ -1,9 +1,9 @@
 """The result of `recalibrate`."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.results.base import Result, Rows
 from brierly.results.score import Entry, Group
 from brierly.stats.inference.estimate import Estimate
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Verdict = Literal["helps", "unclear", "no_help"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Design:
     """How fitted rows were kept from judged ones: by a `later` period, a `file`, or `folds`.
 
@@ -30,7 +30,7 @@ class Design:
     fit_rows: Rows | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(slots=True, kw_only=True)
 class Gain:
     """Brier scores on rows that the correction never saw. `gain` is `before` minus `after`."""
 
@@ -49,7 +49,7 @@ class Gain:
     log_loss_gain: Estimate
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Mapped:
     """Each `prob` becomes `corrected`. With categories, the others share the rest evenly."""
 
@@ -59,7 +59,7 @@ class Mapped:
     corrected: tuple[float, ...]
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class RecalibrateResult(Result):
     """`gains` starts with one for each of `corrections` and `mapped`; the groups' follow.
 

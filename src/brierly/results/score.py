@@ -1,9 +1,9 @@
 """The result of `score`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+from brierly.frozen import frozen
 from brierly.results.base import Coverage, Result, unlisted
 from brierly.stats.calibration.assessment import Calibration
 from brierly.stats.calibration.bins import Bin, Binned
@@ -18,7 +18,7 @@ from brierly.stats.scores.bounds import Bounds
 Group = Mapping[str, str | None]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Baseline:
     """`kind` is sample, past, number, column or crowd; `name` is the number or column."""
 
@@ -28,7 +28,7 @@ class Baseline:
     crps: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Category:
     label: str
     base_rate: float
@@ -39,7 +39,7 @@ class Category:
     roc: Roc | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Dependence:
     """Intervals and tests count these `units`, which are of this `kind`, as independent.
 
@@ -53,7 +53,7 @@ class Dependence:
     other: "Dependence | None" = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Censoring:
     """What was seen by the horizon; `at_risk` were still followed then.
 
@@ -67,7 +67,7 @@ class Censoring:
     strata: int = 1
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Approximation:
     """AUC and the isotonic terms come from a grid of `cells`, and are off by at most this much."""
 
@@ -76,7 +76,7 @@ class Approximation:
     decomposition: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ScoreLine:
     """A line in the table of scores. `note` goes under the table."""
 
@@ -86,14 +86,14 @@ class ScoreLine:
     note: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ProfileLine:
     name: str
     share: Estimate
     ideal: float
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(slots=True, kw_only=True)
 class Profile:
     """Shares `y` at the places `x`, which a page draws and tabulates without knowing of what.
 
@@ -132,7 +132,7 @@ class Wording(Protocol):
     def profiles(self, entry: "Entry") -> Iterator[Profile]: ...
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(slots=True, kw_only=True)
 class Entry:
     """One forecaster on one group; `group` is empty for all rows.
 
@@ -200,7 +200,7 @@ class Entry:
         return [profile for kind in self.kinds for profile in kind.profiles(self)]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Lead:
     """Forecasts made from `low` up to `high` days (or time units) before they were due."""
 
@@ -213,7 +213,7 @@ class Lead:
     skill: Estimate
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class ScoreResult(Result):
     """`results` has one entry per forecaster and group, the overall entries first."""
 

@@ -1,7 +1,7 @@
 """One block of delimited text becomes rows, with every row accounted for."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.sources import records
 from brierly.sources.dialect import Dialect, gap_marker, split_rows
 from brierly.sources.files import File
@@ -36,7 +37,7 @@ def regular(raw: bytes, separator: str | None) -> bytes:
     return records.with_single_spaces(block) if separator == " " else block
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Bytes `start` to `stop` of a file: `lines` lines from `line` on, in `content` if loaded.
 

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.journal import is_journal
 from brierly.journal.store import sqlite_uri
 from brierly.sources import servers
@@ -43,7 +44,7 @@ def is_database(source: object) -> bool:
         return stream.read(16) == b"SQLite format 3\0"
 
 
-@dataclass(frozen=True)
+@frozen
 class DatabaseSource(Source):
     """`address` is the file, or the URL without its password. `folder` holds a long result."""
 

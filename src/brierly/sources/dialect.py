@@ -3,13 +3,13 @@
 import csv
 import io
 from contextlib import suppress
-from dataclasses import dataclass
 
 import polars as pl
 
 from brierly.cells.numbers import decimal_marks
 from brierly.cells.text import LONGEST_CELL, MARKERS
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.sources.header import (
     SAMPLE_ROWS,
     Row,
@@ -26,7 +26,7 @@ from brierly.sources.records import OpenQuote, with_regular_quotes
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     """`skip` counts the lines up to the header's last. `sample` holds the first rows under it."""
 

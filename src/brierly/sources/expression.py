@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.sources.names import find, not_found
 from brierly.sources.options import LONGEST_EXPRESSION
 
@@ -30,7 +30,7 @@ COMPARISONS = frozenset({"<", "<=", ">", ">=", "=", "==", "<>", "!="})
 _DEEPEST = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Token:
     """`kind` is column, text, number, keyword, function or mark."""
 
@@ -38,7 +38,7 @@ class Token:
     value: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Expression:
     sql: str
     option: str

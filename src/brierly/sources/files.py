@@ -12,13 +12,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.sources.options import LARGEST_PACKED, LARGEST_PACKED_UPLOAD
 
 _UNPACKERS: dict[bytes, Any] = {
@@ -34,7 +35,7 @@ _ABOUT = re.compile(r"(?i)(^|/)(read.?me|licen[cs]e)[^/]*$|\.npy$")
 _LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 
 
-@dataclass(frozen=True)
+@frozen
 class Upload:
     """A file that arrived as bytes. Its name is only ever shown."""
 
@@ -42,7 +43,7 @@ class Upload:
     content: bytes = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     """`partition` holds the columns that its folders stand for, as in year=2024/."""
 

@@ -14,12 +14,13 @@ import polars as pl
 from brierly.cells.numbers import spelled
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, printable, quoted
+from brierly.frozen import frozen
 from brierly.sources.arrow import allow_any_zone, in_zone, is_foreign, plain
 from brierly.sources.header import check_header
 from brierly.sources.rows import Chunk, Run
 
 
-@dataclass(frozen=True)
+@frozen
 class Slice:
     """Some rows of a table in memory. Sent to another process, it takes only those rows along."""
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.sources.frames import portable, to_series
 from brierly.sources.header import check_header
 from brierly.sources.labelled import Variables, area_of, laid_out
@@ -126,7 +127,7 @@ class Grid:
         return digest.hexdigest()
 
 
-@dataclass(frozen=True)
+@frozen
 class Slab:
     """A part of a grid, whose first row has the number `first`."""
 

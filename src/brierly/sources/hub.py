@@ -5,7 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import polars as pl
 
 from brierly.cells.labels import keys_of
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.options import Options, flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.rank import RankOptions
@@ -40,7 +41,7 @@ _SETTLED = ("long", "on", "id", "forecaster", "events", "follow_up", "logits", "
 _OCCASION = "date or outcome"
 
 
-@dataclass(frozen=True)
+@frozen
 class HubSource(Source):
     columns_are_the_users = False
 
@@ -55,7 +56,7 @@ class HubSource(Source):
         return self.sha256
 
 
-@dataclass(frozen=True)
+@frozen
 class Placed:
     """Gives each forecast the file and row at which it starts."""
 
@@ -110,7 +111,7 @@ def _submissions(folder: Path, notes: list[str]) -> list[Submission]:
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class Hub:
     """Its forecasts of one output type: the task, values and place of each."""
 

@@ -9,7 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -20,6 +20,7 @@ import polars as pl
 from brierly import progress
 from brierly.cells.text import Integers
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.sources.keys import numbered
 from brierly.sources.opening import open_source
 from brierly.sources.options import Reading
@@ -39,14 +40,14 @@ _GROUP_BYTES = 2**24
 _GROUPS_AT_ONCE = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Submission:
     model: str
     path: Path
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Some forecasts: their model and task, and a column of `values` for each slot.
 
@@ -59,7 +60,7 @@ class Block:
     types: frozenset[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Loaded:
     """`header` is the first line of a CSV file, and `body` the whole lines under it."""
 

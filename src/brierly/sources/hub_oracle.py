@@ -1,6 +1,6 @@
 """A hub's outcomes: its oracle output, as one row for each thing observed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.sources.frames import from_polars
 from brierly.sources.hub_files import MODEL, TYPE, TYPE_ID, as_text, tidied
@@ -25,7 +26,7 @@ _OBSERVED = (_ORACLE, "observation")
 _OF_A_NUMBER = ("quantile", "sample", "mean", "median")
 
 
-@dataclass(frozen=True)
+@frozen
 class OracleSource(Source):
     """The rows of `whole` that serve one output type."""
 

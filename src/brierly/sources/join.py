@@ -1,7 +1,7 @@
 """Outcomes from a second source: each forecast borrows the columns of the row with its key."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 from threading import Lock
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.sources.arrays import is_bare
 from brierly.sources.keys import Index, are_dates, key_of
@@ -27,7 +28,7 @@ _OF_WHAT_HAPPENED = ("outcome", "events", "total", "follow_up", "resolved")
 _FIRST_ROWS = 2**12
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyPair:
     ours: str
     theirs: str
@@ -72,7 +73,7 @@ def _received(pairs: Sequence[KeyPair], whole: Table) -> Truth:
     return Truth(None, pairs, replace(whole, survey=survey))  # type: ignore[arg-type]
 
 
-@dataclass(frozen=True)
+@frozen
 class Join:
     """`columns` gives the outcomes' own name for each of theirs. With no keys, rows pair in order.
 

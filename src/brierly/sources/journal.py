@@ -1,7 +1,7 @@
 """A journal as a verb's source: its table, and the options that it implies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 
 from brierly.cells.labels import label_keys
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.journal import Journal, times
 from brierly.journal.frame import OFFERED, forecast_frame
 from brierly.journal.values import CATEGORY_PREFIX, answers
@@ -26,7 +27,7 @@ _IS_YES_NO = pl.col("categories") == YES_NO
 _FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
 
 
-@dataclass(frozen=True)
+@frozen
 class JournalSource(Source):
     """Its digest is that of the table: opening the file again would drop SQLite's locks."""
 

@@ -1,7 +1,7 @@
 """A long table as a source: one pass finds its labels, and where it can be cut into batches."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from brierly.cells.labels import YES_NO, keys_of
 from brierly.cells.text import Integers
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.options import Options, flag_name
 from brierly.options.rank import RankOptions
 from brierly.sources.keys import key_of, numbered
@@ -29,7 +30,7 @@ _PART_ROWS = 2**18
 _MOST_SHARED_OPTIONS = 50
 
 
-@dataclass(frozen=True)
+@frozen
 class Census:
     """`spans` has the first and last row and the size of each forecast, in the order of the first.
 
@@ -98,7 +99,7 @@ def _are_marks(table: Table, outcome: str, forecast: Integers) -> bool | None:
     return False if (said.codes >= 0)[forecast != forecast[-1:]].any() else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Trim:
     start: int
     stop: int
@@ -111,7 +112,7 @@ class Trim:
         return replace(table.filter(inside), origins=origins)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LongSource(ShapedSource):
     census: Census
 

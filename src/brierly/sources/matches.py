@@ -1,6 +1,6 @@
 """The account of a join: which rows of either side found a partner, and which nearly did."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -8,13 +8,14 @@ import polars as pl
 
 from brierly.cells.text import Mask
 from brierly.errors import quoted
+from brierly.frozen import frozen
 
 # Enough unmatched keys to find a near miss among, and few enough to compare at once.
 MOST_EXAMPLES = 200
 _MOST_CANDIDATES = 50_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Matches:
     """Those of two batches add up to that of both.
 

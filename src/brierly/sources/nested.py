@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 
 from brierly.cells.text import is_marker, trimmed
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.options import Options, declared
 from brierly.sources.arrays import BARE, is_bare
 from brierly.sources.arrow import plain
@@ -28,7 +29,7 @@ _LIST = r'^\s*(\[[^\[\]{}]*\]|\{[^\[\]{}:"]+\})\s*$'
 _ITEM = r'[^\s,\[\]{}"]+'
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     """What lies at `path` in a column's records; of a list of `length` items there, one `item`."""
 
@@ -43,7 +44,7 @@ class Field:
         return dotted if self.item is None else wide_name(dotted, str(self.item))
 
 
-@dataclass(frozen=True)
+@frozen
 class NestedPiece:
     inner: Piece
     fields: dict[str, Field]

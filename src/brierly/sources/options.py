@@ -1,8 +1,7 @@
 """What the user says about how to read, and the limits on what is read."""
 
-from dataclasses import dataclass
-
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 
 MOST_COLUMNS = 20_000
 LONGEST_ROW = 16 * 2**20
@@ -15,7 +14,7 @@ LARGEST_PACKED_UPLOAD = 200_000_000  # What the web app takes unpacked, by defau
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """How to read a source. A plain file needs none of it.
 

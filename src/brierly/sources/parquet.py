@@ -1,12 +1,12 @@
 """Parquet and Arrow files, read a slice at a time."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.sources.arrow import allow_any_zone
 from brierly.sources.files import File
 from brierly.sources.header import check_header
@@ -28,7 +28,7 @@ def _scan(file: File) -> pl.LazyFrame:
     return frame
 
 
-@dataclass(frozen=True)
+@frozen
 class ParquetSlice:
     file: File
     columns: tuple[str, ...]

@@ -1,7 +1,7 @@
 """The rows of a long table, gathered into one row for each forecast."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from brierly.cells.labels import YES_NO, keys_of
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.sources.join import first_unlike
 from brierly.sources.keys import numbered
 from brierly.sources.shaped import Borrowed, Read, ShapedTable, origins_at
@@ -74,7 +75,7 @@ def level_name(level: float) -> str:
     return f"{level:.{LEVEL_DIGITS}f}".rstrip("0").rstrip(".")
 
 
-@dataclass(frozen=True)
+@frozen
 class LongRows:
     """How to tell the forecasts of a long table apart, and the rows of each.
 
@@ -121,7 +122,7 @@ class LongRows:
         return codes, names
 
 
-@dataclass(frozen=True)
+@frozen
 class Pivot:
     """Each column in `values` becomes one for each slot, as does `even`, the even odds.
 

@@ -1,15 +1,16 @@
 """Where rows came from. Nothing is stored per row until rows are skipped."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from brierly.cells.text import Integers, Mask
+from brierly.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     """`count` rows of one file, numbered on from `first`, or at `offsets` from it."""
 
@@ -19,7 +20,7 @@ class Run:
     offsets: Integers | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Chunk:
     """What one stretch of a file holds. `fractions` marks a workbook's percent cells."""
 
@@ -29,7 +30,7 @@ class Chunk:
     fractions: dict[str, Mask] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Origins:
     """The file and row number of each row of a table, through any filters."""
 

@@ -1,7 +1,7 @@
 """A source whose rows are joined, pivoted or otherwise reshaped as they are read."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,13 +13,14 @@ from brierly.cells.format import Format
 from brierly.cells.labels import Labels
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.sources.rows import Origins, Run
 from brierly.sources.source import Part, Source, joint_digest
 from brierly.sources.survey import Survey
 from brierly.sources.table import Table
 
 
-@dataclass(frozen=True)
+@frozen
 class Borrowed:
     """A column whose cells stand in `rows` of another table; -1 where they stand nowhere."""
 
@@ -32,7 +33,7 @@ class Borrowed:
         return cells.extend_constant(None, 1).rechunk().gather(self.rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class ShapedTable(Table):
     """Borrowed cells are read in the format of their own table, and refused at their own place.
 
@@ -123,7 +124,7 @@ def _through(steps: tuple[Step, ...], read: Read) -> Read:
     return reduce(lambda before, step: partial(step, before), steps, read)
 
 
-@dataclass(frozen=True)
+@frozen
 class ShapedPart(Part):
     steps: tuple[Step, ...] = ()
 
@@ -131,7 +132,7 @@ class ShapedPart(Part):
         return _through(self.steps, super().read)(columns, numeric)
 
 
-@dataclass(frozen=True)
+@frozen
 class ShapedSource(Source):
     """The rows of `root` after each step. `beside` holds the other sources that they draw on."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from operator import is_
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.sources import names
 from brierly.sources.blocks import NotPlainNumbers
 from brierly.sources.expression import Expression
@@ -47,7 +48,7 @@ class Store(Protocol):
     def pieces(self, rows: int | None) -> Iterator[Piece]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """What is settled once for a source, and holds for all of its parts."""
 
@@ -113,7 +114,7 @@ class Layout:
         return Table(frame, origins, self.reading, survey, self.decimal, fractions, notes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """Some consecutive rows of a source. It can be pickled, and read in another process.
 
@@ -132,7 +133,7 @@ class Part:
         return replace(self.layout.read(lambda: self.pieces, columns, numeric), survey=self.survey)
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """One table, or several with the same columns. Only the headers are read on opening."""
 

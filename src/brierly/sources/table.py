@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,7 @@ from brierly.cells.text import (
 )
 from brierly.cells.times import Times, to_times
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.sources.expression import Expression
 from brierly.sources.matches import Matches
 from brierly.sources.operands import evaluate
@@ -34,7 +35,7 @@ from brierly.sources.rows import Origins
 from brierly.sources.survey import Survey
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """Raw columns. `decimal` is as in `Format`; `fractions` marks percent cells. `computed`
     names the columns that the source does not have."""

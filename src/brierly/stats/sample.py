@@ -1,12 +1,13 @@
 """What every statistic starts from: checked cases, and one forecaster's losses on them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK
 from brierly.stats.inference.censoring import FollowUp
@@ -17,7 +18,7 @@ from brierly.stats.tallies.sorting import in_order
 ALL = slice(None)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Scoring:
     """Which rules apply to probabilities. `categories` is None for a single event."""
 
@@ -49,7 +50,7 @@ class Scoring:
         return f"0-{self.worst['brier']:g}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cases:
     """Rows with an outcome, in order of their group; `groups` is None where all are one.
 
@@ -166,7 +167,7 @@ class Scored(Cases, ABC):
         return next(iter(self.worst))
 
 
-@dataclass(frozen=True)
+@frozen
 class Losses(Scored):
     """Forecasts of a number, scored row by row. `outcome` is 0 throughout.
 
@@ -204,7 +205,7 @@ class Losses(Scored):
         return None if self.rival is None else self.rival[None, rows]
 
 
-@dataclass(frozen=True, init=False)
+@frozen(init=False)
 class Sample(Scored):
     """Probabilities, whose losses are found as they are needed.
 
@@ -219,7 +220,7 @@ class Sample(Scored):
         self,
         prob: Floats,
         outcome: Ints,
-        scoring: Scoring = Scoring(),
+        scoring: Scoring = Scoring(),  # noqa: B008  # It is frozen.
         *,
         baseline: Floats | None = None,
         **cases: Any,

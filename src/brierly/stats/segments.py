@@ -4,13 +4,13 @@ Rows, tallies, bins and units lie in order of their group. One group is the case
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import BLOCK, dots, map_blocks, sort_in_place
 
@@ -18,7 +18,7 @@ from brierly.stats.blocks import BLOCK, dots, map_blocks, sort_in_place
 _LONG = 2000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Segments:
     """Segment i runs from `edges[i]` up to `edges[i + 1]`, along the last axis. It may be empty."""
 

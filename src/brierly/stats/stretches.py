@@ -1,10 +1,10 @@
 """Sums over the stretches of probability between some cut-offs: of a tally, and of each unit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import chosen
 from brierly.stats.inference.intervals import critical_value
@@ -55,7 +55,7 @@ def are_clustered(units: Units) -> bool:
     return units.any and bool(clustered(units).any())
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Cut:
     """One way to cut the rows into `units`, or heaps of them, with `sums` along the last axis."""
 

@@ -1,13 +1,12 @@
 """What skill is measured against: its role among the columns, and its value in each row."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from brierly.cells.labels import YES_NO
 from brierly.columns import names
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.kinds.base import Kind
 from brierly.options import Options, parse
 from brierly.options.rank import RankOptions
@@ -15,7 +14,7 @@ from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class BaselineRole:
     """`kind` is sample, past, number, column or crowd."""
 

@@ -1,6 +1,6 @@
 """Times on one axis, in days, and how two of them are ordered."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from brierly.cells.text import BadCell
 from brierly.cells.times import to_times
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.sources import Table, Times
 from brierly.stats.arrays import Array, Bools, Floats
 
@@ -16,7 +17,7 @@ _MICROSECONDS = 86_400_000_000
 _MOST_UNREADABLE = 20
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Clock:
     """`days` counts from 1970, NaN where missing; a `numeric` column keeps its own units.
 

@@ -1,13 +1,14 @@
 """Checked forecasts: arrays with one entry a row, which remember where each row came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.kinds.base import Given, Kind
 from brierly.kinds.event import Event
 from brierly.kinds.number import Distribution
@@ -26,7 +27,7 @@ _PER_ROW = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Forecasts:
     """`prob` has each forecast column's values, which are of its kind. Missing numbers are NaN,
     and `outcome` is a category's number, MISSING or VOID.

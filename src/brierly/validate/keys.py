@@ -1,13 +1,14 @@
 """Groups, ids, clusters and forecasters: columns whose values together name a set of rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from brierly.cells.text import UNDECODED
 from brierly.errors import quoted
+from brierly.frozen import frozen
 from brierly.results.base import EMPTY
 from brierly.sources import Table
 from brierly.sources.names import name_key
@@ -15,7 +16,7 @@ from brierly.stats.arrays import Array, Ints
 from brierly.stats.segments import renumbered
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Key:
     """`codes` numbers each row's value, in sorted order. An empty cell is a value of its own.
 

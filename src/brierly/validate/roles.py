@@ -1,12 +1,13 @@
 """Which column plays which part. Settled once, from the header and the options alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.kinds import kind_of
 from brierly.kinds.base import Kind
 from brierly.options import Options, flag_name
@@ -17,7 +18,7 @@ from brierly.validate.forecasters import forecasters_of
 from brierly.validate.threshold import Threshold
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Found:
     """Dependence that no option named: the columns that name a repeated `event`, and the `dates`
     within which errors move together. It counts for intervals and tests alone."""
@@ -30,7 +31,7 @@ class Found:
         return self.event if self.dates is None else (*self.event, self.dates)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Roles:
     """`outcome` is a column, an expression, a map of 0/1 columns, or None for count rows."""
 

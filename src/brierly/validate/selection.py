@@ -1,7 +1,7 @@
 """Which rows count. Every other row is excluded for exactly one reason, the first that applies."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from brierly.columns import outcomes
 from brierly.errors import InputError, listed
+from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.scores import updates
@@ -19,7 +20,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Selection:
     """`pending` would count if they had an outcome. `excluded` holds places in the table.
 

@@ -1,9 +1,9 @@
 """A numeric forecast with an outcome such as `rain > 10`, which asks about that event."""
 
 import re
-from dataclasses import dataclass
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.options import parse
 from brierly.sources import Source
 from brierly.validate.forecasts import Forecasts
@@ -11,7 +11,7 @@ from brierly.validate.forecasts import Forecasts
 _COMPARISON = re.compile(r"\s*(.+?)\s*([<>]=?)\s*([-+.\deE]+)\s*")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Threshold:
     column: str
     sign: str

@@ -1,7 +1,7 @@
 """A table's cells as forecasts. A value that cannot be right is refused; gaps are kept."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from brierly.cells.times import SERIAL_REMEDY
 from brierly.columns import outcomes
 from brierly.columns.values import measurements, refuse_any
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.kinds.base import Happened, Kind
 from brierly.options import Options, flag_name
 from brierly.sources import Labels, Table
@@ -28,7 +29,7 @@ _SERIAL_DAYS = (30_000, 60_000)
 _OF_DATES = re.compile("(?i)date|day|due|issued|resolved")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Parsed:
     """`margins` holds, for each forecaster given as odds, the bookmaker's margin in each row.
 

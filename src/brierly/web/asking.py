@@ -1,7 +1,7 @@
 """The one way from a request to a verb: only listed options, and only so much work."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import polars as pl
 
 import brierly
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.journal import Journal
 from brierly.options import Declared, Options, declared, flag_name
 from brierly.options.audit import AuditOptions
@@ -35,7 +36,7 @@ MOST_VALUES = 500
 Asked = Upload | Journal | Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Verb:
     question: str
     options_class: type[Options]

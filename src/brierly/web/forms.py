@@ -9,6 +9,7 @@ from typing import Any, Literal
 from starlette.datastructures import MultiDict
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options import Declared, flag_name
 from brierly.sources.plain_headers import as_text
 
@@ -20,7 +21,7 @@ Choices = Sequence[tuple[str, str]]
 _LONGEST_CHOICE = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     """`flag` is the name by which the library's messages call it. `blank` stands for no value.
 

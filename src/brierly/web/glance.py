@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from brierly.cells.text import UNDECODED
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options import flag_name
 from brierly.sources import Source, Table
 from brierly.sources.plain_headers import recognised
@@ -27,7 +27,7 @@ _LEAST_BOOK = 0.9
 Rows = list[tuple[int, list[str]]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Glance:
     """`columns` are those that the form offers, and `top` holds their first rows."""
 

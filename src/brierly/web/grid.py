@@ -1,10 +1,10 @@
 """A table of menus that gives each category or level its column, for each forecaster."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.options.layouts import ColumnMap
 from brierly.web.forms import Form
 from brierly.web.glance import Glance
@@ -13,7 +13,7 @@ MOST_FORECASTERS = 12
 MOST_KEYS = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnMenus:
     """A view of the form's values whose names start with `name`. It has a row and column spare."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.plan import Plan
 from brierly.results.base import Result
 from brierly.sources import Upload
@@ -26,7 +27,7 @@ def new_key() -> str:
     return secrets.token_urlsafe(16)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class KeptRun:
     """One question put to the files, with the form as it was filled in."""
 

@@ -1,16 +1,17 @@
 """What the server is started with."""
 
 import ipaddress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.journal import Journal
 
 MB = 1_000_000
 SHORTEST_TOKEN = 16
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ServerSettings:
     """Settings that would open the server to others without a token cannot be made."""
 

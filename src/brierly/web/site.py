@@ -14,6 +14,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
 
+from brierly.frozen import frozen
 from brierly.sources import Upload
 from brierly.web.answers import see
 from brierly.web.forms import Form, Values
@@ -32,7 +33,7 @@ _MOST_ANSWERS = 2_000
 _DOUBLE_CLICK_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Posted:
     """`to` is the path and query that it was sent to."""
 
@@ -48,7 +49,7 @@ class _FirstAnswer:
     at: float = 0.0
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """`held` are posts that wait for their senders to sign in."""
 

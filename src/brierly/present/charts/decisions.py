@@ -1,10 +1,10 @@
 """Forecasters by the probability at which one would act: Murphy diagram and decision curve."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from brierly.errors import listed
+from brierly.frozen import frozen
 from brierly.present import words
 from brierly.present.charts import choosing
 from brierly.present.charts.drawing import (
@@ -41,7 +41,7 @@ _MOST_BANDS = 3
 _STRETCHED = " Thresholds are stretched near zero (square root)."
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Benefits:
     """One panel's curves, by forecaster."""
 

@@ -6,10 +6,10 @@ value to print, so it cannot become a field, a scale's key or an expression.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from brierly.errors import printable
+from brierly.frozen import frozen
 
 Spec = dict[str, Any]
 
@@ -53,7 +53,7 @@ CONFIG: Spec = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class LegendLine:
     """One line of a legend."""
 
@@ -63,7 +63,7 @@ class LegendLine:
     dash: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Drawing:
     """`caption` says how to read it, and `summary` what it shows, for those who cannot see it.
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from statistics import median
 
 from brierly.errors import listed
+from brierly.frozen import frozen
 from brierly.present import words
 from brierly.present.charts.drawing import (
     GREY,
@@ -29,7 +29,7 @@ from brierly.stats.inference.estimate import Estimate
 MOST_ROWS = 40
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Row:
     name: str
     estimate: Estimate

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from brierly.frozen import frozen
 from brierly.present.charts.drawing import RARE, SQUARE, Spec, percent_axis, stretched
 
 _TOPS = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
@@ -13,7 +13,7 @@ _WIDE_SPAN = 100
 _LOWEST_FLOOR = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Scale:
     """From `floor`, which is 0 unless the scale is logarithmic, up to `top`."""
 

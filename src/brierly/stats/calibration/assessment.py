@@ -1,10 +1,11 @@
 """Do things happen as often as they were said to? The measures of one event or category."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration import bins, chance, jeffreys
@@ -24,7 +25,7 @@ NOT_SIMULATED = "not simulated: there are many results or categories; ask with -
 FEW_UNITS = f"not tested: it needs at least {chance.FEWEST_UNITS} independent clusters"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Calibration:
     """`p_value`, `chance_reliability`, `band` and `gap` are simulated, or `reason` says why not.
 
@@ -46,7 +47,7 @@ class Calibration:
     smooth: Smooth | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessment:
     """The calibration of each group of a tally. Its test takes `draws` simulations for each."""
 

@@ -1,11 +1,12 @@
 """Bins of probability: the reliability table and Murphy's binned decomposition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted, map_blocks
 from brierly.stats.calibration import jeffreys
@@ -23,7 +24,7 @@ _FEWEST_UNITS = 5
 _EMPTY = Estimate.undefined("undefined: no forecast fell in this bin")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Bin:
     """`thin` marks fewer than 30 cases, or weights or dependence that leave fewer in effect.
 
@@ -41,7 +42,7 @@ class Bin:
     at_risk: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Binned:
     """Brier = reliability - resolution + uncertainty + within_variance - within_covariance."""
 
@@ -52,7 +53,7 @@ class Binned:
     within_covariance: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class BinSums:
     """Per bin: cases, squared weights, and weighted sums of 1, y, p, p squared and p x y.
 

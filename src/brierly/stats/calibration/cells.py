@@ -1,9 +1,8 @@
 """One event's forecasts pooled into at most about a thousand cells, on which it is tested."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.calibration.isotonic import thinned
@@ -15,7 +14,7 @@ _CELLS = 1000
 _CUTS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class LargestGap:
     """The range of forecasts that is furthest from what happened. `observed` is its event rate.
 
@@ -30,7 +29,7 @@ class LargestGap:
     events: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Cells:
     """`sums` has the five rows of a weighted tally; `high` is each cell's highest forecast."""
 

@@ -5,11 +5,11 @@ isotonic fit's gain in log loss, which sees faults in shape and at low probabili
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, map_threads
 from brierly.stats.calibration.cells import Cells, LargestGap
@@ -30,7 +30,7 @@ _MOST_ALIKE = 0.6
 _ROUNDING = 1e-7
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Band:
     """Where the isotonic curve of calibrated forecasts stays, point by point."""
 
@@ -39,7 +39,7 @@ class Band:
     high: tuple[float, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Chance:
     reliability: float
     p_value: float

@@ -4,10 +4,11 @@ No correction gives 0 or 1: a finite sample cannot show that something never hap
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import isotonic, logistic
@@ -29,7 +30,7 @@ _FEWEST_EVENTS = 10
 _ANCHORS = np.array([0.05, 0.5, 0.95])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Curve:
     """Forecasts are first brought within `floor` and `ceiling`, since 0 and 1 have no log-odds.
 
@@ -114,7 +115,7 @@ def _fit(method: str, sample: Sample) -> Curve:
     return _regression(limits, cells)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Cells:
     """Rising probabilities, with the effective numbers of events and others at each."""
 

@@ -1,9 +1,8 @@
 """The isotonic (CORP) decomposition: Brier score = reliability - resolution + uncertainty."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
 from brierly.stats.records import records
@@ -14,7 +13,7 @@ _CURVE_STEPS = 500
 _MOST_PASSES = 30
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Decomposition:
     """Reliability is what recalibration would gain (lower is better); resolution is what the
     recalibrated forecasts gain over the base rate, whose own score is the uncertainty."""
@@ -24,7 +23,7 @@ class Decomposition:
     uncertainty: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class IsotonicCurve:
     """Steps of the isotonic fit: forecasts from `low` to `high` came true at rate `observed`."""
 

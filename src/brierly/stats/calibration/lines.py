@@ -1,9 +1,8 @@
 """The calibration intercept and slope: logistic regressions on the forecasts' log-odds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats
 from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import logistic
@@ -22,7 +21,7 @@ _SEPARATED = "undefined: the forecasts are all alike, or split events from non-e
 _POOLED = 5_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Lines:
     """Each group's `fits`: of the intercept with the slope held at 1, and of both.
 

@@ -1,9 +1,8 @@
 """Logistic regression on counts of events, by damped Newton steps."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.segments import Segments
 
@@ -13,7 +12,7 @@ _SAFE_STEP = 1.7
 _SMALL_STEP = 3e-5
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Regression:
     """For each group along the last axis; NaN where its fit did not settle.
 
@@ -87,7 +86,7 @@ def fit(
     return found
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Rows:
     features: Floats
     events: Array

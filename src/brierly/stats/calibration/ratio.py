@@ -1,10 +1,10 @@
 """Observed over expected: the event rate over the mean forecast."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.discrimination.auc import pseudo_weight
@@ -15,7 +15,7 @@ from brierly.stats.sample import Sample
 from brierly.stats.tallies.tally import EVENT_SQUARES, OTHER_SQUARES, Tally
 
 
-@dataclass(frozen=True)
+@frozen
 class Ratio:
     """Of each group. With censoring, `plain_mean` is the mean forecast of all subjects, and the
     rate is Kaplan and Meier's or Aalen and Johansen's."""

@@ -4,12 +4,12 @@ The band is that of the whole spline, which has knots to spare and so little bia
 spline shrunk towards its straight line as far as its bends could be noise (James and Stein).
 """
 
-from dataclasses import dataclass
 from functools import reduce
 from typing import Self
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats import stretches
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.logistic import expit, logit
@@ -37,7 +37,7 @@ _MOST_POINTS = 100
 _MOST_STEPS, _SAFE_STEP, _SMALL_STEP = 100, 1.7, 1e-5
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SmoothCurve:
     """Forecasts of `prob` came true at rate `observed`, from `low` to `high` point by point."""
 
@@ -47,7 +47,7 @@ class SmoothCurve:
     high: tuple[float | None, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Smooth:
     """The mean, median and 90th percentile of the gap between forecast and curve."""
 
@@ -57,7 +57,7 @@ class Smooth:
     curve: SmoothCurve
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Spline:
     """The fit to each group's `cells`, which means nothing unless the group `has_curve`.
 

@@ -4,12 +4,12 @@ The best power is where the slope of the log loss is zero: where the log-probabi
 corrected forecasts expect is that of what happened.
 """
 
-from dataclasses import dataclass
 from math import inf, sqrt
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import BLOCK, dot, dots, map_blocks
 from brierly.stats.sample import Sample
@@ -50,7 +50,7 @@ def _logs(prob: Floats, floor: Floats | float) -> Floats:
     return logs
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Expansion:
     """Each row's expected log-probability near this `power`: the four `terms` of a cubic."""
 

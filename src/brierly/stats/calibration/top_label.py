@@ -1,10 +1,11 @@
 """A classifier's top label: was the likeliest category right as often as it was said to be?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import bins, isotonic
 from brierly.stats.calibration.assessment import Assessment
@@ -21,7 +22,7 @@ from brierly.stats.sample import Sample, Scoring
 Verdict = Literal["overconfident", "underconfident", "miscalibrated", "unclear"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TopLabel:
     """`p_value`, `gap` and `band` are simulated, or `reason` says why not.
 

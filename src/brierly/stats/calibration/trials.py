@@ -1,9 +1,8 @@
 """How the cells of a tally would vary if the forecasts were calibrated, whatever the weights."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats
 from brierly.stats.tallies.tally import CASES
 
@@ -13,7 +12,7 @@ _MOST_STRATA, _FEWEST_IN_STRATUM = 40, 20
 _NEAREST = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Trials:
     """Each cell is `count` trials, in which a non-event weighs `step` and an event `ratio` times
     that. Events are sampled that much less often, and so come at the rate `sampled`."""

@@ -1,12 +1,13 @@
 """Paired differences between forecasters, with intervals and tests, in every group at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import ceil, sqrt
 
 import numpy as np
 from scipy import special
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.stats.comparison import paired_parts
 from brierly.stats.comparison.confidence_set import confidence_set_p_values, simulated_means
@@ -38,7 +39,7 @@ POWER = 0.8
 _ROUNDING = 1e-20
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Contrast:
     """A difference, and the two-sided p-value of there being none."""
 
@@ -46,7 +47,7 @@ class Contrast:
     p_value: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Paired:
     """The forecasters at places `a` and `b`. `losses` has one contrast per rule, the main first."""
 
@@ -61,7 +62,7 @@ class Paired:
         return next(iter(self.losses.values()))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Comparison:
     """Of one group. `set_p_values` is the model confidence set's, for three or more forecasters."""
 
@@ -71,7 +72,7 @@ class Comparison:
     set_p_values: list[float | None]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Comparer:
     """By rule: the `differences`, the largest loss, and each forecaster's mean loss in each group.
 

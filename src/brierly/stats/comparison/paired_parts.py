@@ -3,12 +3,12 @@
 Their errors depend on fits to the whole tally, so they take a second pass over the rows.
 """
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large
 from brierly.stats.calibration import isotonic
@@ -40,7 +40,7 @@ _SPLIT = "isotonic, widened by the chance level"
 _CAUSES = np.array(["unclear", "calibration", "resolution", "both"], object)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Split:
     """Difference = `reliability` - `resolution`. `cause` names those that clearly favour the
     forecaster with the lower score."""
@@ -50,7 +50,7 @@ class Split:
     cause: Literal["calibration", "resolution", "both", "unclear"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Parts:
     """One forecaster's tallies and isotonic `steps`, per category, and each group's `values`:
     AUC, reliability and resolution.
@@ -177,7 +177,7 @@ def questions(fits: list[Parts], panel: Panel, units: Units) -> list[Question]:
     return [of_events, *steps] if units.any else [of_events]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Errors:
     """Of a's value less b's, by pair and group: the `plain` standard error, and the lines of
     `candidates` with their degrees of freedom."""

@@ -1,12 +1,12 @@
 """Several forecasters on the same events, reduced to sums for every pair."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, dots
 from brierly.stats.inference.moments import WEIGHT, powers, weighings
@@ -21,7 +21,7 @@ _STRETCHES = 8
 _FEW_DIFFERENCES = 10_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Side:
     """One forecaster's rows, in the order of the events.
 
@@ -49,7 +49,7 @@ class Side:
         return self.per_event(partial(self.rows.possible, rule), events)
 
 
-@dataclass(frozen=True)
+@frozen
 class Panel(Cases):
     """The shared events, with their outcomes, weights and dependence, and each one's `sides`."""
 
@@ -89,7 +89,7 @@ class Panel(Cases):
         return np.asarray(reduce(add, map_products(of_stretch, stretches)))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Differences:
     """One rule's losses. `sums[:, :, pair, group]` is `moments.power_sums` of a's loss less b's,
     for the pairs of `pairs_of`."""

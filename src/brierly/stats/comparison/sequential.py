@@ -5,10 +5,9 @@ outcome, and so is the range of their difference: each row is charged by its own
 widest there could be. docs/methods/comparing.md gives the argument.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 
 # Bets and ranges go up by factors of √2, which is about how closely the data single out a bet.
@@ -27,7 +26,7 @@ _SWITCH = 0.5
 _BLOCK = 1 << 15
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ConfidenceSequence:
     """The running mean and its limits after each of `rows` (indices), which hold `n` cases."""
 

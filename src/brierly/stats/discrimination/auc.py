@@ -1,9 +1,8 @@
 """The area under the ROC curve: how often an event got a higher probability than a non-event."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.calibration.bins import bin_of
@@ -21,7 +20,7 @@ _ROC_POINTS = 200
 RARER = "rarer"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Roc:
     false_alarm_rate: tuple[float, ...]
     hit_rate: tuple[float, ...]

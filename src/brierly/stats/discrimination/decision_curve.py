@@ -1,9 +1,8 @@
 """One forecaster at every threshold: the decision curve, and the spread of risks by outcome."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats import stretches
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.calibration.low_bins import LOW_EDGES
@@ -19,7 +18,7 @@ from brierly.stats.tallies.tally import Tally
 _EDGES = np.append(LOW_EDGES[LOW_EDGES < 0.02], np.arange(1, 50) / 50)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class DecisionCurve:
     """`low` and `high` hold point by point. Acting on no one has a net benefit of 0."""
 
@@ -30,7 +29,7 @@ class DecisionCurve:
     act_on_all: tuple[float, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Risks:
     """The shares of `events`, and of `non_events`, that were forecast from `low` up to `high`."""
 

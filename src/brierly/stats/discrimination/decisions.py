@@ -4,11 +4,12 @@ All follows from four counts: true and false positives, false and true negatives
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats import stretches
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.bins import BinSums
@@ -31,7 +32,7 @@ _SHARES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Decision:
     """`flagged` is the share acted on, and `act_on_all` the net benefit of acting on everyone."""
 
@@ -45,7 +46,7 @@ class Decision:
     act_on_all: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     """`weight` has the four counts by threshold and group; `tallied` and `squares` have the tally's
     sums of weights and of their squares. The `cuts` have the counts of each unit."""

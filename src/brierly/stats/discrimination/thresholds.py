@@ -5,12 +5,12 @@ forecasters in the same order at each threshold, on different scales.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from brierly.frozen import frozen
 from brierly.stats import stretches
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import sum_blocks
@@ -36,7 +36,7 @@ _GRID, _LAST = np.unique(_GRID[::-1], return_index=True)
 _USED_UNDER = np.where(_POWERS > 2, 50 / 10.0**_POWERS, 2).repeat(99)[::-1][_LAST]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Stretch:
     """From threshold `low` to `high`, the forecaster at this place had clearly the lowest cost."""
 
@@ -45,7 +45,7 @@ class Stretch:
     high: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Curves:
     """`murphy` and `net_benefit` have a line for each forecaster; `act_on_all` is the net benefit
     of always acting. The area under a Murphy line is the Brier score."""
@@ -65,7 +65,7 @@ def grids(rates: Floats) -> tuple[Floats, Bools]:
     return _GRID[is_used], is_own[:, is_used]
 
 
-@dataclass(frozen=True)
+@frozen
 class Contest:
     """Each forecaster's tally of the same cases in one group: of the event, or of a category."""
 

@@ -1,11 +1,11 @@
 """How the chance of a false alert is shared among kinds, groups and times."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 
 RATE = 0.05
@@ -21,7 +21,7 @@ OPENING = 1000
 CAPACITY = HORIZON + OPENING
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Budget:
     """The chance of a false alert that each row may spend, which falls as groups appear."""
 

@@ -1,15 +1,14 @@
 """Finding when running evidence first rises far enough. Totals come from `steps.running`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 
 RECOVERY = 8.0  # Evidence that closes an episode.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Crossing:
     """Which line of evidence crossed, at which step, and the step from which it rose."""
 
@@ -46,7 +45,7 @@ def recovery(totals: Floats, fired: int) -> int | None:
     return None if found is None else found.step
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Episode:
     """A crossing that became an alert, and the step at which it was over."""
 

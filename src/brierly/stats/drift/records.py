@@ -1,13 +1,14 @@
 """What the detectors find. Times are in days, and a group of None is the overall stream."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from brierly.frozen import frozen
 
 Kind = Literal["calibration_drift", "standing_fault", "skill_drop"]
 Direction = Literal["too_low", "too_high", "underconfident", "overconfident", "worse", "flat"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Detection:
     """One episode, measured over the `rows` from `start` to `time`, when the alert fired.
 
@@ -37,7 +38,7 @@ class Detection:
     parts: tuple["Detection", ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Stoppage:
     """Outcomes stopped arriving: `missing` of those due from `start` were overdue at `time`.
 
@@ -54,7 +55,7 @@ class Stoppage:
     kind: Literal["outcomes_stopped"] = "outcomes_stopped"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Sensitivity:
     """What can be seen in a stream of `rows` forecasts like its latest ones.
 
@@ -68,7 +69,7 @@ class Sensitivity:
     too_little: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Watch:
     """Alerts in order of time, and the sensitivity of the overall stream and then of each group."""
 

@@ -4,16 +4,15 @@ Events often resolve early and non-events late, so the first outcomes to arrive 
 A due time is settled once each outcome up to it has either arrived or become late.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.steps import Steps
 from brierly.stats.drift.stoppage import deadlines
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Settlement:
     """The distinct `due` times in order, and `when` each is settled."""
 

@@ -1,13 +1,12 @@
 """Streams of rows in order of time. Rows that share a time are one step."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Steps:
     """Each step's time, its number of rows and the position of its first row."""
 

@@ -1,10 +1,10 @@
 """Noticing that outcomes have stopped arriving for forecasts that are due."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.drift.budget import RATE, STOPPAGE_SHARE, Budget
 from brierly.stats.drift.records import Stoppage
@@ -16,7 +16,7 @@ TRICKLE = 0.2  # A step is silent if less than this share of its outcomes came i
 RUN = 3  # Steps in a row that it takes to start a stoppage, or to end one.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Silence:
     """A stoppage in one stream. `late` are the rows that set it off, and `groups` are theirs."""
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.drift import calibration, skill
 from brierly.stats.drift.budget import (
@@ -28,7 +29,7 @@ SHARED = 8.0  # Evidence from the other groups that makes a group's fault a gene
 _Timed = tuple[Floats, Floats]  # Ordered times, and the evidence at each.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class StreamSums:
     """A stream's sums for each step. Those of all groups add up to the overall stream's."""
 

@@ -5,11 +5,12 @@ at ties. An outcome seen at time T weighs 1 / G(T-), one still open at the horiz
 Where censoring clearly follows the forecast, each tenth of the forecasts has a curve of its own.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import map_threads
 from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
@@ -22,7 +23,7 @@ _STRATA = 10
 _CLEAR_LINK = 2.576
 
 
-@dataclass(frozen=True)
+@frozen
 class FollowUp:
     """`step` numbers each row's time within its group, all times past the horizon as one. `lost`
     marks rows censored by the horizon, whose `weight` is 0, and `seen_out` those still followed at

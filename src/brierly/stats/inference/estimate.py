@@ -1,12 +1,13 @@
 """A number with its uncertainty, or the reason why there is none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats
 from brierly.stats.records import records
 
@@ -17,7 +18,7 @@ INFINITE_GAP = "infinite: one of them gave a probability of 0 to something that 
 Texts = str | Array | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Estimate:
     """A value, its interval and its plain standard error.
 
@@ -45,7 +46,7 @@ class Estimate:
         return cls(float(value), float(min(low, value)), float(max(high, value)), float(se), method)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Estimates:
     """Many estimates as columns, with NaN for what is missing."""
 

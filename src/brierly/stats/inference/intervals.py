@@ -5,11 +5,11 @@ pairs of forecasters and rolling windows alike: every figure has one entry for e
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats
 from brierly.stats.inference import pearson
 from brierly.stats.inference.estimate import Estimates, Texts, chosen
@@ -24,7 +24,7 @@ _EVEN_ENOUGH = 1e-9
 UNSEEN_SKEW = 2.0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Spread:
     """How a mean varies, told as an equally informative sample of `size` independent cases.
 

@@ -1,14 +1,13 @@
 """Values by whole-number key, which merge in time and memory that grow only with the keys."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.segments import order_of
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Keyed:
     """Pieces of distinct, rising keys and their values. Keys of None are 0, 1, 2 and so on.
 

@@ -1,11 +1,12 @@
 """Mean losses, skill and proportions, with their intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.estimate import INFINITE, Estimates, chosen
 from brierly.stats.inference.intervals import (
@@ -27,7 +28,7 @@ FEW_EVENTS = f"too few events: with under {FEWEST_EVENTS}, the interval is only 
 PERFECT_BASELINE = "undefined: the baseline is perfect, as with a single outcome"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Skill:
     """1 - score / baseline's score, from `Moments.joint` of the two.
 
@@ -96,7 +97,7 @@ class Skill:
         return np.asarray(np.clip(np.nan_to_num(-cross / squares), 0, 1 / ratio))
 
 
-@dataclass(frozen=True)
+@frozen
 class Means:
     """Each group's mean loss under every rule, and its skill under the first.
 
@@ -177,7 +178,7 @@ def proportions(
     return Estimates.between(rate, low.min(axis=0), high.max(axis=0), se, method)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Shares:
     """The means of some marks from 0 to 1, such as whether an interval held the outcome.
 

@@ -1,10 +1,10 @@
 """Sums of the powers of a loss: all that a mean and its interval need, and they merge."""
 
-from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.sample import Scored
 from brierly.stats.segments import Segments, widened
@@ -17,7 +17,7 @@ WEIGHT, SQUARED, CUBED, EVEN = range(4)
 THINNING = 16
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Moments:
     """`sums[k, j, a, b, g]` adds up weighing j x loss^a x rival's loss^b, under outcome k in
     group g.

@@ -5,11 +5,12 @@ found from those lists, so it cannot depend on how the rows were read.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.inference.estimate import chosen
 from brierly.stats.inference.units import BLOCKS, CLUSTERS, PERIODS, SUBJECTS, Units
@@ -20,7 +21,7 @@ from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
 FEWEST_BLOCKS = 10
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Listed:
     """Each group's clusters, or its periods in order, with the weight and the times of each.
 
@@ -33,7 +34,7 @@ class Listed:
     last: Floats
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Partition:
     """`unit` numbers the unit of each of some items, which lie in `groups`."""
 
@@ -80,7 +81,7 @@ class Partition:
         return Partition(units, np.where(self.groups.spread(wanted), *moved), self.groups)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Arrangement:
     """`main` is of the clusters or, without any, of the periods.
 

@@ -5,12 +5,12 @@ that give the outcome away do the same, but within them the forecasts are not al
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from math import log
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.isotonic import fit_rows
 from brierly.stats.segments import ranks
@@ -38,7 +38,7 @@ _ALIKE = 0.15
 _UNEVEN = 5
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Outcomes:
     """Each row's `forecast` as a rank, its `outcome` as a code from 0, and the `chance` that an
     independent row with that forecast has the same outcome."""
@@ -65,7 +65,7 @@ class Outcomes:
         return Outcomes(self.forecast[rows], self.outcome[rows], self.chance[rows])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Repeats:
     """The places of the key's `columns`, and one row of each event."""
 
@@ -73,7 +73,7 @@ class Repeats:
     rows: Ints
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Groups:
     """The rows in the `order` of their key, and which of them are the `same` as the one before."""
 

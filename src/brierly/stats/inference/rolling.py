@@ -1,11 +1,11 @@
 """Scores over trailing windows of every group, from running totals: no window is added up twice."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
 from brierly.stats.drift.units import places
@@ -26,7 +26,7 @@ _ROUNDING = 1e-10
 _A, _B = np.array([(degree - b, b) for degree in range(4) for b in range(degree + 1)]).T
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Rolled:
     """For each window. `rates` has the share of each outcome."""
 
@@ -37,7 +37,7 @@ class Rolled:
     skill: Estimates
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Pieces:
     """The rows of a cluster that share a time are one piece. For each row: its piece's mean losses
     and `weight`, its `share` of the piece, and whether it `repeats` a cluster.
@@ -53,7 +53,7 @@ class _Pieces:
     repeats: Bools
 
 
-@dataclass(frozen=True)
+@frozen
 class Windows:
     """Rows with a baseline, in order of `time` within each group. A window is given by the rows at
     which it starts and stops, within one group. With `dates`, time is allowed for.

@@ -5,11 +5,12 @@ them up per unit, and the statistic gets its `UnitSums` back under the same name
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import side_by_side
 from brierly.stats.inference.estimate import Texts
@@ -25,7 +26,7 @@ _OTHER = " (other)"
 _FEWEST_STRETCHES = 4
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Influence:
     """A `value` for each case, not yet weighed; or several such lines, one after the other.
 
@@ -46,7 +47,7 @@ class Influence:
 Question = Callable[[], Mapping[str, Influence | Floats]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Units:
     """Each group's units, and their `kind`: None for a group whose cases are independent.
 
@@ -188,7 +189,7 @@ def _powers(parts: Floats, factors: Floats, segments: Segments) -> Floats:
     return np.array([[segments.dots(squares, one) for one in (x, x * parts)] for x in factors])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Between:
     """The sums of squares and of cubes of the units' weighed departures from a mean.
 
@@ -252,7 +253,7 @@ def serial_factor(units: Units, squares: Floats, steps: Floats) -> Floats:
     return np.asarray(np.minimum((1 + r) / (1 - r), most))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class UnitSums:
     """What the second pass found, by name. There is nothing where no group is dependent."""
 

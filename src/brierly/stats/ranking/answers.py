@@ -1,15 +1,14 @@
 """From rows to answers: one loss for each forecaster and question."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.segments import renumbered
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class AnswerLosses:
     """Sorted by forecaster, then question.
 

@@ -1,10 +1,9 @@
 """Least squares for loss = forecaster + question, on a connected set of shared questions."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, sums
 from brierly.stats.ranking.solve import solve
@@ -13,7 +12,7 @@ from brierly.stats.ranking.solve import solve
 _SMALL_CROWD = 12
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Participation:
     """Who answered what, as a forecasters-by-questions matrix of weights.
 
@@ -82,7 +81,7 @@ class Participation:
         return solve(product, diagonal, totals, tolerance)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FittedEffects:
     """Each forecaster's score on the average question, and each question's excess over it."""
 

@@ -6,11 +6,10 @@ Both are linear between knots. Small penalties settle what the data leave open, 
 time: a gain seen only in people who are always late is not taken for skill.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import linalg
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import sums
 from brierly.stats.ranking.effects import Participation
@@ -25,7 +24,7 @@ TREND_PENALTY = 0.1
 CURVE_PENALTY = 2.0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Lateness:
     """`gain` is, for each span, how much lower a loss comes of joining then than at the opening.
 
@@ -74,7 +73,7 @@ def lateness(onward: Floats, forecaster: Ints, question: Ints, stood: Spans) -> 
     return Lateness(gain, exposure @ (vectors * np.sqrt(np.maximum(values, 0))))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _KnotShares:
     """Each row lies a share `along` the way from the knot `left` to the next."""
 

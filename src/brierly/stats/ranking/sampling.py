@@ -1,10 +1,9 @@
 """The sampling error of the adjusted scores, in parts that need no people-by-people matrix."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, runs, sums
 from brierly.stats.ranking.effects import FittedEffects, Participation
@@ -18,7 +17,7 @@ STEADYING = 10.0
 PROBE_BUDGET = 500_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ScoreErrors:
     """Parts of the error. Each matrix has a row for each forecaster.
 
@@ -48,7 +47,7 @@ class ScoreErrors:
     reversal: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _AnswerCells:
     """A cell holds one forecaster's answers in one unit: a question, cluster or block of time.
 

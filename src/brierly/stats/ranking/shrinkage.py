@@ -1,9 +1,8 @@
 """Short records are mostly luck, so they count only as far as their errors allow."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats
 from brierly.stats.ranking.answers import AnswerLosses, sums
 from brierly.stats.ranking.effects import Participation
@@ -13,7 +12,7 @@ from brierly.stats.ranking.effects import Participation
 RELIABLE = 0.5
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Skills:
     """The mean and variance of the forecasters' true scores."""
 

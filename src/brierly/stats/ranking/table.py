@@ -1,6 +1,6 @@
 """The ranking: who can be compared, their adjusted scores, and their order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from brierly.errors import InputError
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import Estimate
 from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, collect, runs, sums
@@ -24,7 +25,7 @@ METHOD = "forecaster and question effects, clustered t"
 TIE = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Ranked:
     """`shared` counts the questions that someone else answered too; `raw` is the mean of all."""
 
@@ -38,7 +39,7 @@ class Ranked:
     unshrunk: float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Unranked:
     forecaster: int
     questions: int
@@ -47,7 +48,7 @@ class Unranked:
     reason: Literal["too_few_questions", "not_linked"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Ranking:
     """`ranked` is best first. `questions` and `clusters` count those that the scores rest on."""
 

@@ -1,16 +1,17 @@
 """All of a group's outcomes taken as one forecast: the default baseline for a number."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.segments import Segments, order_of, widened
 from brierly.stats.tallies.grid import closing_shift
 
 
-@dataclass(frozen=True)
+@frozen
 class Climatology:
     """Each group's rising distinct outcomes, each with its `weight`. They merge by addition.
 

@@ -1,16 +1,16 @@
 """The crowd: at any moment, the mean or median of each forecaster's standing forecast."""
 
 from bisect import bisect_left, insort
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.segments import Segments
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Crowd:
     """For each row, the pool of `everyone` and that of the `others`, once its moment was over.
 

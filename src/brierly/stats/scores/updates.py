@@ -4,14 +4,13 @@ Every function takes one entry per row: codes from 0 for the question and the fo
 in days. Late forecasts must be removed first. Of rows issued at the same time, the later row wins.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TimeShares:
     """Shares of the question's window, which sum to 1 for each forecaster and question.
 
@@ -23,7 +22,7 @@ class TimeShares:
     absent: Floats
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Spans:
     """When each of `rows` stood, from 0 (its question's window opens) to 1 (it closes).
 
@@ -36,7 +35,7 @@ class Spans:
     first: Bools
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Histories:
     """Row numbers by question, forecaster and time, less those replaced at the same instant."""
 

@@ -6,10 +6,9 @@ quadrature). A stretch is at most a thousandth as wide as its distance from 0 an
 any smooth loss changes by about one part in 10^14, as it would by rounding.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.sample import Sample
@@ -56,7 +55,7 @@ def two_points(powers: Floats) -> tuple[Ints, Floats]:
     return np.rint([mean + lean - radius, mean + lean + radius]).astype(np.int64), share
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Window:
     """`count` cells of the grid from cell `first`, by distance from the nearer of 0 and 1.
 

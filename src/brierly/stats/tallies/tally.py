@@ -5,11 +5,12 @@ calibration fit need.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted, map_blocks, map_large
 from brierly.stats.sample import Sample
@@ -21,7 +22,7 @@ EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
 _FEW_CELLS = 2048
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     """`prob` rises strictly within each group. `sums` has the rows EVENTS and OTHERS, which are
     summed weights.

@@ -1,7 +1,7 @@
 """What every check is given, and what it hands back."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from brierly.columns.outcomes import MISSING, VOID
 from brierly.errors import InputError
 from brierly.evaluation import findings
 from brierly.evaluation.load import Job, Loaded, begin
+from brierly.frozen import frozen
 from brierly.options.audit import AuditOptions
 from brierly.results.audit import NOTHING_TO_MEND, Check, Gap, Status
 from brierly.results.base import Finding
@@ -56,7 +57,7 @@ def begin_audit(verb: str, source: Any, keywords: Mapping[str, Any]) -> Job[Audi
     return replace(job, roles=replace(roles, single=single, columns=tuple(dict.fromkeys(columns))))
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence:
     """`rows` are all that passed --where; `used` those that are scored."""
 
@@ -101,7 +102,7 @@ def with_rows(overall: Sequence[Entry], used: Forecasts) -> Iterator[tuple[Entry
     return zip(overall, parts, strict=True)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Fault:
     """A finding, with all of its rows as places in the table."""
 
@@ -130,7 +131,7 @@ def fault(code: str, rows: Forecasts, marked: Bools, what: str) -> list[Fault]:
     return [Fault(replace(said, count=count, rows=found.rows), places)]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Checkup:
     """A check that was made. `detail` says on what."""
 

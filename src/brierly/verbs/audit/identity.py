@@ -1,7 +1,6 @@
 """Checks that each case counts once: copies, and ids with more than one outcome."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -9,6 +8,7 @@ import polars as pl
 from brierly.errors import listed, quoted
 from brierly.evaluation.findings import rows_phrase
 from brierly.evaluation.load import Loaded
+from brierly.frozen import frozen
 from brierly.options.audit import AuditOptions
 from brierly.stats.arrays import Array, Bools
 from brierly.validate import faults
@@ -18,7 +18,7 @@ from brierly.validate.selection import select
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Duplicates:
     """Masks over all rows. `unclear` rows repeat an id, and may be updates or copies."""
 

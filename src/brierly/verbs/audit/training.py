@@ -1,6 +1,6 @@
 """The check that the model was not fitted on the cases on which it is judged."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 from brierly.errors import InputError
 from brierly.evaluation.findings import rows_phrase
 from brierly.evaluation.load import Job
+from brierly.frozen import frozen
 from brierly.options.audit import AuditOptions
 from brierly.sources import open_source
 from brierly.sources.implied import reading_of
@@ -18,7 +19,7 @@ from brierly.validate.keys import Key
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Training:
     """The training data's ids: one column for each that was typed as --id, and one line a row."""
 

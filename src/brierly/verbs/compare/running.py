@@ -1,10 +1,11 @@
 """The running difference between forecasters, with limits that may be looked at every day."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.results.compare import Pair, Running
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.comparison.panel import Panel
@@ -49,7 +50,7 @@ def with_sequences(
     return found
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Ordering:
     """Rows of one cluster share an outcome, so they make one step, numbered in `code`.
 

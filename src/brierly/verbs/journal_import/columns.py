@@ -1,12 +1,13 @@
 """Which columns of a table go where in a journal."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from brierly.columns import names
 from brierly.columns.names import Named
 from brierly.columns.values import Forecaster
 from brierly.errors import InputError, listed, quoted
+from brierly.frozen import frozen
 from brierly.journal import values
 from brierly.journal.batch import TAG_PREFIX
 from brierly.options import flag_name
@@ -24,7 +25,7 @@ TEXTS, TIMES = (
 _BY_NAME = ("question", "forecaster", "note", *TIMES)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Columns:
     """`single` maps the journal's own fields, and `tags` the names of tags, to columns."""
 

@@ -1,7 +1,6 @@
 """From a source to a batch for the journal."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from brierly.columns import outcomes
 from brierly.columns.names import Named
 from brierly.columns.values import refuse_any, values_of
 from brierly.errors import InputError, printable, quoted
+from brierly.frozen import frozen
 from brierly.journal import Imported, Journal, Restored
 from brierly.journal.batch import TAG_PREFIX
 from brierly.journal.entry import MARKER, NO, VOID, YES
@@ -27,7 +27,7 @@ from brierly.verbs.journal_import.columns import TEXTS, TIMES, Columns, settle
 _OF_OUTCOMES = ("row", "id", "question", "due", "outcome", "resolved")
 
 
-@dataclass(frozen=True)
+@frozen
 class Prepared:
     """A table as the batch that it would be, with the count of its `rows` and how it was read."""
 

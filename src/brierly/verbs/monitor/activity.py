@@ -1,11 +1,11 @@
 """When each group's forecasts came: whether they have stopped, or all lie on one date."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from brierly.errors import quoted
+from brierly.frozen import frozen
 from brierly.results.monitor import Alert, Obstacle
 from brierly.stats.arrays import Floats, Ints
 from brierly.validate.forecasts import Forecasts
@@ -25,7 +25,7 @@ _MEAN_GAPS, _GAP_DEVIATIONS = 3, 9
 _NEWS_DAYS = 62
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Activity:
     """`last` is the latest due time by now; `silent_from` when the pause since grew too long."""
 

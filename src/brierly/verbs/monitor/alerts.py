@@ -1,9 +1,9 @@
 """What the detectors found, as alerts in words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from brierly.errors import quoted
+from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.present import words
 from brierly.results.monitor import Alert
@@ -13,7 +13,7 @@ from brierly.validate.keys import Key
 from brierly.verbs.monitor.calendar import Arrivals, Calendar
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Raised:
     """An alert, with its time as a number and the code of its group (None for all).
 
@@ -26,7 +26,7 @@ class Raised:
     reached: tuple[int | None, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Reporter:
     calendar: Calendar
     arrivals: Arrivals

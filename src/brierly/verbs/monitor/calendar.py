@@ -1,12 +1,13 @@
 """The monitor's time: when rows are due, what has arrived by now, and how a time is written."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
+from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.drift.settling import Settlement
@@ -20,7 +21,7 @@ _SUNDAY = 3  # The first one of 1970, in days.
 _MOMENT = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Calendar:
     """With `whole_days`, due times are bare dates, so all other times count as dates too."""
 
@@ -109,7 +110,7 @@ def due_by_now(loaded: Loaded[MonitorOptions], calendar: Calendar) -> Loaded[Mon
     return loaded.choosing(loaded.checked.selection.leaving_out(places, used=kept))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Arrivals:
     """Each question that is due by now, with when its outcome arrived (NaN if it has not)."""
 

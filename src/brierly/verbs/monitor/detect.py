@@ -1,9 +1,10 @@
 """One forecaster's rows, put to the detectors so that each outcome counts once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.stats import drift
 from brierly.stats.arrays import Floats, Ints
@@ -14,7 +15,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Watched:
     """By group: what the detectors could see, and the days between the latest rows counted."""
 

@@ -5,12 +5,13 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
 from brierly.errors import InputError, quoted
 from brierly.extras import require
+from brierly.frozen import frozen
 
 # Apprise gives up on a silent server after a few seconds. This ends one that only trickles.
 _SECONDS = 30
@@ -20,7 +21,7 @@ _THREAD = "brierly-notify"
 _FROM_ENVIRONMENT = "env:"
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipients:
     services: list[Any] = field(repr=False)
 

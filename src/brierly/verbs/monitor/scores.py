@@ -1,12 +1,13 @@
 """Rolling scores, the latest window and calibration by bin, for all rows and for every group."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from brierly.evaluation.recipe import edges_of
+from brierly.frozen import frozen
 from brierly.kinds.base import Settings
 from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import Period, Reliability, Series
@@ -24,7 +25,7 @@ from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor.calendar import Calendar
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Scores:
     """Of one forecaster in one group. The `series` still lacks their names."""
 
@@ -37,7 +38,7 @@ class Scores:
         return replace(self.series, forecaster=forecaster, group=group)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class WindowScorer:
     """`frontier` gives the time up to which a group's outcomes count; None is all groups."""
 

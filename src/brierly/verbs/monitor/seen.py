@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from brierly.errors import InputError, printable
+from brierly.frozen import frozen
 from brierly.journal import is_journal
 from brierly.results.monitor import Alert
 from brierly.writing import new_file
@@ -17,7 +17,7 @@ _KEPT = ("forecaster", "group", "kind", "start", "until")
 _LARGEST = 100_000_000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Seen:
     """A late outcome can move an alert by some days, so one is known by overlap, not by date."""
 

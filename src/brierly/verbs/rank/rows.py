@@ -1,11 +1,12 @@
 """The rows that `rank` works on: one a forecast, each with its forecaster and question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
+from brierly.frozen import frozen
 from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.partition import unit_codes
@@ -17,7 +18,7 @@ from brierly.validate.selection import select, window_ends
 from brierly.verbs.compare.events import refuse_varying
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Entrants:
     """`rows` is a long table. `replaced` holds the updates that never stood for any time."""
 

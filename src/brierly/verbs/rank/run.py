@@ -1,7 +1,7 @@
 """`rank`: who is best, when people answered different questions?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from brierly.evaluation import findings
 from brierly.evaluation.caveats import FEWEST_CLUSTERS
 from brierly.evaluation.load import Job, begin, load, refuse_unscorable
 from brierly.evaluation.targets import per_target
+from brierly.frozen import frozen
 from brierly.options.keywords import with_options
 from brierly.options.rank import RankOptions
 from brierly.results.base import Finding
@@ -163,7 +164,7 @@ def _is_averaged(options: RankOptions) -> bool:
     return options.updates == "average"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Board:
     """`counted` has the codes of those whose rows may bear on a score, and `unused` the rest."""
 

@@ -1,6 +1,6 @@
 """Which rows fit a correction and which judge it. No outcome is ever on both sides."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from brierly.errors import InputError, quoted
 from brierly.evaluation.findings import rows_phrase
+from brierly.frozen import frozen
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
@@ -24,7 +25,7 @@ _LEAST_SHARE = 0.2
 _END_OF_DAY = 1 - 1e-9
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Split:
     """With `fold`, both sides are the same rows, and each fold is judged by a fit on the rest.
 
@@ -70,7 +71,7 @@ def _linked(used: Forecasts) -> Ints | None:
     return renumbered(component[clusters])[0]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Spans:
     """For each row, when its cluster was first forecast and when all of it was due and known."""
 

@@ -3,13 +3,14 @@
 import codecs
 import io
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.journal import Journal, finding, values
 from brierly.journal.entry import FORECAST, JournalEntry
 from brierly.journal.overview import MOST_NAMES, Overview
@@ -40,7 +41,7 @@ _ADDING = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ListView:
     """Which part of the list is shown. It is passed along, so that every page leads back to it."""
 

@@ -1,7 +1,6 @@
 """A result's page, and what hangs from it: downloads, single charts and the monitor's groups."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from itertools import pairwise
@@ -13,6 +12,7 @@ from markupsafe import Markup
 
 from brierly.correction import to_json
 from brierly.errors import InputError, quoted
+from brierly.frozen import frozen
 from brierly.journal import Journal
 from brierly.options import Options
 from brierly.present import alerts, charts, monitor, report, saving, tables, words
@@ -42,7 +42,7 @@ _NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Tile:
     key: str
     name: str
