@@ -58,3 +58,7 @@ def cases():
         path = inputs.saved(inputs.table(rows), "plain.csv")
         work = f"`brierly score`, whole process, CSV of {size}"
         yield Case(work, PEER_SCRIPT, command("score", path), script(code, path), goal)
+
+    small = command("score", inputs.saved(inputs.table(100), "small.csv"))
+    work = "`brierly score`, whole process, CSV of 100"
+    yield Case(work, "importing NumPy and Polars", small, script("import numpy, polars"), 1 / 1.7)

@@ -127,6 +127,42 @@ def test_import_and_help_load_nothing_heavy():
     assert done.returncode == 0, done.stderr
 
 
+def program(arguments, afterwards):
+    """Run the program, and then some code whose failure fails the process."""
+    code = (
+        "import sys, brierly.cli as cli\n"
+        "main = cli.main\n"
+        f"cli.main = lambda: main({list(map(str, arguments))}) or exec({afterwards!r}, globals())\n"
+        "cli.run()"
+    )
+    done = process("-c", code)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+def test_a_plain_score_loads_nothing_that_it_does_not_use(write):
+    heavy = {
+        *("scipy.special._basic", "scipy._lib._array_api", "scipy.sparse", "scipy.linalg"),
+        *("scipy.stats", "numpy.f2py.crackfortran", "unittest", "pandas", "pyarrow", "altair"),
+        *("jinja2", "fastapi", "docstring_parser", "rich.markdown", "rich.progress"),
+        *("brierly.verbs.compare", "brierly.present.charts", "brierly.web"),
+    }
+    arguments = ["score", write("p,y\n" + "0.2,0\n0.7,1\n0.6,0\n0.4,1\n" * 25)]
+    shown = program(arguments, f"assert not (loaded := {heavy} & set(sys.modules)), loaded")
+    assert shown == run(*arguments).out
+
+
+def test_a_deferred_package_is_whole_when_it_is_needed():
+    afterwards = (
+        "from scipy.special import ndtr\n"
+        "from scipy.special._logsumexp import softmax\n"
+        "import numpy, scipy.special\n"
+        "numpy.testing.assert_equal(scipy.special.comb(4, 2), 6)\n"
+        "assert scipy.special.ndtr is ndtr and not hasattr(scipy.special, 'nothing')"
+    )
+    program(["--version"], afterwards)
+
+
 def test_results_are_frozen_tidy_and_portable():
     result = brierly.score(EXAMPLES / "rain.csv", outcome="rained", by="station")
     with pytest.raises(FrozenInstanceError):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import NoReturn
 
+from brierly.cli.deferring import Deferring
 from brierly.errors import InputError, printable
 
 JOURNAL_HELP = "The journal's file. Default: BRIERLY_JOURNAL, or one in your data folder."
@@ -20,6 +21,7 @@ def run() -> NoReturn:
     """The program. Loading libraries makes many objects and no garbage, and searching them for
     some, then and at exit, would take a sixth of a short run."""
     gc.set_threshold(200_000)
+    sys.meta_path.insert(0, Deferring())
     status = main()
     gc.freeze()
     sys.exit(status)
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     arguments = sys.argv[1:] if arguments is None else arguments
     ARGUMENTS.set(arguments)
-    app = app_for(next((word for word in arguments if not word.startswith("-")), None))
+    app = app_for(arguments)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

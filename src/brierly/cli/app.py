@@ -1,5 +1,8 @@
 """The commands. Each loads only when it is run."""
 
+from collections.abc import Sequence
+from importlib import import_module
+
 from cyclopts import App
 
 from brierly.version import __version__
@@ -17,8 +20,9 @@ _COMMANDS = {
 }
 
 
-def app_for(command: str | None) -> App:
-    """Only `command` is real. The others are there to be listed and suggested."""
+def app_for(words: Sequence[str]) -> App:
+    """Only the command that is named is real. The others are there to be listed and suggested."""
+    command = next((word for word in words if not word.startswith("-")), None)
     app = App(
         name="brierly",
         help="Score, compare, audit and monitor probability forecasts.\n\n"
@@ -28,7 +32,8 @@ def app_for(command: str | None) -> App:
     )
     for place, (name, question) in enumerate(_COMMANDS.items()):
         if name == command:
-            app.command(f"brierly.cli.{name}:app", name=name)
+            found = import_module(f"brierly.cli.{name}").app
+            app.command(found if isinstance(found, App) else found(words))
         else:
             app.command(App(name=name, help=question, sort_key=place))
     return app

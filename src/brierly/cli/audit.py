@@ -1,5 +1,6 @@
 """`brierly audit`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,8 @@ def _check_export(path: Path) -> None:
         )
 
 
-app = command(
+app = partial(
+    command,
     "audit",
     """Can this evaluation be trusted?
 

@@ -57,11 +57,22 @@ class Output(OptionSet):
 
 
 def command(
-    name: str, help: str, options: Sequence[type[OptionSet]], run: Callable[..., int]
+    name: str,
+    help: str,
+    options: Sequence[type[OptionSet]],
+    run: Callable[..., int],
+    words: Sequence[str] = ("--help",),
 ) -> App:
-    """`run` gets the source, and for each class of options the keywords that were typed."""
+    """A parser for these `words`; the default makes one for any.
+
+    `run` gets the source, and for each class of options the keywords that were typed.
+    """
     known = [declared(one) for one in options]
     every = {keyword: one for each in known for keyword, one in each.items()}
+    # The parser is slow to learn an option, and needs the others only to list or suggest them.
+    flags = {word.partition("=")[0] for word in words if word.startswith("-")}
+    used = {keyword: one for keyword, one in every.items() if flag_name(keyword) in flags}
+    offered = used if len(used) == len(flags) else every
     sections = dict.fromkeys(one.section for one in every.values())
     groups = {section: Group(section, sort_key=at) for at, section in enumerate(sections)}
 
@@ -80,7 +91,7 @@ def command(
     refused = {keyword for one in options for keyword in one.cannot_apply}
     arguments += [
         _argument(keyword, one, groups[one.section], keyword not in refused)
-        for keyword, one in every.items()
+        for keyword, one in offered.items()
     ]
     typed.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
     typed.__annotations__ = {argument.name: argument.annotation for argument in arguments}
@@ -127,12 +138,12 @@ def _typed_at(keyword: str) -> int:
     return flags.index(flag_name(keyword)) if flag_name(keyword) in flags else len(flags)
 
 
-def verb_command(name: str, help: str, options: type[OptionSet]) -> App:
+def verb_command(name: str, help: str, options: type[OptionSet], words: Sequence[str]) -> App:
     def run(source: Any, keywords: dict[str, Any], shown: dict[str, Any]) -> int:
         output = Output.of(shown)
         return put_out(run_verb(name, source, keywords), output)
 
-    return command(name, help, [options, Output], run)
+    return command(name, help, [options, Output], run, words)
 
 
 def run_verb(name: str, source: Any, keywords: dict[str, Any]) -> Any:

@@ -1,9 +1,12 @@
 """`brierly compare`."""
 
+from functools import partial
+
 from brierly.cli.command import verb_command
 from brierly.options.compare import CompareOptions
 
-app = verb_command(
+app = partial(
+    verb_command,
     "compare",
     """Is A better than B on the same events?
 

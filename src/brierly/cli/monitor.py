@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from brierly.cli.command import Output, command, put_out
@@ -26,7 +27,8 @@ def _run(source: Any, keywords: dict[str, Any], shown: dict[str, Any]) -> int:
     return status
 
 
-app = command(
+app = partial(
+    command,
     "monitor",
     """Has quality changed, and where?
 

@@ -1,6 +1,7 @@
 """`brierly plan`."""
 
 import sys
+from functools import partial
 from typing import Any
 
 from brierly.cli.command import OUTPUT, command
@@ -35,7 +36,8 @@ def _run(
     return 0
 
 
-app = command(
+app = partial(
+    command,
     "plan",
     """Draft the worksheet that fixes an evaluation in advance.
 

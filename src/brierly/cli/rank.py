@@ -1,9 +1,12 @@
 """`brierly rank`."""
 
+from functools import partial
+
 from brierly.cli.command import verb_command
 from brierly.options.rank import RankOptions
 
-app = verb_command(
+app = partial(
+    verb_command,
     "rank",
     """Who is best, when people answered different questions?
 

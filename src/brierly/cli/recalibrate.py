@@ -1,6 +1,7 @@
 """`brierly recalibrate`."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import brierly
@@ -60,7 +61,8 @@ def _apply(saved: str, source: Any, output: str | None, keywords: dict[str, Any]
     return 0
 
 
-app = command(
+app = partial(
+    command,
     "recalibrate",
     """Does a correction fitted on earlier data help on later data?
 

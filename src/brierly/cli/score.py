@@ -1,9 +1,12 @@
 """`brierly score`."""
 
+from functools import partial
+
 from brierly.cli.command import verb_command
 from brierly.options.score import ScoreOptions
 
-app = verb_command(
+app = partial(
+    verb_command,
     "score",
     """How good are these forecasts, and why?
 

@@ -4,6 +4,8 @@ Among thousands of groups a p-value must be right far out in its tail, where no 
 simulation reaches and a normal curve is wrong for rare events.
 """
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -40,7 +42,7 @@ def level_and_slope(tally: Tally, effects: Floats, df: Floats) -> Floats:
     centre = sums[1, 1] / sums[1, 0]
     slope = np.array(
         [
-            sum(special.comb(k, j) * sums[k - 1, j] * (-centre) ** (k - j) for j in range(k + 1))
+            sum(math.comb(k, j) * sums[k - 1, j] * (-centre) ** (k - j) for j in range(k + 1))
             for k in range(1, 5)
         ]
     )
