@@ -18,6 +18,9 @@ UPDATES = (
     " / b,0.3,0,1738368000{0},1733011200{0} / b,0.01,0,1738368000{0},1738281600{0}"
 )
 LEAD = "--id id --time due --issued made --lead"
+AT_3 = "--follow-up t --horizon 3"
+MODELS = ("survival_forest", "DeepSurv", "surv_risk")
+PICKS = "p,pick,winner / 0.8,A,A / 0.3,B,A / 0.9,A,{} / 0.1,A,B"
 CENSORED = "time,{},risk / 1,0,0.8 / 2,0,0.6 / 2.5,1,0.4 / 4,0,0.3 / 5,1,0.2"
 
 
@@ -75,6 +78,20 @@ def main_score(ran):
         ("h,a,result / evens,4/5,H / EVEN,-125,H", "--odds H=h,A=a", 2 * (10 / 19) ** 2),
         ("h,d,a,result / 200,200,200,H", "--odds H=h,D=d,A=a", 2 / 3),
         ("p1,p2,p3,y / 0,5,10,5", "--members p* --outcome y", 10 / 9),
+        ("low_res,mean,hi_res,y / 0,5,10,5", "--members low_res,mean,hi_res", 10 / 9),
+        (PICKS.format("Void"), '--outcome "pick = winner"', 7 / 150),
+        (PICKS.format("off"), '--outcome "pick = winner" --void off', 7 / 150),
+        (PICKS.format("tbd"), '--outcome "pick = winner" --where "winner <> \'tbd\'"', 7 / 150),
+        ("p,a,b / .8,unknown,unknown / .3,cat,unknown / .1,cat,dog", '--outcome "a = b"', 7 / 150),
+        ("p,y / 0.8,closed / 0.3,open / 0.1,open", "--outcome \"y = 'closed'\"", 7 / 150),
+        ("p,profit / 0.8,0.9 / 0.3,-1 / 0.1,-1", '--outcome "profit > 0"', 7 / 150),
+        ("p,goals_diff / 0.8,3 / 0.3,0 / 0.1,-1", '--outcome "goals_diff > 0"', 7 / 150),
+        ("p,y,t / 0.8,1,-1 / 0.3,0,0 / 0.1,0,1", "--time t", 7 / 150),
+        ("p,a,b / 0.8,0.3,0.1 / 0.3,0.3,0.2 / 0.1,0,0", '--outcome "a - b >= 0.2"', 7 / 150),
+        *(
+            (f"t,y,{name} / 1,1,0.8 / 4,0,0.3 / 5,0,0.1", f"--prob {given} {AT_3}", 7 / 150)
+            for name, given in [("surv", "risk:surv"), *[[one] * 2 for one in MODELS]]
+        ),
     ],
 )
 def test_what_is_certain_is_read(write, text, options, expected):
@@ -96,6 +113,29 @@ def test_what_is_certain_is_read(write, text, options, expected):
             (RAIN.format(gap), '--outcome "mm > 0.2"', "row 4.*(--missing \\S+)", None, 7 / 150)
             for gap in ("-999", "-9999.0", "-99.9", "9999", "1e20", "9.96921e36", "-9", "-3.4e38")
         ),
+        (RAIN.format(-1), '--outcome "mm > 0.2"', "row 4.*(--missing \\S+)", None, 7 / 150),
+        (
+            "p,home_goals,away_goals / 0.8,2,1 / 0.3,1,1 / 0.9,-1,-1 / 0.1,0,3",
+            '--outcome "home_goals > away_goals"',
+            "row 4.*(--missing \\S+)",
+            None,
+            7 / 150,
+        ),
+        *(
+            (
+                "p,y,t / " + " / ".join(f"0.5,1,{t}" for t in (*range(start, start + 6), gap)),
+                "--time t",
+                f'row 8, column "t": "{gap}"',
+                f"--missing {gap}",
+                0.25,
+            )
+            for start, gap in ((1, -999), (2001, 9999), (2001, -1), (1735689600, 0))
+        ),
+        *(
+            (PICKS.format(gap), '--outcome "pick = winner"', "row 4", f"--missing={gap}", 7 / 150)
+            for gap in ("pending", "?", "TBD", "-", "postponed")
+        ),
+        (BETS.format("?"), "--outcome \"y = 'won'\"", 'row 4, column "y"', "--void ?", 7 / 150),
         ("z,y / 0,1 / -999,1", "--prob z --logits", "row 3.*(--missing \\S+)", None, 0.25),
         (
             "p,y / 0.8,1 / 0.3,0 / 0.9,None / 0.1,0",
@@ -179,6 +219,23 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
         ("a,b,y / 0.9,12.5,T / 0.2,x,0", '--prob a --outcome "b > y"', "is not a number"),
         ("id,p,y,due,made / a,0.6,1,30,1", f"{LEAD} 12h", '--lead "12h" has a unit'),
         ("p,y,t / 0.6,1,30", "--time t --baseline past --lookback 2w", "has a unit"),
+        *(
+            ("p,y,t / 0.6,1,2024-01-01", f"--time t --baseline past --lookback {span}", "183d")
+            for span in ("6m", "6M", "6mo", "1y")
+        ),
+        *(
+            (f"{header},y / 0,5,10,5", f"--members {header}", "--quantiles 0.05=")
+            for header in ("lower,median,upper", "yhat_lo80,yhat,yhat_hi80", "q1,median,q3")
+        ),
+        ("ens1,ens2,ensSD,y / 0,5,10,5", "--members ens*", '"ensSD" looks like a spread'),
+        *(
+            (f"t,y,{name} / 1,1,0.2 / 4,0,0.7", f"--prob {name} {AT_3}", "1 minus it")
+            for name in ("survival_prob", "cox_surv_5y", "eventFree", "P(alive)")
+        ),
+        ("p,y,b / 0.8,1,1.25 / 0.3,0,3", "--baseline b", "1=ODDS_FOR,0=ODDS_AGAINST"),
+        ("p,y,b / 0.8,1,-150 / 0.3,0,200", "--baseline b", "1=ODDS_FOR,0=ODDS_AGAINST"),
+        ("p,y,odds / 80,1,1.25 / 30,0,3", "--baseline odds --percent", "1=ODDS_FOR"),
+        ("p,y,t / 0.8,1,2024-01-31 14:30 EST", "--time t", "Write its offset"),
         ("q10,q50,q90,y / 0,5,10,5", "--members q*", "--quantiles 0.1=q10,0.5=q50,0.9=q90"),
         *(
             (f"{header},y / 0,10,5", f"--members {header}", f"--quantiles {level}=")
@@ -199,6 +256,43 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
 def test_refusals(write, text, options, named):
     ran = score(write(text), options)
     assert ran.status == 2 and named in ran.err, ran.err
+
+
+def test_an_open_label_can_be_counted_as_no_event(write):
+    path = write(PICKS.format("pending"))
+    advice = score(path, '--outcome "pick = winner"').err.partition("--outcome:")[2].strip()
+    assert main_score(score(path, f'--outcome "pick = winner {advice}"')) == approx(0.2375)
+
+
+def test_a_competing_label_passes_through_an_expression(write):
+    path = write("t,y,p / 1,relapse,0.8 / 2,died,0.3 / 5,well,0.1")
+    given = {"follow_up": "t", "horizon": 3, "competing": "died", "outcome": "y = 'relapse'"}
+    entry = brierly.score(path, **given).results[0]
+    assert (entry.censoring.competing, entry.brier.value) == (1, approx(7 / 150))
+
+
+def test_minutes_in_a_stored_plan_stay_minutes_and_say_so(write):
+    path = write("p,y,t / 0.8,1,2024-01-01 / 0.3,0,2024-01-02")
+    text = 'format = 1 / [options] / time = "t" / baseline = "past" / lookback = "{}"'
+    for span, expected in (("90m", True), ("90min", False)):
+        plan = brierly.Plan.read(write(text.format(span), "plan.toml"))
+        assert plan.options["lookback"] == approx(1 / 16)
+        assert ("plan_minutes" in warnings(brierly.score(path, plan=plan))) == expected
+
+
+def test_whoever_joins_after_the_due_date_is_told_so(write):
+    path = write(
+        "q,who,p,y,made,due,known / a,A,0.6,1,1,5,9 / a,A,0.9,1,7,5,9 / a,B,0.9,1,7,5,9"
+        " / a,B,0.8,1,8,5,9"
+    )
+    roles = {"id": "q", "forecaster": "who", "issued": "made", "time": "due", "resolved": "known"}
+    result = brierly.score(path, updates="average", **roles)
+    assert result.rows.excluded == {"joined_late": 2, "superseded": 1}
+
+
+def test_one_cluster_is_singular(write):
+    result = brierly.score(write("p,y,c / 0.8,1,a / 0.3,0,a"), cluster="c")
+    assert "Only 1 cluster:" in str(result)
 
 
 def test_the_day_of_a_time_is_the_one_written(write):

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +51,12 @@ def value(sql):
         ("won = true", [True, False, None]),
         ("won = 1", [True, False, None]),
         ("case when a > 2 then 'hi' else 'lo' end", ["lo", "hi", None]),
+        ("(a > 2) + 0.1 + 0.2", [0.3, 1.3, None]),
+        ("0.1 * case when a > 2 then a * 0.1 else -a end - -0.2", [0.1, 0.23, None]),
+        ("floor(a * 0.29 * 100)", [29, 87, None]),
+        ("a * 0.1 between 0.1 and 0.5 - 0.2", [True, True, None]),
+        ("(a / 7) * 7 = a", [True, True, None]),
+        ("coalesce(a - 1, 9)", [0, 2, 9]),
         ("Team", [" Ajax", "PSV", None]),
     ],
 )
@@ -79,6 +87,15 @@ def test_values(sql, expected):
 def test_refusals(sql, message):
     with pytest.raises(InputError, match=message):
         value(sql)
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=3, max_size=3), st.integers(0, 3))
+def test_arithmetic_is_that_of_decimals(digits, places):
+    a, b, c = (Decimal(one).scaleb(-places) for one in digits)
+    source = open_source({"a": [float(a)], "b": [float(b)], "c": [float(c)]})
+    table = source.read(["a", "b", "c"])
+    for sql, exact in {"a - b + c": a - b + c, "(a - b) * 0.3": (a - b) * 3 / 10}.items():
+        assert table.with_expression(sql, "--where").frame[sql][0] == float(exact)
 
 
 def test_simple_expressions():

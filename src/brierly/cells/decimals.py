@@ -12,6 +12,18 @@ _BLOCK = 2**15
 _FLOAT32_SCALE = np.array(
     [float(10 ** max(0, int((150 - exponent) * np.log10(2)))) for exponent in range(256)] * 2
 )
+# Likewise for doubles, with a grid a thousand times as coarse. Powers of ten are exact to 1e22.
+_DOUBLE_SCALE = 10.0 ** np.clip(np.floor((1065 - np.arange(2048)) * np.log10(2)), 0, 22)
+_ROUNDING_ERROR = 2.0**-51  # Four roundings: of the operands, and of the steps between.
+
+
+def as_decimal(values: Floats, sizes: Floats) -> Floats:
+    """The short decimal that a sum of terms, of these `sizes` in all, missed by rounding alone."""
+    scale = _DOUBLE_SCALE.take(sizes.view(np.uint64) >> 52, mode="wrap")
+    with np.errstate(invalid="ignore"):
+        short = np.rint(values * scale) / scale
+        is_near = np.abs(short - values) <= np.minimum(sizes * _ROUNDING_ERROR, 0.01 / scale)
+    return np.where(is_near, short, values)
 
 
 def widen(values: NDArray[np.float32]) -> Floats:

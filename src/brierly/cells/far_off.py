@@ -1,5 +1,7 @@
 """Numbers such as -999, which instruments and archives write for a gap."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -20,22 +22,49 @@ _MARKERS = {
     if not 0 < sign * value < 900
 }
 _MARKERS |= {float(np.float32(marker)) for marker in _MARKERS}
+_NEVER_NEGATIVE = re.compile(
+    "(?i)(?!.*(diff|change|delta|margin|net|anom|error|resid|log|minus|spread|return))"
+    "(.*[^a-z])?(goals|count|cases|deaths|visits|sales|rain(fall)?|precip[a-z]*|prcp)([^a-z].*)?"
+)
 
 
-def refuse_far_off(values: Floats, format: Format, real: tuple[float, ...]) -> None:
-    """Refuse a well-known marker that no other value of the whole column comes near."""
+def refuse_far_off(values: Floats, header: str, format: Format, real: tuple[float, ...]) -> None:
+    """Refuse a well-known marker that is unlike the other values of the whole column."""
     for extreme in (np.fmin, np.fmax) if len(values) else ():
-        if _is_usual(marker := float(extreme.reduce(values))) and marker not in real:
-            others = _others(values)
-            if _is_far(marker, others) and _is_far(
-                marker, np.array([*map(float, format.shown(_ends, everywhere=True))])
-            ):
-                shown = repr(marker).removesuffix(".0")
-                problem = (
-                    "is a usual marker for a gap, and far from the other values. Add "
-                    f"--missing {shown} if it is one, or --real {shown} if it is a true value."
-                )
-                raise BadCell(int((values == marker).argmax()), problem, "far_off", "missing")
+        if (marker := float(extreme.reduce(values))) in real:
+            continue
+        if marker == -1:
+            signs = format.shown(_on_minus_one, everywhere=True)
+            is_gap = "real" not in signs and bool(signs or _NEVER_NEGATIVE.fullmatch(header))
+        else:
+            is_gap = _is_usual(marker) and _is_far(marker, _others(values))
+            if is_gap:
+                ends = format.shown(_ends, everywhere=True)
+                is_gap = _is_far(marker, np.array([*map(float, ends)]))
+        if is_gap:
+            shown = repr(marker).removesuffix(".0")
+            problem = (
+                "is a usual marker for a gap, and unlike the other values. Add "
+                f"--missing {shown} if it is one, or --real {shown} if it is a true value."
+            )
+            raise BadCell(int((values == marker).argmax()), problem, "far_off", "missing")
+
+
+def _on_minus_one(text: pl.Series) -> set[str]:
+    """As the only negative, -1 is a gap under a floor of zeros, or well under all else.
+
+    Margins, whole degrees and the profits of bets, which do reach down to -1, are like neither.
+    """
+    values = _others(_numbers(text))
+    rest = values[values != -1]
+    if (rest < 0).any():
+        return {"real"}
+    if len(rest) < 2 * (len(values) - len(rest)) or len(rest) in (0, len(values)):
+        return set()
+    zeros, low = (rest == 0).sum(), rest.min()
+    has_floor = zeros > max(1, len(rest) / 4) and (rest.max() >= 10 or (rest % 1).any())
+    is_apart = low >= 3 and len(np.unique(rest[rest <= 2 * low + 1])) >= 5
+    return {"gap"} if has_floor or is_apart else set()
 
 
 def _is_usual(value: float) -> bool:
@@ -54,6 +83,9 @@ def _is_far(marker: float, others: Floats) -> bool:
 
 
 def _ends(text: pl.Series) -> set[str]:
-    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    others = _others(numbers.to_numpy())
+    others = _others(_numbers(text))
     return {str(others.min()), str(others.max())} if len(others) else set()
+
+
+def _numbers(text: pl.Series) -> Floats:
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()

@@ -22,6 +22,16 @@ MARKERS = frozenset(
     + ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#nv"]
     + [f".{letter}" for letter in ["", ".", "_", *ascii_lowercase]]
 )
+VOID_WORDS = ("void", "annulled")
+_OPEN = "? ?? -- ... \u2013 \u2014 tba tbd tbc pending unknown unresolved"
+OPEN_WORDS = frozenset(_OPEN.split())
+# These may be the opposite of an event, but beside another opposite they leave it open.
+_UNSETTLED = (
+    "- open ongoing running undecided unsettled missing n.a. nd n.a * undefined "
+    "cancelled canceled postponed abandoned suspended voided push refund refunded withdrawn "
+    "ambiguous error (blank) -9 -99 -999 -9999 999 9999"
+)
+UNSETTLED_WORDS = OPEN_WORDS | {*_UNSETTLED.split()}
 LONGEST_CELL = 100_000
 UNCALCULATED = "(uncalculated formula)"
 UNDECODED = "\ufffd"

@@ -47,6 +47,7 @@ _RESPELLINGS = {
     r"^([0-9]{4})[- ]?h2$": "$1-7",
     r"^([0-9]{4})[- ]?h1$": "$1-1",
 } | {rf"^([0-9]{{4}})[-/ ]?q{n}$": f"$1-{3 * n - 2}" for n in range(1, 5)}
+_NAMED_ZONE = re.compile(r":[0-9]{2}.*[ \[(](?!gmt)([a-z]{1,3}t|[a-z]+/[a-z_]+)\b")
 _MOST_LAYOUTS = 200  # Each costs a pass over the cells that are left.
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
@@ -189,6 +190,9 @@ def _from_text(text: pl.Series, format: Format) -> Times:
             problem = f"is not a date with the {side} first. Correct it, or check --date-order."
         moments, minutes = _parsed(left, found, directives) if found and directives else (None, 0)
         if found is None or moments is None or np.isnat(moments[0]):
+            if is_tidied and _NAMED_ZONE.search(left[0]):
+                problem = "names its zone, as several zones may. Write its offset, such as -05:00."
+                raise BadCell(int(rows[0]), problem, "not_a_date")
             if is_tidied:
                 raise BadCell(int(rows[0]), problem if order else _NOT_A_DATE, "not_a_date")
             left, is_tidied = _tidied(left), True

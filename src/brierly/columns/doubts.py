@@ -8,11 +8,12 @@ from typing import Any
 from brierly.cells.labels import YES_NO, keys_of
 from brierly.cells.times import SERIAL_REMEDY
 from brierly.columns import names
-from brierly.errors import InputError, listed, printable, quoted
+from brierly.errors import InputError, listed, quoted
 from brierly.options import Options, flag_name
 from brierly.options.declare import declared
 from brierly.results.base import Finding
 from brierly.sources import Source, Table
+from brierly.sources.expression import sql_name
 from brierly.sources.plain_headers import bare, recognised, typed
 
 _FIRST_ROWS = 1000
@@ -26,6 +27,14 @@ _LEVEL = re.compile(
     r"(?i)(0\.[0-9]+)$|([0-9.]+)(?:%|th)$"
     r"|(?:^|[\W_])(?:[qp]|pct|quantile|percentile)[\W_]?(0_[0-9]+|[0-9.]+)(?:$|_)"
 )
+_LOWER = frozenset({"lo", "low", "lower", "lwr", "lb", "lcl", "lci", "min", "minimum"})
+_UPPER = frozenset({"hi", "high", "upper", "upr", "ub", "ucl", "uci", "max", "maximum"})
+_SPREAD = frozenset({"sd", "std", "stdev", "stddev", "spread", "sigma", "variance"})
+_SURVIVAL = frozenset({"surv", "survival", "survive", "survprob", "psurv", "alive", "free"})
+# With one of these, "survival" is part of a model's name, or turned round.
+_NOT_SURVIVAL = frozenset(
+    {"risk", "cif", "minus", "not", "non", "forest", "tree", "deep", "model", "reg", "net", "svm"}
+)
 _FOLLOW_UP = re.compile(
     ".*(followup|timetoevent).*|(fu|surv|survival|rfs|pfs|dfs|os)(time|days|months|years)|tte"
 )
@@ -38,8 +47,13 @@ def refuse_contradicted(source: Source, options: Options, as_typed: Mapping[str,
         raise InputError(advice, code="confidence", option="outcome")
     for one in names.forecasters(source, options.members, "--members"):
         _refuse_quantiles(one.columns)
+        _refuse_summaries(one.columns)
         if len(one.columns) == 1:
             _refuse_long(source, options, one.columns[0])
+    if options.follow_up:
+        for one in names.forecasters(source, options.prob, "--prob"):
+            for column in one.columns:
+                _refuse_survival(one.name, column)
     _refuse_units(source, options, as_typed)
 
 
@@ -95,11 +109,11 @@ def _on_confidence(source: Source, options: Options) -> str | None:
             said, happened = ({*keys_of(table.labels(one).names)} for one in (column, outcome))
             are_classes = len(said & happened) > 1 or len(said) <= 2 or said <= {*YES_NO}
             if said & happened and are_classes and not any(key[:2] == "0." for key in said):
-                pair = (one if one.isidentifier() else f"`{one}`" for one in (column, outcome))
+                is_right = f"{sql_name(column)} = {sql_name(outcome)}"
                 return (
                     f"{quoted(sureness)} seems to be the confidence in {quoted(column)}, not the "
                     f"probability of {quoted(outcome)}. To score it against being right, use "
-                    f"--prob {typed(sureness)} --outcome {typed(printable(' = '.join(pair)))}"
+                    f"--prob {typed(sureness)} --outcome {typed(is_right)}"
                 )
     return None
 
@@ -141,6 +155,54 @@ def _refuse_quantiles(columns: tuple[str, ...]) -> None:
                 code="looks_like_quantiles",
                 option="quantiles",
             )
+
+
+def _refuse_summaries(columns: tuple[str, ...]) -> None:
+    """The ends of an interval, a median among levels, or a spread. Models come in low-res too."""
+    words = {column: found for column in columns if "res" not in (found := _words(column))}
+    lower, upper, spread, median = (
+        [column for column, own in words.items() if own & wanted]
+        for wanted in (_LOWER, _UPPER, _SPREAD, {"median"})
+    )
+    levels = [*filter(_LEVEL.search, columns)]
+    ends = (*lower[:1], *upper[:1]) if lower and upper and lower != upper else ()
+    ends = ends or ((levels[0], levels[-1]) if len(median) == 1 and len(levels) > 1 else ())
+    if ends:
+        example = ",".join(
+            [f"0.05={ends[0]}", *(f"0.5={m}" for m in median[:1]), f"0.95={ends[1]}"]
+        )
+        raise InputError(
+            f"{quoted(ends[0])} and {quoted(ends[1])} look like the ends of an interval, which as "
+            "members would be taken as equally likely. If they are members, rename them; if not, "
+            f"give each column's level, as for a 90% interval: --quantiles {typed(example)}",
+            code="looks_like_quantiles",
+            option="quantiles",
+        )
+    if 0 < len(spread) < len(columns):
+        raise InputError(
+            f"{quoted(spread[0])} looks like a spread, not a member. Leave it out of --members, "
+            f"rename it or, for a normal forecast, use --mean COLUMN --sd {typed(spread[0])}",
+            code="looks_like_spread",
+            option="members",
+            column=spread[0],
+        )
+
+
+def _refuse_survival(name: str | None, column: str) -> None:
+    words = _words(f"{name or ''} {column}")
+    if _words(column) & _SURVIVAL and not words & _NOT_SURVIVAL:
+        raise InputError(
+            f"{quoted(column)} looks like the probability of survival, but with --follow-up a "
+            "forecast is the risk of the event. Give a column with 1 minus it or, if it is the "
+            f"risk, say so: --prob {typed(f'risk:{column}')}",
+            code="looks_like_survival",
+            option="prob",
+            column=column,
+        )
+
+
+def _words(header: str) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", header)}
 
 
 def _refuse_long(source: Source, options: Options, column: str) -> None:

@@ -6,23 +6,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from brierly.cells.labels import YES_NO, keys_of
+from brierly.cells.text import OPEN_WORDS, UNSETTLED_WORDS, VOID_WORDS
 from brierly.columns.names import Named, as_text, typed
 from brierly.columns.values import refuse_any
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options
 from brierly.sources import Labels, Table, label_key
+from brierly.sources.expression import sql_name
 from brierly.stats.arrays import Array, Floats, Ints
 
 MISSING, VOID, COMPETING = -1, -2, 2
 _UNKNOWN = -3
-_VOID_WORDS = ("void", "annulled")
-_OPEN_WORDS = ("?", "--", "\u2013", "\u2014", "tbd", "tbc", "pending", "unknown", "unresolved")
-# These may be the opposite of an event, but beside another opposite they leave it open.
-_UNSETTLED = (
-    "- open ongoing running undecided unsettled missing n.a. nd n.a tba ?? ... * undefined "
-    "cancelled canceled postponed abandoned suspended voided push refund refunded withdrawn "
-    "ambiguous error (blank) -9 -99 -999 -9999 999 9999"
-)
 _PAIRS = (
     "won,win,w,winner/lost,loss,lose,l,loser pass,passed/fail,failed "
     "success,succeeded/failure,failed "
@@ -103,8 +97,7 @@ def in_words(labels: dict[str, int], counts: Mapping[str, int]) -> str:
 
 def _neither(options: Options, column: str) -> str:
     event = str(options.positive).replace("'", "''")
-    name = column if column.isidentifier() else f"`{column}`"
-    test = printable(f"{name} = '{event}'")
+    test = printable(f"{sql_name(column)} = '{event}'")
     others = (
         "--competing, --void or --missing."
         if options.follow_up
@@ -143,13 +136,13 @@ def _by_positive(plain: list[str], options: Options) -> dict[str, int]:
         opposite = [key for key in others if key in YES_NO] or others[:1]
         return {key: 1 if is_event[key] else 0 if key in opposite else _UNKNOWN for key in plain}
     unclear = {key for key in plain if side is not None and _is_number(key) and "." in key}
-    unclear |= {key for key in others if key in _OPEN_WORDS or _is_slip(key, event)}
+    unclear |= {key for key in others if key in OPEN_WORDS or _is_slip(key, event)}
     opposites = _opposites(event)
     unclear |= {*others} & {word for one in opposites for word in _opposites(one)}
     if side is not None and str(1 - side) in others:
         unclear |= {*others} & {"none", "nil"}
     if len(others) > 1 or opposites:
-        unclear |= {*others} & {*_UNSETTLED.split()}
+        unclear |= {*others} & UNSETTLED_WORDS
     opposites |= {f"{word}{gap}{event}" for word in ("no", "not", "non") for gap in ("", *" _-")}
     if opposites & {*others}:
         unclear |= {*others} - opposites - {*_NEITHER}
@@ -180,9 +173,7 @@ def of_categories(table: Table, column: str, categories: tuple[str, ...], option
         sides = {YES_NO[key]: code for key, code in number.items()}
         number = {key: sides[side] for key, side in YES_NO.items() if side in sides} | number
     meaning = (
-        dict.fromkeys(_VOID_WORDS, VOID)
-        | number
-        | dict.fromkeys(map(label_key, options.void), VOID)
+        dict.fromkeys(VOID_WORDS, VOID) | number | dict.fromkeys(map(label_key, options.void), VOID)
     )
     codes = [
         meaning.get(key, MISSING if code in empty else _UNKNOWN)
@@ -229,7 +220,7 @@ def of_counts(table: Table, columns: tuple[str, str]) -> tuple[Floats, Floats]:
 
 
 def _void(options: Options) -> dict[str, int]:
-    words = [word for word in _VOID_WORDS if word != label_key(options.positive or "")]
+    words = [word for word in VOID_WORDS if word != label_key(options.positive or "")]
     return dict.fromkeys([*words, *map(label_key, options.void)], VOID)
 
 

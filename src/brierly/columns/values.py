@@ -1,5 +1,6 @@
 """The values of forecast columns. One that cannot be right is refused; gaps are kept."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +16,7 @@ from brierly.stats.arrays import Bools, Floats
 from brierly.stats.blocks import map_large
 
 LARGEST_VALUE = 1e50
+_SAYS_ODDS = re.compile("(?i)^(?!.*(prob|implied|pct|%)).*odds")
 
 
 @frozen(slots=True)
@@ -93,7 +95,10 @@ def measurements(table: Table, column: str) -> Floats:
 
 def probabilities(table: Table, column: str, percent: bool) -> Floats:
     values = np.ascontiguousarray(table.numbers(column, percent=percent))
-    if within_unit(values):
+    is_within = within_unit(values)
+    if _SAYS_ODDS.search(column) if percent else not is_within:
+        _refuse_odds(table, column, 100 * values if percent else values, percent)
+    if is_within:
         return values
     wrong = (values < 0) | (values > 1)
     is_marker = wrong.sum() > 1 and (values[wrong] == values[wrong][0]).all()
@@ -106,6 +111,20 @@ def probabilities(table: Table, column: str, percent: bool) -> Floats:
     span = "0 to 100" if percent else "0 to 1"
     refuse_any(table, column, wrong, f"is not a probability from {span}. {remedy}")
     return values
+
+
+def _refuse_odds(table: Table, column: str, values: Floats, percent: bool) -> None:
+    """Decimal odds are above 1, mostly under 10, and seldom whole; American ones from 100."""
+    known = values[~np.isnan(values)]
+    if not len(known) or (np.abs(known) <= 1).any():
+        return
+    is_decimal = known.min() > 1 and np.median(known) < 10 and (known.round(9) % 1).any()
+    if is_decimal or (np.abs(known).min() >= 100 and known.min() < known.max()):
+        problem = (
+            "may be odds, which need every outcome's column to remove the margin: give --odds or "
+            "--baseline as 1=ODDS_FOR,0=ODDS_AGAINST. If the column holds percentages, "
+        ) + ("rename it." if percent else "add --percent.")
+        raise table.refuse(column, int(np.isnan(values).argmin()), problem, "bad_odds", "odds")
 
 
 def refuse_doubtful_scale(table: Table, column: str) -> None:

@@ -81,7 +81,8 @@ def _of_units(found: list[Dependence]) -> Iterator[Finding]:
         return
     least = min(few, key=_worth)
     which = "Only" if len(set(found)) == 1 else "Some forecasters have only"
-    counted = f"{which} {least.units:,} {least.kind}"
+    kind = least.kind.removesuffix("s") if least.units == 1 else least.kind
+    counted = f"{which} {least.units:,} {kind}"
     if round(_worth(least)) < least.units:
         counted += f", so unequal that they count as {_worth(least):g}"
     message = f"{counted}: with under {_FEWEST_UNITS[least.kind]}, intervals are rough."

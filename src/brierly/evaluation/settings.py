@@ -11,7 +11,7 @@ from brierly.options import declared, flag_name
 from brierly.options.audit import AuditOptions
 from brierly.options.declare import OptionSet
 from brierly.plan import Plan
-from brierly.plan.tables import TABLES
+from brierly.plan.tables import TABLES, on_minutes
 from brierly.results.base import Finding
 
 
@@ -49,7 +49,7 @@ def asked(keywords: Mapping[str, Any], options_class: type[OptionSet]) -> Asked:
     planned, actual = options_class.of(fixed_by(saved)), options_class.of(merged)
     names = [key for key in dict.fromkeys((*merged, *planned.given)) if key in in_scope]
     changed = {key: getattr(actual, key) for key in names}
-    found = (*_overrides(planned, changed), *_redeclared(saved, plan))
+    found = (*_overrides(planned, changed), *_redeclared(saved, plan), *on_minutes(plan.text))
     return Asked(merged, typed, saved.sha256, found, plan)
 
 

@@ -31,7 +31,7 @@ def _window(value: Any) -> int | str:
             return f"{parse.positive(parse.days(value)):.15g}d"
     except ValueError:
         pass
-    raise ValueError("a number of forecasts such as 200, or a span such as 90d")
+    raise ValueError(f"a number of forecasts such as 200, or a span such as {parse.SPANS}")
 
 
 _WINDOW = Takes("value", _window, "int | str | timedelta")
@@ -41,7 +41,7 @@ def _period(value: Any) -> float:
     try:
         return _PERIODS.get(str(value).strip().lower()) or parse.positive(parse.days(value))
     except ValueError:
-        raise ValueError('"day", "week" or a span such as 30d') from None
+        raise ValueError(f'"day", "week" or a span such as {parse.SPANS}') from None
 
 
 def _address(value: Any) -> str:

@@ -12,7 +12,9 @@ from typing import Any
 from brierly.frozen import frozen
 
 MOST_BINS = 10_000
-_DAYS = {"w": 7.0, "d": 1.0, "h": 1 / 24, "m": 1 / 1440, "s": 1 / 86400, "": 1.0}
+_DAYS = {"w": 7.0, "d": 1.0, "h": 1 / 24, "min": 1 / 1440, "s": 1 / 86400, "": 1.0}
+# A bare m is minutes to some and months to others, and months differ in length.
+SPANS = "90min, 12h, 30d or 2w (for 6 months, 183d)"
 
 Columns = str | dict[str, Any]
 Bins = int | str | tuple[float, ...]
@@ -110,9 +112,9 @@ def days(value: Any) -> float:
     """A span such as `30d`, `12h` or `2w`. A bare number is days, or the time column's units."""
     if hasattr(value, "total_seconds"):
         value = f"{value.total_seconds():f}s"
-    found = re.fullmatch(r"(\d{1,12}\.?\d*|\.\d+) ?([wdhms]?)", str(value).strip().lower())
-    if not found:
-        raise ValueError("a span such as 30d, 2w, 12h or 90m")
+    found = re.fullmatch(r"(\d{1,12}\.?\d*|\.\d+) ?([a-z]*)", str(value).strip().lower())
+    if not found or found[2] not in _DAYS:
+        raise ValueError(f"a span such as {SPANS}")
     return float(found[1]) * _DAYS[found[2]]
 
 

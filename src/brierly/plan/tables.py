@@ -1,7 +1,8 @@
 """The tables of a plan file, and the checks of their keys and values."""
 
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from difflib import get_close_matches
 from typing import Any
@@ -10,6 +11,7 @@ from brierly.errors import InputError, printable, quoted
 from brierly.options import Declared, Options, declared
 from brierly.options.audit import AuditOptions
 from brierly.options.plan import Worksheet
+from brierly.results.base import Finding
 
 FORMAT = 1
 
@@ -40,6 +42,15 @@ def read_tables(text: str, name: str) -> dict[str, dict[str, Any]]:
                 f"{name}: {table} must be a table, under a line [{table}].", code="bad_plan"
             )
     return {table: _checked(table, document.get(table, {}), name) for table in TABLES}
+
+
+def on_minutes(text: str) -> Iterator[Finding]:
+    for key, number in re.findall(r"(?im)^\s*(lead|lookback)\s*=\s*.([0-9.]+) ?m\b", text):
+        message = (
+            f"The plan's {key} of {number}m is {number} minutes. Write {number}min if that is "
+            "meant, or months in days."
+        )
+        yield Finding("plan_minutes", "warning", message)
 
 
 def _check_format(version: Any, name: str) -> None:
@@ -94,6 +105,8 @@ def _parsed(one: Declared, value: Any) -> Any:
         raise ValueError("true or false, without quotes")
     if isinstance(value, date) and one.takes.sort == "date":
         return value.isoformat()
+    if isinstance(value, str) and one.takes.sort == "span":
+        value = re.sub(r"(?i)m\s*$", "min", value)  # In format 1, 90m is minutes.
     parsed = one.takes.parse(value)
     if isinstance(parsed, str) and not isinstance(value, str):
         is_number = type(value) in (int, float)

@@ -9,6 +9,7 @@ REASONS: dict[str, tuple[str, Severity]] = {
     "no_cases": ("no cases", "note"),
     "superseded": ("another update counts", "note"),
     "not_standing": ("not the forecast standing at --lead", "note"),
+    "joined_late": ("first forecast after the due date", "note"),
     "after_as_of": ("issued after --as-of", "note"),
     "missing_outcome": ("no outcome", "warning"),
     "missing_forecast": ("no forecast", "warning"),

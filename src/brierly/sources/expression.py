@@ -1,7 +1,8 @@
 """SQL expressions, checked word by word. Only listed words reach Polars, so none names a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 import polars as pl
 
@@ -27,7 +28,14 @@ _FUNCTIONS = (
 )
 FUNCTIONS = frozenset(_FUNCTIONS.split())
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "=", "==", "<>", "!="})
+ARITHMETIC = frozenset("+-*/%")
+_BETWEEN_SUMS = COMPARISONS | {","} | KEYWORDS - {"null", "true", "false"}
+# Polars rounds a half to even. Two ulps more take it away from zero, as SQL does.
+_AWAY_FROM_ZERO = ") * 1.0000000000000004e0"
 _DEEPEST = 30
+
+# By name, in the order in which they are needed: each sum, and the size of its terms in all.
+Sums = dict[str, tuple[pl.Expr, pl.Expr]]
 
 
 @frozen
@@ -89,15 +97,17 @@ class Expression:
             option=self.option.lstrip("-"),
         )
 
-    def compile(self, constants: dict[int, str] | None = None) -> pl.Expr:
-        """Columns become c0, c1, ...; `constants` names a stand-in for tokens, by position."""
+    def compile(self, constants: dict[int, str] | None = None) -> tuple[pl.Expr, Sums]:
+        """Columns become c0, c1, ...; `constants` names a stand-in for tokens, by position.
+
+        Each stretch of arithmetic is taken out as a column, so that its rounding can be undone.
+        """
         words: list[str] = []
         rounded: set[int] = set()  # The depths at which a first argument of round() is open.
         depth = 0
         for position, token in enumerate(self.tokens):
             if token.kind == "mark" and token.value in ",)" and depth in rounded:
-                # Polars rounds a half to even. Two ulps more take it away from zero, as SQL does.
-                words.append(") * 1.0000000000000004e0")
+                words.append(_AWAY_FROM_ZERO)
                 rounded.remove(depth)
             depth += (token == Token("mark", "(")) - (token == Token("mark", ")"))
             if constants and position in constants:
@@ -110,18 +120,48 @@ class Expression:
                 # Polars would compare text with a bare 2.5 letter by letter.
                 words.append(f"cast({token.value} as double)")
             elif token.value == "(" and words[-1:] == ["round"]:
-                words.append("((")
+                words += ["(", "("]
                 rounded.add(depth)
             else:
                 # Text is compared in lower case throughout.
                 words.append("lower" if token.value == "upper" else token.value)
         try:
             # The brackets keep a stray last word from being taken as an alias.
-            return pl.sql_expr(f"({' '.join(words)})")
+            pl.sql_expr(f"({' '.join(words)})")
+            sums: Sums = {}
+            return pl.sql_expr(_grouped(iter(words), sums)), sums
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise self.refuse(
                 'is neither a column nor an SQL expression such as "obs > 0.2".'
             ) from None
+
+
+def _grouped(words: Iterator[str], sums: Sums) -> str:
+    """Sound SQL up to the end of its bracket or case, with a name in place of each sum."""
+    items: list[str] = []
+    closing = ""
+    for word in words:
+        if word in (")", "end", _AWAY_FROM_ZERO):
+            closing = word
+            break
+        opening = items.pop() if word == "(" and items and items[-1] in FUNCTIONS else ""
+        items.append(f"{opening}{word} {_grouped(words, sums)}" if word in ("(", "case") else word)
+    stretches = groupby(items, _BETWEEN_SUMS.__contains__)
+    return " ".join([*(_named([*stretch], sums) for _, stretch in stretches), closing])
+
+
+def _named(items: list[str], sums: Sums) -> str:
+    if ARITHMETIC.isdisjoint(items[1:]):
+        return " ".join(items)
+    terms = [items[0]]
+    for before, item in pairwise(items):
+        if item in ("+", "-") and before not in ARITHMETIC:
+            terms.append("")
+        else:
+            terms[-1] += f" {item}"
+    size = pl.sum_horizontal(pl.sql_expr(term).cast(pl.Float64).abs() for term in terms)
+    sums[name := f"s{len(sums)}"] = pl.sql_expr(" ".join(items)), size
+    return name
 
 
 def is_simple_expression(sql: str) -> bool:
@@ -141,6 +181,11 @@ def is_simple_expression(sql: str) -> bool:
     side = f"{operand}(?:-{operand})?"
     body = f"{side}(?:={side})?"
     return re.fullmatch(rf"{body}|s\({body}\)", shape) is not None
+
+
+def sql_name(column: str) -> str:
+    """A column as an expression must name it."""
+    return printable(column if column.isidentifier() else f"`{column}`")
 
 
 def _has_case(sql: str) -> bool:

@@ -75,6 +75,7 @@ def reading_of(options: Options) -> Reading:
         date_order=options.date_order,
         missing=options.missing,
         real=getattr(options, "real", ()),
+        void_or_competing=(*options.void, *options.competing),
         expected=expected_headers(options),
         ids=frozenset(map(name_key, (*options.id, *options.cluster)))
         - {*map(name_key, (*options.by, options.forecaster or ""))},

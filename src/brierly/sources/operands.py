@@ -7,24 +7,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from brierly.cells.decimals import as_decimal
 from brierly.cells.labels import label_key, label_keys
 from brierly.cells.text import MARKERS
 from brierly.cells.times import SERIAL_REMEDY, Times, parse_time
 from brierly.errors import InputError, quoted
-from brierly.sources.expression import COMPARISONS, FUNCTIONS, Expression, Token
+from brierly.sources.expression import ARITHMETIC, COMPARISONS, FUNCTIONS, Expression, Token
+from brierly.sources.unsettled import settled
 
 if TYPE_CHECKING:
     from brierly.sources.table import Table
 
 _LINKS = COMPARISONS | {"(", ",", "not", "in", "between", "and", "like", "ilike"}
 _ORDERINGS = frozenset({"<", "<=", ">", ">=", "between"})
-_ARITHMETIC = frozenset("+-*/%")
 _DATE_FUNCTIONS = frozenset({"year", "month", "day"})
 _TEXT_FUNCTIONS = frozenset(
     {"length", "lower", "upper", "trim", "substr", "starts_with", "ends_with"}
 )
 _CHOOSING = frozenset({"coalesce", "nullif", "greatest", "least"})
-_NUMERIC = _ARITHMETIC | {"number"} | FUNCTIONS - _TEXT_FUNCTIONS - _CHOOSING
+_NUMERIC = ARITHMETIC | {"number"} | FUNCTIONS - _TEXT_FUNCTIONS - _CHOOSING
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -36,11 +37,12 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
     operands: dict[str, pl.Series] = {}
     constants: dict[int, str] = {}
     times: dict[str, Times] = {}
+    labels: dict[str, pl.Series] = {}
     for number, column in enumerate(expression.columns):
         texts = _compared_texts(tokens, column)
         typed = _typed(table, column, expression, texts)
         if isinstance(typed, Times):
-            if any(beside & (_ARITHMETIC | {"number"}) for _, beside in _places(tokens, column)):
+            if any(beside & (ARITHMETIC | {"number"}) for _, beside in _places(tokens, column)):
                 # Polars would take a number beside a date as microseconds, without a word.
                 raise expression.refuse(
                     f"treats the dates in {quoted(column)} as numbers. Compare them with a date "
@@ -64,6 +66,8 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
                 "'" + key.replace("'", "''") + "'" if typed.dtype == pl.String else key
             )
         operands[f"c{number}"] = typed
+        if typed.dtype == pl.String:
+            labels[column] = typed
     zones = [one.zoned for one in times.values() if one.date_only is not True]
     if len(set(zones)) > 1:
         raise expression.refuse("mixes times with and without a zone. Give all a zone, or none.")
@@ -72,11 +76,14 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
         in_utc = len(zones) > 1 or any(t.zoned for key, t in times.items() if key != name)
         values = one.values if in_utc else one.as_written
         operands[name] = pl.Series(np.broadcast_to(values, table.height))
-    value = expression.compile(constants)
+    value, sums = expression.compile(constants)
     if not {Token("keyword", "is"), Token("function", "coalesce")} & set(tokens):
         value = pl.when(pl.all_horizontal(pl.col(list(operands)).is_not_null())).then(value)
     try:
-        result = pl.DataFrame(operands).with_columns(value=value)["value"]
+        frame = pl.DataFrame(operands)
+        for name, (total, size) in sums.items():
+            frame = frame.with_columns(_worked_out(frame, total, size).alias(name))
+        result = frame.with_columns(value=value)["value"]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise expression.refuse(
             "cannot be worked out: it mixes numbers, dates, text or truth values. "
@@ -84,7 +91,18 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
         ) from None
     if result.dtype.is_nested() or result.dtype == pl.Duration:
         raise expression.refuse("does not give one number, label or truth value for each row.")
-    return result.fill_nan(None) if result.dtype.is_float() else result
+    result = result.fill_nan(None) if result.dtype.is_float() else result
+    return result if expression.option == "--where" else settled(result, expression, table, labels)
+
+
+def _worked_out(frame: pl.DataFrame, total: pl.Expr, size: pl.Expr) -> pl.Series:
+    """As on paper, where 0.3 - 0.1 is 0.2."""
+    values = frame.with_columns(value=total)["value"]
+    if values.dtype != pl.Float64:
+        return values
+    sizes = frame.with_columns(size=size)["size"]
+    exact = pl.Series(as_decimal(values.to_numpy(), sizes.to_numpy()))
+    return exact.set(values.is_null(), None) if values.has_nulls() else exact
 
 
 def _places(tokens: tuple[Token, ...], column: str) -> Iterator[tuple[int, set[str]]]:

@@ -32,6 +32,7 @@ class Reading:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     real: tuple[float, ...] = ()
+    void_or_competing: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
     every_column: bool = False
     ids: frozenset[str] = frozenset()

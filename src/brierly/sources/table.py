@@ -125,10 +125,13 @@ class Table:
 
     def measured(self, column: str) -> Floats:
         """Numbers on no fixed scale, among which a marker such as -999 could pass for a value."""
-        values = self.numbers(column)
+        return self.unmarked(column, self.numbers(column))
+
+    def unmarked(self, column: str, values: Floats) -> Floats:
+        """The column's values, unless such a marker is among them."""
         if column not in self.computed:
             with self._placing(column):
-                refuse_far_off(values, self.format(column), self.reading.real)
+                refuse_far_off(values, column, self.format(column), self.reading.real)
         return values
 
     def labels(self, column: str, markers: bool = True, exact: bool = False) -> Labels:

@@ -83,6 +83,8 @@ def select(
     if not stands.all():
         gone = left.copy()
         gone[left] = ~stands
+        if options.lead is None and options.averages_updates:
+            exclude("joined_late", _joined_late(forecasts, gone, left & ~gone))
         exclude("not_standing" if options.lead is not None else "superseded", gone)
     return Selection(used, pending, excluded, coverage, int(np.count_nonzero(eligible)))
 
@@ -127,6 +129,13 @@ def _unusable(
         if options.as_of and today is not None:
             yield "after_as_of", forecasts.issued.after(today)
         yield "late_forecast", faults.late(forecasts)
+
+
+def _joined_late(forecasts: Forecasts, gone: Bools, kept: Bools) -> Bools:
+    """The rows that are `gone` though no other of their forecaster counts for the question."""
+    assert forecasts.id is not None
+    pair, _ = combined([forecasts.id.codes, faults.authors(forecasts)])
+    return np.asarray(gone & (np.bincount(pair, kept)[pair] == 0))
 
 
 def _copies(forecasts: Forecasts, among: Bools) -> Bools:

@@ -120,9 +120,14 @@ def _happened(
 
 
 def _clock(table: Table, column: str) -> Clock:
-    clock = Clock.of(table.times(column))
+    times = table.times(column)
+    clock = Clock.of(times)
+    if times.counted:
+        problem = "is no time like the others. Correct it, or name it with --missing."
+        refuse_any(table, column, clock.days < 1, problem)
     if not clock.numeric:
         return clock
+    table.unmarked(column, clock.days)
     problem = "is too large to be a time. Correct it, or name it with --missing."
     refuse_any(table, column, np.abs(clock.days) > _LATEST, problem)
     low, high = _SERIAL_DAYS
