@@ -78,8 +78,8 @@ def to_labels(
 ) -> Labels:
     if cells.dtype == pl.Boolean:
         codes: Integers = _filled(cells.cast(pl.Int8))
-        return _present(codes, ["false", "true"])
-    if cells.dtype.is_numeric():
+        return _present(codes, pl.Series(["false", "true"]))
+    if (cells := as_integers(cells)).dtype.is_numeric():
         return _small_integers(cells, missing) or _numbers(cells, missing)
     values, codes = distinct(cells.cast(pl.String))
     _check(values, codes)
@@ -89,6 +89,17 @@ def to_labels(
     if numbers := marker_values(missing):
         gaps |= names.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
     return _merged(names.set(gaps, None), codes, exact)
+
+
+def as_integers(cells: pl.Series) -> pl.Series:
+    """Text as integers, if all of it is what they would be written as; else the same cells."""
+    if cells.dtype != pl.String or not len(cells) or not (cells[0] or "").isdigit():
+        return cells
+    whole = cells.cast(pl.Int32, strict=False)
+    longer = sum((whole >= 10**power).sum() for power in range(1, len(str(whole.max()))))
+    # A sign or a leading zero would make the text longer than the digits.
+    is_plain = cells.str.len_bytes().cast(pl.Int64).sum() == whole.count() + longer
+    return whole if is_plain and whole.count() == cells.count() else cells
 
 
 def spellings(cells: pl.Series) -> dict[str, str]:
@@ -164,7 +175,7 @@ def _small_integers(cells: pl.Series, missing: tuple[str, ...]) -> Labels | None
         return None
     low, high = cells.min(), cells.max()
     assert isinstance(low, int | float) and isinstance(high, int | float)
-    if not (-(2**24) < low <= high < 2**24 and high - low < 2**16):
+    if not (-(2**24) < low <= high < 2**24 and high - low < 2**16 + 2 * len(cells)):
         return None
     low, span = int(low), int(high) - int(low) + 1
     narrow = pl.Int8 if -64 < low <= high < 64 else pl.Int32
@@ -172,8 +183,10 @@ def _small_integers(cells: pl.Series, missing: tuple[str, ...]) -> Labels | None
     if cells.dtype.is_float() and not (whole == cells).all():
         return None
     codes = _filled(whole - low if low else whole)
-    gaps = marker_values(missing)
-    return _present(codes, [None if v in gaps else str(v) for v in range(low, low + span)])
+    values = pl.Series(np.arange(low, low + span))
+    if gaps := marker_values(missing):
+        values = values.set(values.cast(pl.Float64).is_in(gaps), None)
+    return _present(codes, values)
 
 
 def _filled(codes: pl.Series) -> Integers:
@@ -181,17 +194,16 @@ def _filled(codes: pl.Series) -> Integers:
     return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
-def _present(codes: Integers, names: list[str | None]) -> Labels:
+def _present(codes: Integers, names: pl.Series) -> Labels:
     """Keep the names that occur."""
     seen = np.zeros(len(names) + 1, bool)
     for start in range(0, len(codes), _BLOCK):
         seen[codes[start : start + _BLOCK]] = True
         if seen[:-1].all():
             break
-    seen &= np.array([name is not None for name in names] + [False])
+    seen &= np.append(names.is_not_null().to_numpy(), False)
     new = np.where(seen, np.cumsum(seen) - 1, -1).astype(codes.dtype)
-    kept = tuple(str(name) for name, occurs in zip(names, seen, strict=False) if occurs)
-    return Labels(_recode(codes, new), kept)
+    return Labels(_recode(codes, new), tuple(names.filter(seen[:-1]).cast(pl.String).to_list()))
 
 
 def _numbers(cells: pl.Series, missing: tuple[str, ...]) -> Labels:

@@ -111,12 +111,17 @@ def distinct(text: pl.Series) -> tuple[pl.Series, Integers]:
                 codes += same.to_numpy().view(np.int8) * np.int8(code)
         if matched == len(text):
             return values, codes
+    if len(text) > 4096 and (is_new := text.ne_missing(text.shift())).sum() < len(text) // 2:
+        # Ids and dates mostly come in runs, of which only the first cell needs hashing.
+        heads = is_new.scatter(0, True).arg_true()
+        values, positions = distinct(text.gather(heads))
+        return values, positions.repeat(np.diff(heads.to_numpy(), append=len(text)))
     rows = text.to_frame("cell").with_row_index()
     first = rows.select(pl.col("index").first().over("cell")).to_series()
     is_first = first == rows["index"]
     values = text.filter(is_first)
-    positions = (is_first.cum_sum() - 1).gather(first)
-    return values, positions.cast(pl.Int8 if len(values) < 128 else pl.Int32).to_numpy()
+    numbers = (is_first.cum_sum() - 1).gather(first)
+    return values, numbers.cast(pl.Int8 if len(values) < 128 else pl.Int32).to_numpy()
 
 
 def by_distinct(text: pl.Series, work: Callable[[pl.Series], T]) -> tuple[T, Integers | slice]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK, dots, map_blocks, sort_in_place
 
 # For segments this long on average, one NumPy call each costs less than a temporary array.
@@ -194,10 +194,18 @@ def order_of(codes: Ints, count: int) -> Ints:
     bits = len(codes).bit_length()
     if count.bit_length() + bits > 63:
         return np.argsort(codes, kind="stable")
-    order: Ints = codes.astype(np.int64) << bits | np.arange(len(codes))
-    order.sort()
+    order: Ints = np.left_shift(codes, bits, dtype=np.int64)
+    order |= np.arange(len(codes), dtype=np.min_scalar_type(-len(codes)))
+    sort_in_place(order)
     order &= (1 << bits) - 1
     return order
+
+
+def starts_run(values: Array) -> Bools:
+    """Which values differ from the one before."""
+    is_new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    return is_new
 
 
 def in_segment(ids: Ints, values: Floats) -> Array:
@@ -219,11 +227,13 @@ def renumbered(codes: Ints) -> tuple[Ints, int]:
     if not len(codes):
         return codes, 0
     low = int(codes.min())
-    if int(codes.max()) - low > 8 * len(codes):
-        distinct, dense = np.unique(codes, return_inverse=True)
-        return dense, len(distinct)
-    shifted = np.subtract(codes, low, dtype=np.intp)
-    seen = np.zeros(int(shifted.max()) + 1, bool)
+    shifted, span = np.subtract(codes, low, dtype=np.intp), int(codes.max()) - low + 1
+    if span > 8 * len(codes):
+        order = order_of(shifted, span)
+        number = np.cumsum(starts_run(shifted[order]))
+        shifted[order] = np.subtract(number, 1, out=number)
+        return shifted, int(number[-1]) + 1
+    seen = np.zeros(span, bool)
     seen[shifted] = True
     if seen.all():
         return shifted, len(seen)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.segments import ranks
+from brierly.stats.segments import order_of, ranks, starts_run
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.keys import combined
+from brierly.validate.keys import packed
 
 
 def late(forecasts: Forecasts) -> Bools:
@@ -46,7 +46,8 @@ def conflicting(forecasts: Forecasts) -> Bools:
     for values in outcome_parts(forecasts):
         given = known & (values == values)
         one = np.zeros(len(torn), values.dtype)
-        one[codes[given]] = values[given]
+        rows = slice(None) if given.all() else given
+        one[codes[rows]] = values[rows]
         torn[codes[given & (values != one[codes])]] = True
     return np.asarray(torn[codes] & known)
 
@@ -70,11 +71,11 @@ def repeated(forecasts: Forecasts, among: Bools | None = None) -> Bools:
 
 def after_first(parts: list[Ints], among: Bools) -> Bools:
     """Among some rows, those whose combination of codes an earlier one had."""
-    rows, found = np.flatnonzero(among), among.copy()
-    codes, count = combined([part[rows] for part in parts])
-    first = np.full(count, len(among))
-    np.minimum.at(first, codes, rows)
-    found[first] = False
+    rows, found = slice(None) if among.all() else among, np.zeros(len(among), bool)
+    codes, count = packed([part[rows] for part in parts])
+    order, again = order_of(codes, count), np.zeros(len(codes), bool)
+    again[order[~starts_run(codes[order])]] = True
+    found[rows] = again
     return found
 
 

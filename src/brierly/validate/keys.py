@@ -13,7 +13,7 @@ from brierly.results.base import EMPTY
 from brierly.sources import Table
 from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
-from brierly.stats.segments import renumbered
+from brierly.stats.segments import Segments, renumbered
 
 
 @frozen(slots=True)
@@ -51,7 +51,8 @@ class Key:
     def found(cls, table: Table, columns: tuple[str, ...], ids: "Key | None") -> "Key":
         """Of columns that nobody named, which therefore refuse no cell and split no id."""
         texts = (table.frame[name] for name in columns if table.frame.schema[name] == pl.String)
-        frame = table.frame.with_columns(one.str.replace_all(UNDECODED, "?") for one in texts)
+        garbled = (one for one in texts if one.str.contains(UNDECODED, literal=True).any())
+        frame = table.frame.with_columns(one.str.replace_all(UNDECODED, "?") for one in garbled)
         reading = replace(table.reading, ids=frozenset(map(name_key, columns)))
         key = cls.read(replace(table, frame=frame, reading=reading), columns)
         if ids is None:
@@ -70,7 +71,7 @@ class Key:
     @property
     def blank(self) -> Array:
         """The rows in which every part is empty."""
-        return np.asarray((self.parts < 0).all(axis=0)).take(self.codes)
+        return np.isin(self.codes, np.flatnonzero((self.parts < 0).all(axis=0)), kind="sort")
 
     def value(self, code: int) -> dict[str, str | None]:
         places = zip(self.columns, self.names, self.parts[:, code].tolist(), strict=True)
@@ -90,20 +91,25 @@ class Key:
 
     def rows_by_value(self) -> Iterator[tuple[int, Ints]]:
         """Each code that has rows, with those rows in their order."""
-        narrow = self.codes.astype(np.uint16) if len(self) <= 1 << 16 else self.codes
-        order = np.argsort(narrow, kind="stable")
-        ends = np.cumsum(np.bincount(self.codes, minlength=len(self))).tolist()
-        for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-            if end > start:
-                yield code, order[start:end]
+        order, values = Segments.sorting(self.codes, len(self))
+        for code in values.sizes.nonzero()[0].tolist():
+            yield code, order[values[code]]
 
 
 def combined(parts: list[Ints]) -> tuple[Ints, int]:
     """One code from 0 for each combination of several codes, and how many there are."""
-    codes, count = renumbered(parts[0])
-    for part in parts[1:]:
+    return renumbered(packed(parts)[0])
+
+
+def packed(parts: list[Ints]) -> tuple[Ints, int]:
+    """As `combined`, but with gaps: the codes, and a number above them all."""
+    codes, count = np.zeros(len(parts[0]), np.intp), 1
+    for part in parts:
         low = int(part.min(initial=0))
-        codes, count = renumbered(
-            codes * (int(part.max(initial=0)) - low + 1) + (part.astype(np.intp) - low)
-        )
+        span = int(part.max(initial=0)) - low + 1
+        if count * span * len(codes) >= 2**61:  # `order_of` needs room for the row numbers.
+            codes, count = renumbered(codes)
+        codes *= span
+        codes += part if not low else part.astype(np.intp) - low
+        count *= span
     return codes, count
