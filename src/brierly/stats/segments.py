@@ -201,6 +201,17 @@ def order_of(codes: Ints, count: int) -> Ints:
     return order
 
 
+def in_order(codes: Ints, count: int, time: Floats | None = None) -> tuple[Ints, Bools]:
+    """The stable order by code and then time, with NaN last; and where in it each code starts."""
+    order = order_of(codes, count)
+    is_new = starts_run(codes[order])
+    if time is not None and not is_new.all():
+        # Only short stretches are still out of order, which is quick work for a merging sort.
+        keys = in_segment(is_new.cumsum(), np.fmin(time[order], np.inf))
+        order = order[keys.argsort(kind="stable")]
+    return order, is_new
+
+
 def starts_run(values: Array) -> Bools:
     """Which values differ from the one before."""
     is_new = np.ones(len(values), bool)
@@ -223,22 +234,40 @@ def widened(values: Array, places: Ints, count: int) -> Array:
 
 
 def renumbered(codes: Ints) -> tuple[Ints, int]:
-    """Codes from 0 with no gaps, in the same order, and how many there are."""
+    """Codes from 0 with no gaps, in the same order, and how many there are.
+
+    Codes that are so already are not copied.
+    """
     if not len(codes):
         return codes, 0
     low = int(codes.min())
-    shifted, span = np.subtract(codes, low, dtype=np.intp), int(codes.max()) - low + 1
+    span = int(codes.max()) - low + 1
+    shifted = np.subtract(codes, low, dtype=np.intp) if low else np.asarray(codes, np.intp)
     if span > 8 * len(codes):
         order = order_of(shifted, span)
-        number = np.cumsum(starts_run(shifted[order]))
-        shifted[order] = np.subtract(number, 1, out=number)
-        return shifted, int(number[-1]) + 1
+        number, dense = np.cumsum(starts_run(shifted[order])), np.empty_like(order)
+        dense[order] = np.subtract(number, 1, out=number)
+        return dense, int(number[-1]) + 1
     seen = np.zeros(span, bool)
     seen[shifted] = True
     if seen.all():
         return shifted, len(seen)
     number = np.cumsum(seen) - 1
     return number[shifted], int(number[-1]) + 1
+
+
+def packed(parts: list[Ints]) -> tuple[Ints, int]:
+    """One code for each combination of several, in their order, and a number above them all."""
+    codes, count = np.zeros(len(parts[0]), np.intp), 1
+    for part in parts:
+        low = int(part.min(initial=0))
+        span = int(part.max(initial=0)) - low + 1
+        if count * span * len(codes) >= 2**61:  # `order_of` needs room for the row numbers.
+            codes, count = renumbered(codes)
+        codes *= span
+        codes += np.subtract(part, low, dtype=np.intp) if low else part
+        count *= span
+    return codes, count
 
 
 def ranks(time: Floats) -> tuple[Ints, int]:

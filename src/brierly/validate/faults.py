@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.segments import order_of, ranks, starts_run
+from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.segments import in_order, packed, starts_run
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.keys import packed
 
 
 def late(forecasts: Forecasts) -> Bools:
@@ -62,19 +61,20 @@ def repeated(forecasts: Forecasts, among: Bools | None = None) -> Bools:
     """Each row after the first with the same id, forecaster and, where given, issue time."""
     if forecasts.id is None:
         return np.zeros(len(forecasts), bool)
-    parts = [forecasts.id.codes, authors(forecasts)]
-    if forecasts.issued is not None:
-        parts.append(ranks(np.nan_to_num(forecasts.issued.days, nan=-1e15))[0])
     counted = ~forecasts.id.blank if among is None else among & ~forecasts.id.blank
-    return after_first(parts, counted)
+    issued = None if forecasts.issued is None else forecasts.issued.days
+    return after_first([forecasts.id.codes, authors(forecasts)], counted, issued)
 
 
-def after_first(parts: list[Ints], among: Bools) -> Bools:
-    """Among some rows, those whose combination of codes an earlier one had."""
+def after_first(parts: list[Ints], among: Bools, time: Floats | None = None) -> Bools:
+    """Among some rows, those whose combination of codes, and time, an earlier one had."""
     rows, found = slice(None) if among.all() else among, np.zeros(len(among), bool)
-    codes, count = packed([part[rows] for part in parts])
-    order, again = order_of(codes, count), np.zeros(len(codes), bool)
-    again[order[~starts_run(codes[order])]] = True
+    time = None if time is None else np.fmin(time[rows], np.inf)  # Two gaps are equal.
+    order, is_new = in_order(*packed([part[rows] for part in parts]), time)
+    if time is not None:
+        is_new |= starts_run(time[order])
+    again = np.zeros(len(order), bool)
+    again[order[~is_new]] = True
     found[rows] = again
     return found
 

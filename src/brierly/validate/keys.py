@@ -13,7 +13,7 @@ from brierly.results.base import EMPTY
 from brierly.sources import Table
 from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
-from brierly.stats.segments import Segments, renumbered
+from brierly.stats.segments import Segments, packed, renumbered
 
 
 @frozen(slots=True)
@@ -99,17 +99,3 @@ class Key:
 def combined(parts: list[Ints]) -> tuple[Ints, int]:
     """One code from 0 for each combination of several codes, and how many there are."""
     return renumbered(packed(parts)[0])
-
-
-def packed(parts: list[Ints]) -> tuple[Ints, int]:
-    """As `combined`, but with gaps: the codes, and a number above them all."""
-    codes, count = np.zeros(len(parts[0]), np.intp), 1
-    for part in parts:
-        low = int(part.min(initial=0))
-        span = int(part.max(initial=0)) - low + 1
-        if count * span * len(codes) >= 2**61:  # `order_of` needs room for the row numbers.
-            codes, count = renumbered(codes)
-        codes *= span
-        codes += part if not low else part.astype(np.intp) - low
-        count *= span
-    return codes, count

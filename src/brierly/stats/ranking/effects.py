@@ -5,7 +5,7 @@ from scipy import sparse
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, sums
+from brierly.stats.ranking.answers import AnswerLosses, by_column, sum_parts, sums
 from brierly.stats.ranking.solve import solve
 
 # Up to this many on a question, listing their pairs costs less than the solver's steps would.
@@ -21,7 +21,7 @@ class Participation:
     `overlap` says how much each two forecasters share, where few answer each question.
     """
 
-    matrix: sparse.csr_array
+    matrix: sparse.csc_array
     forecaster_weight: Floats
     question_weight: Floats
     information: Floats
@@ -30,33 +30,27 @@ class Participation:
     overlap: sparse.csr_array | None
 
     @classmethod
-    def of(cls, answers: AnswerLosses) -> "Participation":
-        return cls._of(by_forecaster(answers.weight, answers.forecaster, answers.question))
+    def of(cls, forecaster: Ints, question: Ints, weight: Floats) -> "Participation":
+        """From answers in order of question."""
+        matrix = by_column(weight, forecaster, question)
+        question_weight, crowds = sums(question, weight), np.diff(matrix.indptr)
+        information = weight * (1 - weight / question_weight[question])
+        importance, overlap = question_weight / crowds, None
 
-    @classmethod
-    def of_rows(cls, forecaster: Ints, question: Ints, weight: Floats) -> "Participation":
-        """From rows in any order, of which several may make one answer."""
-        return cls._of(sparse.csr_array((weight, (forecaster, question))))
+        def shared(part: sparse.csc_array, questions: slice, _: slice) -> sparse.csr_array:
+            shares = part.T.copy()
+            shares.data /= question_weight[questions].repeat(crowds[questions])
+            return part.tocsr() @ shares
 
-    @classmethod
-    def _of(cls, matrix: sparse.csr_array) -> "Participation":
-        def alike(values: Floats) -> sparse.csr_array:
-            return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-        weight, question = matrix.data, matrix.indices
-        question_weight, crowds = sums(question, weight), np.bincount(question)
-        share = weight / question_weight[question]
-        information, importance = weight * (1 - share), question_weight / crowds
-        overlap = None
         # Small crowds link people only through long chains, which take the solver many steps.
         if crowds @ crowds <= _SMALL_CROWD * len(question):
-            overlap = sparse.csr_array(alike(share) @ matrix.T)
+            overlap = sum_parts(shared, matrix)
         return cls(
             matrix,
-            matrix.sum(axis=1),
+            sums(forecaster, weight),
             question_weight,
             information,
-            alike(information).sum(axis=1),
+            sums(forecaster, information),
             importance / importance.sum(),
             overlap if overlap is not None and overlap.nnz < 2 * matrix.nnz else None,
         )
@@ -97,5 +91,6 @@ def fit(answers: AnswerLosses, design: Participation) -> FittedEffects:
     effect = design.effects(totals[:, None], 1e-12)[:, 0]
     crowd = (design.matrix.T @ effect) / design.question_weight
     level = design.importance @ (means - crowd)
-    residual = departure + crowd[answers.question] - effect[answers.forecaster]
-    return FittedEffects(effect + level, means - crowd - level, residual)
+    departure += crowd[answers.question]
+    departure -= effect[answers.forecaster]
+    return FittedEffects(effect + level, means - crowd - level, departure)

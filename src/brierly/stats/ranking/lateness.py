@@ -58,7 +58,8 @@ def lateness(onward: Floats, forecaster: Ints, question: Ints, stood: Spans) -> 
     by_question = times.in_curves(question)
     totals, beside = by_question.totals(weight, questions), by_question.beside(weight, questions)
 
-    effect, trend, covariance = _trend(onward, forecaster, question, weight, times, totals, beside)
+    rows = onward, forecaster, question, weight, stood.first.nonzero()[0]
+    effect, trend, covariance = _trend(*rows, times, totals, beside)
     rest = onward - effect[forecaster] - times.read(trend)
     heights = _curves(totals, beside, by_question.totals(weight * rest, questions))
     fitted = by_question.read(heights)
@@ -124,6 +125,7 @@ def _trend(
     forecaster: Ints,
     question: Ints,
     weight: Floats,
+    first: Ints,
     times: _KnotShares,
     totals: Floats,
     beside: Floats,
@@ -132,9 +134,9 @@ def _trend(
     covariance, per unit of noise, of all but the first height, which is 0.
 
     Questions and then forecasters are taken out of the loss and of each knot's shares, which leaves
-    one equation for each knot.
+    one equation for each knot. `first` has the span at which each answer starts.
     """
-    design = Participation.of_rows(forecaster, question, weight)
+    design = Participation.of(forecaster[first], question[first], np.add.reduceat(weight, first))
     people, question_weight = len(design.forecaster_weight), design.question_weight
     departure = weight * (onward - (sums(question, weight * onward) / question_weight)[question])
     shares = totals / question_weight[:, None]

@@ -5,8 +5,9 @@ from scipy import sparse
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, runs, sums
+from brierly.stats.ranking.answers import AnswerLosses, by_column, sum_parts, sums
 from brierly.stats.ranking.effects import FittedEffects, Participation
+from brierly.stats.segments import order_of, packed, renumbered
 
 # Clusters' worth of everyone's scatter that is added to each forecaster's own.
 POOLED_CLUSTERS = 2.0
@@ -34,7 +35,7 @@ class ScoreErrors:
     """
 
     variance: Floats
-    own: sparse.csr_array
+    own: sparse.csc_array
     own_variance: Floats
     steadied_variance: Floats
     own_df: Floats
@@ -66,10 +67,10 @@ class _AnswerCells:
     def of(cls, answers: AnswerLosses, design: Participation, unit: Ints | None) -> "_AnswerCells":
         who, where, cell = answers.forecaster, answers.question, None
         if unit is not None:
-            order, starts = runs(who, unit[where])
-            cell = np.empty(len(order), dtype=np.intp)
-            cell[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-            who, where = who[order[starts]], unit[where[order[starts]]]
+            cell, count = renumbered(packed([unit[where], who])[0])
+            one = np.empty(count, np.intp)
+            one[cell] = np.arange(len(cell))
+            who, where = who[one], unit[where[one]]
         leverage = _summed(cell, design.information) / design.forecaster_information[who]
         effective = 1 / sums(who, leverage**2)
         return cls(unit, cell, who, where, leverage, effective, _summed(unit, design.importance))
@@ -101,14 +102,12 @@ def sampling_errors(
     # The scale is set by the forecasters' average, so an error in that moves every score.
     in_average = design.matrix @ (design.importance / design.question_weight)
 
-    def sandwich(of: _AnswerCells) -> tuple[sparse.csr_array, Floats, Floats, Floats]:
+    def sandwich(of: _AnswerCells) -> tuple[sparse.csc_array, Floats, Floats, Floats]:
         """The own and common errors by unit, the variance of the first, and that of their sum."""
-        total = _summed(of.of_answer, answers.weight * fitted.residual)
-        influence = total / (scale[of.forecaster] * np.sqrt(np.maximum(1 - of.leverage, 1e-6)))
-        own, alone = (
-            by_forecaster(influence, of.forecaster, of.unit),
-            sums(of.forecaster, influence**2),
-        )
+        influence = _summed(of.of_answer, answers.weight * fitted.residual)
+        influence /= scale[of.forecaster]
+        influence /= np.sqrt(np.maximum(1 - of.leverage, 1e-6))
+        own, alone = by_column(influence, of.forecaster, of.unit), sums(of.forecaster, influence**2)
         common = _summed(of.of_question, design.importance * fitted.difficulty)
         common = common / np.sqrt(np.maximum(1 - of.importance, 1e-6)) - own.T @ in_average
         return own, common, alone, np.maximum(alone + 2 * (own @ common) + common @ common, 0)
@@ -126,16 +125,16 @@ def sampling_errors(
     reversal = 0.0
     if answers.flipped is not None:
         flipped = sums(answers.question, answers.weight * answers.flipped) / design.question_weight
-        gap = answers.flipped - flipped[answers.question]
-        gap -= (fitted.score - fitted.score.mean())[answers.forecaster]
         together = _moving_together(fitted.difficulty, cluster)
-        squares = sums(answers.forecaster, answers.weight * gap**2) / known
+        gap = flipped[answers.question] - answers.flipped
+        gap += (fitted.score - fitted.score.mean())[answers.forecaster]
+        squares = sums(answers.forecaster, gap**2 * answers.weight) / known
         allowance += together * squares / clustered.effective**2
         level, share = fitted.score.mean(), clustered.importance @ clustered.importance
         reversal = together * float(design.importance @ (flipped - level) ** 2 * share**2)
 
     spread = np.sqrt((df * scatter + POOLED_CLUSTERS * pooled) / (df + POOLED_CLUSTERS))
-    totals = _noise_totals(answers, design, spread, cells.of_answer, seed)
+    totals = _noise_totals(answers, design, spread, cells, seed)
     # Probes only estimate a variance, so three digits are plenty.
     linked, local = design.effects(totals, 1e-4), totals / scale[:, None]
 
@@ -184,10 +183,11 @@ def extrapolation(
     who, difficulty = answers.forecaster, fitted.difficulty[answers.question]
     distance = sums(who, answers.weight * difficulty) / design.forecaster_weight
     difficulty -= distance[who]
-    spread = sums(who, answers.weight * difficulty**2)
-    tilts = answers.weight * difficulty * fitted.residual
+    tilts = answers.weight * difficulty
+    spread = sums(who, np.multiply(tilts, difficulty, out=difficulty))
+    tilts *= fitted.residual
     # Less each answer's own square, which is noise.
-    tilt = sums(who, tilts) ** 2 - sums(who, tilts**2)
+    tilt = sums(who, tilts) ** 2 - sums(who, np.square(tilts, out=tilts))
     # Where everyone's questions were about equally hard, a slope is rounding or noise.
     measured = spread > 1e-12 * design.forecaster_weight * answers.loss.var()
     slope = 0.0
@@ -201,7 +201,7 @@ def extrapolation(
 
 
 def _noise_totals(
-    answers: AnswerLosses, design: Participation, spread: Floats, cell: Ints | None, seed: int
+    answers: AnswerLosses, design: Participation, spread: Floats, cells: _AnswerCells, seed: int
 ) -> Floats:
     """Give each cell noise of a random sign in one random probe, and sum as the fit does.
 
@@ -210,12 +210,22 @@ def _noise_totals(
     """
     count = len(answers.loss)
     probes = int(np.clip(PROBE_BUDGET // count, 16, 64))
-    draw = np.random.default_rng(seed).integers(2 * probes, size=count, dtype=np.uint8)
-    draw = draw if cell is None else draw[cell]
-    noise = answers.weight * spread[answers.forecaster] * ((draw & 1) * 2.0 - 1)
+    drawn = np.random.default_rng(seed).integers(2 * probes, size=count, dtype=np.uint8)
+    draw = np.empty(len(cells.forecaster), np.uint8)
+    draw[order_of(cells.forecaster, len(spread))] = drawn[: len(draw)]
+    draw = draw if cells.of_answer is None else draw[cells.of_answer]
 
-    def summed(codes: Ints, length: int) -> Floats:
-        return sums(codes * probes + (draw >> 1), noise, length * probes).reshape(length, probes)
+    def of_part(part: sparse.csc_array, questions: slice, rows: slice) -> Floats:
+        noise = part.data * spread[part.indices] * ((draw[rows] & 1) * 2.0 - 1)
+        by_person, by_question = (
+            sums(codes * probes + (draw[rows] >> 1), noise, length * probes).reshape(-1, probes)
+            for codes, length in zip(
+                (answers.forecaster[rows], answers.question[rows] - questions.start),
+                part.shape,
+                strict=True,
+            )
+        )
+        by_question /= design.question_weight[questions, None]
+        return np.asarray(by_person - part @ by_question)
 
-    means = summed(answers.question, len(design.importance)) / design.question_weight[:, None]
-    return np.asarray(summed(answers.forecaster, len(spread)) - design.matrix @ means)
+    return sum_parts(of_part, design.matrix)

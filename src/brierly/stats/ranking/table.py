@@ -10,15 +10,16 @@ from scipy.sparse.csgraph import connected_components
 from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import sort_in_place
 from brierly.stats.inference.estimate import Estimate
-from brierly.stats.ranking.answers import AnswerLosses, by_forecaster, collect, runs, sums
+from brierly.stats.ranking.answers import AnswerLosses, collect, sums
 from brierly.stats.ranking.effects import Participation, fit
 from brierly.stats.ranking.inference import could_be_first, effect_variance, margins
 from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import extrapolation, sampling_errors
 from brierly.stats.ranking.shrinkage import Skills, over_all_questions
 from brierly.stats.scores.updates import spans
-from brierly.stats.segments import renumbered
+from brierly.stats.segments import packed, renumbered, starts_run
 
 METHOD = "forecaster and question effects, clustered t"
 # Scores closer than this share of the mean loss differ by rounding alone.
@@ -84,13 +85,13 @@ def rank_forecasters(
     """
     if not np.isfinite(loss).all():
         raise InputError("A ranking needs finite losses. Rank by the Brier score instead.")
-    weight = np.ones(len(loss)) if weight is None else weight
+    weight = np.broadcast_to(1.0, len(loss)) if weight is None else weight
     rows = slice(None) if weight.all() else weight > 0
     loss, forecaster, question, weight = loss[rows], forecaster[rows], question[rows], weight[rows]
     if not len(loss):
         return Ranking((), (), min_questions or 2, 0, 0)
 
-    question, questions = renumbered(question)
+    forecaster, (question, questions) = np.asarray(forecaster, np.intp), renumbered(question)
     if issued is None:
         raw = adjusted = collect(loss, forecaster, question, weight, worst)
         timing = np.zeros((int(forecaster.max()) + 1, 0))
@@ -124,7 +125,8 @@ def rank_forecasters(
 
     # Those with too few questions stay in the fit: their answers still link the others.
     kept = is_shared & linked[raw.forecaster]
-    used = np.bincount(raw.question[kept], minlength=questions) > 0
+    used = np.zeros(questions, bool)
+    used[raw.question[kept]] = True
     cluster, block = (
         None if codes is None else renumbered(codes[used])[0] for codes in (cluster, block)
     )
@@ -146,7 +148,7 @@ def _fewest_questions(answers: AnswerLosses, cluster: Ints | None, shared: Ints)
     """Ten questions that share two outcomes are no record, so the cap counts clusters."""
     cells = len(answers.loss)
     if cluster is not None:
-        cells = len(runs(answers.forecaster, cluster[answers.question])[1])
+        cells = renumbered(packed([cluster[answers.question], answers.forecaster])[0])[1]
     return int(np.clip(np.ceil(np.median(shared) / 3), 2, 10 * len(answers.loss) // cells))
 
 
@@ -164,9 +166,6 @@ def _over_time(
     forecaster, question, weight = forecaster[stood.rows], question[stood.rows], weight[stood.rows]
     onward = onward_loss(loss[stood.rows], stood)
     first = np.flatnonzero(stood.first)
-    # Spans are in order of question, and NumPy sorts 16-bit codes by radix, in linear time.
-    codes = forecaster[first].astype(np.min_scalar_type(int(forecaster.max())))
-    first = first[np.argsort(codes, kind="stable")]
     raw = AnswerLosses.of(forecaster[first], question[first], weight[first], onward[first], worst)
     if not stood.start[first].any():
         return raw, raw, np.zeros((int(forecaster.max()) + 1, 0))
@@ -176,13 +175,13 @@ def _over_time(
 
 def _main_group(answers: AnswerLosses, enough: Bools, shared: Ints) -> Bools:
     """The connected group with the most people to rank or, at a tie, the most shared answers."""
-    matrix = by_forecaster(answers.weight, answers.forecaster, answers.question)
-    people, questions = matrix.shape
-    edges = np.append(matrix.indptr, np.full(questions, matrix.nnz))
-    graph = sparse.csr_array(
-        (matrix.data, matrix.indices + people, edges), shape=(people + questions,) * 2
-    )
-    group = connected_components(graph, directed=False)[1][:people]
+    # Linking each answer to the one before it on its question connects the same people.
+    who, people = answers.forecaster, len(shared)
+    links = (who[1:] * people + who[:-1])[~starts_run(answers.question)[1:]]
+    sort_in_place(links)
+    links = links[starts_run(links)]
+    graph = sparse.csr_array((np.ones(len(links)), np.divmod(links, people)), (people, people))
+    group = connected_components(graph, directed=False)[1]
     size = np.bincount(group, enough + shared / (shared.sum() + 1))
     return np.asarray(group == size.argmax())
 
@@ -205,7 +204,7 @@ def _places(
     seed: int,
 ) -> list[tuple[int, int, Estimate, bool, float]]:
     """Best first: index, rank, adjusted score, whether they could be first, unshrunk score."""
-    design = Participation.of(answers)
+    design = Participation.of(answers.forecaster, answers.question, answers.weight)
     fitted = fit(answers, design)
     tie = TIE * float(np.abs(answers.loss).mean())
     errors = (

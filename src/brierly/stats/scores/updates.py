@@ -8,6 +8,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.segments import in_order, packed, starts_run
 
 
 @frozen(slots=True)
@@ -100,14 +101,11 @@ def spans(question: Ints, forecaster: Ints, issued: Floats, due: Floats | None) 
 
 
 def _histories(question: Ints, forecaster: Ints, issued: Floats) -> _Histories:
-    pair = question.astype(np.int64) * (int(forecaster.max(initial=0)) + 1) + forecaster
-    rows = np.lexsort((issued, pair))
-    pair, time = pair[rows], issued[rows]
-    stands = np.ones(len(rows), dtype=bool)
-    stands[:-1] = (pair[1:] != pair[:-1]) | (time[1:] != time[:-1])
-    pair = pair[stands]
-    opens = np.diff(pair, prepend=-1) != 0
-    return _Histories(rows[stands], opens, np.roll(opens, -1))
+    rows, opens = in_order(*packed([question, forecaster]), issued)
+    is_new = opens | starts_run(issued[rows])
+    if not is_new.all():
+        rows, opens = rows[np.roll(is_new, -1)], opens[is_new]
+    return _Histories(rows, opens, np.roll(opens, -1))
 
 
 def _closing(question: Ints, issued: Floats, due: Floats | None) -> Floats:
