@@ -1,7 +1,8 @@
 """Packages that the program imports, but hardly uses, load when they are first needed.
 
 `scipy.special` takes thirty times as long to load as its compiled functions, which are all that a
-verb calls. The rest of SciPy loads NumPy's Fortran tools and test helpers, and calls neither.
+verb calls. The rest of SciPy imports NumPy's Fortran tools and test helpers, and Polars the reader
+of packages' metadata, for jobs that are not ours. Only a plan needs TOML.
 Only the program does this: in someone else's process, imports are not ours to change.
 """
 
@@ -14,7 +15,10 @@ from types import ModuleType
 from typing import Any
 
 # Each with the module, if any, whose names it passes on.
-_PACKAGES = {"scipy.special": "._ufuncs", "numpy.f2py": None, "numpy.testing": None}
+_PACKAGES = {
+    "scipy.special": "._ufuncs",
+    **dict.fromkeys(("numpy.f2py", "numpy.testing", "importlib.metadata", "tomllib")),
+}
 
 
 class Deferring:
@@ -34,11 +38,12 @@ class _OnFirstUse(SourceFileLoader):
         names, lock, loads = vars(module), RLock(), [super().exec_module]
 
         def load(name: str) -> Any:
-            # Importing a private module of the package first asks for it by name.
-            if not name.startswith("_") or name == "__all__":
-                with lock:
-                    while loads:
-                        loads.pop()(module)
+            # The package's own modules may ask for each other before it can be loaded.
+            if name.startswith("_") and PathFinder.find_spec(name, module.__path__):
+                return import_module(f".{name}", self.name)
+            with lock:
+                while loads:
+                    loads.pop()(module)
             if name not in names:
                 raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
             return names[name]

@@ -33,7 +33,7 @@ STATE, DUE_DAY, FORECASTER, TAG, HAS = "state", "due", "forecaster", "tag:", "ha
 NEVER = "never"  # The deadline of a question with no due date. It sorts after every time.
 
 # Thai, kana and Han are written without spaces, so each character counts as a word.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 # One row for each question that has an entry after :after, as it stood at entry :until.
 # The index hands a question's entries to group_concat in their order.
 _SUMMARISE = f"""
@@ -77,7 +77,9 @@ class _Traits(NamedTuple):
 
 
 def spaced(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
+    if text.isascii():
+        return text
+    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFC", text))
 
 
 @lru_cache(4096)

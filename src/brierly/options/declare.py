@@ -148,7 +148,8 @@ class OptionSet:
 
     def check_combination(self) -> None:
         """Refuse an option without one that it needs, or with one that it clashes with."""
-        chosen = {key: one for key, one in declared(type(self)).items() if self.is_set(key)}
+        chosen = {key: one for key, one in declared(type(self)).items() if key in self.given}
+        chosen = {key: one for key, one in chosen.items() if self.is_set(key)}
         for keyword, one in chosen.items():
             for needed, why in one.needs.items():
                 if chosen.keys().isdisjoint(others := needed.split()):

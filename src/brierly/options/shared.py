@@ -308,8 +308,12 @@ class Options(OptionSet):
 
     def holding(self, *what: Holds) -> list[str]:
         """The options in use whose columns hold this."""
+        return [keyword for keyword, holds in self._holders if holds in what]
+
+    @cached_property
+    def _holders(self) -> list[tuple[str, Holds]]:
         known = declared(type(self)).items()
-        return [keyword for keyword, one in known if one.holds in what and getattr(self, keyword)]
+        return [(key, one.holds) for key, one in known if one.holds and getattr(self, key)]
 
     @cached_property
     def is_numeric(self) -> bool:

@@ -13,7 +13,7 @@ from brierly.frozen import frozen
 from brierly.sources import records
 from brierly.sources.dialect import Dialect, gap_marker, split_rows
 from brierly.sources.files import File
-from brierly.sources.header import Row, count_footer, footer_notes, is_value
+from brierly.sources.header import Row, count_footer, filled, footer_notes, is_value
 from brierly.sources.options import MOST_COLUMNS
 from brierly.sources.rows import Chunk, Run
 
@@ -242,9 +242,9 @@ class _Parser:
     def _check_no_header(self, frame: pl.DataFrame, positions: dict[str, int]) -> None:
         name, at = next(iter(positions.items()))
         header = list(self.dialect.header)
-        if self.width < 2:
+        if self.width < 2 or not (alike := frame[name] == header[at]).any():
             return
-        for record in (frame[name] == header[at]).arg_true().head(20):
+        for record in alike.arg_true().head(20):
             if [cell.lstrip("\ufeff") for cell in self._cells(record)] == header:
                 raise InputError(
                     f"{self.name}, row {self._row_number(record)} repeats the header. Remove it.",
@@ -254,7 +254,8 @@ class _Parser:
 
     def _filled(self, frame: pl.DataFrame) -> Mask | None:
         """Which records hold anything, in any column; None if all do."""
-        if any(column.dtype == pl.Float64 and not column.has_nulls() for column in frame):
+        full = (column for column in frame if not column.has_nulls())
+        if any(column.dtype.is_float() or str(column.min()) >= "!" for column in full):
             return None
         maybe = pl.repeat(True, frame.height, eager=True)
         for column in frame:
@@ -273,8 +274,12 @@ class _Parser:
     def _ending(self) -> tuple[int, tuple[str, ...]]:
         """How many records at the end of the file are not data, and a note if they say anything."""
         total = len(self.bounds) - 1
-        tail = range(max(0, total - _LAST_ROWS), total)
-        last = [self._cells(record) for record in tail]
+        # Only a file that does not end in two whole rows needs a longer look.
+        for rows in (2, _LAST_ROWS):
+            tail = range(max(0, total - rows), total)
+            last = [self._cells(record) for record in tail]
+            if all(len(row) >= self.width and filled(row) > 1 for row in last):
+                break
         numbers = [self._row_number(tail[0])]
         for record in tail[:-1]:
             start, stop = self.bounds[record : record + 2]

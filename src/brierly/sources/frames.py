@@ -30,7 +30,9 @@ class Slice:
 
     def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
         table, rows = self.table, slice(self.start, self.start + self.rows)
-        cells = {name: portable(table.series(name)[rows]) for name in columns}
+        cells = {
+            name: portable(table.series(name).slice(self.start, self.rows)) for name in columns
+        }
         if table.numbers is None:
             run = Run(table.name, table.first + self.start, self.rows)
         else:
@@ -97,18 +99,20 @@ class Frame:
                 cells = cells.explode()
             if cells.dtype.is_float():
                 for start in range(0, len(cells), 2**20):
-                    values = cells.slice(start, 2**20).cast(pl.Float64).to_numpy()
+                    values = cells.slice(start, 2**20).to_numpy()
                     if (gaps := np.isnan(values)).any():
-                        values = np.where(gaps, np.nan, values)  # There are many NaNs.
+                        values = np.where(gaps, np.float64(np.nan), values)  # There are many NaNs.
                     digest.update(np.ascontiguousarray(values, "<f8").data)
                 continue
-            digest.update(np.packbits(cells.is_null().to_numpy()).data)
+            gaps = cells.is_null().to_numpy() if cells.has_nulls() else np.zeros(len(cells), bool)
+            digest.update(np.packbits(gaps).data)
             if cells.dtype.is_signed_integer() and cells.dtype != pl.Int128:
                 filled = cells.fill_null(0) if cells.has_nulls() else cells
                 digest.update(np.ascontiguousarray(filled.to_numpy(), "<i8").data)
                 continue
             for start in range(0, len(cells), 2**18):
-                text = _as_text(cells.slice(start, 2**18)).fill_null("")
+                text = _as_text(cells.slice(start, 2**18))
+                text = text.fill_null("") if text.has_nulls() else text
                 digest.update(text.str.len_bytes().to_numpy().astype("<u4").data)
                 digest.update(text.str.join("")[0].encode())
         return digest.hexdigest()
@@ -116,7 +120,7 @@ class Frame:
 
 def with_single_values(frame: pl.DataFrame, source: str, carried: Collection[str]) -> pl.DataFrame:
     """With types that the cell rules take, except in the columns that are only carried along."""
-    for name, kind in frame.schema.items():
+    for name, kind in zip(frame.columns, frame.dtypes, strict=True):
         if name in carried or _casts_to_text(kind):
             continue
         if kind.is_nested() or kind == pl.Duration:
@@ -161,7 +165,8 @@ def portable(cells: pl.Series) -> pl.Series:
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    cells = plain(cells)
+    if (cells := plain(cells)).dtype == pl.String:
+        return cells
     return cells.cast(pl.String) if _casts_to_text(cells.dtype) else _text_of(cells.to_list())
 
 

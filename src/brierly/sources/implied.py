@@ -11,7 +11,6 @@ from brierly.journal.entry import MARKER
 from brierly.options import Options, flag_name
 from brierly.sources import Reading, Source
 from brierly.sources.grid_rows import Settle, with_grid
-from brierly.sources.journal import open_journal
 from brierly.sources.layouts import open_layout
 from brierly.sources.names import name_key
 from brierly.sources.opening import refuse_forked
@@ -34,6 +33,8 @@ def opened(
         for keyword in filter(options.is_set, ("truth", "long", "output_type", "logits")):
             message = f"{flag_name(keyword)} cannot be used with a journal. Leave it out."
             raise InputError(message, code="option_clash", option=keyword)
+        from brierly.sources.journal import open_journal
+
         table, implied = open_journal(journal, options, reading_of(options))
     else:
         with_rows = partial(with_grid, options=options, settle=settle)

@@ -51,7 +51,7 @@ def open_layout(
         implied = implied_by_fields(table, options)
 
     def so_far() -> Options:
-        return type(options).of(options.as_keywords() | implied)
+        return type(options).of(options.as_keywords() | implied) if implied else options
 
     if truth is None and is_bare(table):
         raise InputError(
@@ -78,7 +78,7 @@ def _is_workbook(source: Any) -> bool:
 def _open_truth(source: Any, options: Options, reading: Reading) -> Source | None:
     """A query is for the forecasts or, if they are in no database, for the outcomes."""
     truth = options.truth.value if isinstance(options.truth, InMemory) else options.truth
-    query = None if is_database(source) else options.query
+    query = options.query if options.query and not is_database(source) else None
     if query and not is_database(truth):
         raise InputError(
             "--query is for a SQLite file or a database's URL, and the source is neither. Check "

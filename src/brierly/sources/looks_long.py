@@ -18,6 +18,8 @@ _HEADERS = {
     "quantiles": r"output_type_id|(quantile_?)?level|quantile|tau|percentile|prob(ability)?",
     "members": r"output_type_id|(ensemble_?)?(member|sample|draw|reali[sz]ation)(_?id)?",
 }
+# Outcomes that are known for flags as they stand, which saves reading them as labels.
+_PLAIN_FLAGS = {0, 1, "0", "1", None}
 # Forecasters round, and a few slip.
 _SUM_TOLERANCE, _MOST = 0.02, 0.9
 
@@ -64,7 +66,10 @@ def _column_of_options(source: Source, options: Options, value: str) -> str | No
         return None
     part = next(source.parts(_ROWS))
     try:
-        said = part.read([outcome]).labels(outcome)
+        table = part.read([outcome])
+        if not options.id and {*table.frame[outcome].to_list()} <= _PLAIN_FLAGS:
+            return None
+        said = table.labels(outcome)
         words = {*keys_of(said.names)}
         # Rows that each say yes or no are forecasts of events, unless they claim one id.
         are_marks = words <= YES_NO.keys()

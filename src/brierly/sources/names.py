@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from unicodedata import normalize
 
 from brierly.errors import InputError, listed, quoted
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     return " ".join(normalize("NFKC", name).split()).casefold()
 

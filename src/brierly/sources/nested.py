@@ -17,11 +17,13 @@ from brierly.options import Options, declared
 from brierly.sources.arrays import BARE, is_bare
 from brierly.sources.arrow import plain
 from brierly.sources.files import File
+from brierly.sources.frames import Frame
 from brierly.sources.header import check_header
 from brierly.sources.pivot import wide_name
 from brierly.sources.plain_headers import as_text, recognised
 from brierly.sources.rows import Chunk, Origins
 from brierly.sources.source import Piece, Source, Store
+from brierly.sources.text import TextFile
 
 _SAMPLE_ROWS, _LATER_ROWS = 200, 2**15
 # A list as JSON, Python, NumPy or PostgreSQL writes it.
@@ -179,7 +181,11 @@ def with_fields(source: Source, options: Options, forecasts: bool = True) -> Sou
     named += [BARE] if is_bare(source) else []
     indexed = (name for text in texts for name in re.findall(r"([\w-]+)[\w.-]*\[[\d*]+\]", text))
     named += map(source.find, indexed)
-    columns = [name for name in dict.fromkeys([*sought.values(), *named]) if name]
+    columns = [
+        name
+        for name in dict.fromkeys([*sought.values(), *named])
+        if name and not all(_holds_numbers(store, name) for store in source.stores)
+    ]
     fields: dict[str, Field] = {}
     for rows in (_SAMPLE_ROWS, _LATER_ROWS) if columns else ():
         # The first forecasts may be empty, and a field such as the outcome may start late.
@@ -193,6 +199,17 @@ def with_fields(source: Source, options: Options, forecasts: bool = True) -> Sou
             if rows == _SAMPLE_ROWS:
                 break
     return _with(source, fields)
+
+
+def _holds_numbers(store: Store, column: str) -> bool:
+    """Whether that is known without reading any rows."""
+    if column not in store.columns:
+        return False
+    if isinstance(store, TextFile):
+        at = store.columns.index(column)
+        cells = "".join(row[at] for row in store.dialect.sample if at < len(row))
+        return bool(re.search("[0-9]", cells)) and not re.search(r"[\[{]", cells)
+    return isinstance(store, Frame) and store.series(column).dtype.is_numeric()
 
 
 def _with(source: Source, fields: dict[str, Field]) -> Source:
@@ -225,7 +242,7 @@ def implied_by_fields(source: Source, options: Options) -> dict[str, Any]:
     fields = getattr(source.stores[0], "fields", {}).values()
     implied: dict[str, Any] = {}
     is_spread = is_bare(source)
-    for keyword, given in _forecasts(source, options):
+    for keyword, given in _forecasts(source, options) if fields or is_spread else ():
         title, column = _column_in(source, given)
         inside = {
             one.path[-1] if one.item is None else str(one.item): one.name

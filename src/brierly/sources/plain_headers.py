@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import lru_cache
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.options import Options
@@ -34,6 +35,7 @@ def recognised(source: Source, option: str) -> list[str]:
     return [name for name in found if not bare(name).endswith("correct")] or found
 
 
+@lru_cache(4096)
 def bare(header: str) -> str:
     return re.sub(r"[\W_]", "", header.casefold())
 
