@@ -227,6 +227,10 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
             (f"{header},y / 0,5,10,5", f"--members {header}", "--quantiles 0.05=")
             for header in ("lower,median,upper", "yhat_lo80,yhat,yhat_hi80", "q1,median,q3")
         ),
+        *(
+            (f"q,k,x,y / A,{a},0,2 / A,{b},5,2", "--members x --id q --long k", "holds levels")
+            for a, b in ((0.1, 0.9), ("lower", "upper"))
+        ),
         ("ens1,ens2,ensSD,y / 0,5,10,5", "--members ens*", '"ensSD" looks like a spread'),
         *(
             (f"t,y,{name} / 1,1,0.2 / 4,0,0.7", f"--prob {name} {AT_3}", "1 minus it")

@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 import brierly
-from brierly.present.page import Table, page_of
+from brierly.present.page import PageTable, page_of
 
 
 def classifier(rows=2000, classes=12, power=1.0, seed=0):
@@ -69,7 +69,7 @@ def test_many_classes_get_a_verdict_and_a_short_page(power, verdict):
     result = scored(classifier(classes=50, power=power))
     assert result.results[0].top_label.verdict == verdict
     assert ("confident" in str(result)) == (power != 1)
-    assert max(len(one.rows) for one in page_of(result, 50, True) if isinstance(one, Table)) < 8
+    assert max(len(one.rows) for one in page_of(result, 50, True) if isinstance(one, PageTable)) < 8
     assert result.table("top_label")["n"].sum() == 2000
     assert "Accuracy (top label)" in result.table("measures")["measure"]
     assert "confidence" in result.chart("top_label").description

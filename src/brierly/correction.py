@@ -173,7 +173,9 @@ class Correction:
             array([0.7, 0.3])
         """
         if isinstance(prob, Mapping | str | PathLike) or hasattr(prob, "columns"):
-            raise InputError("apply takes an array. For a table or a file, use apply_table.")
+            raise InputError(
+                "apply takes an array. For a table or a file, use apply_table.", code="bad_shape"
+            )
         values = np.asarray(arrays.numbers(prob, "prob"), np.float64)
         width = () if self.categories is None else (len(self.categories),)
         if width and values.shape[-1:] != width:
@@ -228,7 +230,10 @@ class Correction:
             inputs += (plan.path,) if plan.path else ()
         checked = self._options(given)
         if isinstance(source, str | PathLike) and is_journal(source):
-            raise InputError("A journal keeps forecasts as they were made. Correct a file of them.")
+            raise InputError(
+                "A journal keeps forecasts as they were made. Correct a file of them.",
+                code="is_journal",
+            )
         how = {keyword: getattr(checked, keyword) for keyword in _READING}
         opened = open_source(
             source, Reading(**how, every_column=True, expected=expected_headers(checked))

@@ -91,6 +91,7 @@ def _refuse_late_joiner(own: Forecasts) -> None:
         raise InputError(
             f"{own.place(int(row[0]))}: this forecaster joined late, and a numeric forecast has no "
             "even one to stand in until then. Use --updates last, --lead, or rank.",
+            code="option_needed",
             option="updates",
             rows=own.row_numbers(row),
         )

@@ -14,7 +14,9 @@ from brierly.validate.forecasts import Forecasts
 def row_scores(used: Forecasts, bin_means: bool = False) -> pl.DataFrame:
     """One line per row and forecaster: its score, and its `contribution` to the mean."""
     if bin_means:
-        raise InputError("Bin means have no exact score per row. See the table of bins.")
+        raise InputError(
+            "Bin means have no exact score per row. See the table of bins.", code="no_such_name"
+        )
     several = len({run.name for run in used.table.origins.runs}) > 1
     return pl.concat(row_score_tables(used, several, whole=True))
 

@@ -26,9 +26,9 @@ from brierly.journal.question import Question, find, require
 from brierly.journal.records import (
     Forecast,
     Imported,
-    Plan,
     Recorded,
     Restored,
+    SealedPlan,
     State,
     Verification,
 )
@@ -186,12 +186,14 @@ class Journal:
         )
         return self._append(id, entry, rules.correction)
 
-    def seal(self, text: str, *, name: str | None = None) -> Plan:
+    def seal(self, text: str, *, name: str | None = None) -> SealedPlan:
         """Record a plan's exact text. Sealing it again returns the first seal."""
         if not isinstance(text, str):
-            raise InputError("seal takes a plan's text, such as Path(FILE).read_text().")
+            raise InputError(
+                "seal takes a plan's text, such as Path(FILE).read_text().", code="bad_plan"
+            )
         if not values.verbatim(text, "The plan", values.LONGEST_PLAN).strip():
-            raise InputError("The plan is empty. Write it first, then seal it.")
+            raise InputError("The plan is empty. Write it first, then seal it.", code="bad_plan")
         entry = JournalEntry(PLAN, recorded="", question=values.name(name, "--name"), note=text)
         with opened(self.path, "create") as store:
             if earlier := builtins.list(store.entries("id = '' AND note = ?", text)):
@@ -199,7 +201,7 @@ class Journal:
             entry = entry._replace(recorded=store.clock())
             return _plan(store.append([entry]).entries, entry)
 
-    def plans(self) -> builtins.list[Plan]:
+    def plans(self) -> builtins.list[SealedPlan]:
         """The sealed plans, oldest first."""
         with opened(self.path, "read") as store:
             return [_plan(*found) for found in store.entries("id = ''")]
@@ -386,6 +388,6 @@ def _forecast(
     )
 
 
-def _plan(number: int, entry: JournalEntry) -> Plan:
+def _plan(number: int, entry: JournalEntry) -> SealedPlan:
     digest = sha256(entry.note.encode()).hexdigest()
-    return Plan(number, entry.recorded, entry.question, entry.note, digest)
+    return SealedPlan(number, entry.recorded, entry.question, entry.note, digest)

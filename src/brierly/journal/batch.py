@@ -81,7 +81,10 @@ class _Batch:
     ) -> None:
         self.given = pl.DataFrame() if given is None else given
         if not isinstance(self.given, pl.DataFrame):
-            raise InputError("record takes Polars frames. For any other table, use import_table.")
+            raise InputError(
+                "record takes Polars frames. For any other table, use import_table.",
+                code="not_a_table",
+            )
         self.origin = origin
         for name, dtype in self.given.schema.items():
             if name not in known and not name.startswith(prefixes):

@@ -39,7 +39,7 @@ class Forecast(_Record):
 
 
 @frozen
-class Plan(_Record):
+class SealedPlan(_Record):
     """The text of an evaluation plan, and when the journal first saw it."""
 
     entry: int

@@ -77,7 +77,7 @@ class Earlier:
             raise InputError(
                 f"{quoted(entry.id)} is {quoted(outcome)} here and {quoted(question.outcome)} in "
                 "an earlier row. Give each question one outcome.",
-                code="conflicting_outcomes",
+                code="conflicting_outcome",
                 option="outcome",
             )
         return False

@@ -122,7 +122,8 @@ def _read(source: Path) -> pl.DataFrame:
     if not is_export(source):
         raise InputError(
             f"{printable(source)} is not a journal's export. "
-            "Make one with `brierly journal export FILE`."
+            "Make one with `brierly journal export FILE`.",
+            code="not_a_journal",
         )
     try:
         entries, total = _parse(source)

@@ -43,9 +43,13 @@ def about(option: str) -> Iterator[None]:
 def verbatim(value: str, what: str, longest: int) -> str:
     """Text that can be stored exactly as it is."""
     if len(value) > longest:
-        raise InputError(f"{what} has {len(value):,} characters. Shorten it to {longest:,}.")
+        raise InputError(
+            f"{what} has {len(value):,} characters. Shorten it to {longest:,}.", code="too_large"
+        )
     if found := _UNSTORABLE.search(value):
-        raise InputError(f"{what} holds {quoted(found[0])}, which is not text. Remove it.")
+        raise InputError(
+            f"{what} holds {quoted(found[0])}, which is not text. Remove it.", code="bad_value"
+        )
     return value
 
 
@@ -77,7 +81,8 @@ def probability(value: Prob) -> tuple[str, str]:
     if abs((total := math.fsum(numbers)) - 1) > SUM_TOLERANCE:
         raise InputError(
             f"The probabilities of {listed(map(quoted, names))} add up to {total:g}. "
-            "Give every category, so that they add up to 1."
+            "Give every category, so that they add up to 1.",
+            code="bad_value",
         )
     return ",".join(map(repr, numbers)), as_json(names)
 
@@ -85,7 +90,7 @@ def probability(value: Prob) -> tuple[str, str]:
 def _number(value: object) -> float:
     typed = str(value).strip()
     if not typed:
-        raise InputError("The probability is empty. Write it like 70% or 0.7.")
+        raise InputError("The probability is empty. Write it like 70% or 0.7.", code="bad_value")
     percent = typed.endswith("%")
     try:
         # Decimal keeps 70.1% equal to 0.701, which dividing a float does not.
@@ -98,7 +103,9 @@ def _number(value: object) -> float:
         remedy = f"If it is a percentage, write {number:g}% or {number / 100:g}."
     else:
         remedy = "Write it like 0.7, 70% or H=0.5,D=0.3,A=0.2."
-    raise InputError(f"{quoted(typed)} is not a probability from 0 to 1. {remedy}")
+    raise InputError(
+        f"{quoted(typed)} is not a probability from 0 to 1. {remedy}", code="bad_value"
+    )
 
 
 def labels(given: Sequence[object]) -> list[str]:
@@ -108,12 +115,14 @@ def labels(given: Sequence[object]) -> list[str]:
     if not 2 <= len(names) <= MOST_CATEGORIES:
         raise InputError(
             f"A forecast in categories needs 2 to {MOST_CATEGORIES:,} of them, not {len(names):,}. "
-            "Write it like H=0.5,D=0.3,A=0.2, or give one probability for a yes/no question."
+            "Write it like H=0.5,D=0.3,A=0.2, or give one probability for a yes/no question.",
+            code="bad_value",
         )
     if len(folded) < len(names) or folded & {"", VOID}:
         raise InputError(
             f"The categories {listed(map(quoted, names))} each need a name of their own, "
-            f'other than "{VOID}". Write them like H=0.5,D=0.3,A=0.2.'
+            f'other than "{VOID}". Write them like H=0.5,D=0.3,A=0.2.',
+            code="bad_value",
         )
     return names
 
@@ -154,18 +163,24 @@ def tag_names(given: Sequence[object]) -> list[str]:
     """Tag names in lower case, each fit to be a column of its own."""
     names = [name(tag, "A tag's name").lower() for tag in given]
     if len(names) > MOST_TAGS:
-        raise InputError(f"{len(names):,} tags are too many. Keep at most {MOST_TAGS}.")
+        raise InputError(
+            f"{len(names):,} tags are too many. Keep at most {MOST_TAGS}.", code="too_large"
+        )
     for tag in names:
         if names.count(tag) > 1:
-            raise InputError(f"The tag {quoted(tag)} is given twice. Give it one value.")
+            raise InputError(
+                f"The tag {quoted(tag)} is given twice. Give it one value.", code="repeated"
+            )
         if not re.fullmatch(r"\w[\w .-]*", tag):
             raise InputError(
-                f"{quoted(tag)} cannot name a tag. Use letters, digits, spaces, dots and dashes."
+                f"{quoted(tag)} cannot name a tag. Use letters, digits, spaces, dots and dashes.",
+                code="bad_value",
             )
         if tag in FRAME_COLUMNS or tag.startswith(CATEGORY_PREFIX):
             raise InputError(
                 f"The tag {quoted(tag)} has the name of one of the journal's own columns. "
-                f"Call it something else, such as {quoted('my_' + tag)}."
+                f"Call it something else, such as {quoted('my_' + tag)}.",
+                code="bad_value",
             )
     return names
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from brierly.errors import listed
 from brierly.present import entries, tables, verdicts, words
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, PageTable, Text
 from brierly.results.audit import NOTHING_TO_MEND, AuditResult
 from brierly.results.reasons import REASONS
 
@@ -85,11 +85,11 @@ def _worksheet(result: AuditResult) -> Iterator[Block]:
     sheet = result.worksheet
     yield Heading("Checked against the data")
     rows = [[one.title, one.status, one.detail] for one in sheet.checked]
-    yield Table(["Check", "Result", "Evidence"], rows, labels=3)
+    yield PageTable(["Check", "Result", "Evidence"], rows, labels=3)
     yield Heading("Only declared")
     if sheet.declared:
         rows = [[one.title, " ".join((one.text or "").split())] for one in sheet.declared]
-        yield Table(["Item", "The plan says"], rows, f"From {sheet.plan}.", labels=2)
+        yield PageTable(["Item", "The plan says"], rows, f"From {sheet.plan}.", labels=2)
     if sheet.not_declared:
         where = (
             "Fill them in under [worksheet]" if sheet.plan else "`brierly plan` drafts a worksheet"
@@ -99,7 +99,7 @@ def _worksheet(result: AuditResult) -> Iterator[Block]:
         )
     if sheet.not_checked:
         yield Heading("Could not be checked")
-        yield Table(
+        yield PageTable(
             ["Check", "Needs"], [[one.title, one.needs] for one in sheet.not_checked], labels=2
         )
 
@@ -122,7 +122,7 @@ def _scores(result: AuditResult, most: int) -> Iterator[Block]:
             for one in result.without_errors[:most]
         ]
         note = "The score of the rows that no error names."
-        yield Table(["Without errors", "Rows", "Score"], rows, note)
+        yield PageTable(["Without errors", "Rows", "Score"], rows, note)
     yield from entries.coverage(result.coverage, most, shared=False)
     for entry in overall if len(overall) <= _MOST_DIAGRAMS else ():
         if entry.binned is not None:
@@ -141,7 +141,7 @@ def _missing_outcomes(result: AuditResult, most: int) -> Iterator[Block]:
     ]
     if rows:
         note = "The whole set's Brier score, however the missing outcomes fall."
-        yield Table(["Forecaster", "Best", "Known rows", "Worst"], rows, note)
+        yield PageTable(["Forecaster", "Best", "Known rows", "Worst"], rows, note)
     rows = [
         [
             test.forecaster + (f", {test.category}" if test.category else ""),
@@ -152,4 +152,4 @@ def _missing_outcomes(result: AuditResult, most: int) -> Iterator[Block]:
         for test in result.missingness[:most]
     ]
     note = "A small p means that rows with no outcome had other forecasts, in level or in spread."
-    yield Table(["Mean forecast", "No outcome", "The rest", "p"], rows, note)
+    yield PageTable(["Mean forecast", "No outcome", "The rest", "p"], rows, note)

@@ -8,7 +8,7 @@ import polars as pl
 
 from brierly.errors import quoted
 from brierly.present import tables, words
-from brierly.present.page import Block, Figure, Table
+from brierly.present.page import Block, Figure, PageTable
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Result
 from brierly.results.score import Category, Entry
@@ -67,13 +67,13 @@ def top_label_table(result: Any) -> pl.DataFrame:
     )
 
 
-def _top_label(result: Result, entry: Entry) -> Table:
+def _top_label(result: Result, entry: Entry) -> PageTable:
     top = entry.top_label
     assert top
     accuracy = (write(top.accuracy, precise_percent) for write in (words.value, words.span))
     row = [*accuracy, precise_percent(top.mean_confidence), number(top.ece)]
     header = ["Accuracy", words.range_title(result), "Mean confidence", "ECE", "Calibration p"]
-    return Table(["", *header], [["Top label", *row, words.p_value(top.p_value)]])
+    return PageTable(["", *header], [["Top label", *row, words.p_value(top.p_value)]])
 
 
 def _figures(one: Category) -> tuple[float | None, ...]:
@@ -85,7 +85,7 @@ def _cells(rate: float | None, ratio: float | None, slope: Any, auc: float | Non
     return [percent(rate), rough(ratio), rough(slope), number(auc)]
 
 
-def _each(entry: Entry) -> Table:
+def _each(entry: Entry) -> PageTable:
     every = entry.categories or ()
     rows = [
         [one.label, *_cells(*_figures(one)), words.p_value(one.calibration.p_value)]
@@ -102,6 +102,6 @@ def _each(entry: Entry) -> Table:
         if ranked := [one for one in every if one.auc.value is not None]:
             lowest = min(ranked, key=lambda one: one.auc.value or 0)
             note += f" The lowest AUC is {number(lowest.auc.value)}, for {quoted(lowest.label)}."
-    return Table(
+    return PageTable(
         ["Category", "Rate", "Happened / said", "Slope", "AUC", "Calibration p"], rows, note
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from brierly.errors import quoted
 from brierly.present import compare_tables, entries, validation, words
 from brierly.present import compare_verdicts as verdicts
-from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
+from brierly.present.page import Block, Figure, Heading, InReport, PageTable, Text
 from brierly.present.words import number
 from brierly.results.compare import Candidate, CompareResult, Pair
 from brierly.stats.comparison.paired import Contrast
@@ -57,7 +57,7 @@ def page(result: CompareResult, most: int) -> Iterator[Block | InReport]:
     yield from words.how_made(result, *([f"Paired intervals: {method}."] if method else []))
 
 
-def _measures(result: CompareResult, pair: Pair) -> Table:
+def _measures(result: CompareResult, pair: Pair) -> PageTable:
     contrasts = {
         words.rule(result.measure): Contrast(pair.difference, pair.p_value),
         "  Reliability": pair.split and Contrast(pair.split.reliability, None),
@@ -84,12 +84,14 @@ def _measures(result: CompareResult, pair: Pair) -> Table:
     note += "." + (" The Brier gap is reliability minus resolution." if pair.split else "")
     note += " AUC is the mean over categories." if result.results[0].categories else ""
     note += " These p-values are not adjusted." if len(result.forecasters) > 2 else ""
-    return Table(["Paired", "Difference", words.range_title(result), "Std. error", "p"], rows, note)
+    return PageTable(
+        ["Paired", "Difference", words.range_title(result), "Std. error", "p"], rows, note
+    )
 
 
 def _field(
     result: CompareResult, field: Sequence[Candidate], pairs: Sequence[Pair], most: int
-) -> Table:
+) -> PageTable:
     best = field[0].forecaster
     against = {p.b if p.a == best else p.a: p for p in pairs if best in (p.a, p.b)}
     rows = []
@@ -119,7 +121,9 @@ def _field(
     )
     if result.made.options.get("crowd"):
         note += " Each meets the crowd of the others, so Behind need not be the gap in scores."
-    return Table([*header, "Best?"], rows, note + words.more(len(rows), len(field), "forecasters"))
+    return PageTable(
+        [*header, "Best?"], rows, note + words.more(len(rows), len(field), "forecasters")
+    )
 
 
 def _running(pair: Pair) -> Iterator[Block]:
@@ -153,7 +157,7 @@ def _forecasters(result: CompareResult, most: int) -> Iterator[Block]:
     note = (
         "Low reliability and high resolution are good. A lower score need not be better calibrated."
     )
-    yield Table(header, [row[: len(header)] for row in rows], note)
+    yield PageTable(header, [row[: len(header)] for row in rows], note)
     if len(overall) <= _MOST_CURVES:
         yield Figure("reliability")
     if len(overall) > 2:
@@ -202,7 +206,7 @@ def _groups(result: CompareResult, most: int) -> Iterator[Block]:
         ]
         note = "Each group's own model confidence set, lowest score first."
         note += words.more(len(rows), len(hopeful), "groups")
-        yield Table([heading, "Could be the best", "n"], rows, note, labels=2)
+        yield PageTable([heading, "Could be the best", "n"], rows, note, labels=2)
         return
     rows = [
         [
@@ -220,4 +224,4 @@ def _groups(result: CompareResult, most: int) -> Iterator[Block]:
         f"The verdict and p allow for all {len(pairs):,} tests (Holm); the ranges do not."
     )
     header = [heading, "Better", "n", "Difference", words.range_title(result), "p"]
-    yield Table(header, rows, note + words.more(len(rows), len(pairs), "groups"), labels=2)
+    yield PageTable(header, rows, note + words.more(len(rows), len(pairs), "groups"), labels=2)

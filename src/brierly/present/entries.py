@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from brierly.present import calibration, categories, verdicts, words
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, PageTable, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.base import Coverage, Result
 from brierly.results.recalibrate import Gain
@@ -31,7 +31,9 @@ def titled(records: Sequence[Titled], most: int) -> Iterator[tuple[str, Titled]]
         yield ", ".join(parts), one
 
 
-def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, note: str) -> Table:
+def overview(
+    result: Result, entries: Sequence[Entry], most: int, heading: str, note: str
+) -> PageTable:
     """One line an entry. A Brier score never stands without n, the event rate and skill."""
     first, shown = entries[0], entries[:most]
     header = [heading, "n", "Rate", words.rule(first.kinds[0].rule), "Skill"]
@@ -48,7 +50,7 @@ def overview(result: Result, entries: Sequence[Entry], most: int, heading: str, 
         )
     if first.base_rate is None:
         header, rows = header[:2] + header[3:], [row[:2] + row[3:] for row in rows]
-    return Table(header, rows, (note + words.more(len(shown), len(entries), "results")).strip())
+    return PageTable(header, rows, (note + words.more(len(shown), len(entries), "results")).strip())
 
 
 def _score_and_skill(entry: Entry) -> list[str]:
@@ -69,10 +71,10 @@ def coverage(counts: Sequence[Coverage], most: int, *, shared: bool = True) -> I
         note = f"Of {counts[0].of:,} with an outcome."
         note += " Only those that everyone forecast are scored." if shared else ""
         note += words.more(len(rows), len(counts), "forecasters")
-        yield Table(["Coverage", "Forecasts", "Share"], rows, note)
+        yield PageTable(["Coverage", "Forecasts", "Share"], rows, note)
 
 
-def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
+def reliability(result: Result, bins: Sequence[Bin], most: int) -> PageTable:
     filled = [one for one in bins if one.n]
     shown, censored = filled[: max(most, 20)], bins[0].at_risk is not None
     counted = censored or calibration.counts_events(result, bins)
@@ -100,7 +102,7 @@ def reliability(result: Result, bins: Sequence[Bin], most: int) -> Table:
     if not censored and any(one.n % 1 for one in shown):
         note += " Forecasts that were updated share their case by the time that they stood."
     note += words.more(len(shown), len(filled), "bins")
-    return Table(header + ["At risk"] * censored, rows, note, sketch=_sketch(shown))
+    return PageTable(header + ["At risk"] * censored, rows, note, sketch=_sketch(shown))
 
 
 def bin_name(one: Bin) -> str:
@@ -148,7 +150,7 @@ def details(result: Result, entry: Entry, most: int) -> Iterator[Block]:
         yield _calibration(result, entry)
 
 
-def _scores(result: Result, entry: Entry) -> Table:
+def _scores(result: Result, entry: Entry) -> PageTable:
     lines = [line for kind in entry.kinds for line in kind.score_lines(entry)]
     rows = [
         [line.name, words.value(found, write), words.span(found, write), write(found.se)]
@@ -162,7 +164,7 @@ def _scores(result: Result, entry: Entry) -> Table:
     note += (
         " AUC: how often an event outranked a non-event." if entry.auc and entry.auc.value else ""
     )
-    return Table(["Score", "Value", words.range_title(result), "Std. error"], rows, note)
+    return PageTable(["Score", "Value", words.range_title(result), "Std. error"], rows, note)
 
 
 def _context(entry: Entry) -> Iterator[Block]:
@@ -183,7 +185,7 @@ def _context(entry: Entry) -> Iterator[Block]:
         yield Text(f"The odds had a mean margin of {precise_percent(entry.margin)}.")
 
 
-def _decomposition(entry: Entry) -> Table:
+def _decomposition(entry: Entry) -> PageTable:
     whole, binned = entry.decomposition, entry.binned
     assert binned is not None
     terms = {"reliability": "Reliability (miscalibration)", "resolution": "- Resolution (insight)"}
@@ -199,10 +201,10 @@ def _decomposition(entry: Entry) -> Table:
     )
     if whole is not None:
         note = f"Each column adds up to the Brier score. {note}"
-    return Table(["Decomposition", "Isotonic", "Binned", "By chance"], rows, note)
+    return PageTable(["Decomposition", "Isotonic", "Binned", "By chance"], rows, note)
 
 
-def _calibration(result: Result, entry: Entry) -> Table:
+def _calibration(result: Result, entry: Entry) -> PageTable:
     found = entry.calibration
     assert found is not None
     fitted = [
@@ -214,10 +216,10 @@ def _calibration(result: Result, entry: Entry) -> Table:
     rows.append(["Spiegelhalter's z", rough(found.spiegelhalter_z), "", "0"])
     rows.append(["ECE", number(found.ece), "", "0"])
     note = "A slope under 1 means too extreme; an intercept over 0 means too low."
-    return Table(["Calibration", "Value", words.range_title(result), "Ideal"], rows, note)
+    return PageTable(["Calibration", "Value", words.range_title(result), "Ideal"], rows, note)
 
 
-def _profile(result: Result, profile: Profile) -> Table:
+def _profile(result: Result, profile: Profile) -> PageTable:
     has_ranges = any(line.share.low is not None for line in profile.lines)
     rows = [
         [
@@ -229,7 +231,7 @@ def _profile(result: Result, profile: Profile) -> Table:
         for line in profile.lines
     ]
     ranges = [words.range_title(result)] if has_ranges else []
-    return Table([*profile.header, *ranges, "If calibrated"], rows, profile.note)
+    return PageTable([*profile.header, *ranges, "If calibrated"], rows, profile.note)
 
 
 def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Block]:
@@ -245,7 +247,7 @@ def groups(result: Result, entries: Sequence[Entry], most: int) -> Iterator[Bloc
             yield Figure("reliability", {"group": True})
 
 
-def _with_calibration(table: Table, grouped: Sequence[Entry]) -> Table:
+def _with_calibration(table: PageTable, grouped: Sequence[Entry]) -> PageTable:
     has_ratio = grouped[0].calibration is not None
     rows = [
         [
@@ -261,7 +263,7 @@ def _with_calibration(table: Table, grouped: Sequence[Entry]) -> Table:
     ]
     ratio = " O/E: how often it happened, over what was said." if has_ratio else ""
     note = f"{table.note}{ratio} p tests calibration, allowing for the number of groups."
-    return Table([*table.header, *(["O/E"] if has_ratio else []), "p"], rows, note)
+    return PageTable([*table.header, *(["O/E"] if has_ratio else []), "p"], rows, note)
 
 
 def _lead_name(band: Lead) -> str:
@@ -287,5 +289,5 @@ def leads(result: Result, bands: Sequence[Lead], most: int) -> Iterator[Block]:
     yield Heading("By lead time")
     note = "Days (or the time column's units) from forecast to due date."
     header = ["Lead", "n", "Rate", "Score", "Skill", words.range_title(result)]
-    yield Table(header, rows, note + words.more(len(rows), len(bands), "bands"))
+    yield PageTable(header, rows, note + words.more(len(rows), len(bands), "bands"))
     yield Figure("lead_time")

@@ -12,7 +12,7 @@ from brierly.errors import printable, quoted
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from brierly.journal import Forecast, Imported, Plan, Restored, Verification
+    from brierly.journal import Forecast, Imported, Restored, SealedPlan, Verification
 
 _LEFT_OUT = {
     "filtered": "outside --where",
@@ -94,7 +94,7 @@ def corrected(forecasts: Sequence[Forecast]) -> str:
     )
 
 
-def sealed(plan: Plan) -> str:
+def sealed(plan: SealedPlan) -> str:
     return (
         f"The plan {quoted(plan.name)} is sealed as entry {plan.entry:,}, at {when(plan.sealed)}.\n"
         f"SHA-256 of its text: {plan.sha256}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from brierly.errors import printable
 from brierly.present import measures, words
-from brierly.present.page import Table
+from brierly.present.page import PageTable
 from brierly.present.subject import subject_of
 from brierly.results.base import Result
 
@@ -23,7 +23,7 @@ def markdown_of(result: Result, name: str | None = None) -> str:
         frame = result.table(name)
         texts = [not dtype.is_numeric() for dtype in frame.dtypes]
         rows = [list(map(_cell, row)) for row in frame.iter_rows()]
-        found = [Table(frame.columns, rows, labels=[*texts, False].index(False))]
+        found = [PageTable(frame.columns, rows, labels=[*texts, False].index(False))]
     parts = [_escaped(subject_of(result))]
     for table in found:
         parts += [_grid(table)] if table.header else []
@@ -43,7 +43,7 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(lambda found: "\\" + found[0], printable(text))
 
 
-def _grid(table: Table) -> str:
+def _grid(table: PageTable) -> str:
     lines = [list(map(_escaped, row)) for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
 

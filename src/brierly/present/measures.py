@@ -10,7 +10,7 @@ import polars as pl
 
 from brierly.frozen import frozen
 from brierly.present import entries, tables, verdicts, words
-from brierly.present.page import Table
+from brierly.present.page import PageTable
 from brierly.present.words import Format, number, precise_percent, rough
 from brierly.results.base import Result
 from brierly.results.score import Entry
@@ -135,7 +135,7 @@ def tidy(result: Any) -> pl.DataFrame:
     )
 
 
-def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[Table]:
+def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[PageTable]:
     """A column for each of these entries, in as many tables as that takes."""
     titled = [
         (f"{' / '.join(entry.group)}: {title}" if entry.group else title, entry)
@@ -153,7 +153,7 @@ def side_by_side(result: Any, shown: Sequence[Entry]) -> Iterator[Table]:
                     noted.setdefault(why, {})[one.name] = None
         notes = [f"In brackets: {100 * result.made.level:g}% confidence intervals."]
         notes += [f"{', '.join(which)}: {why}." for why, which in noted.items()]
-        yield Table(["Measure", *(title for title, _ in some)], rows, " ".join(notes))
+        yield PageTable(["Measure", *(title for title, _ in some)], rows, " ".join(notes))
 
 
 def jeffreys_caveat(entry: Entry) -> str | None:

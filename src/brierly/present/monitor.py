@@ -8,7 +8,7 @@ from statistics import median
 from brierly.errors import listed, quoted
 from brierly.present import alerts, entries, words
 from brierly.present.monitor_tables import TABLES
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, PageTable, Text
 from brierly.present.words import whole_percent
 from brierly.results.monitor import MonitorResult, Obstacle, Period, Status
 
@@ -214,7 +214,7 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
     states = set(map(state, shown))
     note = " ".join([note, *(said for name, said in _EXPLAINED.items() if name in states)])
     note += words.more(len(shown), len(listing), "lines")
-    yield Table([*header, words.range_title(result), "Ever"], rows, note, labels=2)
+    yield PageTable([*header, words.range_title(result), "Ever"], rows, note, labels=2)
     if late := sorted((s for s in listing if s.overdue and s.group), key=lambda s: -s.overdue):
         counts = {quoted(words.group_name(status.group)): status.overdue for status in late}
         yield Text(f"Overdue outcomes: {listed((f'{k} {n:,}' for k, n in counts.items()), 5)}.")
@@ -238,7 +238,7 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
         yield Heading(f"The {words.last(result.window)}, over time")
         header = ["Until", "Cases", words.rule(result.rule), "Baseline", "Skill"]
         note = words.more(len(rows), points, "points").strip() or None
-        yield Table([*header, words.range_title(result)], rows, note)
+        yield PageTable([*header, words.range_title(result)], rows, note)
         group = {"group": status.group} if status.group else {}
         yield Figure("rolling", {**group, "forecaster": status.forecaster})
     for one in status.calibration[:4]:

@@ -36,7 +36,7 @@ class Problem:
 
 
 @frozen(slots=True)
-class Table:
+class PageTable:
     """The first `labels` columns hold words and the rest numbers. `note` explains it in a line.
 
     `sketch` is a last column of characters, header first, for where there are no charts.
@@ -59,7 +59,7 @@ class Figure:
     of: Result | None = None
 
 
-Block = Text | Heading | Problem | Table | Figure
+Block = Text | Heading | Problem | PageTable | Figure
 
 
 @frozen(slots=True)

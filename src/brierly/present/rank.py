@@ -6,7 +6,7 @@ import polars as pl
 
 from brierly.errors import listed, quoted
 from brierly.present import tables, words
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, PageTable, Text
 from brierly.present.words import number
 from brierly.results.rank import Apart, Place, RankResult
 from brierly.validate.crowd import NAME as CROWD
@@ -86,7 +86,7 @@ def _on_adjustment(result: RankResult) -> str:
     return said
 
 
-def _leaderboard(result: RankResult, most: int) -> Table:
+def _leaderboard(result: RankResult, most: int) -> PageTable:
     baseline = result.made.options.get("baseline")
     rows = [
         [
@@ -118,7 +118,7 @@ def _leaderboard(result: RankResult, most: int) -> Table:
         if any(place.relative_skill is None for place in result.ranking[:most]):
             note += " Rel. is undefined where one of a pair scored 0, or no one met the baseline."
     note += words.more(len(rows), len(result.ranking), "forecasters")
-    return Table([*header, "First?"], rows, note, labels=2)
+    return PageTable([*header, "First?"], rows, note, labels=2)
 
 
 def _apart(result: RankResult, most: int) -> Iterator[Block]:
@@ -135,7 +135,7 @@ def _apart(result: RankResult, most: int) -> Iterator[Block]:
     )
     note += words.more(len(rows), len(result.unranked), "forecasters")
     yield Heading("Not ranked")
-    yield Table(["Forecaster", "Reason", "Questions", "Shared"], rows, note, labels=2)
+    yield PageTable(["Forecaster", "Reason", "Questions", "Shared"], rows, note, labels=2)
 
 
 def _groups(result: RankResult, most: int) -> Iterator[Block]:
@@ -155,4 +155,4 @@ def _groups(result: RankResult, most: int) -> Iterator[Block]:
     note = "Each group is ranked on its own questions, so scores do not compare between groups."
     note += words.more(len(rows), len(result.groups), "groups")
     yield Heading("By group")
-    yield Table([*header, "Could be first"], rows, note, labels=2)
+    yield PageTable([*header, "Could be first"], rows, note, labels=2)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from brierly.present import categories, entries, tables, words
-from brierly.present.page import Block, Figure, Heading, Table, Text
+from brierly.present.page import Block, Figure, Heading, PageTable, Text
 from brierly.present.words import number, percent, precise_percent, rough
 from brierly.results.recalibrate import Design, Gain, Mapped, RecalibrateResult
 
@@ -113,7 +113,7 @@ def _on_design(design: Design, fitted: float, judged: float) -> str:
     )
 
 
-def _scores(result: RecalibrateResult) -> Table:
+def _scores(result: RecalibrateResult) -> PageTable:
     (one,), pair = result.overall, result.results[:2]
     rows = [
         [name, *(words.value(getattr(e, rule)) for e in pair), words.value(gain), words.span(gain)]
@@ -133,10 +133,14 @@ def _scores(result: RecalibrateResult) -> Table:
     rows += [[name, *cells, "", ""] for name, cells in plain.items()]
     rate = "" if one.base_rate is None else f", event rate {precise_percent(one.base_rate)}"
     note = f"n = {words.count(one.n)}{rate}. A gain above 0 favours the correction."
-    return Table(["Judged", "As given", "Corrected", "Gain", words.range_title(result)], rows, note)
+    return PageTable(
+        ["Judged", "As given", "Corrected", "Gain", words.range_title(result)], rows, note
+    )
 
 
-def _overview(result: RecalibrateResult, gains: tuple[Gain, ...], most: int, title: str) -> Table:
+def _overview(
+    result: RecalibrateResult, gains: tuple[Gain, ...], most: int, title: str
+) -> PageTable:
     rows = [
         [
             name,
@@ -150,14 +154,14 @@ def _overview(result: RecalibrateResult, gains: tuple[Gain, ...], most: int, tit
     ]
     note = "Skill as given and corrected, and the gain in Brier score. Each line is tested alone."
     header = [title, "Verdict", "n", "Skill", "Gain", words.range_title(result)]
-    return Table(header, rows, note + words.more(len(rows), len(gains), "results"), labels=2)
+    return PageTable(header, rows, note + words.more(len(rows), len(gains), "results"), labels=2)
 
 
-def _examples(mapped: Mapped, gain: Gain, note: str) -> Table:
+def _examples(mapped: Mapped, gain: Gain, note: str) -> PageTable:
     becomes = dict(zip(mapped.prob, mapped.corrected, strict=True))
     shown = _SHOWN_IF_RARE if gain.base_rate is not None and gain.base_rate < 0.03 else _SHOWN
     header = ["Said", *map(percent, shown)]
-    return Table(header, [["Corrected", *(percent(becomes[prob]) for prob in shown)]], note)
+    return PageTable(header, [["Corrected", *(percent(becomes[prob]) for prob in shown)]], note)
 
 
 def _formula(result: RecalibrateResult, at: int) -> str:

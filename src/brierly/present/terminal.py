@@ -3,11 +3,11 @@
 import io
 
 from rich.console import Console
-from rich.table import Table as Grid
+from rich.table import Table
 from rich.text import Text as Styled
 
 from brierly.errors import printable
-from brierly.present.page import Block, Figure, Heading, Problem, Table, Text, page_of
+from brierly.present.page import Block, Figure, Heading, PageTable, Problem, Text, page_of
 from brierly.results.base import Result
 
 WIDTH = 80
@@ -27,14 +27,14 @@ def show(result: Result, console: Console) -> None:
     for block in page_of(result, _MOST_LINES, brief=True):
         if isinstance(block, Figure):
             continue
-        apart = isinstance(block, Heading | Table) or isinstance(previous, Table)
+        apart = isinstance(block, Heading | PageTable) or isinstance(previous, PageTable)
         if previous and apart and not isinstance(previous, Heading):
             console.print()
         _draw(block, console)
         previous = block
 
 
-def _draw(block: Text | Heading | Problem | Table, console: Console) -> None:
+def _draw(block: Text | Heading | Problem | PageTable, console: Console) -> None:
     if isinstance(block, Text):
         # A command is broken by the shell's own rule, so that it can be pasted.
         lines = _continued(block.text, console.width) if block.style == "code" else [block.text]
@@ -63,8 +63,8 @@ def _continued(command: str, width: int) -> list[str]:
     return lines
 
 
-def _grid(table: Table, width: int) -> Grid:
-    grid = Grid(box=None, pad_edge=False, header_style="bold")
+def _grid(table: PageTable, width: int) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
     for at, name in enumerate(table.header):
         is_label = at < table.labels
         grid.add_column(

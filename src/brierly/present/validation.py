@@ -8,7 +8,7 @@ import polars as pl
 
 from brierly.present import entries, measures, tables, words
 from brierly.present.measures import fine_percent
-from brierly.present.page import Block, Figure, Heading, InReport, Table, Text
+from brierly.present.page import Block, Figure, Heading, InReport, PageTable, Text
 from brierly.results.score import Entry
 from brierly.stats.calibration.bins import Bin
 from brierly.stats.calibration.smooth import SmoothCurve
@@ -61,7 +61,7 @@ def _decisions(result: Any, most: int) -> Iterator[Block]:
     note += words.more(len(titles), len(every), "results")
     for found in zip(*(entry.decisions or () for entry in every[:most]), strict=True):
         rows = list(map(_decision_row, titles, found))
-        yield Table([f"At {measures.threshold_name(found[0].threshold)}", *header], rows, note)
+        yield PageTable([f"At {measures.threshold_name(found[0].threshold)}", *header], rows, note)
 
 
 def _decision_row(title: str, one: Decision) -> list[str]:
@@ -91,12 +91,14 @@ def _backtest(result: Any, most: int) -> Iterator[Block]:
     # With one column of groups, they are the grades.
     if has_low_bins and not (grouped and len(grouped[0].group) == 1):
         rows = [_bin_row(result, one) for one in bins[:most]]
-        yield Table(["You said", *_BACKTEST], rows, note + words.more(len(rows), len(bins), "bins"))
+        yield PageTable(
+            ["You said", *_BACKTEST], rows, note + words.more(len(rows), len(bins), "bins")
+        )
     if grouped:
         yield _backtest_by_group(result, grouped, most, note)
 
 
-def _backtest_by_group(result: Any, grouped: Sequence[Entry], most: int, note: str) -> Table:
+def _backtest_by_group(result: Any, grouped: Sequence[Entry], most: int, note: str) -> PageTable:
     lines = [
         (title, _backtest_line(result, one)) for title, one in entries.titled(grouped, len(grouped))
     ]
@@ -107,7 +109,7 @@ def _backtest_by_group(result: Any, grouped: Sequence[Entry], most: int, note: s
     shown = [lines[at] for at in sorted(range(len(lines)), key=keys.__getitem__)[:most]]
     rows = [_backtest_row(title, *line.values()) for title, line in shown]
     note += words.more(len(rows), len(lines), "groups, those with the smallest p")
-    return Table([" / ".join(grouped[0].group), *_BACKTEST], rows, note)
+    return PageTable([" / ".join(grouped[0].group), *_BACKTEST], rows, note)
 
 
 def _by_risk(grades: Sequence[str], lines: Sequence[tuple[str, tables.Line]]) -> list[float]:

@@ -85,6 +85,7 @@ class RecalibrateResult(Result):
             raise InputError(
                 f"There are {len(self.corrections)} corrections, and a file holds one. Name one "
                 "--prob and at most one --horizon or, in Python, choose from result.corrections.",
+                code="ambiguous",
                 option="prob",
             )
         return self.corrections[0]

@@ -128,6 +128,7 @@ def with_single_values(frame: pl.DataFrame, source: str, carried: Collection[str
             raise InputError(
                 f"{source}, column {quoted(name)} holds {what}. Give each value a column of its "
                 "own, as numbers (such as days) or text.",
+                code="bad_column",
                 column=name,
             )
         frame = frame.with_columns(plain(frame[name]).alias(name))

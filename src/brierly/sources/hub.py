@@ -21,7 +21,7 @@ from brierly.options.rank import RankOptions
 from brierly.sources import long
 from brierly.sources.files import File
 from brierly.sources.frames import from_polars
-from brierly.sources.hub_files import MODEL, VALUE, Block, Submission, as_text, read_blocks
+from brierly.sources.hub_files import MODEL, VALUE, HubBlock, Submission, as_text, read_blocks
 from brierly.sources.hub_oracle import open_oracle, with_oracle
 from brierly.sources.matches import shown
 from brierly.sources.options import Reading
@@ -84,7 +84,9 @@ def _config(folder: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
     except (OSError, ValueError, TypeError, RecursionError):
-        raise InputError(f"{printable(path)} is not a valid JSON object. Correct it.") from None
+        raise InputError(
+            f"{printable(path)} is not a valid JSON object. Correct it.", code="unreadable"
+        ) from None
 
 
 def _model_output(folder: Path) -> Path:
@@ -106,7 +108,8 @@ def _submissions(folder: Path, notes: list[str]) -> list[Submission]:
     if not found:
         raise InputError(
             f"{printable(output)} has no forecasts. A hub keeps each model's CSV or Parquet files "
-            "in a folder of the model's name there."
+            "in a folder of the model's name there.",
+            code="nothing_to_score",
         )
     return found
 
@@ -215,7 +218,7 @@ def open_hub(hub: Hub, options: Options) -> tuple[Source, dict[str, Any]]:
 
 
 def _together(
-    name: str, blocks: list[Block], kind: str, reading: Reading
+    name: str, blocks: list[HubBlock], kind: str, reading: Reading
 ) -> tuple[pl.DataFrame, pl.DataFrame, Origins]:
     """The tasks, values and places of all forecasts."""
     types = sorted({one for block in blocks for one in block.types})
@@ -224,6 +227,7 @@ def _together(
         raise InputError(
             f"{name} has no {kind} forecasts; it has {listed(types) or 'no rows'}. "
             + (f"Add {others}." if others else "Only quantile, sample and pmf can be scored."),
+            code="nothing_to_score",
             option="output_type",
         )
     files = Counter(frozenset(b.tasks.columns) for b in blocks for _ in b.runs)
@@ -234,10 +238,14 @@ def _together(
             raise InputError(
                 f"{block.runs[0].name} {verb} the column {quoted(odd[0])}, unlike the hub's other "
                 "files. Correct it, or move it out of the hub.",
+                code="bad_column",
                 column=odd[0],
             )
     if len(usual) < 2:
-        raise InputError(f"{name}: no column says what was forecast. Add one, such as location.")
+        raise InputError(
+            f"{name}: no column says what was forecast. Add one, such as location.",
+            code="no_column",
+        )
     tasks = pl.concat([block.tasks for block in blocks], how="diagonal", rechunk=True)
     values = pl.concat([block.values for block in blocks], how="diagonal")
     origins = Origins(tuple(run for block in blocks for run in block.runs))
@@ -283,6 +291,7 @@ def _kept(hub: Hub, options: Options) -> pl.Series:
     if not kept.any():
         raise InputError(
             f"--where {quoted(where)} keeps no forecast of {source.name}. Check its spelling.",
+            code="nothing_to_score",
             option="where",
         )
     return kept

@@ -48,7 +48,7 @@ class Submission:
 
 
 @frozen
-class Block:
+class HubBlock:
     """Some forecasts: their model and task, and a column of `values` for each slot.
 
     `types` are all the output types that the files had.
@@ -73,7 +73,7 @@ class _Loaded:
 
 def read_blocks(
     files: Sequence[Submission], output_type: str, reading: Reading
-) -> tuple[list[Block], list[str]]:
+) -> tuple[list[HubBlock], list[str]]:
     """The forecasts of one output type, and each file's digest."""
     groups = list(_groups(files))
     pool = ThreadPoolExecutor(_GROUPS_AT_ONCE)
@@ -99,7 +99,7 @@ def _groups(files: Sequence[Submission]) -> Iterator[list[Submission]]:
 
 def _read_group(
     output_type: str, reading: Reading, files: list[Submission]
-) -> tuple[list[Block], list[str]]:
+) -> tuple[list[HubBlock], list[str]]:
     loaded = list(map(_load, files))
     blocks = []
     for _, alike in groupby(loaded, lambda one: one.header):
@@ -112,7 +112,9 @@ def _load(file: Submission) -> _Loaded:
     try:
         content = file.path.read_bytes()
     except OSError as error:
-        raise InputError(f"{file.name} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{file.name} cannot be read: {error.strerror}.", code="unreadable"
+        ) from None
     digest = hashlib.sha256(f"{file.model}\0".encode(errors="replace"))
     digest.update(content)
     if file.path.suffix.lower() != ".csv":
@@ -202,7 +204,7 @@ def _codes(cells: pl.Series) -> tuple[Integers, list[str | None]]:
     return np.repeat(codes, np.diff(heads, append=len(cells))) if has_runs else codes, names
 
 
-def _block(table: Table, models: list[str], output_type: str) -> Block:
+def _block(table: Table, models: list[str], output_type: str) -> HubBlock:
     codes, names = _codes(table.frame[TYPE])
     types = np.array([(name or "").lower() for name in names])
     if not {*types[:-1]} <= {*_TYPES} or table.frame[TYPE].has_nulls():
@@ -222,7 +224,7 @@ def _block(table: Table, models: list[str], output_type: str) -> Block:
     }
     values = _values(table, forecast, len(first), output_type) if table.height else pl.DataFrame()
     runs = origins_at(table.origins, first).runs
-    return Block(pl.DataFrame(tasks), values, runs, frozenset(types[:-1].tolist()))
+    return HubBlock(pl.DataFrame(tasks), values, runs, frozenset(types[:-1].tolist()))
 
 
 def _values(table: Table, forecast: Integers, forecasts: int, output_type: str) -> pl.DataFrame:

@@ -54,6 +54,7 @@ def open_oracle(folder: Path, reading: Reading) -> Source:
         raise InputError(
             f"{listed(map(printable, found))} all hold the hub's outcomes. Keep one, or choose it "
             "with --truth.",
+            code="ambiguous",
             option="truth",
         )
     is_text = found[0].is_dir() and any(found[0].rglob("*.csv"))

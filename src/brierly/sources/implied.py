@@ -42,7 +42,8 @@ def opened(
         if MARKER in table.columns:
             raise InputError(
                 f"{table.name} is a journal's export. Restore it first, with "
-                "`brierly journal import FILE --journal NEW`, and name that journal."
+                "`brierly journal import FILE --journal NEW`, and name that journal.",
+                code="is_journal",
             )
         if options.needs_time and not (options.time or options.resolved or "time" in implied):
             implied["time"] = plain_header(table, "--time", "time")
@@ -61,7 +62,8 @@ def journal_of(source: Any) -> Journal | None:
             if len(items) > 1:
                 raise InputError(
                     f"{printable(os.fspath(item))} is a journal, which is read on its own. "
-                    "Name only that one."
+                    "Name only that one.",
+                    code="is_journal",
                 )
             return Journal(item)
     return None

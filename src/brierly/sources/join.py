@@ -218,7 +218,7 @@ def with_truth(source: Source, truth: Source, options: Options) -> tuple[Source,
     }
     shaped = joined(source, truth, pairs, columns)
     implied = _from_the_truth(shaped, truth, options, pairs, columns)
-    return shaped, implied | _dependence(source, truth, options, pairs)
+    return shaped, implied | _dependence(source, options, pairs)
 
 
 def _key_names(source: Source, truth: Source, key: str, options: Options) -> tuple[str, str]:
@@ -295,9 +295,7 @@ def _refuse_shared_names(source: Source, outcome: str, outward: dict[str, str]) 
             )
 
 
-def _dependence(
-    source: Source, truth: Source, options: Options, pairs: list[KeyPair]
-) -> dict[str, Any]:
+def _dependence(source: Source, options: Options, pairs: list[KeyPair]) -> dict[str, Any]:
     """The key says what was forecast, and forecasts that share one outcome are not independent."""
     keys = [pair.ours for pair in pairs]
     if options.id or not keys:

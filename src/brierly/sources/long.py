@@ -1,5 +1,6 @@
 """A long table as a source: one pass finds its labels, and where it can be cut into batches."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,7 @@ MOST_SLOTS = 5_000
 EVEN = "even odds"
 # As a logit: far below any other, and still finite in single precision.
 _NO_CHANCE = -1e30
+_NO_MEMBER = re.compile(r"(?i)q?0\.[0-9]+|[0-9.]+%|lo(w|wer)?|mid|median|mean|hi(gh)?|upper")
 _PART_ROWS = 2**18
 # Beyond this many options, most of them on few questions, they are names and not categories.
 _MOST_SHARED_OPTIONS = 50
@@ -267,7 +269,16 @@ def _slots(
         raise InputError(
             f"Each forecast in {source.name} has one row, so it is not long. Leave out --long, or "
             "give as --id only what the rows of one forecast share.",
+            code="bad_shape",
             option="long",
+        )
+    if rows.what == "member" and all(map(_NO_MEMBER.fullmatch, labels)):
+        raise InputError(
+            f"--long {quoted(rows.column)} holds levels, such as {quoted(labels[0])}, which as "
+            "members would be taken as equally likely. Use --quantiles in place of --members, "
+            "with each level as a number.",
+            code="looks_like_quantiles",
+            option="quantiles",
         )
     are_names = len(labels) > max(_MOST_SHARED_OPTIONS, 2 * largest) and not options.ordered
     by_position = rows.what == "member" or (rows.what == "option" and are_names)

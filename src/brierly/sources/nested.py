@@ -32,7 +32,7 @@ _ITEM = r'[^\s,\[\]{}"]+'
 
 
 @frozen
-class Field:
+class NestedField:
     """What lies at `path` in a column's records; of a list of `length` items there, one `item`."""
 
     column: str
@@ -49,7 +49,7 @@ class Field:
 @frozen
 class NestedPiece:
     inner: Piece
-    fields: dict[str, Field]
+    fields: dict[str, NestedField]
 
     @property
     def rows(self) -> int:
@@ -60,12 +60,12 @@ class NestedPiece:
         return self.inner.file  # type: ignore[attr-defined, no-any-return]
 
     def read(self, columns: Sequence[str], numeric: Collection[str]) -> Chunk:
-        fields = {name: self.fields.get(name) or Field(name) for name in columns}
+        fields = {name: self.fields.get(name) or NestedField(name) for name in columns}
         chunk = self.inner.read(
             list(dict.fromkeys(one.column for one in fields.values())),
             [name for name in numeric if name not in self.fields],
         )
-        lists: dict[Field, pl.DataFrame] = {}
+        lists: dict[NestedField, pl.DataFrame] = {}
         found = {}
         for name, one in fields.items():
             if one.item is None:
@@ -78,7 +78,7 @@ class NestedPiece:
 
 
 class NestedStore:
-    def __init__(self, inner: Store, fields: dict[str, Field]) -> None:
+    def __init__(self, inner: Store, fields: dict[str, NestedField]) -> None:
         self.inner, self.fields = inner, fields
         self.name, self.notes, self.decimal = inner.name, inner.notes, inner.decimal
         self.columns = (*inner.columns, *fields)
@@ -117,7 +117,7 @@ def _as_lists(cells: pl.Series) -> pl.Series:
     return text.set(is_marker(text, ()), None).str.extract_all(_ITEM)
 
 
-def _items(chunk: Chunk, field: Field) -> pl.DataFrame:
+def _items(chunk: Chunk, field: NestedField) -> pl.DataFrame:
     """A column for each place in the lists."""
     cells = _as_lists(_at(chunk.frame[field.column], field.path))
     lengths = cells.arr.len() if isinstance(cells.dtype, pl.Array) else cells.list.len()
@@ -137,7 +137,7 @@ def _items(chunk: Chunk, field: Field) -> pl.DataFrame:
     return cells.arr.to_struct().struct.unnest()
 
 
-def _fields(cells: pl.Series, field: Field) -> Iterator[Field]:
+def _fields(cells: pl.Series, field: NestedField) -> Iterator[NestedField]:
     """The fields and items that these cells show."""
     cells = plain(cells).drop_nulls()
     keys: list[str] = []
@@ -186,12 +186,12 @@ def with_fields(source: Source, options: Options, forecasts: bool = True) -> Sou
         for name in dict.fromkeys([*sought.values(), *named])
         if name and not all(_holds_numbers(store, name) for store in source.stores)
     ]
-    fields: dict[str, Field] = {}
+    fields: dict[str, NestedField] = {}
     for rows in (_SAMPLE_ROWS, _LATER_ROWS) if columns else ():
         # The first forecasts may be empty, and a field such as the outcome may start late.
         for part in source.parts(rows):
             frame = part.layout.read(lambda p=part: p.pieces, columns, (), columns).frame  # type: ignore[misc]
-            found = (one for name in columns for one in _fields(frame[name], Field(name)))
+            found = (one for name in columns for one in _fields(frame[name], NestedField(name)))
             fields = {one.name: one for one in found if one.name not in source.columns} | fields
             lacks = any(word not in map(str.casefold, fields) for word in sought if "*" not in word)
             if not lacks and all(frame[name].count() for name in columns):
@@ -212,7 +212,7 @@ def _holds_numbers(store: Store, column: str) -> bool:
     return isinstance(store, Frame) and store.series(column).dtype.is_numeric()
 
 
-def _with(source: Source, fields: dict[str, Field]) -> Source:
+def _with(source: Source, fields: dict[str, NestedField]) -> Source:
     if not fields:
         return source
     check_header(source.name, columns := (*source.columns, *fields))
@@ -258,5 +258,5 @@ def implied_by_fields(source: Source, options: Options) -> dict[str, Any]:
     return implied if is_spread else {}
 
 
-def _parent(field: Field) -> str:
-    return Field(field.column, field.path[:-1] if field.item is None else field.path).name
+def _parent(field: NestedField) -> str:
+    return NestedField(field.column, field.path[:-1] if field.item is None else field.path).name

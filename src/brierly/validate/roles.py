@@ -119,6 +119,7 @@ def _check_kind(options: Options, forecasters: int, categories: tuple[str, ...] 
     if options.forecaster and forecasters > 1:
         raise InputError(
             "A long table (--forecaster) has one forecast a row; several were named.",
+            code="option_clash",
             option="forecaster",
         )
     if options.bin_means and not options.events:

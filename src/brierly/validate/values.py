@@ -142,7 +142,9 @@ def _weights(table: Table, column: str | None) -> Floats | None:
     weights = _not_negative(table, column, "a weight")
     if weights is not None and 0 < np.nanmax(weights, initial=0) < _SMALLEST_WEIGHTS:
         raise InputError(
-            f"Every --weight is below {_SMALLEST_WEIGHTS:g}. Scale them up.", option="weight"
+            f"Every --weight is below {_SMALLEST_WEIGHTS:g}. Scale them up.",
+            code="bad_value",
+            option="weight",
         )
     return weights
 

@@ -117,7 +117,9 @@ def checked(verb: str, keywords: Mapping[str, Any]) -> Options:
     """As far as can be told without the data."""
     for key in keywords.keys() - VERBS[verb].options.keys():
         raise InputError(
-            f"{verb} takes no option {quoted(key)} over HTTP. See /api/docs.", option=key
+            f"{verb} takes no option {quoted(key)} over HTTP. See /api/docs.",
+            code="unknown_option",
+            option=key,
         )
     options = VERBS[verb].options_class.of(keywords)
     _check_sizes(options)
@@ -145,7 +147,7 @@ def _check_expression(key: str, whole: Callable[[], Source], options: Options) -
 
     # What reads like an expression may be a column's name, which takes the header to tell.
     if problem(()) and (message := problem(whole().columns)):
-        raise InputError(message, option=key)
+        raise InputError(message, code="bad_option", option=key)
 
 
 def _check_sizes(options: Options) -> None:
@@ -185,5 +187,6 @@ def _at_most(key: str, size: int, most: int, unit: str) -> None:
         raise InputError(
             f"{flag_name(key)} asks for {size:,} {unit}; over HTTP the limit is {most:,}. "
             "Ask for fewer, or use the command line.",
+            code="too_large",
             option=key,
         )

@@ -38,7 +38,8 @@ def _listening(settings: ServerSettings) -> socket.socket:
         reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise InputError(
             f"Cannot listen on {quoted(settings.host)}, port {settings.port}: {reason}. "
-            "Choose another --port, or --port 0 for any free one."
+            "Choose another --port, or --port 0 for any free one.",
+            code="bad_option",
         ) from None
     # Connections inherit this. Without it, each small answer waits for a delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

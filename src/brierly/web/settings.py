@@ -28,17 +28,23 @@ class ServerSettings:
             name = (self.allowed_hosts or (self.host,))[0]
             raise InputError(
                 f"Others could reach the server at {quoted(name)}, so it needs a token. Set "
-                f"BRIERLY_TOKEN to a random secret of {SHORTEST_TOKEN} characters or more."
+                f"BRIERLY_TOKEN to a random secret of {SHORTEST_TOKEN} characters or more.",
+                code="option_needed",
             )
         if self.token is not None and not _is_sound(self.token):
             raise InputError(
                 f"The token needs {SHORTEST_TOKEN} or more letters, digits or ASCII marks, with no "
-                'spaces. Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
+                'spaces. Make one with: python -c "import secrets; print(secrets.token_urlsafe())"',
+                code="bad_option",
             )
         if not 0 <= self.port <= 65535:
-            raise InputError(f"--port takes a number from 0 to 65535, not {self.port}.")
+            raise InputError(
+                f"--port takes a number from 0 to 65535, not {self.port}.", code="bad_option"
+            )
         if self.upload_mb < 1:
-            raise InputError(f"--max-upload takes megabytes, 1 or more, not {self.upload_mb}.")
+            raise InputError(
+                f"--max-upload takes megabytes, 1 or more, not {self.upload_mb}.", code="bad_option"
+            )
 
     def answers_to(self, name: str) -> bool:
         """Only a name can be pointed here by another site; a bare address cannot."""

@@ -46,6 +46,8 @@ _CHARTS: dict[str, Callable[..., Drawing | None]] = {
     "groups": skill.groups,
     "lead_time": skill.lead_time,
 }
+# What a chart takes as `**which`, to choose entries by.
+_WHICH = ("forecaster", "horizon", "threshold", "group")
 
 
 def names(result: Result) -> list[str]:
@@ -56,7 +58,8 @@ def names(result: Result) -> list[str]:
 def draw(result: Result, name: str | None = None, **choices: Any) -> Drawing:
     name = name or next((name for name, make in _CHARTS.items() if make(result)), None)
     if make := _CHARTS.get(name or ""):
-        known = list(signature(make).parameters)[1:]
+        own = list(signature(make).parameters)[1:]
+        known = [*_WHICH, *own[:-1]] if "which" in own else own
         for choice in choices.keys() - known:
             remedy = f"It takes: {', '.join(known)}" if known else "It takes none"
             raise InputError(
@@ -90,5 +93,9 @@ def chart(result: Result, name: str | None = None, **choices: Any) -> "altair.To
     from brierly.present.subject import subject_of
 
     if result.parts:
-        raise InputError("A chart is of one target. Choose it with --where.", option="where")
+        raise InputError(
+            "A chart is of one target. Choose it with --where.",
+            code="several_targets",
+            option="where",
+        )
     return standalone(draw(result, name, **choices), subject_of(result, **choices))

@@ -33,18 +33,8 @@ _SPREAD_KEYS = (LegendLine("Had the event", "area", RED), LegendLine("Did not", 
 _SPREAD = "The bars show where the forecasts lay, as shares of those with and without the event."
 
 
-def calibration(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    category: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    chosen = choosing.entries(
-        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
-    )
+def calibration(result: Result, *, category: Any = None, **which: Any) -> Drawing | None:
+    chosen = choosing.entries(result, **which)
     every = choosing.events(chosen, category)
     found = [(name, one) for name, one in every if one.calibration and one.calibration.smooth]
     if not (shown := found[:_MOST_PANELS]):
@@ -70,17 +60,8 @@ def calibration(
     )
 
 
-def risks(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    chosen = choosing.entries(
-        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
-    )
+def risks(result: Result, **which: Any) -> Drawing | None:
+    chosen = choosing.entries(result, **which)
     named = zip(choosing.names(chosen), chosen, strict=True)
     found = [(name, one.risks, one.base_rate or 0) for name, one in named if one.risks]
     if not (shown := found[:_MOST_PANELS]):

@@ -78,21 +78,13 @@ def murphy(
     return Drawing(title, caption + more, summary, panels, list(keys.values()), len(found))
 
 
-def decision_curve(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    category: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    chosen = choosing.entries(
-        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
-    )
+def decision_curve(result: Result, *, category: Any = None, **which: Any) -> Drawing | None:
+    chosen = choosing.entries(result, **which)
     found, summary = _of_entries(chosen) if category is None else [], ""
-    if isinstance(result, CompareResult) and result.thresholds and not group:
-        every = choosing.matching(result.thresholds, horizon=horizon, category=category)
+    if isinstance(result, CompareResult) and result.thresholds and not which.get("group"):
+        every = choosing.matching(
+            result.thresholds, horizon=which.get("horizon"), category=category
+        )
         found = found or [_of_comparison(one, result) for one in every]
         summary = _wins(every[0].curves, result)
     if not found:

@@ -62,17 +62,8 @@ def _summary(splits: Sequence[DrawnTerms]) -> str:
     return listed(told, 6) + "."
 
 
-def decomposition(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    splits = _splits(
-        choosing.entries(result, group, forecaster=forecaster, horizon=horizon, threshold=threshold)
-    )
+def decomposition(result: Result, **which: Any) -> Drawing | None:
+    splits = _splits(choosing.entries(result, **which))
     if not splits:
         return None
     shown = sorted(splits, key=lambda one: one.thin)[: rows.MOST_ROWS // 2]

@@ -36,18 +36,8 @@ _MOST_DOTS = 60
 _AXES = ("Forecast probability", "How often it happened")
 
 
-def reliability(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    category: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    chosen = choosing.entries(
-        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
-    )
+def reliability(result: Result, *, category: Any = None, **which: Any) -> Drawing | None:
+    chosen = choosing.entries(result, **which)
     found = [pair for pair in choosing.events(chosen, category) if _filled(pair[1])]
     if not found:
         return None

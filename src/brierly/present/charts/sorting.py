@@ -21,18 +21,8 @@ from brierly.present.charts.drawing import (
 from brierly.results.base import Result
 
 
-def roc(
-    result: Result,
-    *,
-    forecaster: Any = None,
-    horizon: Any = None,
-    threshold: Any = None,
-    category: Any = None,
-    group: Any = None,
-) -> Drawing | None:
-    chosen = choosing.entries(
-        result, group, forecaster=forecaster, horizon=horizon, threshold=threshold
-    )
+def roc(result: Result, *, category: Any = None, **which: Any) -> Drawing | None:
+    chosen = choosing.entries(result, **which)
     found = [(name, event) for name, event in choosing.events(chosen, category) if event.roc]
     if not found:
         return None

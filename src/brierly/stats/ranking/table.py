@@ -84,7 +84,9 @@ def rank_forecasters(
     to a third of the median number of shared questions, kept between 2 and ten clusters' worth.
     """
     if not np.isfinite(loss).all():
-        raise InputError("A ranking needs finite losses. Rank by the Brier score instead.")
+        raise InputError(
+            "A ranking needs finite losses. Rank by the Brier score instead.", code="infinite_loss"
+        )
     weight = np.broadcast_to(1.0, len(loss)) if weight is None else weight
     rows = slice(None) if weight.all() else weight > 0
     loss, forecaster, question, weight = loss[rows], forecaster[rows], question[rows], weight[rows]

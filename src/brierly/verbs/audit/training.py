@@ -41,6 +41,7 @@ class Training:
             raise InputError(
                 f"The training data, {source.name}, has no ids, so nothing could overlap. "
                 "Check --training and --id.",
+                code="no_rows",
                 option="training",
             )
         return cls(source.name, source.digest(), source.paths, _labels(key).filter(~key.blank))

@@ -126,12 +126,14 @@ def _too_many(source: str, names: tuple[str, ...], answered: sparse.csr_array) -
     if not together.any():
         return InputError(
             f"{said} Check that --id names what was forecast, in the same words for everyone.",
+            code="nothing_to_score",
             option="id",
         )
     typed = printable(shlex.join(["--only", names[a], "--only", names[b]]))
     return InputError(
         f"{said} Use rank, which allows for different questions, or choose some, as in {typed} "
-        f"(who share {together.max():,.0f})."
+        f"(who share {together.max():,.0f}).",
+        code="nothing_to_score",
     )
 
 
@@ -176,5 +178,6 @@ def refuse_varying(rows: Forecasts, event: Ints, values: Array, option: str) -> 
             f"{rows.place(row)}: the id {rows.id.described(row)} has more than one value of "
             f"{option} (rows {listed(rows.row_numbers(np.sort([row, other])))}), which must be the "
             "same for everyone who forecast it. Correct them, or add that column with --id.",
+            code="repeated",
             option="id",
         )

@@ -140,6 +140,7 @@ def losses_of(field: Entrants, rows: Forecasts, rule: str, weight: Floats | None
         raise InputError(
             f"{rows.place(row)}: {rows.forecaster.described(row)} gave a probability of 0 to what "
             'happened, so the log loss is infinite. Rank by "brier", the default --rule.',
+            code="infinite_loss",
             option="rule",
         )
     return loss

@@ -15,12 +15,12 @@ from brierly.sources.frames import flattened
 from brierly.stats.arrays import Array, Bools
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
-from brierly.verbs.recalibrate.splits import Split
+from brierly.verbs.recalibrate.splits import Holdout
 
 _SHORTEST_STRETCH = 20
 
 
-def split(fitted: Loaded[Any], judged: Loaded[Any]) -> Split:
+def split(fitted: Loaded[Any], judged: Loaded[Any]) -> Holdout:
     """Rows that the fit has seen are not judged."""
     name, digest = fitted.job.source.name, fitted.job.digest.result()
     _check_alike(fitted, judged)
@@ -36,7 +36,7 @@ def split(fitted: Loaded[Any], judged: Loaded[Any]) -> Split:
                 option="fit_on",
             )
     design = Design("file", fit_source=name, fit_sha256=digest, fit_rows=fitted.checked.rows)
-    return Split(design, fitted.used, judged.used.take(~seen), left_out={"fitted_on": seen})
+    return Holdout(design, fitted.used, judged.used.take(~seen), left_out={"fitted_on": seen})
 
 
 def _check_alike(fitted: Loaded[Any], judged: Loaded[Any]) -> None:

@@ -29,7 +29,7 @@ from brierly.stats.sample import Sample
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.recalibrate import judge, other_file, splits
-from brierly.verbs.recalibrate.splits import Split
+from brierly.verbs.recalibrate.splits import Holdout
 from brierly.version import __version__
 
 _GRID = np.unique([0.001, 0.002, 0.005, *np.arange(101) / 100, 0.995, 0.998, 0.999])
@@ -141,7 +141,7 @@ def _samples(rows: Forecasts) -> Iterator[Sample]:
             yield part.sample(name)
 
 
-def _corrected(split: Split, method: str, samples: list[Sample]) -> tuple[list[Curve], Forecasts]:
+def _corrected(split: Holdout, method: str, samples: list[Sample]) -> tuple[list[Curve], Forecasts]:
     """The fits on all samples; and the judged rows, each corrected by a fit that never saw it."""
     fitters = [corrections.fitter(method, sample) for sample in samples]
     curves = [fit(None) for fit in fitters]
@@ -157,7 +157,7 @@ def _corrected(split: Split, method: str, samples: list[Sample]) -> tuple[list[C
     return curves, replace(judged, prob=dict(zip(judged.prob, found, strict=True)))
 
 
-def _cross_fitted(split: Split, fit: Fitter, sample: Sample, prob: Floats) -> Floats:
+def _cross_fitted(split: Holdout, fit: Fitter, sample: Sample, prob: Floats) -> Floats:
     assert split.fold is not None
     of_case = split.fold[replace(split.fitted, absent=None).sample_rows()]
     curves, weighs = {}, sample.weighed(np.ones(len(sample))) > 0
@@ -168,7 +168,7 @@ def _cross_fitted(split: Split, fit: Fitter, sample: Sample, prob: Floats) -> Fl
     return corrections.by_fold(curves, split.fold, prob)
 
 
-def _only_judged(loaded: _Loaded, split: Split) -> _Loaded:
+def _only_judged(loaded: _Loaded, split: Holdout) -> _Loaded:
     """Rows that are not judged count as left out, each with its reason."""
     selection, used = loaded.checked.selection, loaded.used
     selection = selection.leaving_out(
@@ -207,7 +207,7 @@ def _mapped(categories: int | None, curve: Curve, gain: Gain) -> Mapped:
     return Mapped(gain.forecaster, gain.horizon, tuple(_GRID.tolist()), tuple(corrected.tolist()))
 
 
-def _caveats(split: Split, overall: tuple[Gain, ...]) -> Iterator[Finding]:
+def _caveats(split: Holdout, overall: tuple[Gain, ...]) -> Iterator[Finding]:
     if split.judged.forecaster is not None and len(split.judged.forecaster) > 1:
         message = (
             "One correction is fitted to all forecasters. For one's own, choose it by --where."

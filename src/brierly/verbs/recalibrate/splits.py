@@ -26,7 +26,7 @@ _END_OF_DAY = 1 - 1e-9
 
 
 @frozen(slots=True)
-class Split:
+class Holdout:
     """With `fold`, both sides are the same rows, and each fold is judged by a fit on the rest.
 
     `left_out` marks, by reason, the rows of the source that are not judged.
@@ -39,7 +39,7 @@ class Split:
     left_out: dict[str, Bools] = field(default_factory=dict)
 
 
-def within(used: Forecasts, options: RecalibrateOptions) -> Split:
+def within(used: Forecasts, options: RecalibrateOptions) -> Holdout:
     """The split that was asked for; else a later period where there is one, and else folds."""
     linked = _linked(used)
     spans = None if options.folds else _Spans.of(used, linked)
@@ -106,7 +106,7 @@ class _Spans:
         nearest = np.abs(np.cumsum(rows) - rows - len(dates) / 2).argmin()
         return float(dates[(period == nearest).argmax()])
 
-    def split(self, used: Forecasts, cut: float) -> Split:
+    def split(self, used: Forecasts, cut: float) -> Holdout:
         fitted, judged = self.end < cut, self.start >= cut
         undated = np.isnan(self.end) & ~judged
         left_out = {
@@ -115,10 +115,10 @@ class _Spans:
             "missing_time": undated,
         }
         design = Design("later", holdout_from=self.clocks[0].text(cut))
-        return Split(design, used.take(fitted), used.take(judged), left_out=left_out)
+        return Holdout(design, used.take(fitted), used.take(judged), left_out=left_out)
 
 
-def _from_date(used: Forecasts, spans: _Spans, options: RecalibrateOptions) -> Split:
+def _from_date(used: Forecasts, spans: _Spans, options: RecalibrateOptions) -> Holdout:
     typed, numeric = options.holdout_from or "", spans.clocks[0].numeric
     cut = timeline.typed_time(typed, "--holdout-from", options, numeric)
     for clock in spans.clocks:
@@ -147,7 +147,7 @@ def _can_stand(part: Forecasts, whole: Forecasts) -> bool:
     return part.follow_up is None or bool(part.follow_up.max() >= max(part.horizons))
 
 
-def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) -> Split:
+def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) -> Holdout:
     random = np.random.default_rng(options.seed)
     time = None if used.time is None or used.time.missing.any() else used.time.dates
     unit, units, kind = unit_codes(linked, time) or (np.arange(len(used)), len(used), "rows")
@@ -158,6 +158,7 @@ def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) ->
         raise InputError(
             f"There is only one {kind.removesuffix('s')}, so a correction cannot be judged on "
             "another than it was fitted on. Add more, or name another file with --fit-on.",
+            code="cannot_split",
             option="fit_on",
         )
     if folds > units:
@@ -172,7 +173,7 @@ def _folds(used: Forecasts, linked: Ints | None, options: RecalibrateOptions) ->
         fold = unit * folds // units
     else:
         fold = (random.permutation(units) % folds)[unit]
-    return Split(Design("folds", folds=folds, kept_whole=kind), used, used, fold)
+    return Holdout(Design("folds", folds=folds, kept_whole=kind), used, used, fold)
 
 
 def _cases_dealt(

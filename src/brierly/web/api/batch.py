@@ -52,7 +52,7 @@ class NewOutcome(_Row):
     resolved: Text | None = _optional("When it became known, in ISO 8601.")
 
 
-class Batch(BaseModel):
+class BatchBody(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     forecasts: list[NewForecast] = Field([], max_length=MOST_ROWS, fail_fast=True)
@@ -94,6 +94,7 @@ def _spread(cells: Sequence[Mapping[str, Any]], prefix: str, kind: Any) -> list[
     if len(names) > (most := min(_MOST_NAMES, _MOST_CELLS // len(cells))):
         raise InputError(
             f"These forecasts have {len(names):,} different categories or tags; for a batch of "
-            f"this length the limit is {most:,}. Send smaller batches. Nothing was recorded."
+            f"this length the limit is {most:,}. Send smaller batches. Nothing was recorded.",
+            code="too_large",
         )
     return [pl.Series(prefix + name, [cell.get(name) for cell in cells], kind) for name in names]

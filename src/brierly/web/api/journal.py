@@ -15,7 +15,7 @@ from brierly.results.base import Result, plain
 from brierly.results.monitor import Alert, MonitorResult
 from brierly.web import shared_runs
 from brierly.web.api import metrics
-from brierly.web.api.batch import Batch
+from brierly.web.api.batch import BatchBody
 from brierly.web.api.routes import keywords_of, new_router, parameters_of
 from brierly.web.jobs import long_job
 from brierly.web.site import Here
@@ -28,7 +28,7 @@ _SCRAPE_SECONDS = 60.0
 
 
 @dataclass
-class Forecasts:
+class ForecastList:
     total: int
     forecasts: list[Forecast]
 
@@ -40,13 +40,13 @@ class Alerts:
 
 @router.post("/api/batch", summary="Record forecasts and outcomes", response_model=Recorded)
 @brief_write
-def record(site: Here, batch: Batch) -> Response:
+def record(site: Here, batch: BatchBody) -> Response:
     """All of the batch is recorded or none of it, and it is on disk before the answer is sent.
     If no answer comes, send it again: rows that are there already are counted, not added."""
     return JSONResponse(site.settings.journal.record(*batch.frames(), timed_updates=True).to_dict())
 
 
-@router.get("/api/forecasts", summary="List forecasts", response_model=Forecasts)
+@router.get("/api/forecasts", summary="List forecasts", response_model=ForecastList)
 @brief_read
 def forecasts(
     site: Here,

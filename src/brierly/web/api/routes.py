@@ -76,7 +76,9 @@ def keywords_of(request: Request, verb: str, *others: str) -> dict[str, Any]:
         if one is None or one.repeats:
             found[name] = given
         elif len(given) > 1:
-            raise InputError(f"The option {quoted(name)} is given twice. Give it once.")
+            raise InputError(
+                f"The option {quoted(name)} is given twice. Give it once.", code="repeated"
+            )
         else:
             found[name] = _FLAGS.get(given[0].lower(), given[0]) if one.is_flag else given[0]
     return found

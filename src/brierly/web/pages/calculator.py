@@ -12,7 +12,7 @@ from brierly.cells.numbers import decimal_marks
 from brierly.errors import InputError, quoted
 from brierly.options import Options
 from brierly.present import words
-from brierly.present.page import Block, Figure, Table, Text, page_of
+from brierly.present.page import Block, Figure, PageTable, Text, page_of
 from brierly.present.report import html_of
 from brierly.results.base import Result
 from brierly.results.score import ScoreResult
@@ -137,7 +137,7 @@ def _cells(row: str) -> list[str]:
 def _blocks(result: Result) -> Iterator[Block]:
     """The usual page, with each row's part in the score before the first table or chart."""
     blocks = page_of(result, MOST_ROWS)
-    first = next(at for at, block in enumerate(blocks) if isinstance(block, Table | Figure))
+    first = next(at for at, block in enumerate(blocks) if isinstance(block, PageTable | Figure))
     yield from blocks[:first]
     assert isinstance(result, ScoreResult)
     if result.results[0].brier_bounds:
@@ -147,7 +147,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield from (b for b in blocks[first:] if not (isinstance(b, Text) and b.style == "code"))
 
 
-def _contributions(result: ScoreResult) -> Table:
+def _contributions(result: ScoreResult) -> PageTable:
     table = result.table("rows")
     rows = [
         [
@@ -161,4 +161,4 @@ def _contributions(result: ScoreResult) -> Table:
     sums = [words.count(float(table[key].sum())) for key in ("events", "total")]
     rows.append(["All", "", *sums, "", words.number(result.results[0].score.value, 4)])
     note = "A row adds its own Brier score times its share of the cases. Lower is better."
-    return Table(["Row", "Said", "Events", "Total", "Brier", "Adds"], rows, note)
+    return PageTable(["Row", "Said", "Events", "Total", "Brier", "Adds"], rows, note)

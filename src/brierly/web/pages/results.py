@@ -116,7 +116,7 @@ def as_file(
         one = _numbered(result.corrections, at, "correction") if at else result.correction
         return download(to_json(one), f"{stem_of(name)}-correction.json", "application/json")
     if wanted:
-        raise InputError(f"download takes report or json, not {quoted(wanted)}.")
+        raise InputError(f"download takes report or json, not {quoted(wanted)}.", code="bad_option")
     if table := query.get("table"):
         return csv_download(result.table(table), f"{stem}-{table}.csv", marked=not for_program)
     return None
