@@ -159,7 +159,7 @@ def test_the_reference_leaves_out_an_option_that_is_refused(client):
 def test_the_openapi_document_takes_just_what_the_server_takes(client, journal, outcome):
     forecasts = [{"id": 7, "prob": 1, "tags": {"season": 2026}}]
     batch = {"forecasts": forecasts, "outcomes": [{"id": 7, "outcome": outcome}]}
-    schema = client.get("/api/openapi.json").json() | {"$ref": "#/components/schemas/Batch"}
+    schema = client.get("/api/openapi.json").json() | {"$ref": "#/components/schemas/BatchBody"}
     is_taken = client.post("/api/batch", json=batch).is_success
     assert Draft202012Validator(schema).is_valid(batch) == is_taken == (outcome not in (None, [1]))
 
