@@ -1,6 +1,7 @@
 """Cells as labels: one code for all the spellings of a value."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -31,11 +32,16 @@ _BLOCK = 2**16
 
 @frozen
 class Labels:
-    """Each row's position in the sorted `names`, or -1 where the cell is missing."""
+    """Each row's position in the sorted `text`, or -1 where the cell is missing."""
 
     codes: Integers
-    names: tuple[str, ...]
+    text: pl.Series
     merges_cases: bool = False
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Made only when asked for, since ids come in millions."""
+        return tuple(self.text.to_list())
 
 
 def label_key(text: object) -> str:
@@ -157,7 +163,7 @@ def _merged(names: pl.Series, codes: Integers, exact: bool) -> Labels:
         frame = frame.sort(*order, pl.col("rarity").sum().over("name"), "name")
     new = np.full(len(names) + 1, -1, dtype=codes.dtype)
     new[frame["old"].to_numpy()] = first.cum_sum().to_numpy() - 1
-    return Labels(_recode(codes, new), tuple(frame["name"].filter(first).to_list()), merges_cases)
+    return Labels(_recode(codes, new), frame["name"].filter(first), merges_cases)
 
 
 def _recode(codes: Integers, new: Integers) -> Integers:
@@ -203,7 +209,7 @@ def _present(codes: Integers, names: pl.Series) -> Labels:
             break
     seen &= np.append(names.is_not_null().to_numpy(), False)
     new = np.where(seen, np.cumsum(seen) - 1, -1).astype(codes.dtype)
-    return Labels(_recode(codes, new), tuple(names.filter(seen[:-1]).cast(pl.String).to_list()))
+    return Labels(_recode(codes, new), names.filter(seen[:-1]).cast(pl.String))
 
 
 def _numbers(cells: pl.Series, missing: tuple[str, ...]) -> Labels:
@@ -221,4 +227,4 @@ def _numbers(cells: pl.Series, missing: tuple[str, ...]) -> Labels:
         names = whole.cast(pl.String).zip_with((whole == values).fill_null(False), names)
     elif values.dtype.is_decimal():
         names = _canonical(names, None)
-    return Labels(codes.to_numpy(), tuple(names.to_list()))
+    return Labels(codes.to_numpy(), names)

@@ -225,7 +225,9 @@ def load(
     """Read every row. A `lenient` verb reports conflicts itself, and copes with no used rows."""
     progress.tell("Reading")
     job.digest.start()
-    table = job.source.read(job.roles.columns, job.roles.numeric)
+    roles = job.roles
+    labels = {*roles.columns} - {*roles.numeric, *roles.single.values()}
+    table = job.source.read(roles.columns, roles.numeric, labels=labels)
     progress.tell("Checking")
     checked = check(table, job.roles, job.options, shared)
     everything = checked.everything

@@ -16,6 +16,7 @@ from brierly.sources.files import File
 from brierly.sources.header import Row, count_footer, filled, footer_notes, is_value
 from brierly.sources.options import MOST_COLUMNS
 from brierly.sources.rows import Chunk, Run
+from brierly.stats.blocks import side_by_side
 
 _LAST_ROWS = 50
 _MOST_SUSPECTS = 200  # Where more cells of a block have line breaks, they are meant.
@@ -97,8 +98,8 @@ class _Parser:
             raise NotPlainNumbers(floats)
         frame = self._all_columns(positions, floats)
         if frame is None:
-            self._check_lengths()
-            frame = self._some_columns(positions, floats)
+            works = self._check_lengths, lambda: self._some_columns(positions, floats)
+            _, frame = side_by_side(works, self.block.lines)
         if not floats:
             self._check_no_header(frame, positions)
         offsets = None

@@ -178,7 +178,11 @@ class ShapedSource(Source):
         return self.root.survey
 
     def read(
-        self, columns: Iterable[str], numeric: Iterable[str] = (), carried: Collection[str] = ()
+        self,
+        columns: Iterable[str],
+        numeric: Iterable[str] = (),
+        carried: Collection[str] = (),
+        labels: Collection[str] = (),
     ) -> Table:
         return _through(self.steps, partial(self.root.read, carried=carried))(columns, numeric)
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 import numpy as np
+import polars as pl
 
+from brierly.cells.labels import as_integers
 from brierly.errors import InputError, quoted
 from brierly.frozen import frozen
 from brierly.sources import names
@@ -68,13 +70,15 @@ class Layout:
         columns: Iterable[str],
         numeric: Iterable[str],
         carried: Collection[str] = (),
+        labels: Collection[str] = (),
     ) -> Table:
         wanted, plain = list(dict.fromkeys(columns)), set(numeric)
         for column in wanted:
             self.check(column)
         while True:
             try:
-                return self._table([piece.read(wanted, plain) for piece in pieces()], carried)
+                chunks = (piece.read(wanted, plain) for piece in pieces())
+                return self._table([_compact(chunk, labels) for chunk in chunks], carried)
             except NotPlainNumbers as untidy:
                 plain -= set(untidy.columns)
 
@@ -183,11 +187,15 @@ class Source:
         return Expression.parse(sql, option, self.columns, self.name).columns
 
     def read(
-        self, columns: Iterable[str], numeric: Iterable[str] = (), carried: Collection[str] = ()
+        self,
+        columns: Iterable[str],
+        numeric: Iterable[str] = (),
+        carried: Collection[str] = (),
+        labels: Collection[str] = (),
     ) -> Table:
-        """Only these columns. Those in `numeric` are parsed as doubles where they can be. Those
-        in `carried` are only passed on, and so may be of any type."""
-        table = self.layout.read(lambda: self._pieces(None), columns, numeric, carried)
+        """Only these columns. Those in `numeric` are parsed as doubles where they can be, and
+        `labels` as integers. Those in `carried` are only passed on, and so may be of any type."""
+        table = self.layout.read(lambda: self._pieces(None), columns, numeric, carried, labels)
         in_order = all(map(is_, self.stores, self._by_name))
         return replace(table, survey=table.survey if in_order else self.survey, is_whole=True)
 
@@ -231,6 +239,12 @@ class Source:
     def _pieces(self, rows: int | None) -> Iterator[Piece]:
         for store in self.stores:
             yield from store.pieces(rows)
+
+
+def _compact(chunk: Chunk, labels: Collection[str]) -> Chunk:
+    """An integer takes a quarter of the memory of its text."""
+    cells = [as_integers(one) if one.name in labels else one for one in chunk.frame]
+    return replace(chunk, frame=pl.DataFrame(cells)) if labels else chunk
 
 
 def joint_digest(digests: list[str]) -> str:

@@ -146,11 +146,12 @@ class Table:
         is_text = not (kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean)
         if not is_text or column in self.computed or (self.is_whole and not labels.merges_cases):
             return labels
-        own = pl.Series(labels.names, dtype=pl.String)
+        own = labels.text
         keys = folded(own)
         known = self.survey.spellings(column, keys.filter(own.str.contains(LETTERED)).to_list())
-        names = tuple(known.get(key) or name for key, name in zip(keys, own, strict=True))
-        return Labels(labels.codes, names, labels.merges_cases or names != labels.names)
+        names = [known.get(key) or name for key, name in zip(keys, own, strict=True)]
+        text = pl.Series(names, dtype=pl.String)
+        return Labels(labels.codes, text, labels.merges_cases or not text.equals(own))
 
     def format(self, column: str) -> Format:
         survey, reading = self.survey, self.reading

@@ -12,7 +12,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.blocks import BLOCK, dots, map_blocks, sort_in_place
+from brierly.stats.blocks import BLOCK, dots, is_long_and_sorted, map_blocks, sort_in_place
 
 # For segments this long on average, one NumPy call each costs less than a temporary array.
 _LONG = 2000
@@ -191,6 +191,8 @@ def order_of(codes: Ints, count: int) -> Ints:
     if count <= 1 << 16:
         narrow = np.uint8 if count <= 1 << 8 else np.uint16  # These get a radix sort.
         return np.argsort(codes.astype(narrow), kind="stable")
+    if is_long_and_sorted(codes):
+        return np.arange(len(codes))
     bits = len(codes).bit_length()
     if count.bit_length() + bits > 63:
         return np.argsort(codes, kind="stable")

@@ -34,9 +34,9 @@ class Clock:
     def of(cls, times: Times) -> "Clock":
         values = times.values
         if times.numeric:
-            return cls(values, np.broadcast_to(False, len(values)), False, True)
+            return cls(values, np.zeros(len(values), bool), False, True)
         local = None if times.local is None else _days(times.local)
-        date_only = np.broadcast_to(times.date_only, len(values))
+        date_only = np.full(len(values), times.date_only)
         return cls(_days(values), date_only, times.zoned, False, local)
 
     def __getitem__(self, rows: Array | slice) -> "Clock":
@@ -63,7 +63,7 @@ class Clock:
     @property
     def dates(self) -> Floats:
         """Whole days as written, so that the hours of one day do not tell its rows apart."""
-        if self.numeric:
+        if self.numeric or (self.local is None and self.date_only.all()):
             return self.days
         return np.floor(self.days if self.local is None else self.local)
 
@@ -88,7 +88,9 @@ class Clock:
 
 
 def _days(moments: Array) -> Floats:
-    return np.where(np.isnat(moments), np.nan, moments.view(np.int64) / _MICROSECONDS)
+    days: Floats = moments.view(np.int64) / _MICROSECONDS
+    days[np.isnat(moments)] = np.nan
+    return days
 
 
 def readable_dates(table: Table, column: str) -> Clock:

@@ -26,7 +26,7 @@ class Key:
 
     codes: Ints
     columns: tuple[str, ...]
-    names: tuple[tuple[str, ...], ...]
+    names: tuple[tuple[str, ...] | pl.Series, ...]
     parts: Ints
     merged: tuple[str, ...] = ()
     is_found: bool = False
@@ -45,7 +45,7 @@ class Key:
         parts = np.empty((len(labels), count), np.intp)
         for part, one in zip(parts, labels, strict=True):
             part[codes] = one.codes
-        return cls(codes, columns, tuple(one.names for one in labels), parts, merged)
+        return cls(codes, columns, tuple(one.text for one in labels), parts, merged)
 
     @classmethod
     def found(cls, table: Table, columns: tuple[str, ...], ids: "Key | None") -> "Key":
@@ -98,4 +98,4 @@ class Key:
 
 def combined(parts: list[Ints]) -> tuple[Ints, int]:
     """One code from 0 for each combination of several codes, and how many there are."""
-    return renumbered(packed(parts)[0])
+    return renumbered(packed(parts)[0] if len(parts) > 1 else parts[0])

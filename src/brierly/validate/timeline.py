@@ -4,6 +4,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -64,8 +65,7 @@ def typed_time(text: str, option: str, options: Options, numeric: bool) -> Clock
 
 def _asked(forecasts: Forecasts) -> Floats:
     clocks = forecasts.issued, forecasts.time, faults.known_at(forecasts)
-    asked: Floats = np.fmin.reduce([clock.dates for clock in clocks if clock is not None])
-    return asked
+    return reduce(np.fmin, [clock.dates for clock in clocks if clock is not None])
 
 
 def before_any_outcome(used: Forecasts, everything: Forecasts) -> Bools:

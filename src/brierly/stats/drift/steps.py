@@ -4,6 +4,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.segments import Segments, starts_run
 
 
 @frozen(slots=True)
@@ -16,7 +17,7 @@ class Steps:
 
     @classmethod
     def of(cls, ordered_time: Floats) -> "Steps":
-        first = np.flatnonzero(np.append(True, ordered_time[1:] != ordered_time[:-1]))
+        first = np.flatnonzero(starts_run(ordered_time))
         return cls(ordered_time[first], np.diff(first, append=len(ordered_time)), first)
 
     def sum(self, by_row: Floats) -> Floats:
@@ -54,12 +55,9 @@ def split(order: Ints, group: Ints | None) -> dict[int | None, Ints]:
     """Each group's row numbers, in the given order."""
     if group is None:
         return {None: order}
-    # NumPy sorts 16-bit integers by radix, in linear time.
-    codes = group.astype(np.min_scalar_type(int(group.max())))[order]
-    rows = order[np.argsort(codes, kind="stable")]
-    sizes = np.bincount(codes)
-    ends = np.cumsum(sizes)
-    return {int(at): rows[ends[at] - sizes[at] : ends[at]] for at in np.flatnonzero(sizes)}
+    by_group, groups = Segments.sorting(group[order], int(group.max()) + 1)
+    rows = order[by_group]
+    return {code: rows[groups[code]] for code in groups.sizes.nonzero()[0].tolist()}
 
 
 def with_overall(order: Ints, group: Ints | None) -> dict[int | None, Ints]:

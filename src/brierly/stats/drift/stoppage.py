@@ -9,6 +9,7 @@ from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.drift.budget import RATE, STOPPAGE_SHARE, Budget
 from brierly.stats.drift.records import Stoppage
 from brierly.stats.drift.steps import Steps, running, split
+from brierly.stats.segments import starts_run
 
 GRACE = 7.0  # Days after it is due before any outcome is late.
 LAGS = 3.0  # On top of that, this many times the stream's mean lag so far.
@@ -45,10 +46,11 @@ def find_stoppages(
     `known` is when each outcome arrived: NaN if it has not, and `due` if it has but no time
     was recorded.
     """
-    known = np.where(known <= now, np.maximum(known, due), np.inf)
-    rows = np.flatnonzero(due + grace <= now)
-    if not (known[rows] > due[rows] + grace).any():
+    is_judged, is_late = due + grace <= now, ~(known <= now) | (known > due + grace)
+    if not (is_judged & is_late).any():
         return ()
+    known = np.where(known <= now, np.maximum(known, due), np.inf)
+    rows = np.flatnonzero(is_judged)
     order = rows[np.argsort(due[rows])]
     members = split(order, group)
     budget = Budget.plan([due[own] for own in members.values()], group is not None, rate, per_group)
@@ -120,8 +122,7 @@ def _rows_of(steps: Steps, first: int, last: int) -> slice:
 
 def _run_starts(flags: Bools) -> Ints:
     """For each position, where its run of equal flags began."""
-    changed = np.append(True, flags[1:] != flags[:-1])
-    return np.maximum.accumulate(np.arange(len(flags)) * changed)
+    return np.maximum.accumulate(np.arange(len(flags)) * starts_run(flags))
 
 
 def deadlines(due: Floats, known: Floats, times: Floats, grace: float) -> Floats:

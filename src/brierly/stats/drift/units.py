@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
-from brierly.stats.drift.steps import Steps
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import map_blocks
+from brierly.stats.drift.steps import Steps, split
+from brierly.stats.segments import in_order
 
 
 def places(codes: Ints) -> Ints:
     """How many earlier rows have the same code."""
-    if not len(codes) or np.bincount(codes).max() == 1:
-        return np.zeros(len(codes), np.intp)
-    order = np.argsort(codes, kind="stable")
-    runs = Steps.of(codes[order].astype(np.float64))
-    found = np.empty(len(codes), np.intp)
-    found[order] = np.arange(len(codes)) - np.repeat(runs.first, runs.rows)
+    found, place = np.zeros(len(codes), np.int32), np.arange(len(codes), dtype=np.int32)
+    order, is_new = in_order(codes, int(codes.max(initial=0)) + 1)
+    if not is_new.all():
+        found[order] = place - np.maximum.accumulate(place * is_new)
     return found
 
 
@@ -23,18 +23,26 @@ def one_per_unit(unit: Ints, time: Floats, said: Floats, mass: Floats, seed: int
     A mean of calibrated forecasts is not calibrated, but a drawn one is. The draw is a hash of
     the row's time, forecast and place in its unit, so other units cannot change it.
     """
-    opening = np.full(int(unit.max()) + 1, np.inf)
-    np.minimum.at(opening, unit, time)
-    rows = np.flatnonzero(time == opening[unit])
-    place = places(unit[rows])
-    if not place.any():
+    rows = np.flatnonzero(_is_least(time, unit))
+    unit, wait = unit[rows], np.empty(len(rows))
+    if not (place := places(unit)).any():
         return rows
-    bits = np.full(len(rows), seed, np.uint64)
-    for part in (time[rows], said[rows], place):
-        bits = _scrambled(bits ^ part.astype(np.float64).view(np.uint64))
-    wait = -np.log(((bits >> 11) + 0.5) / 2**53) / mass[rows]
-    order = rows[np.lexsort((wait, unit[rows]))]
-    return np.sort(order[np.diff(unit[order], prepend=-1) != 0])
+
+    def draw(block: slice) -> None:
+        own, bits = rows[block], np.full(block.stop - block.start, seed, np.uint64)
+        for part in (time[own], said[own], place[block]):
+            bits = _scrambled(bits ^ part.astype(np.float64).view(np.uint64))
+        wait[block] = -np.log(((bits >> 11) + 0.5) / 2**53) / np.maximum(mass[own], 1e-300)
+
+    map_blocks(draw, len(rows))
+    drawn = np.flatnonzero(_is_least(wait, unit))
+    return rows[drawn[places(unit[drawn]) == 0]]
+
+
+def _is_least(values: Floats, unit: Ints) -> Bools:
+    least = np.full(int(unit.max()) + 1, np.inf)
+    np.minimum.at(least, unit, values)
+    return np.asarray(values == least[unit])
 
 
 def _scrambled(bits: np.typing.NDArray[np.uint64]) -> np.typing.NDArray[np.uint64]:
@@ -45,9 +53,9 @@ def _scrambled(bits: np.typing.NDArray[np.uint64]) -> np.typing.NDArray[np.uint6
 
 def discounts(weight: Floats, time: Floats, group: Ints | None) -> Floats:
     """Weights as shares of the largest so far in their group: no row counts as more than one."""
-    codes = np.zeros(len(time), np.intp) if group is None else group
-    order = np.lexsort((-weight, time, codes))
     largest = np.empty(len(time))
-    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-        largest[rows] = np.maximum.accumulate(weight[rows])
+    for rows in split(np.argsort(time, kind="stable"), group).values():
+        steps = Steps.of(time[rows])
+        so_far = np.maximum.accumulate(np.maximum.reduceat(weight[rows], steps.first))
+        largest[rows] = steps.repeat(so_far)
     return weight / largest

@@ -7,10 +7,11 @@ import numpy as np
 from brierly.errors import quoted
 from brierly.frozen import frozen
 from brierly.results.monitor import Alert, Obstacle
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Floats
+from brierly.stats.drift.steps import with_overall
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor.alerts import Raised, Reporter
-from brierly.verbs.monitor.calendar import Calendar
+from brierly.verbs.monitor.calendar import Calendar, joined
 
 # With fewer forecasts, it is their number that stands in the way, and not their dates.
 _FEWEST_ROWS = 50
@@ -43,43 +44,27 @@ def activity_of(
     used: Forecasts, pending: Forecasts | None, calendar: Calendar, grace: float
 ) -> dict[int | None, Activity]:
     """Of one forecaster, by group and over all (None). A forecast with no outcome counts too."""
-    parts = [(calendar.due(used), used.group)]
+    due, group = calendar.due(used), None if used.group is None else used.group.codes
     if pending is not None and pending.time is not None:
-        parts.append((calendar.read(pending.time), pending.group))
-    due = np.concatenate([times for times, _ in parts])
-    found: dict[int | None, Activity] = {
-        None: _by_group(due, np.zeros(len(due), np.intp), calendar.now, grace)[0]
-    }
-    if used.group is not None:
-        codes = np.concatenate([key.codes for _, key in parts if key is not None])
-        found.update(_by_group(due, codes, calendar.now, grace).items())
-    return found
-
-
-def _by_group(due: Floats, group: Ints, now: float, grace: float) -> dict[int, Activity]:
-    count = int(group.max()) + 1
-    goes_on = np.bincount(group[due > now], minlength=count) > 0
-    due, group = due[due <= now], group[due <= now]
-    first, last = np.full(count, np.inf), np.full(count, -np.inf)
-    np.minimum.at(first, group, due)
-    np.maximum.at(last, group, due)
-    sizes = np.bincount(group, minlength=count)
+        due = joined(due, calendar.read(pending.time))
+        if group is not None and pending.group is not None:
+            group = joined(group, pending.group.codes)
+    past, found = due[due <= calendar.now], {}
     # A date that holds most of all rows is their median.
-    median = np.partition(due, len(due) // 2)[len(due) // 2]
-    crowded = (first == last) | (2 * np.bincount(group[due == median], minlength=count) > sizes)
-    crowded &= sizes >= _FEWEST_ROWS
-
-    silent_from = {}
-    rows = np.flatnonzero((~goes_on & (now - last > grace))[group])
-    rows = rows[np.argsort(group[rows], kind="stable")]
-    for own in np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1) if len(rows) else ():
-        code = int(group[own[0]])
-        if (limit := last[code] + grace + _longest_usual_pause(due[own])) < now:
-            silent_from[code] = float(limit)
-    return {
-        code: Activity(float(last[code]), silent_from.get(code), bool(crowded[code]))
-        for code in np.flatnonzero(sizes).tolist()
-    }
+    past.partition(len(past) // 2)
+    median = past[len(past) // 2]
+    for code, rows in with_overall(np.arange(len(due)), group).items():
+        own = due[rows]
+        goes_on = (own > calendar.now).any()
+        if not len(own := own[own <= calendar.now]):
+            continue
+        last, limit = float(own.max()), np.inf
+        if not goes_on and calendar.now - last > grace:
+            limit = last + grace + _longest_usual_pause(own)
+        crowded = own.min() == last or 2 * np.count_nonzero(own == median) > len(own)
+        silent_from = limit if limit < calendar.now else None
+        found[code] = Activity(last, silent_from, bool(crowded) and len(own) >= _FEWEST_ROWS)
+    return found
 
 
 def _longest_usual_pause(due: Floats) -> float:

@@ -9,7 +9,7 @@ from brierly.errors import InputError
 from brierly.evaluation.load import Loaded
 from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.drift.settling import Settlement
 from brierly.stats.drift.steps import with_overall
 from brierly.validate import faults
@@ -75,7 +75,7 @@ class Calendar:
         return due[0] if len(due) == 1 else np.where(np.isnan(due[0]), due[1], due[0])
 
     def dates(self, time: Floats) -> Floats:
-        return time if self.clock.numeric else np.floor(time)
+        return time if self.clock.numeric or self.whole_days else np.floor(time)
 
     def period_ends(self, time: Floats, every: float) -> Floats:
         """The last date of each time's period. Weeks end on Sundays, whatever the data."""
@@ -99,6 +99,10 @@ class Calendar:
         names = np.array([self.clock.text(date) for date in distinct.tolist()], object)
         found: list[str] = names[place].tolist()
         return found
+
+
+def joined(used: Array, pending: Array) -> Array:
+    return np.append(used, pending) if len(pending) else used
 
 
 def due_by_now(loaded: Loaded[MonitorOptions], calendar: Calendar) -> Loaded[MonitorOptions]:
@@ -126,16 +130,16 @@ class Arrivals:
         assert arrived is not None
         never = np.full(len(pending), np.nan)
         waiting = never if pending.time is None else calendar.read(pending.time)
-        due = np.append(calendar.due(used), waiting)
-        known = np.append(calendar.read(arrived), never)
+        due, known = joined(calendar.due(used), waiting), joined(calendar.read(arrived), never)
         ids, group = (
-            None if mine is None or theirs is None else np.append(mine.codes, theirs.codes)
+            None if mine is None or theirs is None else joined(mine.codes, theirs.codes)
             for mine, theirs in ((used.id, pending.id), (used.group, pending.group))
         )
         counted = due <= calendar.now
         if ids is not None and counted.any():
             counted &= ~faults.after_first([ids] if group is None else [ids, group], counted)
-        due, known, group = due[counted], known[counted], None if group is None else group[counted]
+        rows = slice(None) if counted.all() else counted
+        due, known, group = due[rows], known[rows], None if group is None else group[rows]
         settling = {}
         if used.resolved is not None and not (known <= due).all():
             order = np.argsort(due)

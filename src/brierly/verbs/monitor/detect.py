@@ -11,6 +11,7 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.drift.steps import with_overall
 from brierly.stats.drift.units import discounts, one_per_unit
 from brierly.stats.drift.watch import LATEST
+from brierly.stats.segments import in_order, renumbered, starts_run
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 
@@ -46,10 +47,11 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
         unit = rows.cluster.codes
         if rows.group is not None:
             shared_from = _first_shared(unit, rows.group.codes, due)
-            unit, _ = combined([unit, rows.group.codes])
+            if shared_from < np.inf:
+                unit, _ = combined([unit, rows.group.codes])
         said = rows.forecast().reshape(len(rows), -1)[:, 0]
-        mass = rows.layout().weighed(np.ones(len(rows)))
-        drawn = one_per_unit(unit, due, said, np.maximum(mass, 1e-300), options.seed)
+        mass = rows.layout().weighed(np.broadcast_to(1.0, len(rows)))
+        drawn = one_per_unit(renumbered(unit)[0], due, said, mass, options.seed)
         if len(drawn) < len(rows):
             rows, due = rows.take(drawn), due[drawn]
     group = None if rows.group is None else rows.group.codes
@@ -75,16 +77,17 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
             failure_delay=min(delays) * len(found.sensitivity[1:]) if delays else None,
             too_little=all(one.too_little for one in found.sensitivity[1:]),
         )
-    order = np.argsort(due)
-    latest = {code: due[own[-LATEST:]] for code, own in with_overall(order, group).items()}
+    members = with_overall(np.argsort(due, kind="stable"), group)
+    latest = {code: due[own[-LATEST:]] for code, own in members.items()}
     pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
     watched = Watched(alerts, sensitivity, pace)
-    return watched if rows.total is None else _in_cases(watched, rows.total, due, group)
+    return watched if rows.total is None else _in_cases(watched, rows.total, due, members)
 
 
-def _in_cases(watched: Watched, total: Floats, due: Floats, group: Ints | None) -> Watched:
+def _in_cases(
+    watched: Watched, total: Floats, due: Floats, members: dict[int | None, Ints]
+) -> Watched:
     """The detectors step through count rows, but readers count the cases in them."""
-    members = with_overall(np.argsort(due), group)
     size = {code: float(total[own[-LATEST:]].mean()) for code, own in members.items()}
 
     def cases(alert: drift.Detection) -> int:
@@ -129,8 +132,9 @@ def _detect(
 
 def _first_shared(cluster: Ints, group: Ints, due: Floats) -> float:
     """When a cluster first had rows in two groups."""
-    if np.bincount(cluster).max() == 1:
+    one = np.empty(int(cluster.max()) + 1, group.dtype)
+    one[cluster] = group
+    if (one[cluster] == group).all():
         return np.inf
-    order = np.lexsort((due, cluster))
-    crosses = (np.diff(cluster[order]) == 0) & (np.diff(group[order]) != 0)
-    return float(due[order[1:]][crosses].min(initial=np.inf))
+    order, is_new = in_order(cluster, len(one), due)
+    return float(due[order[starts_run(group[order]) & ~is_new]].min())

@@ -1,8 +1,10 @@
 """Rolling scores, the latest window and calibration by bin, for all rows and for every group."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,16 +15,21 @@ from brierly.options.monitor import MonitorOptions
 from brierly.results.monitor import Period, Reliability, Series
 from brierly.results.score import Group
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import is_long_and_sorted, side_by_side
 from brierly.stats.calibration import bins, low_bins
+from brierly.stats.drift.steps import split
 from brierly.stats.inference.estimate import tidy
 from brierly.stats.inference.partition import with_units
 from brierly.stats.inference.rolling import Rolled, Windows
 from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample, Scored
-from brierly.stats.segments import Segments, in_segment, order_of
+from brierly.stats.segments import Segments, in_segment, starts_run
 from brierly.stats.tallies.tally import Tally
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.monitor.calendar import Calendar
+
+# Groups are scored in lots of about this many rows, which keeps the arrays of a lot small.
+_ROWS_AT_ONCE = 1 << 18
 
 
 @frozen(slots=True)
@@ -51,53 +58,52 @@ class WindowScorer:
         scored = replace(rows.scored(), time=None)
         due = scored.of_source(self.calendar.due(rows))
         order = np.argsort(due, kind="stable")
-        found = self._of_groups(rows, scored, due, order, Segments.whole(len(order)), [None])
+        lots: list[list[tuple[int | None, Ints]]] = [[(None, order)]]
         if rows.group is not None:
-            group = scored.of_source(rows.group.codes)[order]
-            sizes = np.bincount(group)
-            order, codes = order[order_of(group, len(sizes))], sizes.nonzero()[0]
-            found |= self._of_groups(
-                rows, scored, due, order, Segments.of_sizes(sizes[codes]), codes.tolist()
-            )
-        return found
+            members = list(split(order, scored.of_source(rows.group.codes)).items())
+            lot = np.cumsum([len(own) for _, own in members]) // _ROWS_AT_ONCE
+            lots += [members[a:b] for a, b in pairwise([*starts_run(lot).nonzero()[0], None])]
+        works = [partial(self._of_groups, rows, scored, due, dict(lot)) for lot in lots]
+        return {code: one for lot in side_by_side(works, len(due)) for code, one in lot.items()}
 
     def _of_groups(
-        self,
-        source: Forecasts,
-        scored: Scored,
-        due: Floats,
-        order: Ints,
-        groups: Segments,
-        codes: Sequence[int | None],
+        self, source: Forecasts, scored: Scored, due: Floats, members: dict[int | None, Ints]
     ) -> dict[int | None, Scores]:
-        until = np.array(list(map(self.frontier, codes)))
-        counted = np.flatnonzero(due[order] <= groups.spread(until))
-        sizes = groups.keeping(counted).sizes
-        found = dict.fromkeys(codes, Scores())
-        if len(counted):
-            order, groups = order[counted], Segments.of_sizes(sizes[sizes > 0])
-            dates = None if source.time is None else self.calendar.dates(due[order])
-            windows = Windows(replace(scored.take(order), groups=groups), due[order], dates)
-            each = self._of_windows(source, windows, self.calendar.dates(until[sizes > 0]))
-            found |= zip(
-                (code for code, size in zip(codes, sizes, strict=True) if size), each, strict=True
-            )
+        found, counted = dict.fromkeys(members, Scores()), {}
+        for code, own in members.items():
+            if size := bisect_right(own, self.frontier(code), key=due.item):
+                counted[code] = own[:size]
+        if counted:
+            order, *more = counted.values()
+            order = np.concatenate([order, *more]) if more else order
+            rows = slice(None) if len(order) == len(due) and is_long_and_sorted(order) else order
+            groups, time = Segments.of_sizes(list(map(len, counted.values()))), due[rows]
+            dates = None if source.time is None else self.calendar.dates(time)
+            windows = Windows(replace(scored.take(rows), groups=groups), time, dates)
+            today = self.calendar.dates(np.array(list(map(self.frontier, counted))))
+            found |= zip(counted, self._of_windows(source, windows, today), strict=True)
         return found
 
     def _of_windows(self, source: Forecasts, windows: Windows, today: Floats) -> list[Scores]:
         calendar, options, time = self.calendar, self.options, windows.time
-        groups = windows.rows.segments
-        dates, beyond = in_segment(groups.ids, calendar.dates(time)), groups.edges[1:]
+        groups, is_new = windows.rows.segments, starts_run(time)
+        groups.mark_starts(is_new)
+        # Windows start and stop only where the time changes.
+        edges, beyond = np.append(is_new.nonzero()[0], len(time)), groups.edges[1:]
+
+        def group_before(stop: Ints) -> Ints:
+            return beyond.searchsorted(stop)
 
         def starts(window: int | str, stop: Ints, ends: Floats) -> Ints:
             if isinstance(window, int):
                 return windows.last(window, stop)
-            earliest = in_segment(groups.ids[stop - 1], ends - float(window.removesuffix("d")))
-            return dates.searchsorted(earliest, "right")
+            dates = in_segment(group_before(edges[1:]), calendar.dates(time[edges[:-1]]))
+            earliest = in_segment(group_before(stop), ends - float(window.removesuffix("d")))
+            return edges[dates.searchsorted(earliest, "right")]
 
-        ends = calendar.period_ends(time, options.every)
-        stop = np.union1d(np.flatnonzero(ends[1:] != ends[:-1]) + 1, beyond)
-        ends = np.minimum(ends[stop - 1], today[groups.ids[stop - 1]])
+        ends = calendar.period_ends(time[edges[:-1]], options.every)
+        stop = np.union1d(edges[1:-1][ends[1:] != ends[:-1]], beyond)
+        ends = np.minimum(ends[edges.searchsorted(stop) - 1], today[group_before(stop)])
         start = starts(options.window, stop, ends)
         filled = start < stop
         start, stop, ends = start[filled], stop[filled], ends[filled]
@@ -149,7 +155,7 @@ class WindowScorer:
         found: list[tuple[Reliability, ...]] = [()] * len(groups)
         if not (source.kind.events and sizes.any()):
             return found
-        recent = np.flatnonzero(np.arange(groups.length) >= groups.spread(first))
+        recent = np.arange(sizes.sum()) + (groups.edges[1:] - sizes.cumsum()).repeat(sizes)
         dates, filled = None if windows.dates is None else windows.dates[recent], sizes.nonzero()[0]
         rows = replace(
             windows.rows.take(recent), time=dates, groups=Segments.of_sizes(sizes[filled])
