@@ -22,7 +22,7 @@ _MARKERS = {
     if not 0 < sign * value < 900
 }
 _MARKERS |= {float(np.float32(marker)) for marker in _MARKERS}
-_NEVER_NEGATIVE = re.compile(
+_NEVER_NEGATIVE = (
     "(?i)(?!.*(diff|change|delta|margin|net|anom|error|resid|log|minus|spread|return))"
     "(.*[^a-z])?(goals|count|cases|deaths|visits|sales|rain(fall)?|precip[a-z]*|prcp)([^a-z].*)?"
 )
@@ -35,7 +35,7 @@ def refuse_far_off(values: Floats, header: str, format: Format, real: tuple[floa
             continue
         if marker == -1:
             signs = format.shown(_on_minus_one, everywhere=True)
-            is_gap = "real" not in signs and bool(signs or _NEVER_NEGATIVE.fullmatch(header))
+            is_gap = "real" not in signs and bool(signs or re.fullmatch(_NEVER_NEGATIVE, header))
         else:
             is_gap = _is_usual(marker) and _is_far(marker, _others(values))
             if is_gap:

@@ -15,12 +15,11 @@ from brierly.errors import InputError, printable, quoted
 from brierly.frozen import frozen
 
 _PART = r"[0-9]{1,4}(?![0-9])|[a-z]{3,9}(?![a-z])"
-_STAMP = re.compile(
-    rf"(?P<a>{_PART})[-/., ]*(?P<b>{_PART})(?:[-/., ]*(?P<c>{_PART}))?"
+_STAMP = (
+    rf"(?ai)(?P<a>{_PART})[-/., ]*(?P<b>{_PART})(?:[-/., ]*(?P<c>{_PART}))?"
     r"(?:(?:t|[,:]? *)(?P<H>[0-9]{1,2}):(?P<M>[0-9]{1,2})"
     r"(?::(?P<S>[0-9]{1,2})(?P<f>\.[0-9]{1,9})?)?(?: *(?P<p>[ap]m))?)?"
-    r"(?P<utc> *(?:z|utc|gmt))?(?(H)(?: *(?P<offset>[+-][0-9]{1,2}(?::?[0-9]{2})?))?)",
-    re.ASCII | re.IGNORECASE,
+    r"(?P<utc> *(?:z|utc|gmt))?(?(H)(?: *(?P<offset>[+-][0-9]{1,2}(?::?[0-9]{2})?))?)"
 )
 # The directives for a date's parts, each of which is a year (Y), a word (b) or a short number (n).
 _DATES = {"Ynn": "Ymd", "Ybn": "Ybd", "nbY": "dbY", "nbn": "dby", "bnY": "bdY", "bnn": "bdy"}
@@ -180,7 +179,7 @@ def _from_text(text: pl.Series, format: Format) -> Times:
             left, rows = left.filter(filled), rows[np.asarray(filled)]
         if left.is_empty():
             break
-        found = _STAMP.fullmatch(left[0]) if len(left[0]) < 60 else None
+        found = re.fullmatch(_STAMP, left[0]) if len(left[0]) < 60 else None
         parts = "".join(map(_kind_of_part, found.group("a", "b", "c"))) if found else ""
         directives, problem = _DATES.get(parts, ""), _NOT_A_DATE
         if needs_order := parts in ("nnY", "nnn"):

@@ -1,5 +1,6 @@
 """The command line: thin commands over the public functions."""
 
+import atexit
 import gc
 import os
 import re
@@ -19,12 +20,22 @@ ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 def run() -> NoReturn:
     """The program. Loading libraries makes many objects and no garbage, and searching them for
-    some, then and at exit, would take a sixth of a short run."""
+    some would take a sixth of a short run."""
     gc.set_threshold(200_000)
     sys.meta_path.insert(0, Deferring())
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    status: list[int] = []
+    atexit.register(_leave, status)  # Before any library's, so that it runs after them all.
+    status.append(main())
+    sys.exit(status[0])
+
+
+def _leave(status: list[int]) -> None:
+    """Without taking apart, one by one, the objects of a process that is about to end."""
+    if status:
+        with suppress(OSError, AttributeError):  # A stream may be closed, or missing.
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(status[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -56,9 +56,7 @@ class Settings:
     def summed_edges(self) -> Floats | None:
         """Those of the bins in which rows are added up: every edge that may be needed."""
         more = (*self.act_at, *(LOW_EDGES if self.low_bins else ()))
-        # Not union1d, whose first call spends 20 ms on importing masked arrays.
-        edges = self.edges
-        return np.array(sorted({*edges.tolist(), *more})) if more and edges is not None else edges
+        return np.union1d(self.edges, more) if more and self.edges is not None else self.edges
 
 
 @frozen(slots=True)

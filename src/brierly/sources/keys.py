@@ -9,7 +9,7 @@ from brierly.cells.labels import folded
 from brierly.cells.text import Integers, is_marker, trimmed
 from brierly.sources.table import Table
 
-_DATE = re.compile(
+_DATE = (
     r"(?i)\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|(\d\d?[- ][a-z]{3,9}[- ]|[a-z]{3,9} \d\d?, )(\d\d){1,2})([ T]\d\d?:\d\d.*)?\s*"
 )
@@ -22,7 +22,11 @@ def are_dates(cells: pl.Series) -> bool:
     first = cells.head(100).drop_nulls()
     if cells.dtype in (pl.Date, pl.Datetime):
         return True
-    return cells.dtype == pl.String and len(first) > 0 and all(map(_DATE.fullmatch, first))
+    return (
+        cells.dtype == pl.String
+        and len(first) > 0
+        and all(re.fullmatch(_DATE, one) for one in first)
+    )
 
 
 def key_of(table: Table, column: str, as_date: bool = False) -> pl.Series:

@@ -72,7 +72,7 @@ class Cells:
         """The range with the largest deviance, on as many cases as its variance is worth."""
         prob, (events, others), trials = self.prob, self.sums[:2], self.trials
         along = np.searchsorted(log_odds, np.linspace(log_odds[0], log_odds[-1], _CUTS // 2))
-        cuts = np.array(sorted({*thinned(len(prob), _CUTS).tolist(), *along.tolist(), len(prob)}))
+        cuts = np.unique([*thinned(len(prob), _CUTS), *along, len(prob)])
         odds = np.exp(-np.abs(log_odds))
         weight, spread = events + others, odds / (1 + odds) ** 2
         per_case = effects * trials.step * (trials.ratio * (1 - prob) + prob)

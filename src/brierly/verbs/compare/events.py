@@ -3,9 +3,9 @@
 import shlex
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.evaluation.load import Loaded
@@ -17,6 +17,9 @@ from brierly.stats.segments import ranks
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MOST_FORECASTERS = 250
 _CANDIDATES = 100
@@ -105,16 +108,18 @@ def _events(rows: Forecasts, options: CompareOptions) -> tuple[Ints, int]:
     return combined([rows.id.codes])
 
 
-def _answered(rows: Forecasts, event: Ints, events: int) -> sparse.csr_array:
+def _answered(rows: Forecasts, event: Ints, events: int) -> "csr_array":
     """1 where a forecaster (row) has a forecast of an event (column)."""
+    from scipy.sparse import csr_array
+
     assert rows.forecaster is not None
     shape = (len(rows.forecaster), events)
-    table = sparse.csr_array((np.ones(len(rows)), (rows.forecaster.codes, event)), shape=shape)
+    table = csr_array((np.ones(len(rows)), (rows.forecaster.codes, event)), shape=shape)
     table.data[:] = 1
     return table
 
 
-def _too_many(source: str, names: tuple[str, ...], answered: sparse.csr_array) -> InputError:
+def _too_many(source: str, names: tuple[str, ...], answered: "csr_array") -> InputError:
     busiest = np.sort(np.argsort(-answered.sum(axis=1), kind="stable")[:_CANDIDATES])
     together = np.triu((answered[busiest] @ answered[busiest].T).toarray(), 1)
     a, b = busiest[list(np.unravel_index(together.argmax(), together.shape))]

@@ -3,8 +3,6 @@
 from dataclasses import field, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from brierly.errors import InputError, quoted
 from brierly.evaluation.findings import rows_phrase
@@ -65,6 +63,9 @@ def _linked(used: Forecasts) -> Ints | None:
     clusters, count = renumbered(named.codes)
     if used.id is None or used.id.columns == named.columns:
         return clusters
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
     size = count + len(used.id)
     links = (np.ones(len(used), bool), (clusters, count + used.id.codes.astype(np.intp)))
     _, component = connected_components(sparse.csr_array(links, (size, size)), directed=False)
