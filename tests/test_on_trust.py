@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 import brierly
+from brierly.sources import open_source
 from tests.alike import assert_alike
 from tests.commands import run
 
@@ -260,6 +261,12 @@ def test_a_doubtful_meaning_is_refused_with_its_command(
 def test_refusals(write, text, options, named):
     ran = score(write(text), options)
     assert ran.status == 2 and named in ran.err, ran.err
+
+
+def test_whole_degrees_down_to_minus_one_are_values():
+    rng = np.random.default_rng(0)
+    for degrees in np.maximum(rng.normal(5, 4, (200, 20)).round(), -1):
+        assert (open_source({"x": degrees}).read(["x"]).measured("x") == degrees).all()
 
 
 def test_an_open_label_can_be_counted_as_no_event(write):

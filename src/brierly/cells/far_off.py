@@ -62,8 +62,10 @@ def _on_minus_one(text: pl.Series) -> set[str]:
     if len(rest) < 2 * (len(values) - len(rest)) or len(rest) in (0, len(values)):
         return set()
     zeros, low = (rest == 0).sum(), rest.min()
-    has_floor = zeros > max(1, len(rest) / 4) and (rest.max() >= 10 or (rest % 1).any())
-    is_apart = low >= 3 and len(np.unique(rest[rest <= 2 * low + 1])) >= 5
+    # Whole numbers need more: a long tail, and a step at 0 that no smooth spread has.
+    is_step = rest.max() >= 10 and zeros > 5 + 2 * (rest == 1).sum()
+    has_floor = zeros > max(1, len(rest) / 4) and (is_step or (rest % 1).any())
+    is_apart = low >= 5 and len(np.unique(rest[rest <= 2 * low + 1])) >= 5
     return {"gap"} if has_floor or is_apart else set()
 
 

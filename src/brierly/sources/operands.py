@@ -98,7 +98,7 @@ def evaluate(expression: Expression, table: "Table") -> pl.Series:
 def _worked_out(frame: pl.DataFrame, total: pl.Expr, size: pl.Expr) -> pl.Series:
     """As on paper, where 0.3 - 0.1 is 0.2."""
     values = frame.with_columns(value=total)["value"]
-    if values.dtype != pl.Float64:
+    if values.dtype != pl.Float64 or (values == values.floor()).all():
         return values
     sizes = frame.with_columns(size=size)["size"]
     exact = pl.Series(as_decimal(values.to_numpy(), sizes.to_numpy()))
