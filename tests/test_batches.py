@@ -14,7 +14,7 @@ from pytest import approx
 
 import brierly
 from brierly import progress
-from brierly.evaluation import recipe, runner
+from brierly.evaluation import accumulator, recipe, runner
 from brierly.stats.calibration import isotonic
 from brierly.stats.sample import Sample
 from brierly.stats.tallies import grid
@@ -283,3 +283,21 @@ def test_batches_say_when_periods_are_few(verb, days, noted):
     for how in ({}, {"batch_rows": 100}):
         result = verb(table, prob=["p", "q"], time="day", simulations=0, **how)
         assert ("few_periods" in [one.code for one in result.findings]) == noted
+
+
+@pytest.mark.parametrize("tied", [0.2, 0.3, 0.35])
+@pytest.mark.parametrize("by", [None, "half"])
+def test_many_equal_forecasts_on_a_grid_leave_the_errors_as_in_memory(monkeypatch, tied, by):
+    for module in (accumulator, recipe):
+        monkeypatch.setattr(module, "MOST_CELLS", 8192)
+    rng, rows = np.random.default_rng(0), np.arange(300_000)
+    prob = np.where(rng.random(len(rows)) < 0.3, tied, rng.random(len(rows)))
+    table = {"p": prob, "y": rng.random(len(rows)) < prob, "t": rows // 600, "half": rows % 2}
+    asked = {"prob": "p", "outcome": "y", "time": "t", "by": by, "simulations": 0}
+    whole, batched = (brierly.score(table, **asked, batch_rows=x) for x in (None, 150_000))
+    for ours, theirs in zip(batched.results, whole.results, strict=True):
+        assert ours.approximation and ours.brier.se == approx(theirs.brier.se, rel=1e-9)
+        assert ours.auc.se == approx(theirs.auc.se, rel=0.01)
+        assert ours.calibration.slope.se == approx(theirs.calibration.slope.se, rel=0.01)
+        widths = [np.subtract(x.decision_curve.high, x.decision_curve.low) for x in (ours, theirs)]
+        assert np.all(widths[0] < 1.3 * widths[1])

@@ -16,7 +16,7 @@ import brierly
 from brierly.kinds.base import Given, Settings
 from brierly.kinds.event import Event
 from brierly.stats.calibration import isotonic
-from brierly.stats.calibration.bins import bin_of
+from brierly.stats.lookup import place_among
 from brierly.stats.products import map_products
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
@@ -61,6 +61,25 @@ def test_a_condensed_batch_has_the_plain_sums_and_grid(shape, cells):
         assert quick["moments"][rule].sums == approx(moments.sums, rel=5e-13, abs=1e-300)
 
 
+@pytest.mark.parametrize("masses", [["count"], ["weight"], ["count", "weight"]])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_so_has_one_with_counts_or_weights(shape, masses):
+    rng, edges = np.random.default_rng(0), np.arange(11) / 10
+    prob, drawn = SHAPES[shape](rng), {"count": rng.integers(1, 9, ROWS) + 0.0}
+    drawn["weight"] = rng.lognormal(0, 2, ROWS)
+    outcome = (rng.random(ROWS) < 0.01 + 0.98 * prob).astype(np.int8)
+    sample = Sample(prob, outcome, **{name: drawn[name] for name in masses})
+    quick, plain = (Event().totals(sample, Given(prob), Settings(edges, x)) for x in (8192, None))
+    ours, theirs = (grid.within(one["tallies"][0], 8192) for one in (quick, plain))
+    assert ours.shifts == theirs.shifts and np.array_equal(ours.prob, theirs.prob)
+    assert np.allclose(ours.sums, theirs.sums, rtol=1e-12, atol=0)
+    assert quick["bins"][0].sums == approx(plain["bins"][0].sums, rel=1e-12, abs=1e-300)
+    for rule, moments in plain["moments"].items():
+        assert quick["moments"][rule].infinite == moments.infinite
+        # A heavy row's stand-in at 1e-5 from 1 is rounded by 1e-11 of that, and its loss cubed.
+        assert quick["moments"][rule].sums == approx(moments.sums, rel=3e-11, abs=1e-300)
+
+
 @given(st.integers(0, 999), st.integers(1, 300), st.sampled_from([0, 1, 8]))
 def test_the_isotonic_fit_is_scipys(seed, cells, spread):
     rng = np.random.default_rng(seed)
@@ -100,7 +119,22 @@ def test_probabilities_find_their_bins(edges):
     prob = np.sort(np.random.default_rng(0).integers(0, 70_001, 100_000)) / 70_000
     low = np.arange(edges) / edges
     for given_order in (prob, prob[::-1]):
-        assert np.array_equal(bin_of(low, given_order), np.digitize(given_order, low) - 1)
+        assert np.array_equal(place_among(low, given_order), np.digitize(given_order, low) - 1)
+
+
+@pytest.mark.parametrize("sizes", [[1], [9], [20_000], [1, 5000, 3, 700]])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_group_finds_its_places_as_a_search_does(shape, sizes):
+    rng = np.random.default_rng(1)
+    prob, groups = SHAPES[shape](rng), Segments(np.linspace(0, ROWS, len(sizes) + 1).astype(int))
+    lows = [np.unique(rng.choice(prob, size) + 0.0) for size in sizes]
+    segments = Segments.of_sizes(list(map(len, lows)))
+    wanted = [
+        segments.starts[at] + low[1:].searchsorted(prob[groups[at]], "right")
+        for at, low in enumerate(lows)
+    ]
+    found = place_among(np.concatenate(lows), prob, segments, groups)
+    assert np.array_equal(found, np.concatenate(wanted))
 
 
 def test_the_callers_blas_threads_are_left_as_they_were():

@@ -133,7 +133,7 @@ def _add_differences(batch: Batch, view: View, views: dict[View, SlotSums]) -> N
     for at in range(len(batch.recipe.panels)):
         panel = batch.panel(view, at)
         is_sparse = batch.recipe.settings().sparse and sparse.suits(panel.sides[0].rows)
-        step = THINNING if is_sparse else 1
+        step = THINNING if is_sparse or panel.outweighs_pseudo_cases else 1
         views[view].totals[at] = {rule: Differences.of(panel, rule, step) for rule in panel.worst}
 
 

@@ -8,8 +8,8 @@ from brierly.errors import InputError
 from brierly.kinds.base import Settings
 from brierly.results.score import Entry
 from brierly.stats.arrays import Floats
-from brierly.stats.calibration.bins import bin_of
 from brierly.stats.inference.estimate import Estimate
+from brierly.stats.lookup import place_among
 from brierly.stats.sample import Sample, Scored
 from brierly.stats.scores import bounds
 from brierly.validate.forecasts import Forecasts
@@ -39,7 +39,7 @@ def _ends(used: Forecasts, mean: Floats, edges: Floats | None) -> tuple[Floats, 
     table = np.unique([np.zeros(len(mean)), *keys, *times], axis=1, return_inverse=True)[1].ravel()
     if edges is None:
         return bounds.reach_of_bins(mean, table)
-    place = bin_of(edges[:-1], mean)
+    place = place_among(edges[:-1], mean)
     order = np.lexsort((mean, place, table))
     is_shared = (np.diff(table[order]) == 0) & (np.diff(place[order]) == 0)
     if len(pairs := np.flatnonzero(is_shared & (np.diff(mean[order]) > 0))):

@@ -8,7 +8,6 @@ from brierly.evaluation.batch import Batch
 from brierly.evaluation.scored import Slotted
 from brierly.results.score import Lead
 from brierly.stats.arrays import Floats
-from brierly.stats.calibration.bins import bin_of
 from brierly.stats.inference.estimate import tidy
 from brierly.stats.inference.moments import Moments
 from brierly.stats.inference.units import UnitSums
@@ -30,7 +29,7 @@ def by_lead(batch: Batch) -> tuple[Lead, ...]:
     rows, lead = replace(used, share=None, absent=None).take(known), lead[known]
     if len(lows := _band_starts(lead)) < 2:
         return ()
-    band, highs = bin_of(lows, lead), np.zeros(len(lows))
+    band, highs = np.digitize(lead, lows[1:]), np.zeros(len(lows))
     np.maximum.at(highs, band, lead)
     numbers = np.arange(len(lows))
     bands = Key(band, ("band",), (tuple(map(str, numbers)),), numbers[None])

@@ -8,7 +8,13 @@ from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.keyed import Keyed
-from brierly.stats.inference.partition import Arrangement, Listed, row_counts
+from brierly.stats.inference.partition import (
+    Arrangement,
+    Listed,
+    clusters_of,
+    periods_of,
+    row_counts,
+)
 from brierly.stats.sample import Cases
 from brierly.stats.segments import Segments, widened
 from brierly.validate.forecasts import Forecasts
@@ -37,22 +43,13 @@ class Register:
     mass: Keyed
 
     @classmethod
-    def of(cls, cases: Cases, own: Ints) -> "Register":
-        keys = _keys(cases, own)
-        order = np.argsort(keys)
-        ordered = keys[order]
-        runs = Segments(
-            np.append(np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1)), len(keys))
+    def of(cls, cases: Cases, name: str) -> "Register":
+        listed, keys, _ = _listed(cases, name)
+        order, ends = np.argsort(keys), [listed.last, -listed.first, listed.groups.ids]
+        return cls(
+            Keyed(((keys[order], np.column_stack(ends)[order]),), np.maximum),
+            Keyed(((keys[order], listed.mass[order]),)),
         )
-        heads, time = order[runs.starts], np.full((2, len(runs)), np.nan)
-        if cases.time is not None:
-            time = np.array(
-                [runs.reduce(how, cases.time[order]) for how in (np.maximum, np.minimum)]
-            )
-        slot = cases.segments.edges.searchsorted(heads, "right") - 1
-        ends = np.column_stack([time[0], -time[1], slot])
-        mass = runs.sizes.astype(float) if cases.mass is None else runs.sum(cases.mass[order])
-        return cls(Keyed(((keys[heads], ends),), np.maximum), Keyed(((keys[heads], mass),)))
 
     def __add__(self, other: "Register") -> "Register":
         return Register(self.ends + other.ends, self.mass + other.mass)
@@ -82,8 +79,9 @@ class Places:
     keys: Ints
     place: Ints
 
-    def of(self, cases: Cases, own: Ints) -> Ints:
-        return self.place[self.keys.searchsorted(_keys(cases, own))]
+    def of(self, cases: Cases, name: str) -> Ints:
+        _, keys, item = _listed(cases, name)
+        return self.place[self.keys.searchsorted(keys)].take(item)
 
 
 @frozen
@@ -96,9 +94,7 @@ class Roster:
     @classmethod
     def of(cls, cases: Cases) -> "Roster":
         names = [name for name in ("cluster", "time") if getattr(cases, name) is not None]
-        return cls(
-            {name: Register.of(cases, _own(cases, name)) for name in names}, row_counts(cases)
-        )
+        return cls({name: Register.of(cases, name) for name in names}, row_counts(cases))
 
     def __add__(self, other: "Roster") -> "Roster":
         both = {name: one + other.registers[name] for name, one in self.registers.items()}
@@ -127,21 +123,25 @@ class Assigned:
 
     def placed(self, cases: Cases) -> Cases:
         def place(name: str) -> Ints:
-            return self.places[name].of(cases, _own(cases, name))
+            return self.places[name].of(cases, name)
 
         return self.arrangement.placed(cases, place(next(iter(self.places))), lambda: place("time"))
 
 
-def _own(cases: Cases, name: str) -> Ints:
-    """A whole number for each row's cluster or time."""
-    own = getattr(cases, name)
-    return np.asarray(
-        np.nan_to_num(own + 0.0, nan=-np.inf).view(np.int64) if name == "time" else own
-    )
-
-
-def _keys(cases: Cases, own: Ints) -> Ints:
-    return np.asarray(own + cases.segments.spread(np.arange(len(cases.segments))) * _APART)
+def _listed(cases: Cases, name: str) -> tuple[Listed, Ints, Ints]:
+    """The batch's clusters or periods, a lasting key for each, and each row's place among them."""
+    own, groups = getattr(cases, name), cases.segments
+    if name == "time":
+        listed, item = periods_of(own, cases.mass, groups)
+    else:
+        listed, item = clusters_of(own, cases.time, cases.mass, groups)
+    keys = np.empty(listed.groups.length, own.dtype)
+    keys[item] = own
+    if name == "time":
+        time = np.where(np.isnan(listed.last), np.nan, keys)
+        listed, keys = Listed(listed.groups, listed.mass, time, time), np.nan_to_num(keys) + 0.0
+        keys = keys.view(np.int64)
+    return listed, keys + listed.groups.ids * _APART, item
 
 
 def outcomes_by_id(rows: Forecasts) -> Keyed | None:

@@ -22,6 +22,8 @@ Slot = tuple[str | None, ...]
 
 _FEWEST_CELLS = 1 << 10
 _CELLS_IN_ALL = 1 << 21
+# Tallies that cannot stay exact anyway are merged faster with fewer.
+_COARSE_CELLS_IN_ALL = 1 << 19
 
 
 @frozen(slots=True)
@@ -97,11 +99,14 @@ class SlotSums:
     def within(self, most: int) -> "SlotSums":
         """With at most this many cells in each grid, and fewer where many must share the memory."""
         grids = sum(isinstance(one, Tally | Climatology) for one in _leaves(self.totals))
-        cells = min(max(_CELLS_IN_ALL // max(grids * len(self.slots), 1), _FEWEST_CELLS), most)
+        cells, fewer = (
+            min(max(budget // max(grids * len(self.slots), 1), _FEWEST_CELLS), most)
+            for budget in (_CELLS_IN_ALL, _COARSE_CELLS_IN_ALL)
+        )
 
         def coarser(one: Any) -> Any:
             if isinstance(one, Tally):
-                return grid.within(one, cells)
+                return grid.within(one, cells, fewer)
             return one.within(cells) if isinstance(one, Climatology) else one
 
         return replace(self, totals=_mapped(coarser, self.totals))

@@ -7,8 +7,9 @@ import numpy as np
 from brierly.frozen import frozen
 from brierly.kinds.base import Fields, Settings
 from brierly.stats import stretches
+from brierly.stats.arrays import Ints
 from brierly.stats.calibration.bins import BinSums
-from brierly.stats.calibration.smooth import Smooth, Spline
+from brierly.stats.calibration.smooth import CUT_OFFS, Smooth, Spline
 from brierly.stats.discrimination import decision_curve, decisions
 from brierly.stats.inference.units import Question, Units, UnitSums
 from brierly.stats.sample import Sample
@@ -34,12 +35,18 @@ class Appraisal:
         return cls(tally, bins, units, settings, Spline.of(made) if is_wanted else None)
 
     def questions(self, sample: Sample) -> list[Question]:
-        asked: list[Question] = []
-        if act_at := self.settings.act_at:
-            asked.append(partial(decisions.influences, sample, np.array(act_at), self.units))
+        act_at = np.array(self.settings.act_at)
+        return [partial(decisions.influences, sample, act_at, self.units)] if len(act_at) else []
+
+    def curve_questions(self, sample: Sample) -> list[Question]:
         if self.settings.decision_curve and stretches.are_clustered(self.units):
-            asked.append(partial(decision_curve.influences, self.tally, sample))
-        return asked
+            return [partial(decision_curve.influences, self.tally, sample)]
+        return []
+
+    def cuts(self) -> Ints:
+        """The tally's first cell at each threshold of the curve, and in each cell of the spline."""
+        cut_offs = np.union1d(decision_curve.grid_of(self.tally)[0], CUT_OFFS)
+        return stretches.cells_between(self.tally, cut_offs).starts
 
     def smooth_questions(self, sample: Sample) -> list[Question]:
         if self.spline and stretches.are_clustered(self.units):

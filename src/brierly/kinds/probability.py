@@ -19,7 +19,6 @@ from brierly.options import Options, parse
 from brierly.results.score import Entry, ScoreLine
 from brierly.sources import Source, Table, label_key
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration.bins import BinSums, subject_counts
 from brierly.stats.comparison.paired_parts import Parts
 from brierly.stats.inference.estimate import Estimate
@@ -106,28 +105,27 @@ class Probabilities(Kind):
         assert isinstance(rows, Sample)
         edges, cells = settings.summed_edges, settings.cells
         if cells and edges is not None and (found := condensed(rows, edges, cells)):
-            return {"moments": Moments.of_each(found[2]), "tallies": [found[0]], "bins": [found[1]]}
+            return {"moments": found[2], "tallies": [found[0]], "bins": [found[1]]}
         if settings.sparse and edges is not None and sparse.suits(rows):
             few = sparse.tallies(rows, edges)
             binned = [BinSums.of(one, edges) for one in few]
             return {"moments": Moments.of_many_outcomes(rows), "tallies": few, "bins": binned}
 
-        def tallied() -> Totals:
-            tallies = Tally.of_each(rows)
-            bins = [BinSums.of(one, edges) for one in tallies]
-            if rows.stands_in is not None:
-                made = Tally.of_each(rows.made())
-                made_bins = [BinSums.of(one, edges) for one in made]
-                return {"tallies": tallies, "bins": bins, "made": made, "made_bins": made_bins}
-            if rows.follow_up is None:
-                return {"tallies": tallies, "bins": bins}
-            subjects = subject_counts(bins[0], rows, rows.follow_up.seen_out)
+        tallies = Tally.of_each(rows)
+        bins = [BinSums.of(one, edges) for one in tallies]
+        # Where probabilities repeat, the tally has the same moments in fewer rows.
+        is_enough = not self.categories and rows.weight is None and rows.baseline is None
+        is_shorter = is_enough and 4 * len(tallies[0]) < len(rows)
+        moments = Moments.of_each(tallies[0].as_sample() if is_shorter else rows)
+        totals: Totals = {"moments": moments, "tallies": tallies, "bins": bins}
+        if rows.stands_in is not None:
+            made = Tally.of_each(rows.made())
+            totals |= {"made": made, "made_bins": [BinSums.of(one, edges) for one in made]}
+        elif rows.follow_up is not None:
             importance, groups = rows.follow_up.importance, rows.segments
-            mean = groups.dots(importance, rows.prob) / groups.sum(importance)
-            return {"tallies": tallies, "bins": bins, "subjects": subjects, "plain_mean": mean}
-
-        moments, rest = side_by_side([lambda: Moments.of_each(rows), tallied], len(rows))
-        return {"moments": moments, **rest}
+            totals["subjects"] = subject_counts(bins[0], rows, rows.follow_up.seen_out)
+            totals["plain_mean"] = groups.dots(importance, rows.prob) / groups.sum(importance)
+        return totals
 
     def means(self, totals: Totals, cases: Floats) -> Means:
         brier: Moments = totals["moments"]["brier"]

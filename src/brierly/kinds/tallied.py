@@ -11,16 +11,17 @@ from brierly.frozen import frozen
 from brierly.kinds.appraisal import Appraisal
 from brierly.kinds.base import GROUP_P, Fields, Given, Settings, Totals
 from brierly.results.score import Approximation
-from brierly.stats.arrays import Bools, Floats
+from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import map_large, side_by_side
 from brierly.stats.calibration import bins, isotonic, low_bins
 from brierly.stats.calibration.assessment import Assessment
 from brierly.stats.calibration.bins import BinSums
 from brierly.stats.discrimination import auc
-from brierly.stats.inference.units import Influence, Question, Units, UnitSums, prefixed
+from brierly.stats.inference.units import Influence, Question, Units, UnitSums, changed, prefixed
 from brierly.stats.records import records
 from brierly.stats.sample import Sample, Scored
 from brierly.stats.tallies import grid
+from brierly.stats.tallies.pooling import as_tallied
 from brierly.stats.tallies.tally import Tally
 
 # Categories are worked on together until they have this many cells: enough to outweigh the fixed
@@ -43,19 +44,21 @@ class Events:
     appraisal: Appraisal
 
     def questions(self, sample: Sample, made: Bools | None) -> list[Question]:
-        asked: list[Question] = [
-            lambda: {"bins": self.calibration.bins.influence(sample)},
-            *self.calibration.questions(sample),
-            *self.appraisal.smooth_questions(sample),
+        rows = as_tallied(self.tally, sample, self.calibration.units, self._cuts)
+        calibration = [*self.calibration.questions(rows), *self.appraisal.smooth_questions(rows)]
+        tallied = [
+            partial(auc.influences, self.tally, rows),
+            *only_of(made, calibration),
+            *self.appraisal.curve_questions(rows),
         ]
-        if made is not None:
-            made = np.tile(made, len(sample) // len(made))
-            asked = [partial(only_of, made, question) for question in asked]
-        return [
-            partial(auc.influences, self.tally, sample),
-            *asked,
-            *self.appraisal.questions(sample),
-        ]
+        if len(rows) < len(sample):
+            tallied = [changed(partial(replace, cases=rows), one) for one in tallied]
+        binned = only_of(made, [lambda: {"bins": self.calibration.bins.influence(sample)}])
+        return [*tallied, *binned, *self.appraisal.questions(sample)]
+
+    def _cuts(self) -> Ints:
+        """The cells of the tally at which some statistic takes a step."""
+        return np.append(self.calibration.cuts(), self.appraisal.cuts())
 
     def fields(self, sums: UnitSums) -> tuple[Fields, Floats]:
         """Those of one event, and the decompositions' terms, which add over categories."""
@@ -181,11 +184,15 @@ class Tallied:
         return found
 
 
-def only_of(rows: Bools, question: Question) -> dict[str, Influence | Floats]:
-    return {
-        name: replace(one, value=one.value * rows) if isinstance(one, Influence) else one
-        for name, one in question().items()
-    }
+def only_of(rows: Bools | None, questions: list[Question]) -> list[Question]:
+    """With no part for the other rows, in any line."""
+    if rows is None:
+        return questions
+
+    def masked(one: Influence) -> Influence:
+        return replace(one, value=(one.value.reshape(-1, len(rows)) * rows).ravel())
+
+    return [changed(masked, one) for one in questions]
 
 
 def _approximations(tallies: list[Tally]) -> Fields:

@@ -1,7 +1,5 @@
 """The diagnostics of categories: those of each against the rest, and those of the top label."""
 
-from functools import partial
-
 import numpy as np
 
 from brierly.frozen import frozen
@@ -48,7 +46,7 @@ class WithTopLabel:
         assert isinstance(rows, Sample)
         asked = top_label.questions(self.top, top_label.sample_of(rows))
         if rows.stands_in is not None:
-            asked = [partial(only_of, np.asarray(rows.made().count) > 0, one) for one in asked]
+            asked = only_of(np.asarray(rows.made().count) > 0, asked)
         others = self.each.questions(rows, given) if self.each else []
         return [*others, *(prefixed(f"{TOP_LABEL}/", one) for one in asked)]
 

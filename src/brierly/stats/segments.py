@@ -6,7 +6,7 @@ Rows, tallies, bins and units lie in order of their group. One group is the case
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from brierly.stats.blocks import BLOCK, dots, is_long_and_sorted, map_blocks, so
 
 # For segments this long on average, one NumPy call each costs less than a temporary array.
 _LONG = 2000
+# And for these, less than a search by two keys.
+_FEW = 200
 
 
 @frozen(eq=False)
@@ -176,6 +178,21 @@ class Segments:
         for start, stop in pairwise(self.edges.tolist()):
             keys[start:stop].sort()
 
+    def search(
+        self,
+        values: Floats,
+        asked: Floats,
+        groups: "Segments",
+        side: Literal["left", "right"] = "left",
+    ) -> Ints:
+        """`searchsorted` of each group of `asked`, among its own segment's rising values."""
+        if len(self) == 1:
+            return values.searchsorted(asked, side)
+        if self.length + groups.length < _FEW * len(self):
+            return self.keyed(values).searchsorted(groups.keyed(asked), side)
+        each = [values[self[at]].searchsorted(asked[groups[at]], side) for at in range(len(self))]
+        return np.concatenate(each) + groups.spread(self.starts)
+
     def keyed(self, values: Floats) -> Array:
         """Values that sort and are searched for by segment first, as complex numbers are."""
         return values if len(self) == 1 else in_segment(self.ids, values)
@@ -246,7 +263,8 @@ def renumbered(codes: Ints) -> tuple[Ints, int]:
     span = int(codes.max()) - low + 1
     shifted = np.subtract(codes, low, dtype=np.intp) if low else np.asarray(codes, np.intp)
     if span > 8 * len(codes):
-        order = order_of(shifted, span)
+        # Hashes leave no room for row numbers, and equal ones need no stable order.
+        order = order_of(shifted, span) if span * len(codes) < 2**61 else np.argsort(codes)
         number, dense = np.cumsum(starts_run(shifted[order])), np.empty_like(order)
         dense[order] = np.subtract(number, 1, out=number)
         return dense, int(number[-1]) + 1
@@ -274,6 +292,9 @@ def packed(parts: list[Ints]) -> tuple[Ints, int]:
 
 def ranks(time: Floats) -> tuple[Ints, int]:
     """Each time's place among the distinct times, and how many there are."""
+    if is_long_and_sorted(time):
+        runs = Segments(np.append(starts_run(time).nonzero()[0], len(time)))
+        return runs.ids, len(runs)
     whole = time.astype(np.int64)
     if (whole == time).all():
         return renumbered(whole)

@@ -10,14 +10,13 @@ from brierly.stats.inference.estimate import chosen
 from brierly.stats.inference.intervals import critical_value
 from brierly.stats.inference.keyed import Keyed
 from brierly.stats.inference.units import SUBJECTS, Units, UnitSums, candidates
+from brierly.stats.lookup import place_among
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import Tally
 
 # A curve has too many points to keep each for each unit. This many heaps of units give its
 # standard errors to within 5%.
 MOST_HEAPS = 256
-# Without these last bits, probabilities that differ by 1 part in 100 still differ.
-_LAST_BITS = 45
 
 
 def cells_between(tally: Tally, cut_offs: Floats) -> Segments:
@@ -35,15 +34,7 @@ def sums_of(tally: Tally, stretches: Segments) -> Floats:
 
 def stretch_of(cut_offs: Floats, prob: Floats) -> Ints:
     """How many of the rising cut-offs each probability has reached."""
-    first = cut_offs.view(np.int64) >> _LAST_BITS
-    if len(prob) < 10_000 or (first[1:] == first[:-1]).any():
-        return cut_offs.searchsorted(prob, "right")
-    # A probability's first bits leave one cut-off in doubt: far quicker than a search.
-    surely = first.searchsorted(np.arange(first[0], first[-1] + 2))
-    place = np.ascontiguousarray(prob).view(np.int64) >> _LAST_BITS
-    found: Ints = surely.take(place - first[0], mode="clip")
-    found += prob >= np.append(cut_offs, np.inf).take(found)
-    return found
+    return place_among(np.append(0.0, cut_offs), prob)
 
 
 def clustered(units: Units) -> Bools:

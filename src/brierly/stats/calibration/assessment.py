@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Bools, Floats
+from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import side_by_side
 from brierly.stats.calibration import bins, chance, jeffreys
 from brierly.stats.calibration.bins import BinSums
@@ -69,12 +69,18 @@ class Assessment:
 
     def chance_questions(self, sample: Sample) -> list[Question]:
         def of_chance() -> dict[str, Influence]:
-            cells = BinSums.stacked([replace(one.bins, edges=None) for one in self._cells])
+            cells = self._stacked_cells
             place = cells.holding(sample.prob, sample.segments)
             errors = sample.outcome - sample.prob
             return {"chance": Influence(errors, place, cells.most, chance.MOST_HEAPS)}
 
         return [of_chance] if self.draws else []
+
+    def cuts(self) -> Ints:
+        """The tally's first cell in each of those of the test."""
+        if not self.draws:
+            return np.empty(0, np.intp)
+        return self.tally.cuts(self._stacked_cells.low, self._stacked_cells.segments)
 
     def prepare(self) -> None:
         """Make the fits that a second pass needs, once for all of its batches."""
@@ -136,6 +142,10 @@ class Assessment:
     @cached_property
     def _cells(self) -> list[Cells]:
         return [Cells.of(self.tally.group(at)) for at in range(len(self.tally.segments))]
+
+    @property
+    def _stacked_cells(self) -> BinSums:
+        return BinSums.stacked([replace(one.bins, edges=None) for one in self._cells])
 
     def simulated(self, sums: UnitSums) -> tuple[list[chance.Chance | None], list[str | None]]:
         """Each group's test, or the reason why it has none."""

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted, map_blocks
 from brierly.stats.calibration import jeffreys
 from brierly.stats.inference.estimate import Estimate, Estimates, tidy
 from brierly.stats.inference.means import proportions
 from brierly.stats.inference.units import Between, Influence, UnitSums
+from brierly.stats.lookup import place_among
 from brierly.stats.records import records
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
@@ -121,10 +120,6 @@ class BinSums:
         by_group = self.sums.reshape(len(self.sums), len(places), -1).swapaxes(1, 2)
         return BinSums.between(self.edges, widened(by_group, places, count).swapaxes(1, 2))
 
-    def with_whole_counts(self) -> "BinSums":
-        """For unweighted cases that were split in two, and added up again with rounding."""
-        return replace(self, sums=np.vstack([np.rint(self.sums[:4]), self.sums[4:]]))
-
     def whole(self) -> "BinSums":
         """Each group's cases in one bin."""
         return BinSums.between(np.array([0.0, 1.0]), self.segments.sum(self.sums)[..., None])
@@ -139,14 +134,12 @@ class BinSums:
         weight, events = self.sums[2:4]
         return np.asarray(np.minimum(events / np.where(weight > 0, weight, 1), 1.0))
 
-    def holding(self, prob: Floats, groups: Segments | None = None) -> Ints:
+    def holding(self, prob: Floats, groups: Segments) -> Ints:
         """Each probability's bin, counted within its group."""
-        if groups is None or len(groups) == 1:
-            return bin_of(self.low, prob)
         if self.edges is not None:
-            return bin_of(self.edges[:-1], prob)
-        after = self.segments.keyed(self.low).searchsorted(groups.keyed(prob), "right")
-        return np.maximum(after - 1 - groups.spread(self.segments.starts), 0)
+            return place_among(self.edges[:-1], prob)
+        place = place_among(self.low, prob, self.segments, groups)
+        return place - groups.spread(self.segments.starts)
 
     def influence(self, sample: Sample) -> Influence:
         """Each case's departure from its bin's event rate."""
@@ -160,30 +153,6 @@ def _tiled(edges: Floats, groups: int) -> tuple[Floats, Floats, Segments]:
     if groups == 1:
         return edges[:-1], edges[1:], segments
     return np.tile(edges[:-1], groups), np.tile(edges[1:], groups), segments
-
-
-def bin_of(low: Floats, prob: Floats) -> Ints:
-    """The bin of each probability, given the bins' lower edges."""
-    if not is_long_and_sorted(prob):
-        if len(low) > 64 or len(prob) < 2048:
-            return np.searchsorted(low[1:], prob, side="right")
-        # A search guesses wrong at every other turn, and a few comparisons never do.
-        return np.concatenate(
-            map_blocks(partial(_edges_below, low, prob), len(prob)), dtype=np.intp
-        )
-    if len(low) * 16 < len(prob):
-        starts = np.searchsorted(prob, low[1:])
-        return np.repeat(np.arange(len(low)), np.diff(starts, prepend=0, append=len(prob)))
-    # A stable sort merges the two in one pass, which puts each probability after its edges.
-    merged = np.argsort(np.concatenate([low[1:], prob]), kind="stable")
-    return np.flatnonzero(merged >= len(low) - 1) - np.arange(len(prob))
-
-
-def _edges_below(low: Floats, prob: Floats, rows: slice) -> Ints:
-    count = np.zeros(len(prob[rows]), np.int8)
-    for edge in low[1:]:
-        count += (prob[rows] >= edge).view(np.int8)
-    return count
 
 
 def observed(

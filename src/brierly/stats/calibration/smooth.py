@@ -24,7 +24,7 @@ from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OT
 # Forecasts are pooled in 32 cells for each doubling of their distance from 0 or 1, down to one in
 # a million. The cells of a batch's grid nest in these.
 _NEAR = np.ldexp(1 + np.arange(32) / 32, np.arange(-20, -1)[:, None]).ravel()
-_CUT_OFFS = np.concatenate([_NEAR, [0.5], np.nextafter(1 - _NEAR[::-1], 1)])
+CUT_OFFS = np.concatenate([_NEAR, [0.5], np.nextafter(1 - _NEAR[::-1], 1)])
 # A normal prior on each knot's distance from the diagonal, in log-odds. It keeps the fit finite
 # where a stretch has no events, and weighs less than one case.
 _PRIOR_SD = 4.0
@@ -167,22 +167,22 @@ class Spline:
 
 def _pooled(tally: Tally) -> tuple[Tally, Tally, Floats]:
     """The cells, under their middle and under their first probability; and their log-odds."""
-    every = stretches.cells_between(tally, _CUT_OFFS)
+    every = stretches.cells_between(tally, CUT_OFFS)
     filled = every.sizes.nonzero()[0]
     own, groups = Segments(np.append(every.starts[filled], len(tally))), tally.segments
     groups, first = groups.keeping(own.starts), tally.prob[own.starts]
-    prob, place = (first + tally.prob[own.lasts]) / 2, filled % (len(_CUT_OFFS) + 1)
+    prob, place = (first + tally.prob[own.lasts]) / 2, filled % (len(CUT_OFFS) + 1)
     sums = stretches.sums_of(tally, own)
     sums = np.vstack([sums, sums[EVENTS] + sums[OTHERS]])
     # Forecasts of 0 and 1 have no log-odds, and stand one step beyond the others.
     log_odds, is_inner = (
-        logit(np.clip(prob, _CUT_OFFS[0], _CUT_OFFS[-1])),
-        place % len(_CUT_OFFS) > 0,
+        logit(np.clip(prob, CUT_OFFS[0], CUT_OFFS[-1])),
+        place % len(CUT_OFFS) > 0,
     )
     least = groups.reduce(np.minimum, np.where(is_inner, log_odds, 0)) - 1
     most = groups.reduce(np.maximum, np.where(is_inner, log_odds, 0)) + 1
     log_odds = np.clip(log_odds, groups.spread(least), groups.spread(most))
-    firsts = Tally(np.append(0.0, _CUT_OFFS)[place], sums, groups)
+    firsts = Tally(np.append(0.0, CUT_OFFS)[place], sums, groups)
     return Tally(prob, sums, groups), firsts, log_odds
 
 

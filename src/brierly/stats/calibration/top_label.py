@@ -18,6 +18,7 @@ from brierly.stats.inference.means import Shares
 from brierly.stats.inference.units import Influence, Question, UnitSums
 from brierly.stats.records import records
 from brierly.stats.sample import Sample, Scoring
+from brierly.stats.tallies import grid
 
 Verdict = Literal["overconfident", "underconfident", "miscalibrated", "unclear"]
 
@@ -60,7 +61,7 @@ def questions(of: Assessment, sample: Sample) -> list[Question]:
         accuracy = _accuracy(of).influence(sample.outcome.astype(np.float64), sample)
         return {"accuracy": accuracy, "bins": of.bins.influence(sample)}
 
-    return [of_rates, *of.chance_questions(sample)]
+    return [of_rates, *of.chance_questions(grid.snapped(of.tally, sample))]
 
 
 def of_groups(of: Assessment, sums: UnitSums) -> list[TopLabel]:

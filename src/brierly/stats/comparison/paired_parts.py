@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Bools, Floats
-from brierly.stats.blocks import map_large
+from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import map_blocks, map_large
 from brierly.stats.calibration import isotonic
 from brierly.stats.comparison.panel import Panel, Side, of_pairs, pair_powers, pairs_of
 from brierly.stats.discrimination import auc
@@ -28,6 +28,7 @@ from brierly.stats.inference.units import (
 from brierly.stats.sample import Sample
 from brierly.stats.scores import rules
 from brierly.stats.segments import Segments
+from brierly.stats.tallies.grid import snapped
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 AUC, RELIABILITY, RESOLUTION = range(3)
@@ -94,22 +95,29 @@ class Parts:
         rows = side.rows
         assert isinstance(rows, Sample)
         found = np.zeros((3, len(rows)))
+        found[RELIABILITY] = -rows.segments.spread(self.values[RELIABILITY])
+        found[RESOLUTION] = rows.segments.spread(self.uncertainty - self.values[RESOLUTION])
         ranked = np.maximum(sum(~np.isnan(tally.area) for tally in self.tallies), 1)
+
+        def add(event: Sample, cell: Ints, by_run: Floats, some: slice) -> None:
+            placement, refitted = by_run.take(cell[some], axis=0).T
+            found[AUC, some] += placement
+            found[1:, some] -= refitted
+            found[RELIABILITY, some] += self.factor * rules.brier(
+                event.prob[some], event.outcome[some]
+            )
+
         for label, (tally, steps) in enumerate(zip(self.tallies, self.steps, strict=True)):
             event, runs = rows.event(range(label, label + 1)), tally.runs
-            cell = auc.cell_of(tally, event)
             # DeLong's variances divide by one less than the size of each class.
             sizes = auc.class_sizes(tally)[::-1]
             kept = 1 - 1 / np.where(independent & (sizes > 1.001), sizes, np.inf)
             scale = runs.segments.spread(self.weight / ranked / np.sqrt(kept))
-            found[AUC] += (auc.errors_by_run(tally) * scale).take(cell)
             fitted = steps.rates.take(auc.holding(steps, runs.prob, runs.segments))
-            refitted = rules.brier(fitted).take(cell)
-            found[RELIABILITY] += np.square(event.prob - event.outcome) - refitted
-            found[RESOLUTION] -= refitted
-        found[1:] *= self.factor
-        found[RELIABILITY] -= rows.segments.spread(self.values[RELIABILITY])
-        found[RESOLUTION] -= rows.segments.spread(self.values[RESOLUTION] - self.uncertainty)
+            terms = auc.errors_by_run(tally) * scale, self.factor * rules.brier(fitted)
+            cell = auc.cell_of(tally, snapped(tally, event))
+            by_run = np.stack(terms, axis=-1).reshape(-1, 2)
+            map_blocks(partial(add, event, cell, by_run), len(rows), 2)
         return side.per_event(lambda some: found[:, some])
 
     @cached_property
@@ -129,7 +137,8 @@ class Parts:
         assert isinstance(rows, Sample)
         found = {}
         for label, steps in enumerate(self.steps):
-            prob = side.per_event(rows.event(range(label, label + 1)).prob.__getitem__)
+            event = snapped(self.tallies[label], rows.event(range(label, label + 1)))
+            prob = side.per_event(event.prob.__getitem__)
             happened = panel.outcome == (label if rows.scoring.categories else 1)
             step, most = auc.holding(steps, prob, groups), int(steps.segments.sizes.max())
             own = step - groups.spread(steps.segments.starts)
@@ -160,10 +169,8 @@ def questions(fits: list[Parts], panel: Panel, units: Units) -> list[Question]:
         def of_block(events: slice, groups: Segments) -> Floats:
             weighed = panel.weighings(events)
             squared = weighed[:1] if panel.weight is None else weighed[1:2]
-            parts = np.stack([each[:, events] for each in errors], axis=1)
-            return np.stack(
-                [pair_powers(part, squared, groups, cubes=False)[0, 2] for part in parts]
-            )
+            parts = (np.stack([each[part, events] for each in errors]) for part in range(3))
+            return np.stack([pair_powers(one, squared, groups, cubes=False)[0, 2] for one in parts])
 
         found: dict[str, Influence | Floats] = {"scatter": panel.add_up(of_block).ravel()}
         return found | {

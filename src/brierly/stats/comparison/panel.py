@@ -1,7 +1,7 @@
 """Several forecasters on the same events, reduced to sums for every pair."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import add
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.blocks import BLOCK, dots
-from brierly.stats.inference.moments import WEIGHT, powers, weighings
+from brierly.stats.inference.moments import WEIGHT, weighings
 from brierly.stats.products import map_products
 from brierly.stats.sample import ALL, Cases, Scored
 from brierly.stats.segments import Segments, widened
@@ -17,6 +17,8 @@ from brierly.stats.segments import Segments, widened
 # A pair that varies less than this, beside the products that it came from, has lost its digits.
 _CANCELLED = 1e-6
 _STRETCHES = 8
+# Beside this many cases, the two pseudo-cases make a fifty-thousandth of an interval's variance.
+_MANY_CASES = 100_000
 # With fewer differences than this in a group, multiplying matrices costs more than it saves.
 _FEW_DIFFERENCES = 10_000
 
@@ -63,6 +65,14 @@ class Panel(Cases):
     def worst(self) -> dict[str, float]:
         return self.sides[0].rows.worst
 
+    @property
+    def outweighs_pseudo_cases(self) -> bool:
+        """Whether these are plain rows in one group, of which very many differ in their outcome."""
+        if self.mass is not None or len(self.segments) > 1 or len(self) < 2 * _MANY_CASES:
+            return False
+        others = np.count_nonzero(self.outcome != self.outcome[0])
+        return min(others, len(self) - others) >= _MANY_CASES
+
     def weighings(self, events: slice) -> Floats:
         """Each event's count times its weight, and with weights, times their square and cube."""
         count, weight = (None if x is None else x[events] for x in (self.count, self.weight))
@@ -72,7 +82,8 @@ class Panel(Cases):
         """The sum of `work` over blocks of events, by group. Its parts are large, so few are kept
         at once. Work that takes every outcome of only each `step`th event gets longer blocks."""
         outcomes = self.sides[0].rows.outcomes
-        size = max(BLOCK // (len(self.sides) * outcomes), min(BLOCK // outcomes, 4096), 64) * step
+        size = max(BLOCK // (len(self.sides) * outcomes), min(BLOCK // outcomes, 4096), 64)
+        size = min(size * step, max(size, BLOCK // len(self.sides), 64 * step)) // step * step
         blocks = [slice(at, min(at + size, len(self))) for at in range(0, len(self), size)]
 
         def of_stretch(mine: list[slice]) -> Floats:
@@ -122,6 +133,7 @@ class Differences:
         return Differences(widened(self.sums, places, count))
 
 
+@cache
 def pairs_of(count: int) -> tuple[Ints, Ints]:
     """The places of a and of b in every pair, with a before b."""
     a, b = np.nonzero(np.arange(count)[:, None] < np.arange(count))
@@ -140,7 +152,7 @@ def pair_powers(values: Floats, weights: Floats, groups: Segments, cubes: bool =
         step = max(4 * BLOCK // max(values[0].size, 1), 1)
         parts = (slice(at, at + step) for at in range(0, len(a), step))
         return np.concatenate(
-            [_direct(values[a[p]], values[b[p]], weights, groups) for p in parts], 2
+            [_direct(values[a[p]], values[b[p]], weights, groups, cubes) for p in parts], 2
         )
     found = np.zeros((len(weights), 4, len(a), len(groups)))
     for at in groups.sizes.nonzero()[0].tolist():
@@ -154,15 +166,25 @@ def of_pairs(totals: Floats, factors: Floats, units: Segments) -> Floats:
     return pair_powers(totals, factors, units)[:, 2:].reshape(len(factors), 2, -1)
 
 
-def _direct(ours: Floats, theirs: Floats, weights: Floats, groups: Segments) -> Floats:
+def _direct(
+    ours: Floats, theirs: Floats, weights: Floats, groups: Segments, cubes: bool = True
+) -> Floats:
+    sums, weights = (
+        np.zeros((4, len(weights), *ours.shape[:2], len(groups))),
+        weights[:, None, None],
+    )
     with np.errstate(invalid="ignore"):
-        gaps = (ours - theirs).reshape(-1, ours.shape[-1])
-        is_finite = np.isfinite(gaps.sum())
-    terms = powers(gaps if is_finite else np.where(np.isfinite(gaps), gaps, 0))
-    if not is_finite:
-        terms[:, 0] = np.isfinite(gaps)
-    sums = groups.dots(weights[:, None, None], terms)
-    return np.asarray(sums.reshape(len(weights), *ours.shape[:2], 4, -1).sum(2).swapaxes(1, 2))
+        gaps = ours - theirs
+        sums[0], sums[1] = groups.sum(weights), groups.dots(weights, gaps)
+    if not np.isfinite(sums[1]).all():
+        is_finite = np.isfinite(gaps)
+        gaps = np.where(is_finite, gaps, 0)
+        sums[0], sums[1] = groups.dots(weights, is_finite * 1.0), groups.dots(weights, gaps)
+    squares = gaps * gaps
+    sums[2] = groups.dots(weights, squares)
+    if cubes:
+        sums[3] = groups.dots(weights, np.multiply(squares, gaps, out=squares))
+    return np.asarray(sums.sum(axis=3).swapaxes(0, 1))
 
 
 def _by_products(values: Floats, weights: Floats, cubes: bool) -> Floats:

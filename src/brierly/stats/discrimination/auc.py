@@ -4,14 +4,12 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted
-from brierly.stats.calibration.bins import bin_of
 from brierly.stats.inference.estimate import Estimates
 from brierly.stats.inference.intervals import ONE_UNIT, critical_value, pseudo_weights, wilson
 from brierly.stats.inference.units import Influence, UnitSums, candidates
+from brierly.stats.lookup import place_among
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.sorting import in_order
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
 
 ONE_CLASS = "undefined: it needs both events and non-events"
@@ -53,19 +51,7 @@ def cell_of(tally: Tally, sample: Sample) -> Ints:
 
 def holding(tally: Tally, prob: Floats, groups: Segments) -> Ints:
     """For each probability, the last cell of its group that is not above it, or else the first."""
-
-    def search(values: Floats) -> Ints:
-        if len(groups) == 1:
-            return bin_of(tally.prob, values)
-        after = tally.keys.searchsorted(groups.keyed(values), "right")
-        return np.maximum(after - 1, groups.spread(tally.segments.starts))
-
-    if len(tally) < 100 or is_long_and_sorted(prob):
-        return search(prob)
-    # Looking up in sorted order keeps a long search within the cache.
-    (order, ordered), cell = in_order(prob, groups), np.empty(len(prob), np.intp)
-    cell[order] = search(ordered)
-    return cell
+    return place_among(tally.prob, prob, tally.segments, groups)
 
 
 def class_sizes(tally: Tally) -> Floats:

@@ -40,14 +40,14 @@ class Risks:
 
 
 def influences(tally: Tally, sample: Sample) -> dict[str, Influence]:
-    return {"curve": decisions.influence(sample, _grid(tally)[0], stretches.MOST_HEAPS)}
+    return {"curve": decisions.influence(sample, grid_of(tally)[0], stretches.MOST_HEAPS)}
 
 
 def records(
     tally: Tally, level: float, sums: UnitSums
 ) -> tuple[list[DecisionCurve], list[Risks | None]]:
     """Each group's. One that lacks events or non-events has no risks by outcome."""
-    grid, is_own = _grid(tally)
+    grid, is_own = grid_of(tally)
     counts = Counts.of(tally, grid, sums.units)
     if stretches.are_clustered(sums.units):
         counts = counts.over_units(sums, "curve", stretches.MOST_HEAPS)
@@ -58,7 +58,7 @@ def records(
     return curves, _risks(counts, is_own)
 
 
-def _grid(tally: Tally) -> tuple[Floats, Bools]:
+def grid_of(tally: Tally) -> tuple[Floats, Bools]:
     """The thresholds of any group, and for each group those that are its own."""
     return thresholds.grids(tally.totals[0] / tally.totals[:2].sum(axis=0))
 

@@ -14,13 +14,14 @@ from brierly.frozen import frozen
 from brierly.stats import stretches
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import sum_blocks
-from brierly.stats.comparison.panel import Panel, Side
+from brierly.stats.comparison.panel import Panel
 from brierly.stats.inference.estimate import chosen
 from brierly.stats.inference.keyed import Keyed
 from brierly.stats.inference.units import CLUSTERS, Units, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.stretches import Cut
+from brierly.stats.tallies.grid import snapped
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 Line = tuple[float, ...]
@@ -148,25 +149,29 @@ class Contest:
     def _cuts(self) -> list[Units]:
         return [self.units, self.units.other] if self.units.other else [self.units]
 
-    def _event(self, side: Side) -> Sample:
-        assert isinstance(side.rows, Sample)
-        return side.rows.event(range(self.label, self.label + 1))
+    def _event(self, panel: Panel, at: int) -> Sample:
+        rows = panel.sides[at].rows
+        assert isinstance(rows, Sample)
+        return snapped(self.tallies[at], rows.event(range(self.label, self.label + 1)))
 
     def _apart(self, panel: Panel) -> Floats:
         """By pair, stretch and outcome: the squared weights whose lower forecast lies there, less
         those whose higher one does. In a time average, an event has its mean forecast."""
         pairs = [divmod(code, len(self.tallies)) for code in self._pairs]
-        probs = {at: self._event(panel.sides[at]).prob for pair in pairs for at in pair}
         first, cells = panel.sides[0].rows, 2 * len(self._threshold) + 2
         assert isinstance(first, Sample)
         happened = panel.outcome == (self.label if first.scoring.categories else 1)
         squares = panel.mass if panel.weight is None else panel.weighed(panel.weight)
 
+        def cell_of(at: int) -> Ints:
+            prob = panel.sides[at].per_event(self._event(panel, at).prob.__getitem__)
+            return 2 * stretches.stretch_of(self._threshold, prob).astype(np.int16) + happened
+
+        cells_of = {at: cell_of(at) for at in {at for pair in pairs for at in pair}}
+
         def of_block(events: slice) -> Floats:
-            weight, cell = None if squares is None else squares[events], {}
-            for at, prob in probs.items():
-                own = panel.sides[at].per_event(prob.__getitem__, events)
-                cell[at] = 2 * stretches.stretch_of(self._threshold, own) + happened[events]
+            weight = None if squares is None else squares[events]
+            cell = {at: own[events] for at, own in cells_of.items()}
             each = {at: np.bincount(own, weight, cells) for at, own in cell.items()}
             higher = (np.bincount(np.maximum(cell[a], cell[b]), weight, cells) for a, b in pairs)
             return np.array(
@@ -186,7 +191,7 @@ class Contest:
         for at in np.unique(self._places).tolist():
             side = panel.sides[at]
             rows, own = (
-                self._event(side),
+                self._event(panel, at),
                 heap if side.events is None else heap.repeat(side.events.sizes),
             )
             cell = own * cells + 2 * stretches.stretch_of(threshold, rows.prob) + rows.outcome

@@ -12,9 +12,9 @@ from brierly.stats.segments import Segments, widened
 _POWERS = np.arange(4)[:, None]
 # Rows of `Moments.sums` by how a case is weighed; EVEN ignores what happened.
 WEIGHT, SQUARED, CUBED, EVEN = range(4)
-# EVEN only shapes the two pseudo-cases of an interval. Beside thousands of real cases, each with
-# many outcomes that could have happened, one row in so many tells it well enough.
-THINNING = 16
+# EVEN only shapes the two pseudo-cases of an interval. Beside thousands of real cases, one row in
+# so many tells it well enough. A prime does not keep step with rows that come in cycles.
+THINNING = 17
 
 
 @frozen(slots=True)
@@ -50,7 +50,7 @@ class Moments:
                 found.append(_sums(losses, own, rival, parts))
             return np.concatenate(found, axis=3)
 
-        sums = rows.segments.sum_blocks(of_block, width=max(outcomes // 2, 1))
+        sums = rows.segments.sum_blocks(of_block, width=max(outcomes // 2, 2))
         sums = sums.take([0, 0, 0, 1], axis=1) if sums.shape[1] == 2 else sums
         each = np.split(sums, np.cumsum(widths[:-1]), axis=3)
         return {rule: cls(*own) for rule, *own in zip(rules, each, infinite, strict=True)}

@@ -109,7 +109,7 @@ class Arrangement:
         span = groups.reduce(np.maximum, clusters.last) - groups.reduce(np.minimum, clusters.first)
         # On average, such a cluster would not fit into the longest block that there can be.
         lasting = groups.sum(clusters.last - clusters.first) * FEWEST_BLOCKS > span * groups.sizes
-        ends, period = _periods_of(clusters.last, clusters.mass, groups)
+        ends, period = periods_of(clusters.last, clusters.mass, groups)
         blocks = Partition.of_periods(ends).of_members(period, groups)
         blocked = blocks.units.dependent & ~lasting
         main = _unless_rows(blocks.where(blocked, whole), row_counts)
@@ -209,22 +209,29 @@ def _arranged(
     @cache
     def periods() -> tuple[Listed, Ints]:
         assert time is not None
-        return _periods_of(time, mass, groups)
+        return periods_of(time, mass, groups)
 
     if cluster is None:
         clusters, item = None, periods()[1]
     else:
-        item, listed = numbered_within(*renumbered(cluster), groups)
-        first, last = np.full((2, listed.length), [[np.inf], [np.nan if time is None else -np.inf]])
-        if time is not None:
-            with np.errstate(invalid="ignore"):
-                np.minimum.at(first, item, time)
-                np.maximum.at(last, item, time)
-        clusters = Listed(listed, _masses(item, mass, listed), first, last)
+        clusters, item = clusters_of(cluster, time, mass, groups)
     return Arrangement.of(clusters, lambda: periods()[0], counts), item, lambda: periods()[1]
 
 
-def _periods_of(time: Floats, mass: Floats | None, groups: Segments) -> tuple[Listed, Ints]:
+def clusters_of(
+    cluster: Ints, time: Floats | None, mass: Floats | None, groups: Segments
+) -> tuple[Listed, Ints]:
+    """With each row's place among them."""
+    item, listed = numbered_within(*renumbered(cluster), groups)
+    first, last = np.full((2, listed.length), [[np.inf], [np.nan if time is None else -np.inf]])
+    if time is not None:
+        with np.errstate(invalid="ignore"):
+            np.minimum.at(first, item, time)
+            np.maximum.at(last, item, time)
+    return Listed(listed, _masses(item, mass, listed), first, last), item
+
+
+def periods_of(time: Floats, mass: Floats | None, groups: Segments) -> tuple[Listed, Ints]:
     """With each one's period. A period's place stands for its time, which no block needs."""
     is_undated = np.isnan(groups.sum(time))
     known = np.nan_to_num(time) if is_undated.any() else time

@@ -32,7 +32,8 @@ class Influence:
 
     With `cell`, from 0 up to `cells`, each unit gets a sum for each cell. With `heaps`, a group's
     units are dealt into at most that many, which are as independent as they are. A value that is
-    known also for censored subjects is `uncensored`, and takes no censoring weight.
+    known also for censored subjects is `uncensored`, and takes no censoring weight. With `cases`,
+    the values are of those, which stand for the rows that were asked about.
     """
 
     value: Floats
@@ -40,6 +41,7 @@ class Influence:
     cells: int = 1
     heaps: int | None = None
     uncensored: Floats | None = None
+    cases: Cases | None = None
 
 
 # Influences that share some work are found together, and apart from others on long arrays. A plain
@@ -156,6 +158,7 @@ class Units:
         """The weighed sums of these cases, keyed by line, then by unit or heap, then by cell."""
         if not isinstance(influence, Influence):
             return Keyed.dense(influence)
+        cases = cases if influence.cases is None else influence.cases
         lines = cases.weighed(influence.value.reshape(-1, len(cases)))
         if influence.cell is None and cases.follow_up is not None:
             lines = np.stack([cases.follow_up.allow_for_weights(line) for line in lines])
@@ -331,3 +334,9 @@ def candidates(
 
 def prefixed(prefix: str, question: Question) -> Question:
     return lambda: {prefix + name: influence for name, influence in question().items()}
+
+
+def changed(change: Callable[[Influence], Influence], question: Question) -> Question:
+    return lambda: {
+        name: change(one) if isinstance(one, Influence) else one for name, one in question().items()
+    }

@@ -8,7 +8,7 @@ import numpy as np
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.segments import Segments, order_of, widened
-from brierly.stats.tallies.grid import closing_shift
+from brierly.stats.tallies.grid import bit_lengths, closing_shift
 
 
 @frozen
@@ -63,7 +63,7 @@ class Climatology:
         """With the narrowest pools of which each group has at most `cells`."""
         if self.segments.sizes.max(initial=0) <= cells:
             return self
-        shift = np.minimum(closing_shift(self._gaps(), self.segments, cells), 63)
+        shift = np.minimum(closing_shift(bit_lengths(self._gaps()), self.segments, cells), 63)
         return self._pooled(np.maximum(shift, self.shift))
 
     @property

@@ -6,13 +6,16 @@ quadrature). A stretch is at most a thousandth as wide as its distance from 0 an
 any smooth loss changes by about one part in 10^14, as it would by rounding.
 """
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.bins import BinSums
+from brierly.stats.inference.moments import CUBED, SQUARED, WEIGHT, Moments
 from brierly.stats.sample import Sample
-from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import Tally
 
@@ -22,24 +25,29 @@ _WIDEST, _FINER = 42, 5
 _ROWS_AT_ONCE = 100_000
 
 
-def condensed(sample: Sample, edges: Floats, cells: int) -> tuple[Tally, BinSums, Sample] | None:
-    """The tally within `cells`, the bins, and a few rows with the same moments as all.
-    None unless the rows are many and plain, in one group."""
-    is_plain = sample.prob.ndim == 1 and sample.mass is None and sample.baseline is None
-    if not is_plain or len(sample) < 4 * cells or len(sample.segments) > 1:
+def condensed(
+    sample: Sample, edges: Floats, cells: int
+) -> tuple[Tally, BinSums, dict[str, Moments]] | None:
+    """The tally within `cells`, the bins and the moments. None unless the rows are in one group,
+    with many more probabilities than cells, and have no baseline of their own."""
+    is_plain = sample.prob.ndim == 1 and sample.baseline is None and len(sample.segments) == 1
+    if not is_plain or len(sample) < 4 * cells:
         return None
     # The grid that some of the rows need is no coarser than the one that all of them need.
     some = np.sort(sample.prob[:: len(sample) // (2 * cells)]) + 0.0
-    shift = int(grid.shift_for(some, Segments.whole(len(some)), cells)[0])
-    if shift > _WIDEST:
+    shift = grid.shift_for(some, cells)
+    if not 0 < shift <= _WIDEST:
         return None
-    if shift:
-        tally, rows = _Window.around(some, shift, 2 * cells).condensed(sample, edges)
-        bins = BinSums.of(Tally.of(rows), edges).with_whole_counts()
-    else:
-        tally = Tally.of(sample)
-        rows, bins = tally.as_sample(), BinSums.of(tally, edges)
-    return grid.within(tally, cells), bins, rows
+    pooled, stand_ins, others = _Window.around(some, shift, 2 * cells).condensed(sample, edges)
+    counted, smooth = (BinSums.of(one, edges) for one in (pooled, Tally.of(stand_ins[0])))
+    bins = replace(counted, sums=np.vstack([counted.sums[:4], smooth.sums[4:]]))
+    moments, *by_powers = map(Moments.of_each, stand_ins)
+    for row, each in zip((SQUARED, CUBED), by_powers, strict=False):
+        for rule, one in each.items():
+            moments[rule].sums[:, row] = one.sums[:, WEIGHT]
+    rest, more = Tally.of(others), Moments.of_each(others)
+    moments = {rule: one + more[rule] for rule, one in moments.items()}
+    return grid.within(grid.merged(pooled, rest), cells), bins + BinSums.of(rest, edges), moments
 
 
 def two_points(powers: Floats) -> tuple[Ints, Floats]:
@@ -93,34 +101,33 @@ class _Window:
         place += offset
         return place, bits
 
-    def condensed(self, sample: Sample, edges: Floats) -> tuple[Tally, Sample]:
-        """The tally on the grid, and a few rows with the same sums as all, in every bin."""
-        as_they_are = self._unfit(edges)
-        counts, sums = np.zeros(4 * self.count, np.int32), np.zeros((3, len(as_they_are)))
-        kept = []
+    def condensed(self, sample: Sample, edges: Floats) -> tuple[Tally, list[Sample], Sample]:
+        """Of the rows that can be pooled, the tally and a few stand-ins with the same sums in every
+        bin: with weights, for each of their first three powers. And then the other rows."""
+        as_they_are, masses = self._unfit(edges), 1 if sample.weight is None else 3
+        has_mass = sample.count is not None or sample.weight is not None
+        counts = np.zeros((masses + masses // 3, 4 * self.count), float if has_mass else np.int32)
+        sums, kept = np.zeros((masses, 3, len(as_they_are))), []
         for start in range(0, len(sample), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            place, bits = self.places(sample.prob[rows], sample.outcome[rows])
-            np.add.at(counts, place, np.int32(1))
+            rows = sample.take(slice(start, start + _ROWS_AT_ONCE))
+            place, bits = self.places(rows.prob, rows.outcome)
+            each: list[Any] = [counts.dtype.type(1) if rows.count is None else rows.count]
+            while len(each) < len(counts):
+                each.append(each[-1] * rows.weight)
+            for total, mass in zip(counts, each, strict=True):
+                np.add.at(total, place, mass)
             place >>= self.finer
             kept.append(as_they_are.take(place).nonzero()[0] + start)
             bits &= (1 << self.shift + self.finer) - 1
             along = bits.astype(np.float64)
-            power = along * along
-            np.add.at(sums[0], place, along)
-            np.add.at(sums[1], place, power)
-            power *= along
-            np.add.at(sums[2], place, power)
-        by_stretch = counts.reshape(len(as_they_are), -1)
-        by_stretch[as_they_are] = 0
-        others = sample.take(np.concatenate(kept))
-        prob, outcome, count = self._stand_ins(np.einsum("sc->s", by_stretch), sums)
-        stand_ins = Sample(
-            np.append(prob, others.prob),
-            np.append(outcome, others.outcome),
-            count=np.append(count, np.ones(len(others))),
-        )
-        return grid.merged(self._tally(counts), Tally.of(others)), stand_ins
+            for totals, mass in zip(sums, each[-masses:], strict=True):
+                for power, total in enumerate(totals):
+                    mass = mass * along if power or has_mass else along
+                    np.add.at(total, place, mass)
+        by_stretch = counts.reshape(len(counts), len(as_they_are), -1)
+        by_stretch[:, as_they_are] = 0
+        stand_ins = list(map(self._stand_ins, np.einsum("msc->ms", by_stretch[-masses:]), sums))
+        return self._tally(counts[:3]), stand_ins, sample.take(np.concatenate(kept))
 
     def _unfit(self, edges: Floats) -> Bools:
         """The stretches whose rows cannot be pooled: at the window's end, at a bin's edge or a
@@ -138,8 +145,8 @@ class _Window:
         bits = (((stretch << self.finer) + self.first) << self.shift) + along
         return np.asarray(bits.view(np.float64))
 
-    def _stand_ins(self, counts: Ints, sums: Floats) -> tuple[Floats, Ints, Floats]:
-        """Two probabilities for each stretch with rows, with their outcomes and counts."""
+    def _stand_ins(self, counts: Array, sums: Floats) -> Sample:
+        """Two probabilities for each stretch with rows."""
         filled = counts.nonzero()[0]
         count = counts[filled]
         along, share = two_points(sums[:, filled] / count)
@@ -148,18 +155,21 @@ class _Window:
         distance = self._floats(stretch, along)
         prob = np.where(kind > 1, 1 - distance, distance)
         outcome = np.tile((kind & 1).astype(np.int8), 2)
-        return prob.ravel(), outcome, (count * [share, 1 - share]).ravel()
+        return Sample(prob.ravel(), outcome, count=(count * [share, 1 - share]).ravel())
 
-    def _tally(self, counts: Ints) -> Tally:
-        """The cells are joined in pairs while the window is more than half full."""
-        counts, joined = counts.reshape(2, 2, self.count)[:, ::-1], 0
+    def _tally(self, counts: Array) -> Tally:
+        """From the cases and, with weights, the sums of those and of their squares. The cells are
+        joined in pairs while the window is more than half full."""
+        counts, joined = counts.reshape(-1, 2, 2, self.count)[:, :, ::-1], 0
         while True:
-            filled = counts[:, 0] | counts[:, 1] != 0
+            filled = counts[0, :, 0] + counts[0, :, 1] != 0
             if joined == self.finer or 2 * np.count_nonzero(filled) <= self.count:
                 break
             counts, joined = counts[..., ::2] + counts[..., 1::2], joined + 1
         cells = filled[0].nonzero()[0], filled[1].nonzero()[0][::-1]
         shift, first = self.shift + joined, self.first >> joined
         low, high = (grid.middles(cell + first, shift) for cell in cells)
-        sums = [half.take(cell, axis=1) for half, cell in zip(counts, cells, strict=True)]
-        return Tally(np.append(low, 1 - high), np.hstack(sums, dtype=np.float64), None, shift)
+        halves = [counts[:, half].take(cell, axis=-1) for half, cell in enumerate(cells)]
+        cases, *weights = np.concatenate(halves, axis=-1, dtype=np.float64)
+        sums = np.vstack([*weights, cases.sum(axis=0)]) if weights else cases
+        return Tally(np.append(low, 1 - high), sums, None, shift)

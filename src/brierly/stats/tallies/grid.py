@@ -10,7 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import isotonic
+from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
@@ -18,32 +20,60 @@ from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 _COARSEST = 62
 
 
-def within(tally: Tally, cells: int) -> Tally:
-    """Each group as it is if it has at most `cells` probabilities, else on the finest such grid."""
-    if tally.segments.sizes.max(initial=0) <= cells:
+def within(tally: Tally, cells: int, fewer: int | None = None) -> Tally:
+    """Each group as it is if it has at most `cells` probabilities. Else on the finest grid with as
+    many cells or, if given, with `fewer`."""
+    sizes = tally.segments.sizes
+    most = np.where((sizes > cells) | (tally.shifts > 0), fewer or cells, cells)
+    if (sizes <= most).all():
         return tally
-    return _on_grid(tally, np.maximum(shift_for(tally.prob, tally.segments, cells), tally.shift))
+    gaps = _gaps(tally.prob, tally.segments)
+    shift = np.minimum(closing_shift(gaps, tally.segments, most[:, None]), _COARSEST)
+    return _on_grid(tally, np.maximum(shift, tally.shift), gaps)
 
 
-def shift_for(prob: Floats, segments: Segments, cells: int) -> Ints:
-    """The finest grid on which each group's sorted probabilities fill at most `cells` cells."""
-    return np.minimum(closing_shift(_gaps(prob, segments), segments, cells), _COARSEST)
+def shift_for(prob: Floats, cells: int) -> int:
+    """The finest grid on which these sorted probabilities fill at most `cells` cells."""
+    whole = Segments.whole(len(prob))
+    return int(closing_shift(_gaps(prob, whole), whole, cells)[0])
 
 
-def closing_shift(gaps: Ints, segments: Segments, cells: int) -> Ints:
-    """The fewest last bits to drop, so that at most `cells` of each group's gaps stay open."""
-    # Without the bit below its highest, a number cannot round up to the next power of two.
-    bits = np.frexp((gaps & ~(gaps >> 1)).astype(np.float64))[1]
-    places = bits if len(segments) == 1 else bits + 65 * segments.ids
-    counts = np.bincount(places, minlength=65 * len(segments)).reshape(-1, 65)
-    still_open = segments.sizes[:, None] - counts.cumsum(axis=1)
+def closing_shift(gaps: Ints, segments: Segments, cells: Ints | int) -> Ints:
+    """The fewest last bits to drop, so that at most `cells` of each group's gaps stay open. The
+    gaps are as `bit_lengths` gives them."""
+
+    def of_block(block: slice, _: slice, parts: Segments) -> Floats:
+        places = gaps[block] + parts.spread(65 * np.arange(len(parts)))
+        return np.bincount(places, minlength=65 * len(parts)).reshape(-1, 65).T
+
+    still_open = segments.sizes[:, None] - segments.sum_blocks(of_block).T.cumsum(axis=1)
     return np.asarray((still_open > cells).sum(axis=1))
+
+
+def bit_lengths(values: Ints) -> Ints:
+    # Without the bit below its highest, a number cannot round up to the next power of two.
+    exponent = (values & ~(values >> 1)).astype(np.float64).view(np.int64) >> 52 & 0x7FF
+    return np.maximum(exponent - 1022, 0)
 
 
 def merged(one: Tally, other: Tally) -> Tally:
     """The sum of two tallies, each group on the coarser of its grids."""
     shift = np.maximum(one.shifts, other.shifts)
     return _on_grid(one, shift) + _on_grid(other, shift)
+
+
+def snapped(tally: Tally, sample: Sample) -> Sample:
+    """With each probability as the tally has it. Many equal ones could else all miss their cell."""
+    if not tally.shifts.any():
+        return sample
+    prob = np.empty(len(sample))
+
+    def of_block(rows: slice) -> None:
+        which, parts = sample.segments.within(rows)
+        prob[rows] = _cell_of(sample.prob[rows], parts.spread(tally.shifts[which]))
+
+    map_blocks(of_block, len(prob))
+    return replace(sample, prob=prob)
 
 
 def auc_error(tally: Tally) -> Floats:
@@ -71,26 +101,35 @@ def distance_bits(prob: Floats) -> Ints:
 
 def middles(cell: Ints, shift: Ints | int) -> Floats:
     """The distance that stands for each cell."""
-    middle = ((cell << shift) | (1 << shift >> 1)).view(np.float64)
-    return np.minimum(np.where(cell == 0, 0.0, middle), 0.5)
+    bits = (cell << shift) | (1 << shift >> 1)
+    bits[cell <= 0] = 0
+    return np.minimum(bits.view(np.float64), 0.5)
 
 
-def _on_grid(tally: Tally, shift: Ints) -> Tally:
+def _on_grid(tally: Tally, shift: Ints, gaps: Ints | None = None) -> Tally:
     if not (tally.shifts != shift)[tally.segments.sizes > 0].any():
         return replace(tally, shift=shift)
-    gaps = _gaps(tally.prob, tally.segments)
-    pooled = tally.pooled(np.flatnonzero(gaps >> tally.segments.spread(shift)))
-    own = pooled.segments.spread(shift)
-    distance = middles(distance_bits(pooled.prob) >> own, own)
-    return replace(pooled, prob=np.where(pooled.prob >= 0.5, 1 - distance, distance), shift=shift)
+    gaps = _gaps(tally.prob, tally.segments) if gaps is None else gaps
+    pooled = tally.pooled(np.flatnonzero(gaps > tally.segments.spread(shift.astype(np.int8))))
+    prob = _cell_of(pooled.prob, pooled.segments.spread(shift))
+    return replace(pooled, prob=prob, shift=shift)
+
+
+def _cell_of(prob: Floats, shift: Ints) -> Floats:
+    """The probability that stands for the cell of each."""
+    distance = middles(distance_bits(prob) >> shift, shift)
+    return np.abs(np.subtract(prob >= 0.5, distance, out=distance), out=distance)
 
 
 def _gaps(prob: Floats, segments: Segments) -> Ints:
-    """The bits in which each differs from the one before. No cell reaches across a half."""
-    bits, is_high = distance_bits(prob), prob >= 0.5
-    gaps, opens = np.empty(len(prob), np.int64), np.zeros(len(prob), bool)
-    np.bitwise_xor(bits[1:], bits[:-1], out=gaps[1:])
-    np.not_equal(is_high[1:], is_high[:-1], out=opens[1:])
-    segments.mark_starts(opens)
-    gaps[opens] = 1 << _COARSEST
+    """In how many last bits each differs from the one before. No cell reaches across a half."""
+    gaps = np.empty(len(prob), np.int8)
+
+    def of_block(block: slice) -> None:
+        own = prob[block.start : block.stop + 1]
+        bits = distance_bits(own) | (own >= 0.5).astype(np.int64) << _COARSEST
+        gaps[block.start + 1 : block.stop + 1] = bit_lengths(bits[1:] ^ bits[:-1])
+
+    map_blocks(of_block, len(prob))
+    gaps[segments.starts[segments.sizes > 0]] = _COARSEST + 1
     return gaps

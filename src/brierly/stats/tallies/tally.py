@@ -14,7 +14,7 @@ from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted, map_blocks, map_large
 from brierly.stats.sample import Sample
-from brierly.stats.segments import Segments, in_segment, widened
+from brierly.stats.segments import Segments, widened
 from brierly.stats.tallies.sorting import in_order
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
@@ -107,7 +107,7 @@ class Tally:
         """Of tallies with the same groups, on the same grids."""
         prob = np.concatenate([self.prob, other.prob])
         sums = np.concatenate([self.sums, other.sums], axis=1, dtype=np.float64)
-        keys = prob if len(self.segments) == 1 else np.concatenate([self.keys, other.keys])
+        keys = np.concatenate([one.segments.keyed(one.prob) for one in (self, other)])
         # A stable sort finds the stretches that are in order already and only merges them.
         order = np.argsort(keys, kind="stable")
         segments = Segments(self.segments.edges + other.segments.edges)
@@ -138,14 +138,9 @@ class Tally:
     def rates(self) -> Floats:
         return np.asarray(self.sums[EVENTS] / (self.sums[EVENTS] + self.sums[OTHERS]))
 
-    @property
-    def keys(self) -> Array:
-        return self.segments.keyed(self.prob)
-
     def cuts(self, prob: Floats, groups: Segments) -> Ints:
         """The first cell at or above each of these probabilities, in its own group."""
-        asked = prob if len(groups) == 1 else in_segment(groups.ids, prob)
-        return self.keys.searchsorted(asked)
+        return self.segments.search(self.prob, prob, groups)
 
     def taking(self, cells: Ints) -> "Tally":
         sums = self.sums.take(cells, axis=1)
@@ -168,10 +163,10 @@ class Tally:
         return Tally(self.prob[cells], self.sums[:, cells], None, int(self.shifts[at]))
 
     def as_sample(self) -> Sample:
-        """One group's cases as count rows. They must have no importance weights."""
-        row, place = self.sums.nonzero()
-        count = self.sums[row, place].astype(np.float64)
-        return Sample(self.prob[place], (row == EVENTS).view(np.int8), count=count)
+        """The cases as count rows. They must have no importance weights."""
+        place, row = self.sums.T.nonzero()
+        count, groups = self.sums[row, place].astype(np.float64), self.segments.keeping(place)
+        return Sample(self.prob[place], (row == EVENTS).view(np.int8), count=count, groups=groups)
 
     def without_repeats(self) -> "Tally":
         starts = np.ones(len(self), bool)

@@ -8,8 +8,9 @@ from brierly.errors import listed, quoted
 from brierly.evaluation import caveats
 from brierly.results.score import Category, Entry
 from brierly.stats.arrays import Bools, Floats
-from brierly.stats.calibration.bins import THIN, Bin, bin_of
+from brierly.stats.calibration.bins import THIN, Bin
 from brierly.stats.inference.means import FEWEST_EVENTS
+from brierly.stats.lookup import place_among
 from brierly.validate.forecasts import Forecasts
 from brierly.verbs.audit.evidence import Checkup, Evidence, Report, fault, gap, remark, with_rows
 
@@ -64,7 +65,7 @@ def _in_thin(bins: Sequence[Bin], prob: Floats) -> Bools:
     thin = np.array([one.thin and one.n > 0 for one in bins])
     if not thin.any():
         return np.zeros(len(prob), bool)
-    return np.asarray(thin[bin_of(np.array([one.low for one in bins]), prob)])
+    return np.asarray(thin[place_among(np.array([one.low for one in bins]), prob)])
 
 
 def _discrimination(overall: Sequence[Entry]) -> Iterator[Report]:
