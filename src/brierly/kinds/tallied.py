@@ -46,7 +46,7 @@ class Events:
     def questions(self, sample: Sample, made: Bools | None) -> list[Question]:
         rows = as_tallied(self.tally, sample, self.calibration.units, self._cuts)
         calibration = [*self.calibration.questions(rows), *self.appraisal.smooth_questions(rows)]
-        tallied = [
+        tallied: list[Question] = [
             partial(auc.influences, self.tally, rows),
             *only_of(made, calibration),
             *self.appraisal.curve_questions(rows),

@@ -54,7 +54,7 @@ def place_among(
         for _ in range(_STEPS - 1):
             place[rest] += 1
             rest = rest[own[rest] >= following[place[rest]]]
-        return rest + rows.start
+        return np.asarray(rest + rows.start)
 
     if len(crowded := np.concatenate(map_blocks(of_block, len(prob)))):
         found[crowded] = search(prob[crowded], groups.keeping(crowded))

@@ -70,7 +70,7 @@ class Panel(Cases):
         """Whether these are plain rows in one group, of which very many differ in their outcome."""
         if self.mass is not None or len(self.segments) > 1 or len(self) < 2 * _MANY_CASES:
             return False
-        others = np.count_nonzero(self.outcome != self.outcome[0])
+        others = int(np.count_nonzero(self.outcome != self.outcome[0]))
         return min(others, len(self) - others) >= _MANY_CASES
 
     def weighings(self, events: slice) -> Floats:

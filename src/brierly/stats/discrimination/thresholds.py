@@ -165,7 +165,8 @@ class Contest:
 
         def cell_of(at: int) -> Ints:
             prob = panel.sides[at].per_event(self._event(panel, at).prob.__getitem__)
-            return 2 * stretches.stretch_of(self._threshold, prob).astype(np.int16) + happened
+            stretch = stretches.stretch_of(self._threshold, prob).astype(np.int16)
+            return np.asarray(2 * stretch + happened)
 
         cells_of = {at: cell_of(at) for at in {at for pair in pairs for at in pair}}
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import map_blocks
 from brierly.stats.calibration import isotonic
 from brierly.stats.sample import Sample
@@ -42,7 +42,7 @@ def closing_shift(gaps: Ints, segments: Segments, cells: Ints | int) -> Ints:
     """The fewest last bits to drop, so that at most `cells` of each group's gaps stay open. The
     gaps are as `bit_lengths` gives them."""
 
-    def of_block(block: slice, _: slice, parts: Segments) -> Floats:
+    def of_block(block: slice, _: slice, parts: Segments) -> Array:
         places = gaps[block] + parts.spread(65 * np.arange(len(parts)))
         return np.bincount(places, minlength=65 * len(parts)).reshape(-1, 65).T
 
