@@ -145,7 +145,8 @@ def test_a_plain_score_loads_nothing_that_it_does_not_use(write):
         *("scipy.special._basic", "scipy._lib._array_api", "scipy.sparse", "scipy.linalg"),
         *("scipy.stats", "numpy.f2py.crackfortran", "unittest", "pandas", "pyarrow", "altair"),
         *("jinja2", "fastapi", "docstring_parser", "rich.markdown", "rich.progress"),
-        *("email.message", "tomllib._parser", "brierly.sources.journal"),
+        *("email.message", "tomllib._parser", "brierly.writing"),
+        *(f"brierly.sources.{name}" for name in ("journal", "hub", "database", "join", "long")),
         *("brierly.verbs.compare", "brierly.present.charts", "brierly.web"),
     }
     arguments = ["score", write("p,y\n" + "0.2,0\n0.7,1\n0.6,0\n0.4,1\n" * 25)]

@@ -27,8 +27,9 @@ from brierly.sources import Reading, Source, label_key, open_source
 from brierly.sources.frames import flattened
 from brierly.sources.long import with_long
 from brierly.sources.looks_long import refuse_ungathered
+from brierly.sources.names import long_column
 from brierly.sources.nested import implied_by_fields, with_fields
-from brierly.sources.pivot import long_column, scattered
+from brierly.sources.pivot import scattered
 from brierly.sources.plain_headers import expected_headers
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration.corrections import IDENTITY, Curve

@@ -155,6 +155,14 @@ def run_verb(name: str, source: Any, keywords: dict[str, Any]) -> Any:
 
 def put_out(result: "Result", output: Output) -> int:
     """Print and save as asked, and give the exit status."""
+    if output.given:
+        _put_out_as_asked(result, output)
+    else:
+        _print(result)
+    return 3 if result.failed else 0
+
+
+def _put_out_as_asked(result: "Result", output: Output) -> None:
     from brierly import export
     from brierly.present import saving
 
@@ -180,7 +188,6 @@ def put_out(result: "Result", output: Output) -> int:
         _print(result)
     if undrawn:
         raise undrawn
-    return 3 if result.failed else 0
 
 
 def _print(result: "Result") -> None:

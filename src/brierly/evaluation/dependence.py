@@ -12,7 +12,7 @@ from brierly.errors import InputError, listed, quoted
 from brierly.options import Options
 from brierly.results.base import FOUND_DEPENDENCE, Finding
 from brierly.sources import Source, Table
-from brierly.sources.pivot import wide_name
+from brierly.sources.names import wide_name
 from brierly.sources.sampling import sample_of
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.calibration.trials import log_odds_of

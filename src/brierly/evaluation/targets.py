@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from brierly.errors import InputError, quoted
 from brierly.results.base import Finding, Result, Rows
 from brierly.results.rank import RankResult, Standings
-from brierly.sources.hub import SeveralTargets
+
+if TYPE_CHECKING:
+    from brierly.sources.hub import SeveralTargets
 
 Verb = TypeVar("Verb", bound=Callable[..., Result])
 R = TypeVar("R", bound=Result)
@@ -26,14 +28,16 @@ def per_target(verb: Verb) -> Verb:
     def run(source: Any, **options: Any) -> Result:
         try:
             return verb(source, **options)
-        except SeveralTargets as refusal:
-            several = refusal
+        except InputError as refusal:
+            if refusal.code != "several_targets":
+                raise
+            several = cast("SeveralTargets", refusal)
         return each_target(verb, several, options)
 
     return cast(Verb, run)
 
 
-def each_target(verb: Callable[..., R], several: SeveralTargets, options: Mapping[str, Any]) -> R:
+def each_target(verb: Callable[..., R], several: "SeveralTargets", options: Mapping[str, Any]) -> R:
     parts: list[Part] = []
     found, refusals = [], []
     for group, hub in several.each:

@@ -20,7 +20,7 @@ BARE = "array"
 _MAGIC = b"\x93NUMPY"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BareArray(Frame):
     """An array with no names. Its one column is called `BARE`."""
 

@@ -1,7 +1,6 @@
 """The rows of a query, fetched once, in batches, over a connection that cannot write."""
 
 import os
-import re
 import sqlite3
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
@@ -14,15 +13,13 @@ import polars as pl
 
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.frozen import frozen
-from brierly.journal import is_journal
 from brierly.journal.store import sqlite_uri
 from brierly.sources import servers
 from brierly.sources.frames import Frame, Slice, from_polars, stacked
-from brierly.sources.options import Reading
+from brierly.sources.options import DATABASE_URL, Reading
 from brierly.sources.rows import Chunk
 from brierly.sources.source import Layout, Source, Store, joint_digest
 
-_URL = re.compile(r"(?i)(?!(https?|s?ftp|s3|gs|az|abfss?|file|hf)://)[a-z][\w+]+://")
 # A longer result waits in temporary files, so that it can be scored within bounded memory.
 MOST_BYTES_HELD = 2**29
 _READS = (
@@ -31,17 +28,6 @@ _READS = (
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 )
-
-
-def is_database(source: object) -> bool:
-    if not isinstance(source, str | os.PathLike):
-        return False
-    if _URL.match(text := os.fsdecode(source)) or is_journal(path := os.path.expanduser(text)):
-        return True
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as stream:
-        return stream.read(16) == b"SQLite format 3\0"
 
 
 @frozen
@@ -104,12 +90,12 @@ class Spooled:
 
 def open_database(source: Any, query: str | None, reading: Reading) -> DatabaseSource:
     text = os.fsdecode(source)
-    if _URL.match(text) and not text.lower().startswith("sqlite:///"):
+    if DATABASE_URL.match(text) and not text.lower().startswith("sqlite:///"):
         name = printable(text)
         address: Path | str = name
         batches = servers.fetch(text, name, query)
     else:
-        text = text.split("///", 1)[1] if _URL.match(text) else text
+        text = text.split("///", 1)[1] if DATABASE_URL.match(text) else text
         name, address = printable(text), Path(text).expanduser().absolute()
         batches = _from_sqlite(address, name, query)
     with closing(batches):

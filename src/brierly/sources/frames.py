@@ -55,7 +55,7 @@ class Slice:
         return Slice, (part, 0, self.rows)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Frame:
     """Columns by position. One given as a function is converted when it is first used."""
 

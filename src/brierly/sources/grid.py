@@ -24,7 +24,7 @@ AREA = "area"
 MOST_CELLS = 2**32 - 1
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Grid:
     """The rows run over `sizes`, the last dimension fastest. Values are read when asked for."""
 

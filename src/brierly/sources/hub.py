@@ -24,8 +24,8 @@ from brierly.sources.frames import from_polars
 from brierly.sources.hub_files import MODEL, VALUE, HubBlock, Submission, as_text, read_blocks
 from brierly.sources.hub_oracle import open_oracle, with_oracle
 from brierly.sources.matches import shown
+from brierly.sources.names import wide_name
 from brierly.sources.options import Reading
-from brierly.sources.pivot import wide_name
 from brierly.sources.rows import Origins
 from brierly.sources.shaped import Read, ShapedSource, origins_at
 from brierly.sources.source import Layout, Source, joint_digest
@@ -146,6 +146,9 @@ class Hub:
         on_disk = tuple(File(one.name, one.path.absolute()) for one in files)
         found = _together(name, blocks, kind, reading)
         return cls(folder, on_disk, joint_digest(digests), tuple(notes), kind, *found, oracle)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def only(self, rows: pl.Series) -> "Hub":
         origins = origins_at(self.origins, rows.arg_true().to_numpy().astype(np.int64))

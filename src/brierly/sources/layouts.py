@@ -1,5 +1,9 @@
-"""Forecasts as people hold them: in a database or a hub, nested, long, or apart from outcomes."""
+"""Forecasts as people hold them: in a database or a hub, nested, long, or apart from outcomes.
 
+The code for each is imported when a source needs it, so that a plain file is scored sooner.
+"""
+
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,14 +13,10 @@ from brierly.journal import Journal, is_journal
 from brierly.options import Options
 from brierly.options.parse import InMemory
 from brierly.sources.arrays import is_bare
-from brierly.sources.database import is_database, open_database
-from brierly.sources.hub import Hub, hub_of, open_hub
-from brierly.sources.join import with_truth
-from brierly.sources.long import with_long
 from brierly.sources.looks_long import refuse_long
 from brierly.sources.nested import implied_by_fields, with_fields
 from brierly.sources.opening import open_source
-from brierly.sources.options import Reading
+from brierly.sources.options import DATABASE_URL, Reading
 from brierly.sources.source import Source
 
 Opened = tuple[Source, dict[str, Any]]
@@ -29,11 +29,15 @@ def open_layout(
 
     `with_rows` settles the rows of a grid.
     """
-    if isinstance(source, Hub):
-        return open_hub(source, options)
+    if isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source)):
+        from brierly.sources.hub import Hub, hub_of, open_hub
+
+        if isinstance(source, Hub):
+            return open_hub(source, options)
+        if (folder := hub_of(source)) is not None:
+            truth = _open_truth(source, options, reading)
+            return open_hub(Hub.read(folder, truth, options, reading), options)
     truth = _open_truth(source, options, reading)
-    if (folder := hub_of(source)) is not None:
-        return open_hub(Hub.read(folder, truth, options, reading), options)
     if options.output_type:
         raise InputError(
             "--output-type is for a hub's folder, which holds model-output. Leave it out.",
@@ -41,6 +45,8 @@ def open_layout(
             option="output_type",
         )
     if is_database(source):
+        from brierly.sources.database import open_database
+
         table: Source = open_database(source, options.query, reading)
     else:
         sheet = None if _is_workbook(options.truth) and not _is_workbook(source) else reading.sheet
@@ -60,13 +66,30 @@ def open_layout(
             option="truth",
         )
     if truth is not None:
+        from brierly.sources.join import with_truth
+
         table, more = with_truth(table, with_fields(truth, options, forecasts=False), so_far())
         implied |= more
     if not options.long:
         refuse_long(table, so_far())
         return table, implied
+    from brierly.sources.long import with_long
+
     table, more = with_long(table, so_far())
     return table, implied | more
+
+
+def is_database(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    if DATABASE_URL.match(text := os.fsdecode(source)) or is_journal(
+        path := os.path.expanduser(text)
+    ):
+        return True
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
 
 
 def _is_workbook(source: Any) -> bool:
@@ -93,6 +116,8 @@ def _open_truth(source: Any, options: Options, reading: Reading) -> Source | Non
     if not is_database(truth):
         sheet = None if _is_workbook(source) or not _is_workbook(truth) else reading.sheet
         return open_source(truth, replace(reading, sheet=sheet, separator=None))
+    from brierly.sources.database import open_database
+
     try:
         return open_database(truth, query, reading)
     except InputError as error:

@@ -15,7 +15,8 @@ from brierly.frozen import frozen
 from brierly.options import Options, flag_name
 from brierly.options.rank import RankOptions
 from brierly.sources.keys import key_of, numbered
-from brierly.sources.pivot import LongRows, Pivot, wide_name
+from brierly.sources.names import wide_name
+from brierly.sources.pivot import LongRows, Pivot
 from brierly.sources.plain_headers import as_text, is_map, plain_header
 from brierly.sources.shaped import Read, ShapedPart, ShapedSource, ShapedTable, origins_at
 from brierly.sources.source import Part, Source

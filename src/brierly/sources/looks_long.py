@@ -9,7 +9,7 @@ from brierly.cells.labels import YES_NO, keys_of
 from brierly.errors import InputError, quoted
 from brierly.options import Options, flag_name
 from brierly.sources.keys import numbered
-from brierly.sources.pivot import long_column
+from brierly.sources.names import long_column
 from brierly.sources.plain_headers import as_text, recognised, typed
 from brierly.sources.source import Source
 

@@ -1,4 +1,4 @@
-"""Matching a name that the user typed to a header."""
+"""Matching a name that the user typed to a header, and the names of gathered columns."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -28,6 +28,15 @@ def find(name: str, columns: Sequence[str]) -> str | None:
             code="ambiguous",
         )
     return matches[0] if matches else None
+
+
+def wide_name(column: str, label: str) -> str:
+    return f"{column}[{label}]"
+
+
+def long_column(name: str) -> str:
+    """The column from which one with this `wide_name` was gathered."""
+    return name.partition("[")[0]
 
 
 def not_found(name: str, option: str, columns: Sequence[str], source: str) -> InputError:

@@ -19,7 +19,7 @@ from brierly.sources.arrow import plain
 from brierly.sources.files import File
 from brierly.sources.frames import Frame
 from brierly.sources.header import check_header
-from brierly.sources.pivot import wide_name
+from brierly.sources.names import wide_name
 from brierly.sources.plain_headers import as_text, recognised
 from brierly.sources.rows import Chunk, Origins
 from brierly.sources.source import Piece, Source, Store

@@ -1,5 +1,7 @@
 """What the user says about how to read, and the limits on what is read."""
 
+import re
+
 from brierly.errors import InputError, quoted
 from brierly.frozen import frozen
 
@@ -11,6 +13,7 @@ MOST_CELLS = 50_000_000
 LARGEST_PACKED = 2_200_000_000
 LARGEST_PACKED_UPLOAD = 200_000_000  # What the web app takes unpacked, by default.
 
+DATABASE_URL = re.compile(r"(?i)(?!(https?|s?ftp|s3|gs|az|abfss?|file|hf)://)[a-z][\w+]+://")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

@@ -12,6 +12,7 @@ from brierly.errors import InputError, listed, quoted
 from brierly.frozen import frozen
 from brierly.sources.join import first_unlike
 from brierly.sources.keys import numbered
+from brierly.sources.names import wide_name
 from brierly.sources.shaped import Borrowed, Read, ShapedTable, origins_at
 from brierly.sources.table import Table
 
@@ -49,15 +50,6 @@ def positions(
     slot = np.full(len(label), -1, np.int32)
     slot[rows] = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return slot
-
-
-def wide_name(column: str, label: str) -> str:
-    return f"{column}[{label}]"
-
-
-def long_column(name: str) -> str:
-    """The column from which one with this `wide_name` was gathered."""
-    return name.partition("[")[0]
 
 
 def scattered(
