@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from brierly.errors import InputError
 from brierly.sources import Reading, Upload, open_source
+from brierly.sources.records import is_overlong
 
 
 def opened(content, **options):
@@ -187,3 +188,14 @@ def test_a_long_row_is_found_anywhere(unused, extra, row):
     lines[row - 1] += extra
     with pytest.raises(InputError, match=f"row {row} has"):
         opened("\n".join(lines)).read(["p", "y"], ["p", "y"])
+
+
+def test_the_longest_record_is_found_whatever_its_quotes_hold():
+    rng = np.random.default_rng(0)
+    cells = ["", "1", "word" * 20, '"a,b"', '"a\nb,"', '""', '"' + ',\n""' * 40 + '"']
+    for _ in range(200):
+        widths = rng.integers(1, rng.choice([5, 400]), rng.integers(1, 9))
+        kinds = cells[: rng.choice([3, len(cells)])]
+        block = "".join(",".join(rng.choice(kinds, width)) + "\n" for width in widths).encode()
+        assert is_overlong(block, ord(","), widths.max() - 1)
+        assert not is_overlong(block, ord(","), widths.max())

@@ -140,7 +140,7 @@ class _Parser:
             schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(width)},
             null_values=markers or None,
             decimal_comma=self.dialect.decimal in (",", "?,"),
-            encoding="utf8-lossy",
+            encoding="utf8" if self.content.isascii() else "utf8-lossy",  # That would copy it.
             raise_if_empty=False,
             missing_columns="insert",
             extra_columns="raise" if strict else "ignore",

@@ -160,20 +160,24 @@ def may_group_thousands(block: bytes) -> bool:
 
 
 def is_overlong(block: bytes, separator: int, width: int) -> bool:
-    """Whether any record may have more than `width` cells. It is sure only when it says no."""
+    """Whether any record has more than `width` cells. Separators are counted 64 bytes at a time."""
     data = view(block)
-    quoted = b'"' in block
-    run, inside = 0, False
-    for at in range(0, len(data), _STEP):
-        step = data[at : at + _STEP]
-        wanted = (step == separator) | (step == NEWLINE)
-        marks = step[np.flatnonzero(wanted | (step == QUOTE) if quoted else wanted)]
-        if quoted and len(marks):
-            quotes = marks == QUOTE
-            within = np.logical_xor.accumulate(quotes) ^ inside
-            marks, inside = marks[~(within | quotes)], bool(within[-1])
-        ends = np.flatnonzero(marks == NEWLINE)
-        if len(ends) and (ends[0] + run >= width or np.diff(ends).max(initial=0) > width):
-            return True
-        run = len(marks) - 1 - int(ends[-1]) if len(ends) else run + len(marks)
-    return False
+    marks, ends = _bits(data, separator), np.flatnonzero(data == NEWLINE)
+    word, bit = ends >> 6, (ends & 63).astype(np.uint64)
+    is_end: Mask | slice = slice(None)
+    if b'"' in block:
+        inside = _bits(data, QUOTE)
+        for shift in (1, 2, 4, 8, 16, 32):  # Each bit becomes the parity of those up to it.
+            inside ^= inside << shift
+        inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> 63)
+        marks &= ~inside
+        is_end = (inside[word] >> bit) & 1 == 0
+    so_far = np.bitwise_count(marks).cumsum(dtype=np.int64)
+    before = so_far[word] - np.bitwise_count(marks[word] >> bit)
+    return bool(np.diff(before[is_end], prepend=0).max(initial=0) >= width)
+
+
+def _bits(data: Bytes, byte: int) -> NDArray[np.uint64]:
+    """Where a byte stands, as one bit for each, the first in the lowest place."""
+    packed = np.packbits(data == byte, bitorder="little")
+    return np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
