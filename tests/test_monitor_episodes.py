@@ -1,6 +1,7 @@
 """One episode is one alert, however many groups it reaches, and later rows do not change it."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,11 +11,13 @@ from scipy.special import expit
 import brierly
 from brierly.evaluation.load import load
 from brierly.present.monitor import page
-from brierly.present.page import Figure
+from brierly.present.page import Figure, Heading
+from brierly.stats.drift import watch_forecasts
 from brierly.validate.timeline import before_any_outcome
 from brierly.verbs.monitor.checks import begun
 
 ROWS, GROUPS = 3000, 6
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def leagues(faulty, shift=1.0, flat=False, until=ROWS):
@@ -83,3 +86,28 @@ def test_forecasts_from_before_any_outcome_are_marked_if_many(ahead, marked):
     rows = leagues(0).with_columns(made=pl.col("day") - ahead)
     loaded = load(begun(rows, {"time": "day", "issued": "made"}))
     assert before_any_outcome(loaded.used, loaded.checked.everything).sum() == marked
+
+
+def test_one_bad_day_does_not_date_a_fault_that_always_stood():
+    (alert,) = brierly.monitor(EXAMPLES / "rain.csv", prob="model", outcome="rained").alerts
+    assert (alert.kind, alert.start) == ("standing_fault", "2024-01-01")
+
+
+@pytest.mark.parametrize(("since", "kind"), [(0, "standing_fault"), (1500, "calibration_drift")])
+def test_rare_events_that_ignore_the_forecasts_get_the_right_kind(since, kind):
+    rng, row, right = np.random.default_rng(0), np.arange(4000), 0
+    for x in rng.normal(-4, 1.3, (60, 4000)):
+        y = rng.random(4000) < expit(np.where(row < since, x, -3.3))
+        right += watch_forecasts(expit(x), y, row // 3.0).alerts[0].kind == kind
+    # A fault is taken to have always stood unless the rows show otherwise.
+    assert right > (30 if since else 57)
+
+
+@pytest.mark.parametrize(
+    ("options", "window"),
+    [({}, "latest period"), ({"window": 5000}, "last 5,000 or more forecasts")],
+)
+def test_a_window_that_count_rows_overfill_is_not_called_by_its_size(options, window):
+    counts = {"prob": "pd", "events": "defaults", "total": "total", "time": "year"}
+    result = brierly.monitor(EXAMPLES / "grades.csv", **counts, **options)
+    assert Heading(f"The {window}, over time") in page(result, 10)

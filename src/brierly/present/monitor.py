@@ -169,9 +169,8 @@ def _standing(result: MonitorResult, status: Status) -> Iterator[Block]:
             f"Skill is the gain over {_rival(result)}.{scale}"
         )
     if status.whole and status.recent and status.recent.n < status.whole.n:
-        span = " to ".join(
-            alerts.when(result, at) for at in (status.recent.start, status.recent.end)
-        )
+        ends = (alerts.when(result, at) for at in (status.recent.start, status.recent.end))
+        span = " to ".join(dict.fromkeys(ends))
         yield Text(f"Lately, {span}: {said(status.recent)}")
 
 
@@ -206,7 +205,7 @@ def _groups(result: MonitorResult, most: int) -> Iterator[Block]:
         usual = words.value(status.whole.skill if status.whole else None, whole_percent)
         rows.append([_name(result, status), state(status), *cells, usual])
     whose = "group's" if result.is_grouped else "forecaster's"
-    yield Heading(f"Each {whose} {words.last(result.window)}")
+    yield Heading(f"Each {whose} {words.last(result)}")
     note = (
         f"The worst come first. Skill is the gain over {_rival(result)}, and "
         '"Ever" is that since the start. Low skill with no alert can be chance, or hard questions.'
@@ -235,7 +234,7 @@ def _details(result: MonitorResult, status: Status, most: int) -> Iterator[Block
             span = words.NONE if low is None else f"{whole_percent(low)} to {whole_percent(high)}"
             cells = words.count(n), words.number(score), words.number(baseline)
             rows.append([series.time[at], *cells, words.percent(skill), span])
-        yield Heading(f"The {words.last(result.window)}, over time")
+        yield Heading(f"The {words.last(result)}, over time")
         header = ["Until", "Cases", words.rule(result.rule), "Baseline", "Skill"]
         note = words.more(len(rows), points, "points").strip() or None
         yield PageTable([*header, words.range_title(result)], rows, note)

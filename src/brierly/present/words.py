@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from brierly.errors import listed
 from brierly.kinds import RULES
@@ -10,11 +11,15 @@ from brierly.results.base import EMPTY, FOUND_DEPENDENCE, Finding, Result
 from brierly.results.reasons import REASONS
 from brierly.stats.inference.estimate import Estimate
 
+if TYPE_CHECKING:
+    from brierly.results.monitor import MonitorResult
+
 NONE = "-"
 MEASURES = {rule: long for rule, (_, long) in RULES.items()}
 Format = Callable[[float | None], str]
 SKILL_DIGITS = 6
 _ROWS_SHOWN = 5
+_FULL_WINDOW = 1.1  # With a few more forecasts than asked for, a window still goes by its name.
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -112,11 +117,16 @@ def ends_of(scale: str | None) -> str:
     return f"0 is perfect, {scale[-1]} is worst" if scale else "0 is perfect"
 
 
-def last(window: int | str) -> str:
-    """A number of forecasts, or a span such as "90d"."""
-    if isinstance(window, int):
+def last(result: "MonitorResult") -> str:
+    """What a window holds. Rows of one time or cluster stay together, and may far overfill it."""
+    window, recent = result.window, [one.recent for one in result.groups if one.recent]
+    if isinstance(window, str):
+        return f"last {counted(float(window.removesuffix('d')), 'day')}"
+    if all(one.n <= _FULL_WINDOW * window for one in recent):
         return f"last {counted(window, 'forecast')}"
-    return f"last {counted(float(window.removesuffix('d')), 'day')}"
+    if all(one.start == one.end for one in recent):
+        return "latest date" if result.dated else "latest period"
+    return f"last {window:,} or more forecasts"
 
 
 def group_name(group: Mapping[str, str | None]) -> str:

@@ -67,7 +67,7 @@ def rolling(result: Result, *, group: Any = None, forecaster: Any = None) -> Dra
         ]
     return Drawing(
         "Skill over time" + (", all groups together" if pooled else ""),
-        f"The gain over the baseline on the {words.last(result.window)} at each point. Dips happen "
+        f"The gain over the baseline on the {words.last(result)} at each point. Dips happen "
         "by chance; an alert needs more than a dip."
         + " Groups with alerts come first."
         * (len(shown) > 1 and any(alerts) and bool(shown[0].group)),

@@ -24,6 +24,10 @@ SAID, HAPPENED, VARIANCE, SQUARES = range(TILTS, TILTS + 4)
 LARGEST_RATIO = 20.0  # Bounds what one certain, wrong forecast can weigh.
 DRIFT_ODDS = 4.0  # Log odds by which "calibrated until then" must beat "always so".
 CHANGE = 10.0  # Log likelihood ratio that tells two sizes of fault apart.
+SOUND = 6.0  # Log likelihood ratio by which earlier rows rule out even the small tilt.
+# A start is dated by faults that move a typical forecast's log-odds by at most this. Otherwise a few
+# sure forecasts that failed would pass for a vast, sudden fault, though a lasting one has such days.
+LARGEST_SHIFT = 1.5
 
 
 def evidence(steps: Steps, prob: Floats, outcome: Floats, cases: Floats, centre: Floats) -> Floats:
@@ -78,7 +82,7 @@ def _boldness(prob: Floats, centre: Floats) -> Floats:
     return np.log(np.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO, out=ratio), out=ratio)
 
 
-def episodes(table: Floats, threshold: Floats) -> list[Episode]:
+def episodes(table: Floats, cases: Floats, threshold: Floats) -> list[Episode]:
     """Standing faults and drifts. During one, only a change in the fault is a new episode."""
     totals = running(table[:, :TILTS]).reshape(-1, len(threshold) + 1)
     crossing = first_crossing(totals, threshold, 0)
@@ -91,51 +95,57 @@ def episodes(table: Floats, threshold: Floats) -> list[Episode]:
     while crossing is not None:
         axis, begin = sums[crossing.line // TILTS], crossing.step + 1
         if not found or not found[-1].open_at(crossing.step):
-            standing = not found and _from_the_start(axis, crossing)
+            largest = LARGEST_SHIFT
+            if crossing.line // TILTS == len(table) - 1:
+                # A stretch moves each forecast in proportion to its distance from the mean.
+                largest /= np.sqrt(2 * max(axis[SAID, begin], 1e-9) / cases[:begin].sum())
+            standing = not found and _from_the_start(axis, crossing, largest)
             if standing:
-                crossing = replace(crossing, start=_hidden_start(axis, crossing))
+                crossing = replace(crossing, start=_hidden_start(axis, crossing, largest))
                 standing = not crossing.start
             end = recovery(against[crossing.line // 2], crossing.step)
             found.append(Episode(crossing, end, standing))
-        elif _gains(axis, found[-1].crossing.start, crossing)[0] > CHANGE:
+        elif _gains(axis, found[-1].crossing.start, crossing, np.inf)[0] > CHANGE:
             found[-1] = replace(found[-1], end=crossing.step)
             found.append(Episode(crossing, recovery(against[crossing.line // 2], crossing.step)))
         crossing = first_crossing(totals, threshold, begin)
     return found
 
 
-def _from_the_start(axis: Floats, crossing: Crossing) -> bool:
-    changed, calibrated_before = _gains(axis, 0, crossing)
-    return changed <= CHANGE and calibrated_before <= DRIFT_ODDS
+def _from_the_start(axis: Floats, crossing: Crossing, largest: float) -> bool:
+    changed, calibrated_before = _gains(axis, 0, crossing, largest)
+    was_sound = axis[crossing.line % TILTS | 1, crossing.start] < -SOUND
+    return changed <= CHANGE and calibrated_before <= DRIFT_ODDS and not was_sound
 
 
-def _hidden_start(axis: Floats, crossing: Crossing) -> int:
+def _hidden_start(axis: Floats, crossing: Crossing, largest: float) -> int:
     """The step at which a fault began after all, or 0.
 
     Luck or a slight lean can keep a line rising from the first row, long before a real change.
     """
     both = axis[:, crossing.step + 1]
     after = both[:, None] - axis[:, : crossing.step + 1]
-    fits = _fit(after, both)
+    fits = _fit(after, both, largest)
     start = int(fits.argmax())
     return start if fits[start] - fits[0] > DRIFT_ODDS else 0
 
 
-def _fit(part: Floats, whole: Floats) -> Floats:
-    """Log likelihood gained by one constant fault in a part of some rows."""
+def _fit(part: Floats, whole: Floats, largest: float) -> Floats:
+    """Log likelihood gained by one constant tilt, up to `largest`, in a part of some rows."""
     # Under a fault, outcomes can vary more than the forecasts imply.
     dispersion = max(1.0, whole[SQUARES] / max(whole[VARIANCE], 1e-9))
     variance = np.maximum(part[VARIANCE], 1e-9) * dispersion
-    fit: Floats = (part[HAPPENED] - part[SAID]) ** 2 / (2 * variance)
+    tilt = np.minimum(np.abs(part[HAPPENED] - part[SAID]) / variance, largest)
+    fit: Floats = tilt * (np.abs(part[HAPPENED] - part[SAID]) - tilt * variance / 2)
     return fit
 
 
-def _gains(axis: Floats, since: int, crossing: Crossing) -> tuple[float, float]:
+def _gains(axis: Floats, since: int, crossing: Crossing, largest: float) -> tuple[float, float]:
     """Log likelihood gained over one constant fault: by two faults, and by none and then one."""
     before = axis[:, crossing.start] - axis[:, since]
     after = axis[:, crossing.step + 1] - axis[:, crossing.start]
     both = before + after
-    first, second, one = (float(_fit(part, both)) for part in (before, after, both))
+    first, second, one = (float(_fit(part, both, largest)) for part in (before, after, both))
     return first + second - one, second - one
 
 

@@ -252,7 +252,8 @@ def _alerts(
     for_tilt, for_bet = _shares(stream)
     faults = []
     if for_tilt:
-        faults = calibration.episodes(judged.calibration, threshold - math.log(for_tilt))
+        bar = threshold - math.log(for_tilt)
+        faults = calibration.episodes(judged.calibration, judged.cases, bar)
     if faults and stream.cases[: faults[0].crossing.start].sum() < skill.WARM_UP:
         # So few cases cannot show that all was well before.
         first = faults[0]
