@@ -266,3 +266,30 @@ def test_time_averages_of_a_long_table():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         run(bold(40), **options)
+
+
+@pytest.mark.parametrize("more", [{}, {"baseline": "sample"}, {"folds": 3}])
+def test_options_that_a_question_did_not_offer_get_no_share(more):
+    rng, rows, questions = np.random.default_rng(0), [], []
+    for question in range(300):
+        options = rng.choice(list("abcdef"), 2 + question % 3, replace=False)
+        said = rng.dirichlet(np.full(len(options), 3))
+        won = rng.choice(len(options), p=said**0.3 / (said**0.3).sum())
+        questions.append((said, won))
+        rows += [(question, o, p, options[won]) for o, p in zip(options, said, strict=True)]
+
+    def loss(heat):
+        return -sum(np.log(p[won] ** (1 / heat) / (p ** (1 / heat)).sum()) for p, won in questions)
+
+    table = pl.DataFrame(rows, ["q", "o", "p", "y"], orient="row")
+    result = brierly.recalibrate(table, long="o", id="q", **more)
+    best = minimize_scalar(loss, bounds=(0.1, 50), options={"xatol": 1e-9}).x
+    assert result.correction.parameters["temperature"] == pytest.approx(best, rel=1e-5)
+    judged = brierly.recalibrate(
+        table.filter(pl.col("q") < 100), long="o", id="q", fit_on=table.filter(pl.col("q") >= 100)
+    )
+    power = 1 / judged.correction.parameters["temperature"]
+    brier = [
+        ((p**power / (p**power).sum() - np.eye(len(p))[won]) ** 2).sum() for p, won in questions
+    ]
+    assert judged.gains[0].after == pytest.approx(np.mean(brier[:100]))

@@ -24,7 +24,7 @@ YES_NO = "yes/no"
 _SECOND = timedelta(seconds=1)
 _IS_YES_NO = pl.col("categories") == YES_NO
 # No tag can have a colon in its name.
-_FIRST_ENTRY, _KNOWN, _EVEN = "id:entry", "resolved:by", "even:"
+_FIRST_ENTRY, _KNOWN, EVEN_PREFIX = "id:entry", "resolved:by", "even:"
 
 
 @frozen
@@ -205,14 +205,18 @@ def _forecast_columns(
     fullest_first = sorted(offered.values(), key=len, reverse=True)
     labels = list(dict.fromkeys(label for each in fullest_first for label in each))
     implied: dict[str, Any] = {"prob": {label: CATEGORY_PREFIX + label for label in labels}}
-    if "baseline" in options.given or all(len(each) == len(labels) for each in offered.values()):
+    if all(len(each) == len(labels) for each in offered.values()):
         return frame, implied
     # Rates pooled over questions with different categories would be too easy to beat.
     even = {
-        _EVEN + label: pl.col(OFFERED).replace_strict(
+        EVEN_PREFIX + label: pl.col(OFFERED).replace_strict(
             {one: (label in each) / len(each) for one, each in offered.items()}, default=None
         )
         for label in labels
     }
-    notes.append("Its questions differ in their categories, so the baseline is even odds on each.")
-    return frame.with_columns(**even), implied | {"baseline": dict(zip(labels, even, strict=True))}
+    if "baseline" not in options.given:
+        notes.append(
+            "Its questions differ in their categories, so the baseline is even odds on each."
+        )
+        implied["baseline"] = dict(zip(labels, even, strict=True))
+    return frame.with_columns(**even), implied

@@ -16,6 +16,9 @@ from brierly.stats.sample import Sample
 
 LEAST, MOST = 1e-300, 1 - 2.0**-53
 COLDEST, HOTTEST = 0.01, 100.0
+# In place of a probability, for an option that a question did not offer: no floor raises it.
+NOT_OFFERED = -1.0
+_NO_CHANCE = -1e6  # A log-probability that is still 0 at the hottest, and yet finite.
 # With fewer misses the best fit is near certainty, so a few calibrated cases are added.
 _FEWEST_MISSES, _ADDED_CASES = 10, 3
 # Within this share of its power, a cubic has the expected log-probability to about eight digits.
@@ -37,6 +40,7 @@ def tempered(prob: Floats, temperature: Floats | float, floor: Floats | float) -
         np.exp(raised, out=raised)
         raised /= raised.sum(axis=0)
         np.clip(raised, LEAST, MOST, out=corrected[rows].T)
+        corrected[rows][prob[rows] == NOT_OFFERED] = 0
 
     map_blocks(of_block, *prob.shape)
     return corrected
@@ -46,6 +50,7 @@ def _logs(prob: Floats, floor: Floats | float) -> Floats:
     """A line for each category, counted from each row's largest."""
     logs: Floats = np.maximum(prob.T, floor, order="C")
     np.log(logs, out=logs)
+    logs[prob.T == NOT_OFFERED] = _NO_CHANCE
     logs -= logs.max(axis=0)
     return logs
 
@@ -87,7 +92,7 @@ class Temperatures:
         def of_block(rows: slice) -> Floats:
             prob = sample.prob[rows]
             zeros, smallest = np.zeros(len(prob)), prob.min(axis=1)
-            if not smallest.all():
+            if smallest.min() <= 0:
                 zeros, smallest = (prob == 0).sum(axis=1), np.where(prob > 0, prob, 1).min(axis=1)
             return np.array([zeros, smallest, prob.max(axis=1)])
 

@@ -25,8 +25,8 @@ LARGEST_RATIO = 20.0  # Bounds what one certain, wrong forecast can weigh.
 DRIFT_ODDS = 4.0  # Log odds by which "calibrated until then" must beat "always so".
 CHANGE = 10.0  # Log likelihood ratio that tells two sizes of fault apart.
 SOUND = 6.0  # Log likelihood ratio by which earlier rows rule out even the small tilt.
-# A start is dated by faults that move a typical forecast's log-odds by at most this. Otherwise a few
-# sure forecasts that failed would pass for a vast, sudden fault, though a lasting one has such days.
+# A start is dated by faults that move a typical forecast's log-odds by at most this. Else a few
+# sure misses would pass for a vast, sudden fault, though a lasting one has such days too.
 LARGEST_SHIFT = 1.5
 
 

@@ -43,7 +43,9 @@ def _check_alike(fitted: Loaded[Any], judged: Loaded[Any]) -> None:
     def outline(rows: Forecasts) -> tuple[int, list[str]]:
         return len(rows.prob), [label_key(label) for label in rows.categories or ()]
 
-    if outline(fitted.used) != outline(judged.used):
+    ours, theirs = outline(fitted.used), outline(judged.used)
+    # A long table's questions have options of their own, and one temperature suits them all.
+    if ours[0] != theirs[0] or (ours != theirs and not judged.options.long):
         raise InputError(
             f"{fitted.job.source.name} and {judged.job.source.name} differ in their categories or "
             "in the order of them. Name each column: --prob A=COLUMN,B=COLUMN.",

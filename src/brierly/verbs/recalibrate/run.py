@@ -21,9 +21,13 @@ from brierly.options.keywords import with_options
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
+from brierly.sources.journal import EVEN_PREFIX, JournalSource
+from brierly.sources.long import EVEN
+from brierly.sources.pivot import wide_name
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration import corrections
 from brierly.stats.calibration.corrections import Curve, Fitter
+from brierly.stats.calibration.temperature import NOT_OFFERED
 from brierly.stats.inference.estimate import tidy
 from brierly.stats.sample import Sample
 from brierly.validate import faults
@@ -65,17 +69,17 @@ def recalibrate(source: Any, **options: Any) -> RecalibrateResult:
         options.pop("fit_on", None)
     job = begin("recalibrate", source, options, RecalibrateOptions)
     _check_options(job.options, other is not None)
-    loaded = load(job)
+    loaded = _load(job)
     method = _method(job.options, loaded.used)
     if other is None:
         origin, split = loaded, splits.within(loaded.used, job.options)
     else:
-        origin = load(begin("recalibrate", other, options, RecalibrateOptions))
+        origin = _load(begin("recalibrate", other, options, RecalibrateOptions))
         split = other_file.split(origin, loaded)
 
     progress.tell("Fitting")
-    samples = list(_samples(split.fitted))
-    curves, corrected = _corrected(split, method, samples)
+    samples = list(_samples(_on_offer(split.fitted, origin.job)))
+    curves, corrected = _corrected(split, method, samples, _on_offer(split.judged, job))
     loaded = _only_judged(loaded, split)
     gains, results = judge.gains(loaded, split.judged, corrected)
 
@@ -117,6 +121,27 @@ def _check_options(options: RecalibrateOptions, has_other: bool) -> None:
         )
 
 
+def _even_odds(job: Job[RecalibrateOptions]) -> list[str]:
+    """Where questions differ in their options, the columns that are 0 for those not offered."""
+    labels, source = job.roles.categories or (), job.source
+    if isinstance(source, JournalSource):
+        return [EVEN_PREFIX + label for label in labels if EVEN_PREFIX + label in source.columns]
+    return [wide_name(EVEN, label) for label in labels] if source.layout.is_ragged else []
+
+
+def _load(job: Job[RecalibrateOptions]) -> _Loaded:
+    columns = tuple(dict.fromkeys([*job.roles.columns, *_even_odds(job)]))
+    return load(replace(job, roles=replace(job.roles, columns=columns)))
+
+
+def _on_offer(rows: Forecasts, job: Job[RecalibrateOptions]) -> Forecasts:
+    if not (columns := _even_odds(job)):
+        return rows
+    absent = rows.table.frame.select(columns).to_numpy()[rows.positions()] == 0
+    prob = {name: np.where(absent & (p == 0), NOT_OFFERED, p) for name, p in rows.prob.items()}
+    return replace(rows, prob=prob)
+
+
 def _method(options: RecalibrateOptions, used: Forecasts) -> str:
     methods = used.kind.corrections
     if not methods:
@@ -141,11 +166,12 @@ def _samples(rows: Forecasts) -> Iterator[Sample]:
             yield part.sample(name)
 
 
-def _corrected(split: Holdout, method: str, samples: list[Sample]) -> tuple[list[Curve], Forecasts]:
+def _corrected(
+    split: Holdout, method: str, samples: list[Sample], judged: Forecasts
+) -> tuple[list[Curve], Forecasts]:
     """The fits on all samples; and the judged rows, each corrected by a fit that never saw it."""
     fitters = [corrections.fitter(method, sample) for sample in samples]
     curves = [fit(None) for fit in fitters]
-    judged = split.judged
     given = [prob for _, part in judged.by_horizon() for prob in part.prob.values()]
     if split.fold is None:
         found = [curve(prob) for curve, prob in zip(curves, given, strict=True)]
