@@ -1,6 +1,7 @@
 """Outcomes from a second source."""
 
 from datetime import date, datetime
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -163,7 +164,9 @@ def test_every_verb(verb):
         assert_alike(found[key], expected[key], 1e-12)
 
 
-KEYS = st.lists(st.none() | st.integers(-3, 40) | st.sampled_from([2**62, "07", "x", "7"]))
+KEYS = st.lists(
+    st.none() | st.integers(-3, 40) | st.sampled_from([2**62, -(2**63), 2**63 - 1, "07", "x", "7"])
+)
 
 
 @given(KEYS, KEYS, st.booleans())
@@ -174,7 +177,8 @@ def test_the_index_finds_what_a_dict_finds(ours, theirs, blanks_match):
         return pl.DataFrame({"0": cells}, {"0": pl.String if is_text else pl.Int64})
 
     first = {str(key): row for row, key in reversed(list(enumerate(theirs)))}
-    index = Index(frame(theirs))
+    with patch("brierly.sources.keys._STEP", 3):
+        index = Index(frame(theirs))
     assert index.first.tolist() == [first[str(key)] for key in theirs]
     expected = [-1 if key is None and not blanks_match else first.get(str(key), -1) for key in ours]
     assert index.rows_of(frame(ours), blanks_match).tolist() == expected

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from os.path import commonprefix
 
+from brierly.cells.labels import keys_of
 from brierly.errors import InputError, listed, quoted
 from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.options.parse import Columns
-from brierly.sources import Source, label_key
+from brierly.sources import Source
 from brierly.sources.plain_headers import as_text, recognised, typed
 
 __all__ = ["as_text", "recognised", "typed"]
@@ -110,7 +111,7 @@ def _mapped(source: Source, pairs: list[tuple[str, str]], option: str, name: str
         )
     labels = tuple(label.strip() for label, _ in pairs)
     columns = tuple(source.column(column, option) for _, column in pairs)
-    for what, keys in (("label", [label_key(label) for label in labels]), ("column", columns)):
+    for what, keys in (("label", keys_of(labels)), ("column", columns)):
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
             raise InputError(

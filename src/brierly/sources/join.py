@@ -51,7 +51,9 @@ class Truth:
                 table = self._whole or self._source.read([*keys, *wanted], {*numeric} - {*keys})
                 if self._pairs and self._index is None:
                     self._index = Index(_keys(table, keys, self._pairs))
-                self._tables[wanted] = table
+                # Cells are gathered much faster from a column that is in one piece.
+                whole = (table.frame[name].rechunk() for name in dict.fromkeys(wanted))
+                self._tables[wanted] = replace(table, frame=table.frame.with_columns(whole))
             return self._tables[wanted], self._index
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -105,7 +107,8 @@ class Join:
             rows = index.rows_of(_keys(table, keys, self.pairs), self.is_archive)
             used = np.zeros(truth.height + 1, bool)
             used[rows] = True
-            used = used[index.first]
+            used = used[:-1]
+            used[index.again] = used[index.first[index.again]]
             self._refuse_conflicts(truth, index, used, theirs.values())
             matches = self._matches(table, truth, rows, used)
         borrowed = {name: Borrowed(truth, column, rows) for name, column in theirs.items()}
@@ -125,7 +128,7 @@ class Join:
         self, truth: Table, index: Index, used: Mask, columns: Iterable[str]
     ) -> None:
         """A key may repeat, so long as it says the same."""
-        again = np.flatnonzero(used & (index.first != np.arange(truth.height)))
+        again = index.again[used[index.again]]
         for column in columns if len(again) else ():
             if (row := first_unlike(truth, column, again, index.first[again])) is not None:
                 first = int(index.first[row])

@@ -30,7 +30,8 @@ class Borrowed:
 
     def cells(self) -> pl.Series:
         cells = self.table.frame[self.column]
-        return cells.extend_constant(None, 1).rechunk().gather(self.rows)
+        cells = cells.extend_constant(None, 1) if self.rows.min(initial=0) < 0 else cells
+        return cells.rechunk().gather(self.rows)
 
 
 @frozen
