@@ -89,6 +89,12 @@ def map_blocks(work: Callable[[slice], T], rows: int, width: int = 1) -> list[T]
     return map_threads(work, [slice(at, min(at + size, rows)) for at in range(0, rows, size)])
 
 
+def map_elements(function: Callable[..., Array], *arrays: Array) -> Array:
+    """A function that takes long for each element, such as one of SciPy's, on every core."""
+    parts = map_blocks(lambda rows: function(*(one[rows] for one in arrays)), len(arrays[0]), 16)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def sum_blocks(work: Callable[[slice], T], rows: int, width: int = 1) -> T:
     total: T = reduce(add, map_blocks(work, rows, width))
     return total

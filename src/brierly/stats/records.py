@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any, TypeVar
 
 Record = TypeVar("Record")
+_MANY = 100_000
 
 
 def records(
@@ -43,5 +44,9 @@ def uncollected() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY and not gc.get_freeze_count():
+            # This makes them old at once, and spares them the next search of young objects.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

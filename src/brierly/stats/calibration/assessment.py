@@ -17,6 +17,7 @@ from brierly.stats.calibration.ratio import Ratio
 from brierly.stats.calibration.smooth import Smooth
 from brierly.stats.inference.estimate import Estimate, or_none
 from brierly.stats.inference.units import BLOCKS, Influence, Question, Units, UnitSums
+from brierly.stats.records import records
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
@@ -95,25 +96,23 @@ class Assessment:
             ],
             len(self.tally),
         )
-        return list(
-            map(
-                Calibration,
-                [test and test.p_value for test in tests],
-                [test and test.reliability for test in tests],
-                [test and test.band for test in tests],
-                reasons,
-                intercept.records(),
-                slope.records(),
-                self._ratio.estimates(self.level, sums, "rate").records(),
-                or_none(z),
-                bins.expected_error(self.bins).tolist(),
-                [test and test.gap for test in tests],
-                *jeffreys.of_groups(self.bins.segments.sum(self.bins.sums)),
-                smooth,
-            )
+        return records(
+            Calibration,
+            [test and test.p_value for test in tests],
+            [test and test.reliability for test in tests],
+            [test and test.band for test in tests],
+            reasons,
+            intercept.records(),
+            slope.records(),
+            self._ratio.estimates(self.level, sums, "rate").records(),
+            or_none(z),
+            bins.expected_error(self.bins).tolist(),
+            [test and test.gap for test in tests],
+            *jeffreys.of_groups(self.bins.segments.sum(self.bins.sums)),
+            smooth,
         )
 
-    def group_p_values(self, sums: UnitSums, records: list[Calibration]) -> Floats:
+    def group_p_values(self, sums: UnitSums, found: list[Calibration]) -> Floats:
         """Each group's p-value, also below the smallest that its draws can give. NaN where a group
         has too few units."""
         units, (_, _, weight, events, said, *_) = self.units, self.bins.whole().sums
@@ -126,10 +125,10 @@ class Assessment:
         most = np.where(units.dependent, self.tally.totals[CASES] / np.maximum(units.count, 1), 1)
         effects = np.maximum(np.where(np.isfinite(excess), 1 + excess, most), 1)
         closed = level_and_slope(self.tally, effects, units.df)
-        simulated = np.array([one.p_value for one in records], float)
+        simulated = np.array([one.p_value for one in found], float)
         is_beyond = ~(simulated > 1.5 / (self.draws + 1))
-        found = np.where(is_beyond, np.fmin(simulated, closed), simulated)
-        return np.where(self._has_too_few_units, np.nan, found)
+        least = np.where(is_beyond, np.fmin(simulated, closed), simulated)
+        return np.where(self._has_too_few_units, np.nan, least)
 
     @property
     def _has_too_few_units(self) -> Bools:

@@ -77,7 +77,8 @@ class BinSums:
             )
         else:
             low, high, segments = _tiled(edges, len(tally.segments))
-            cuts = tally.cuts(low, segments)
+            is_short = len(tally) < len(low)
+            cuts = _first_cells(tally, edges) if is_short else tally.cuts(low, segments)
 
         def add_up(cells: slice, _: slice, bins: Segments) -> Floats:
             prob, block = tally.prob[cells], tally.sums[:, cells]
@@ -146,6 +147,13 @@ class BinSums:
         place = self.holding(sample.prob, sample.segments)
         rate = self.rates.take(place + sample.segments.spread(self.segments.starts))
         return Influence(sample.outcome - rate, place, self.most)
+
+
+def _first_cells(tally: Tally, edges: Floats) -> Ints:
+    """Where each group's bins start in the tally, by looking up the cells and not the edges."""
+    count = len(edges) - 1
+    place = place_among(edges[:-1], tally.prob) + count * tally.segments.ids
+    return Segments.of_sizes(np.bincount(place, minlength=count * len(tally.segments))).starts
 
 
 def _tiled(edges: Floats, groups: int) -> tuple[Floats, Floats, Segments]:

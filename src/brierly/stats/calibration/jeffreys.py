@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
+from brierly.stats.blocks import map_elements
 
 
 def p_values(sums: Floats) -> Floats:
@@ -11,9 +12,8 @@ def p_values(sums: Floats) -> Floats:
     forecast. Cases count as independent, and with weights as their effective number."""
     squares, weight, events, prob = sums[1:5]
     size, rate = weight * weight / squares, np.minimum(events / weight, 1)
-    return np.asarray(
-        special.betainc(size * rate + 0.5, size * (1 - rate) + 0.5, np.clip(prob / weight, 0, 1))
-    )
+    shapes = size * rate + 0.5, size * (1 - rate) + 0.5
+    return map_elements(special.betainc, *shapes, np.clip(prob / weight, 0, 1))
 
 
 def of_groups(sums: Floats) -> tuple[list[float], list[float]]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Floats
+from brierly.stats.blocks import map_elements
 
 # Where the skewness is smaller, the gamma function loses digits and one correction term is exact.
 _NEARLY_NORMAL = 1e-3
@@ -26,8 +27,8 @@ def highest(normal: Floats, centre: Floats, scale: Floats, skew: Floats) -> Floa
         is_open = ~(ends + error < (ends - error).max(axis=0))
         at = is_far & is_open
         ends[~is_open] = -np.inf
-        ends[at] = centre[at] + scale[at] * _inverted(
-            np.broadcast_to(normal, at.shape)[at], skew[at]
+        ends[at] = centre[at] + scale[at] * map_elements(
+            _inverted, np.broadcast_to(normal, at.shape)[at], skew[at]
         )
     return np.asarray(ends.max(axis=0))
 
