@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from brierly.errors import InputError
 from brierly.evaluation.load import Checked
 from brierly.evaluation.recipe import Recipe, Track
-from brierly.evaluation.scored import Known, Slotted
+from brierly.evaluation.scored import Known, Slotted, with_lasting_clusters
 from brierly.evaluation.slots import GROUPED, OVERALL, View
 from brierly.stats.comparison.panel import Panel, Side
 from brierly.stats.segments import Segments
@@ -40,11 +41,20 @@ class Batch:
 
     def slotted(self, view: View) -> Slotted:
         if view not in self._slotted:
-            rows = replace(events_of(self.used), forecaster=None) if view.of_events else self.used
+            rows = self._of_events if view.of_events else self._rows
             found = Slotted.of(rows, view.grouped, self.recipe.whole, self.known.get(view))
             self.recipe.refuse_too_many(len(found.slots))
             self._slotted[view] = found
         return self._slotted[view]
+
+    @cached_property
+    def _rows(self) -> Forecasts:
+        return with_lasting_clusters(self.used, self.recipe.whole)
+
+    @cached_property
+    def _of_events(self) -> Forecasts:
+        events = replace(events_of(self.used), forecaster=None)
+        return with_lasting_clusters(events, self.recipe.whole)
 
     def panel(self, view: View, at: int) -> Panel:
         """The recipe's panel in this place. A long table is in order of forecaster and event."""

@@ -54,7 +54,7 @@ class Slotted:
             places = np.array([known.places[caseless(one)] for one in slots])
             slot = np.full(len(rows), places[0]) if slot is None else places[slot]
         slots = slots if known is None else known.slots
-        return cls(_with_lasting_clusters(rows, whole), slot, slots, whole, known)
+        return cls(rows, slot, slots, whole, known)
 
     def forecasts(self, track: Track) -> Forecasts:
         """At the track's horizon and threshold."""
@@ -118,16 +118,17 @@ def _in_units_of(cases: Cases, placed: Cases) -> Cases:
     return replace(cases, unit=placed.unit, other_unit=placed.other_unit)
 
 
-def _with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:
+def with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:
     """Cluster codes in an order that does not depend on the batch, since random draws follow it."""
     key = rows.cluster
     if key is None or (whole and len(key) == rows.table.height and rows.total is None):
         return rows
-    lasting = hashes(key)
+    lasting = hashes(key).copy()
     if rows.id is not None and rows.id.columns == key.columns and rows.total is None:
         # Ids that differ in case are two if their outcomes differ, which no one batch may see.
         outcome = np.zeros(len(key))
         outcome[key.codes] = rows.outcome if rows.observed is None else rows.observed + 0.0
         lasting = lasting + outcome.view(np.int64)
-    lasting = np.argsort(np.argsort(lasting)) if whole else lasting
+    if whole:
+        lasting[np.argsort(lasting)] = np.arange(len(lasting))
     return replace(rows, cluster=replace(key, codes=lasting[key.codes]))

@@ -12,10 +12,12 @@ from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK
 from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.scores import rules
-from brierly.stats.segments import Segments
+from brierly.stats.segments import Segments, starts_run
 from brierly.stats.tallies.sorting import in_order
 
 ALL = slice(None)
+# From this length on, adding up a run first is quicker than adding each row to its unit.
+_LONG_RUN = 16
 
 
 @frozen(slots=True)
@@ -80,6 +82,15 @@ class Cases:
     @cached_property
     def segments(self) -> Segments:
         return Segments.whole(len(self)) if self.groups is None else self.groups
+
+    @cached_property
+    def runs(self) -> Segments | None:
+        """The stretches of rows with one `unit`, where they are long, as in a file by date."""
+        if self.unit is None or len(self) <= BLOCK:
+            return None
+        starts = starts_run(self.unit)
+        is_long = np.count_nonzero(starts) * _LONG_RUN < len(self)
+        return Segments(np.append(starts.nonzero()[0], len(self))) if is_long else None
 
     @property
     def cases(self) -> Floats:

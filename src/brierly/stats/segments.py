@@ -272,8 +272,9 @@ def renumbered(codes: Ints) -> tuple[Ints, int]:
     seen[shifted] = True
     if seen.all():
         return shifted, len(seen)
-    number = np.cumsum(seen) - 1
-    return number[shifted], int(number[-1]) + 1
+    used, number = seen.nonzero()[0], np.empty(span, np.min_scalar_type(-len(codes)))
+    number[used] = np.arange(len(used))
+    return number.take(shifted).astype(np.intp), len(used)
 
 
 def packed(parts: list[Ints]) -> tuple[Ints, int]:
@@ -307,6 +308,6 @@ def numbered_within(codes: Ints, count: int, segments: Segments) -> tuple[Ints, 
     order, and the segments of those."""
     if len(segments) == 1:
         return codes, Segments.whole(count)
-    codes, _ = renumbered(segments.ids * count + codes)
+    codes, _ = renumbered(segments.spread(np.arange(len(segments)) * count) + codes)
     ends = np.maximum.accumulate(segments.reduce(np.maximum, codes, -1) + 1)
     return codes, Segments(np.append(0, ends))

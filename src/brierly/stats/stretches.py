@@ -62,10 +62,7 @@ def cuts_of(sums: UnitSums, name: str, cells: int, most: int | None = None) -> l
         units, own = cut.units, cut.units.segments
         heaps, share = own if most is None else units.heaps(most), units.share
         if most is not None and share is not None:
-            heap = (np.arange(own.length) - own.spread(own.starts)) % most + own.spread(
-                heaps.starts
-            )
-            share = np.bincount(heap, share, heaps.length).astype(float)
+            share = np.bincount(units.heap_of(most), share, heaps.length).astype(float)
         kind = chosen(clustered(units), units.kind, None)
         by_cell = cut.sums[name].filled(heaps.length * cells).reshape(heaps.length, cells).T
         found.append(Cut(Units(heaps, kind, share), by_cell))

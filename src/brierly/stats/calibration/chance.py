@@ -26,6 +26,8 @@ FEWEST_UNITS = 6
 _STRETCHES = np.array([-6.0, -3.0, 0.0, 3.0, 6.0])
 # This autocorrelation of blocks makes four of them worth one; a few blocks cannot tell more.
 _MOST_ALIKE = 0.6
+# A count with this variance has a skewness under 0.2, and is drawn far faster as a normal one.
+_NORMAL = 30
 # Statistics that differ by less than this share of their usual size differ only by rounding.
 _ROUNDING = 1e-7
 
@@ -64,14 +66,18 @@ class _Null:
 
     def draw(self, effects: Floats | float, rng: np.random.Generator, draws: int) -> Floats:
         """Errors per draw and cell. Under a design effect, fewer trials each weigh more."""
+        trials, effects = self.trials, np.broadcast_to(effects, self.count.shape)
+        variance = self.count / effects * trials.sampled * (1 - trials.sampled)
+        errors, few = np.empty((len(variance), draws)), variance < _NORMAL
         # A cell's draws follow each other, so that NumPy sets up its distribution once.
-        trials, shape, count = self.trials, (len(self.count), draws), self.count[:, None]
-        if np.max(effects) > 1:
-            count = rng.binomial(count, 1 / np.reshape(effects, (-1, 1)), shape)
-        events, scale = rng.binomial(count, trials.sampled[:, None], shape).T, self.scale * effects
-        return np.asarray(
-            events * (scale * trials.jump) - count.T * (scale * trials.step * trials.prob)
-        )
+        count, shape = self.count[few, None], (np.count_nonzero(few), draws)
+        if effects.max() > 1:
+            count = rng.binomial(count, 1 / effects[few, None], shape)
+        sampled = trials.sampled[few, None]
+        errors[few] = rng.binomial(count, sampled, shape) - count * sampled
+        normal = rng.standard_normal((len(variance) - shape[0], draws))
+        errors[~few] = normal * np.sqrt(variance[~few, None])
+        return np.asarray(errors.T * (self.scale * effects * trials.jump))
 
     def measure(self, errors: Floats) -> tuple[Floats, Floats, Floats]:
         """Per draw: the three statistics, the reliability term, and the fit where it is shown."""

@@ -85,12 +85,19 @@ class Lines:
         return cls(fits, variances, one_class, is_zero | is_one, robust, unseen, uneven_df(tally))
 
     def influences(self, sample: Sample) -> dict[str, Influence]:
-        has_log_odds = (sample.prob > 0) & (sample.prob < 1)
-        log_odds, found = logistic.logit(np.where(has_log_odds, sample.prob, 0.5)), {}
-        for name, fit in self.fits.items():
-            chance, lever = _chance_and_lever(fit, log_odds, sample.segments)
-            found[name] = Influence((sample.outcome - chance) * lever * has_log_odds)
-        return found
+        found = np.empty((len(self.fits), len(sample)))
+
+        def of_block(rows: slice) -> None:
+            prob, (which, parts) = sample.prob[rows], sample.segments.within(rows)
+            has_log_odds = (prob > 0) & (prob < 1)
+            log_odds = logistic.logit(np.where(has_log_odds, prob, 0.5))
+            for out, fit in zip(found, self.fits.values(), strict=True):
+                own = Regression(fit.coefficients[:, which], fit.covariance[..., which])
+                chance, lever = _chance_and_lever(own, log_odds, parts)
+                out[rows] = (sample.outcome[rows] - chance) * lever * has_log_odds
+
+        map_blocks(of_block, len(sample))
+        return dict(zip(self.fits, map(Influence, found), strict=True))
 
     def estimates(self, level: float, sums: UnitSums) -> list[Estimates]:
         """The intercept, and then the slope."""

@@ -154,6 +154,12 @@ class Units:
     def heaps(self, most: int) -> Segments:
         return Segments.of_sizes(np.minimum(self.count, most))
 
+    def heap_of(self, most: int) -> Ints:
+        """Each unit's place among the `heaps`."""
+        own = self.segments
+        place = np.arange(own.length) - own.spread(own.starts)
+        return (place % most + own.spread(self.heaps(most).starts)).astype(np.int32)
+
     def add_up(self, cases: Cases, influence: Influence | Floats) -> Keyed:
         """The weighed sums of these cases, keyed by line, then by unit or heap, then by cell."""
         if not isinstance(influence, Influence):
@@ -166,18 +172,20 @@ class Units:
                 lines += influence.uncensored * cases.follow_up.importance
         if cases.unit is None and influence.cell is None:
             return Keyed.dense(lines.ravel())
-        keys, count = (
-            np.arange(len(cases)) if cases.unit is None else cases.unit,
-            self.segments.length,
-        )
-        if influence.heaps:
-            groups, heaps = cases.segments, self.heaps(influence.heaps)
-            keys = (keys - groups.spread(self.segments.starts)) % influence.heaps
-            keys, count = keys + groups.spread(heaps.starts), heaps.length
+        keys = np.arange(len(cases)) if cases.unit is None else cases.unit
+        count = self.segments.length
+        if influence.cell is None and (runs := cases.runs) is not None:
+            keys, lines = keys[runs.starts], runs.sum(lines)
+        if influence.heaps and self.count.max() > influence.heaps:
+            keys, count = (
+                self.heap_of(influence.heaps).take(keys),
+                self.heaps(influence.heaps).length,
+            )
         if len(lines) > 1:
             keys = (keys + count * np.arange(len(lines))[:, None]).ravel()
         if influence.cell is not None:
-            keys = keys * np.int64(influence.cells) + influence.cell
+            keys = keys * np.int64(influence.cells)
+            keys += influence.cell
         if cases.unit is None and not influence.heaps:
             return Keyed(((keys, lines.ravel()),))
         return Keyed.summed(keys, lines.ravel(), len(lines) * count * influence.cells)

@@ -9,25 +9,31 @@ from brierly.stats.blocks import BLOCK
 from brierly.stats.inference.units import Units
 from brierly.stats.lookup import place_among
 from brierly.stats.sample import Sample
+from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
-# The cells of a grid are pooled in stretches of this share of the cases. That moves a standard
-# error by about one part in a thousand.
-_STRETCH = 1 / 2048
+# The cells of a grid, or of a tally this long, are pooled in so many stretches for each outcome.
+# That moves a standard error by about one part in a thousand.
+_LONG, _STRETCHES = 1 << 21, 1024
 
 
 def as_tallied(tally: Tally, sample: Sample, units: Units, cuts: Callable[[], Ints]) -> Sample:
     """On the tally's grid, if it has one. Where few units hold many rows, those of one unit, cell
-    and outcome become one count row. No pool of a grid's cells reaches across any of `cuts`."""
+    and outcome become one count row. No pool of several cells reaches across any of `cuts`."""
     sample = grid.snapped(tally, sample)
     apart = (sample.follow_up, sample.stands_in, sample.other_unit)
     if sample.unit is None or len(sample) <= BLOCK or any(one is not None for one in apart):
         return sample
-    starts = _starts(tally, cuts).nonzero()[0] if tally.shifts.any() else np.arange(len(tally))
-    pools, first = tally.segments.keeping(starts), int(sample.unit.min())
+    first = int(sample.unit.min())
+    units_here = int(sample.unit.max()) + 1 - first
+    if 2 * min(_STRETCHES, tally.segments.sizes.max()) * units_here > len(sample):
+        return sample
+    is_coarse = (tally.shifts > 0) | (not tally.shifts.any() and len(tally) > _LONG)
+    starts = _starts(tally, is_coarse, cuts) if is_coarse.any() else np.arange(len(tally))
+    pools = tally.segments.keeping(starts)
     most = int(pools.sizes.max())
-    if 2 * most * (int(sample.unit.max()) + 1 - first) > len(sample):
+    if 2 * most * units_here > len(sample):
         return sample
     keys = place_among(tally.prob[starts], sample.prob, pools, sample.segments)
     keys -= sample.segments.spread(pools.starts + first * most)
@@ -43,18 +49,19 @@ def as_tallied(tally: Tally, sample: Sample, units: Units, cuts: Callable[[], In
     return Sample(prob, outcome, count=count, unit=unit, groups=groups)
 
 
-def _starts(tally: Tally, cuts: Callable[[], Ints]) -> Bools:
-    """Events and non-events have equal say, and a heavy cell stands alone."""
-    groups, is_start = tally.segments, np.zeros(len(tally) + 1, bool)
-    share = (tally.sums[:2] / groups.spread(np.maximum(tally.totals[:2], 1e-300))).mean(axis=0)
-    crosses = np.diff(groups.running(share) // _STRETCH, prepend=0) != 0
-    is_start[:-1] = crosses | (groups.spread(tally.shifts) == 0)
-    is_start[1:] |= crosses
+def _starts(tally: Tally, is_coarse: Bools, cuts: Callable[[], Ints]) -> Ints:
+    """A heavy cell stands alone, and so does each in a group that is not coarse."""
+    groups = tally.segments
+    is_start = np.append((~is_coarse).repeat(groups.sizes), [False, False])
+    for weight, totals in zip(tally.sums[:2], tally.totals, strict=False):
+        ends = totals.cumsum()[:, None] - totals[:, None] * np.arange(_STRETCHES) / _STRETCHES
+        crossing = weight.cumsum(dtype=np.float64).searchsorted(ends.ravel())
+        is_start[crossing] = is_start[crossing + 1] = True
     is_start[cuts()] = is_start[groups.starts] = True
-    return is_start[:-1]
+    return is_start[: len(tally)].nonzero()[0]
 
 
 def _means(tally: Tally, starts: Ints) -> Floats:
-    mass = np.add(tally.sums[EVENTS], tally.sums[OTHERS], dtype=np.float64)
-    mean = np.add.reduceat(mass * tally.prob, starts) / np.add.reduceat(mass, starts)
-    return np.clip(mean, tally.prob[starts], tally.prob[np.append(starts[1:], len(tally)) - 1])
+    mass, pools = tally.sums[EVENTS] + tally.sums[OTHERS], Segments(np.append(starts, len(tally)))
+    mean = pools.sum(mass * tally.prob) / pools.sum(mass)
+    return np.clip(mean, tally.prob[starts], tally.prob[pools.lasts])
