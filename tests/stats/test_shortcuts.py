@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import brierly
 from brierly.kinds.base import Given, Settings
 from brierly.kinds.event import Event
+from brierly.stats import sort
 from brierly.stats.calibration import isotonic
 from brierly.stats.lookup import place_among
 from brierly.stats.products import map_products
@@ -135,6 +136,17 @@ def test_each_group_finds_its_places_as_a_search_does(shape, sizes):
     ]
     found = place_among(np.concatenate(lows), prob, segments, groups)
     assert np.array_equal(found, np.concatenate(wanted))
+
+
+@pytest.mark.parametrize("by_numpy", [True, False])
+def test_either_sort_gives_the_plain_order(monkeypatch, by_numpy):
+    monkeypatch.setattr(sort, "_numpy_sorts_fast", lambda: by_numpy)
+    rng = np.random.default_rng(0)
+    prob = np.append(rng.random(600_000) ** 20, [0, 1, 5e-324])
+    for keys in (prob.copy(), rng.integers(0, 2**62, len(prob))):
+        wanted = np.sort(keys)
+        sort.sort_in_place(keys)
+        assert np.array_equal(keys, wanted)
 
 
 def test_the_callers_blas_threads_are_left_as_they_were():

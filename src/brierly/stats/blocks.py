@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
-from itertools import pairwise
 from operator import add
 from typing import Any, TypeVar
 
@@ -98,14 +97,6 @@ def map_elements(function: Callable[..., Array], *arrays: Array) -> Array:
 def sum_blocks(work: Callable[[slice], T], rows: int, width: int = 1) -> T:
     total: T = reduce(add, map_blocks(work, rows, width))
     return total
-
-
-def sort_in_place(keys: Array) -> None:
-    parts = threads() if len(keys) > 8 * BLOCK else 1
-    cuts = [len(keys) * part // parts for part in range(parts + 1)]
-    for start, cut in pairwise(cuts[:-1]):
-        keys[start:].partition(cut - start)
-    map_threads(lambda ends: keys[ends[0] : ends[1]].sort(), list(pairwise(cuts)))
 
 
 def is_long_and_sorted(values: Array) -> bool:

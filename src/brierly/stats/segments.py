@@ -12,7 +12,8 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.blocks import BLOCK, dots, is_long_and_sorted, map_blocks, sort_in_place
+from brierly.stats.blocks import BLOCK, dots, is_long_and_sorted, map_blocks
+from brierly.stats.sort import sort_in_place
 
 # For segments this long on average, one NumPy call each costs less than a temporary array.
 _LONG = 2000

@@ -7,7 +7,7 @@ from brierly.stats.arrays import Array, Floats, Ints
 from brierly.stats.blocks import BLOCK, map_blocks
 from brierly.stats.records import records
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import Tally
+from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
 
 _CURVE_STEPS = 500
 _MOST_PASSES = 30
@@ -34,7 +34,8 @@ class IsotonicCurve:
 
 def steps(tally: Tally) -> Tally:
     """The tally pooled until the event rate rises with the probability, within each group."""
-    runs = tally.runs
+    # The rate cannot rise from 1, or to 0.
+    runs = tally.joined((tally.sums[OTHERS, :-1] == 0) | (tally.sums[EVENTS, 1:] == 0))
     is_first = np.zeros(len(runs), bool)
     runs.segments.mark_starts(is_first)
 

@@ -10,7 +10,6 @@ from scipy.sparse.csgraph import connected_components
 from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import sort_in_place
 from brierly.stats.inference.estimate import Estimate
 from brierly.stats.ranking.answers import AnswerLosses, collect, sums
 from brierly.stats.ranking.effects import Participation, fit
@@ -20,6 +19,7 @@ from brierly.stats.ranking.sampling import extrapolation, sampling_errors
 from brierly.stats.ranking.shrinkage import Skills, over_all_questions
 from brierly.stats.scores.updates import spans
 from brierly.stats.segments import packed, renumbered, starts_run
+from brierly.stats.sort import sort_in_place
 
 METHOD = "forecaster and question effects, clustered t"
 # Scores closer than this share of the mean loss differ by rounding alone.

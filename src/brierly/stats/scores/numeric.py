@@ -35,16 +35,15 @@ def normal_crps(mean: Floats, deviation: Floats, observed: Floats) -> Floats:
 
 def weighted_interval_score(quantiles: Floats, levels: Floats, observed: Floats) -> Floats:
     """The mean over the levels of 2 (1[y <= q] - level) (q - y)."""
-    loss = np.empty(len(observed))
+    loss, even, tilt = np.empty(len(observed)), np.ones(len(levels)), 1 - 2 * levels
 
     def of_block(rows: slice) -> None:
-        # A line for each level: NumPy is slow along short rows.
-        errors = np.subtract(quantiles[rows].T, observed[rows], order="C")
-        tilt = np.einsum("mn,m->n", errors, levels)
-        loss[rows] = np.maximum(errors, 0, out=errors).sum(axis=0) - tilt
+        errors = np.subtract(quantiles[rows], observed[rows, None])
+        loss[rows] = np.vecdot(errors, tilt)
+        loss[rows] += np.vecdot(np.abs(errors, out=errors), even)
 
     map_blocks(of_block, len(observed), len(levels))
-    return np.maximum(loss, 0, out=loss) * (2 / len(levels))
+    return np.maximum(loss, 0, out=loss) / len(levels)
 
 
 def normal_below(mean: Floats, deviation: Floats, value: Floats | float) -> Floats:

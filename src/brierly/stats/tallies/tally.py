@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted, map_blocks, map_large
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
@@ -194,13 +194,16 @@ class Tally:
 
     @cached_property
     def runs(self) -> "Tally":
-        """Neighbours with one and the same outcome pooled: AUC and the isotonic fit are unchanged,
-        and have a fraction of the work left."""
+        """Neighbours with one and the same outcome pooled: the AUC is unchanged, and has a fraction
+        of the work left."""
+        no_events, no_others = self.sums[:2] == 0
+        return self.joined((no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1]))
+
+    def joined(self, to_next: Bools) -> "Tally":
+        """With these cells pooled with the next of their group, unless all cells are few."""
         if len(self) < _FEW_CELLS:
             return Tally(self.prob, self.sums.astype(np.float64), self.segments, self.shift)
-        no_events, no_others = self.sums[:2] == 0
-        starts = np.ones(len(self), bool)
-        starts[1:] = ~((no_events[1:] & no_events[:-1]) | (no_others[1:] & no_others[:-1]))
+        starts = np.append(True, ~to_next)
         self.segments.mark_starts(starts)
         return self.pooled(starts.nonzero()[0])
 
