@@ -20,7 +20,7 @@ KINDS = {
         "outcome": "label",
         "ordered": True,
     },
-    "ensemble": {"members": ["x:lo,mid,hi", "z:lo,hi"], "outcome": "y"},
+    "ensemble": {"members": ["x:lo,mid,far", "z:lo,far"], "outcome": "y"},
     "normal": {"mean": ["mid", "lo"], "sd": ["sd", "sd"], "outcome": "y"},
     "quantiles": {
         "quantiles": ["x:.1=lo,.5=mid,.9=hi", "z:.1=lo,.5=lo2,.9=hi"],
@@ -53,7 +53,12 @@ def untidy(seed):
         return [rng.choice([label, label, label.upper(), f" {label}"]) for label in labels]
 
     numbers = {"pb": rest, "pc": 1 - p - rest, "p": p, "lo": mid - 1, "lo2": mid - 0.5, "mid": mid}
-    numbers |= {"hi": mid + 1.5, "sd": 0.5 + p, "y": (mid + rng.normal(size=ROWS)).round(1)}
+    numbers |= {
+        "hi": mid + 1.5,
+        "far": mid + 1.5,
+        "sd": 0.5 + p,
+        "y": (mid + rng.normal(size=ROWS)).round(1),
+    }
     numbers |= {"total": total, "events": rng.binomial(total, p)}
     return pl.DataFrame(
         {name: typed(values) for name, values in numbers.items()}

@@ -27,7 +27,8 @@ _STRETCHES = np.array([-6.0, -3.0, 0.0, 3.0, 6.0])
 # This autocorrelation of blocks makes four of them worth one; a few blocks cannot tell more.
 _MOST_ALIKE = 0.6
 # A count with this variance has a skewness under 0.2, and is drawn far faster as a normal one.
-_NORMAL = 30
+# Among this many of them, it makes no difference that a count is whole.
+_NORMAL, _MANY_CELLS = 30, 200
 # Statistics that differ by less than this share of their usual size differ only by rounding.
 _ROUNDING = 1e-7
 
@@ -69,6 +70,7 @@ class _Null:
         trials, effects = self.trials, np.broadcast_to(effects, self.count.shape)
         variance = self.count / effects * trials.sampled * (1 - trials.sampled)
         errors, few = np.empty((len(variance), draws)), variance < _NORMAL
+        few |= np.count_nonzero(~few) < _MANY_CELLS
         # A cell's draws follow each other, so that NumPy sets up its distribution once.
         count, shape = self.count[few, None], (np.count_nonzero(few), draws)
         if effects.max() > 1:

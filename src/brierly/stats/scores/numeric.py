@@ -39,8 +39,8 @@ def weighted_interval_score(quantiles: Floats, levels: Floats, observed: Floats)
 
     def of_block(rows: slice) -> None:
         errors = np.subtract(quantiles[rows], observed[rows, None])
-        loss[rows] = np.vecdot(errors, tilt)
-        loss[rows] += np.vecdot(np.abs(errors, out=errors), even)
+        loss[rows] = errors.dot(tilt)
+        loss[rows] += np.abs(errors, out=errors).dot(even)
 
     map_blocks(of_block, len(observed), len(levels))
     return np.maximum(loss, 0, out=loss) / len(levels)
