@@ -57,6 +57,11 @@ def cases() -> Iterator[Case]:
         1 / 3,
         clear,
     )
+    again, first = partial(Journal(large).record, table), partial(Journal(fresh).record, table)
+    yield Case("`Journal.record`, the same 1 M again", "the first time", again, first, 1, clear)
+    Journal(large).list(limit=1)  # Builds the index, which `verify` builds again to compare.
+    work = "`Journal.verify`, 1 M, indexed"
+    yield Case(work, "recording them", Journal(large).verify, first, None, clear)
     work = "`brierly journal add`, on 1 M entries"
     yield Case(work, "the same on an empty journal", add(large), add(fresh), 1 / 1.5, clear)
     imports = script("import pandas, sklearn.metrics")

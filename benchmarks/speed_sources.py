@@ -100,9 +100,10 @@ def joins():
         table.write_csv(both := scratch("both.csv"))
         table.drop("y").write_csv(forecasts := scratch("forecasts.csv"))
         table.drop("p").sample(fraction=1, shuffle=True, seed=1).write_csv(y := scratch("y.csv"))
-        ours = command("score", forecasts, "--truth", y, "--on", "id", "--id", "id")
-        work = f"score, {rows:,} rows joined to shuffled outcomes by {what}"
-        yield Case(work, "already joined", ours, command("score", both, "--id", "id"), 1 / 1.5)
+        for said, more in (("", ("--id", "id")), (", no --id", ())):
+            ours = command("score", forecasts, "--truth", y, "--on", "id", *more)
+            work = f"score, {rows:,} rows joined to shuffled outcomes by {what}{said}"
+            yield Case(work, "already joined", ours, command("score", both, *more), 1 / 1.5)
 
 
 def databases():

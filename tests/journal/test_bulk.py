@@ -1,8 +1,11 @@
+import random
 from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
 from polars import DataFrame
+
+from brierly import InputError, Journal
 
 
 def counts(result):
@@ -122,3 +125,26 @@ def test_a_recorded_forecast_cannot_be_replaced(journal, refused):
     refused("No question", journal.record, None, OUTCOMES)
     journal.record(FORECASTS)
     refused("different forecast", journal.record, FORECASTS.with_columns(prob=0.9))
+
+
+def test_passing_over_copies_changes_no_answer(tmp_path, monkeypatch):
+    def answers(name):
+        draw = random.Random(0)
+        for trial in range(8):
+            journal, past = Journal(tmp_path / f"{name}{trial}.db"), []
+            for _ in range(6):
+                cells = ["ab", [0.2, 0.7], ["É", "é", "bo"], [None, None, "2024-01-01"]]
+                rows = [*draw.sample(past, len(past) // 2), list(map(draw.choice, cells))]
+                schema = {"id": str, "prob": float, "forecaster": str, "issued": str}
+                outcomes = DataFrame({"id": ["a"], "outcome": [draw.choice(["yes", "yes", "no"])]})
+                given = DataFrame(rows, schema, orient="row"), outcomes[: draw.choice([0, 0, 1])]
+                try:
+                    yield counts(journal.record(*given, timed_updates=draw.random() < 0.3))
+                    past += rows
+                except InputError as error:
+                    yield str(error)
+
+    quick = list(answers("quick"))
+    monkeypatch.setattr("brierly.journal.repeats.copies", lambda store, rows: [])
+    assert quick == list(answers("ruled"))
+    assert any(isinstance(one, tuple) and one[2] for one in quick)

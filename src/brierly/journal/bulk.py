@@ -40,7 +40,7 @@ def record(
             new = _additions(blank, rows, origins, timed_updates)
     with opened(path, "create") as store:
         if new is None or store.head().entries:
-            with store.decoding():
+            with store.decoding(pl.exceptions.PolarsError):
                 new = _additions(store, rows, origins, timed_updates)
         count = int((new["kind"] == FORECAST).sum())
         made, closed = new.head(count), new.slice(count)
@@ -89,7 +89,9 @@ def _additions(
     """The rows that are new, as they are stored."""
     rows, verdicts = _with_known_names(store, rows), _Verdicts()
     now, last = store.clock(), store.head().entries
-    for questions, lot in _lots(store, rows):
+    verdicts.repeated = repeats.copies(store, rows) if last else []
+    unsure = rows.filter(~pl.col("place").is_in(verdicts.repeated)) if verdicts.repeated else rows
+    for questions, lot in _lots(store, unsure):
         entries = map(JournalEntry._make, stored_rows(lot, recorded=now))
         placed = list(zip(lot["place"].to_list(), entries, strict=True))
         _judge(questions, placed, repeats.Earlier(last), verdicts)
@@ -159,8 +161,9 @@ def _lots(
         alone=pl.col("id").is_unique() & (pl.col("kind") == FORECAST),
         lot=pl.col("place").first().over("id") // _LOT,
     )
-    places = rows.select("alone", "lot", "place").filter(~pl.col("alone") if is_empty else True)
-    for chosen in places.group_by("lot", maintain_order=True).agg("place")["place"]:
+    places = rows.select("alone", "lot").with_row_index("at")
+    places = places.filter(~pl.col("alone")) if is_empty else places
+    for chosen in places.group_by("lot", maintain_order=True).agg("at")["at"]:
         lot = rows[chosen]
         questions = gather(store.entries_on(distinct(lot["id"])))
         known = pl.Series(list(questions), dtype=pl.String).implode()

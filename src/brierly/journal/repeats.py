@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
+import polars as pl
+
 from brierly.errors import InputError, quoted
 from brierly.journal import values
-from brierly.journal.entry import FORECAST, JournalEntry, folded
+from brierly.journal.entry import FORECAST, RESOLUTION, JournalEntry, folded
 from brierly.journal.question import Question
+from brierly.journal.store import JournalStore
+from brierly.journal.tables import load_on
 
-_said = attrgetter(
-    "time", "prob", "categories", "question", "due", "tags", "model", "data_as_of", "note"
-)
+_SAID = ("time", "prob", "categories", "question", "due", "tags", "model", "data_as_of", "note")
+_said = attrgetter(*_SAID)
 # By forecaster and claimed time: what was said, and in which entry it was last said.
 _Sayings = dict[tuple[str, str], dict[tuple[str, ...], int]]
 
@@ -81,6 +84,24 @@ class Earlier:
                 option="outcome",
             )
         return False
+
+
+def copies(store: JournalStore, rows: pl.DataFrame) -> list[int]:
+    """The places of the rows that are stored letter for letter, and so need no rule.
+
+    A forecast with no time is among them only if it is its forecaster's one word on the question.
+    """
+    places = []
+    who = pl.struct("id", pl.col("forecaster").str.to_lowercase())
+    for kind, fields in ((FORECAST, ["id", "forecaster", *_SAID]), (RESOLUTION, ["id", "outcome"])):
+        given = rows.filter(kind=kind)
+        if given.height and (stored := load_on(store, given["id"].unique(), kind, fields)).height:
+            is_sure = pl.col("time").is_not_null() | who.is_unique() if kind == FORECAST else True
+            both = given.filter(is_sure).join(
+                stored.filter(is_sure), fields, "semi", nulls_equal=True
+            )
+            places += both["place"].to_list()
+    return places
 
 
 def untimed_updates(

@@ -1,5 +1,6 @@
 """Entries as a Polars table of text, in which a field that does not apply is null."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
@@ -33,6 +34,18 @@ def load(store: JournalStore, fields: Sequence[str] = FIELDS) -> pl.DataFrame:
             parts.append(_split(texts, columns))
             texts = []
     return pl.concat(parts)
+
+
+def load_on(store: JournalStore, ids: pl.Series, kind: str, fields: Sequence[str]) -> pl.DataFrame:
+    """The entries of one kind on these questions, in any order."""
+    columns = ["entry", *fields]
+    query = (
+        f"SELECT group_concat({joined(columns)}, '{SEPARATOR}') FROM entries "
+        "WHERE id IN (SELECT value FROM json_each(?)) AND kind = ?"
+    )
+    lots = (json.dumps(ids.slice(at, _STEP).to_list()) for at in range(0, len(ids), _STEP))
+    texts = (store.connection.execute(query, (lot, kind)).fetchone()[0] for lot in lots)
+    return _split(list(filter(None, texts)), columns)
 
 
 def _split(texts: list[str], columns: list[str]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Recompute the chain, and compare it with the stored head and a published one."""
 
+import marshal
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -89,7 +90,7 @@ def _check_index(copy: JournalStore, head: Head) -> None:
     def digest() -> bytes:
         found = sha256()
         for row in index.contents(copy.connection):
-            found.update(ascii(row).encode())
+            found.update(marshal.dumps(row, 2))  # Later versions depend on objects' identity.
         return found.digest()
 
     with copy.decoding():

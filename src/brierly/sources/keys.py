@@ -132,7 +132,7 @@ class Index:
         if self._least is not None:
             # Keys outside the range get the last slot, which stays empty.
             places = (keys.to_series().fill_null(0).to_numpy() - self._least).view(np.uint64)
-            return np.minimum(places, len(self._rows) - 1).view(np.int64)
+            return np.asarray(np.minimum(places, len(self._rows) - 1).view(np.int64))
         each = keys.to_series().hash if keys.width == 1 else keys.hash_rows
         return np.column_stack([each(seed).to_numpy().view(np.int64) for seed in (1, 2)])
 
