@@ -171,3 +171,15 @@ def test_bin_means_are_not_offered_where_they_are_refused(write, verb):
     path = write("p,q,events,total / .2,.3,10,50 / .8,.7,40,50")
     ran = run(verb, path, "--prob", "p", "--prob", "q", "--bin-means", "--bins", 2)
     assert ran.status == 2 and "--bin-means cannot be" in ran.err
+
+
+@pytest.mark.parametrize("more", [{}, {"time": "day"}, {"batch_rows": 500}])
+@pytest.mark.parametrize(("events", "is_few"), [(6, True), (12, False)])
+def test_a_few_events_that_each_fill_several_rows_are_few(events, is_few, more):
+    match = np.arange(300).repeat(5)
+    happened = np.isin(match, np.arange(events) * 23)
+    prob = np.random.default_rng(0).uniform(0.01, 0.05, len(match)) + 0.1 * happened
+    table = {"p": prob, "y": happened, "match": match, "day": match // 3}
+    result = brierly.score(table, cluster="match", simulations=0, **more)
+    said = [one.message for one in result.findings if one.code == "few_events"]
+    assert len(said) == is_few and all("under 10 clusters with" in one for one in said)

@@ -207,7 +207,9 @@ def _present(codes: Integers, names: pl.Series) -> Labels:
         seen[codes[start : start + _BLOCK]] = True
         if seen[:-1].all():
             break
-    seen &= np.append(names.is_not_null().to_numpy(), False)
+    seen[-1] = False
+    if names.has_nulls():
+        seen[:-1] &= names.is_not_null().to_numpy()
     new = np.where(seen, np.cumsum(seen) - 1, -1).astype(codes.dtype)
     return Labels(_recode(codes, new), names.filter(seen[:-1]).cast(pl.String))
 

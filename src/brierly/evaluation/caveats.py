@@ -28,7 +28,7 @@ def of_entries(entries: Sequence[Entry]) -> Iterator[Finding]:
         whose = (
             "" if len(short) == len(overall) else f" for {len(short):,} of {len(overall):,} results"
         )
-        message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome, {rough}"
+        message = f"Too few events{whose}: {how_few(short)}, {rough}"
         yield Finding("few_events", "warning", message)
     elif count := sum(map(has_few_events, groups)):
         message = f"Too few events in {count:,} of {len(groups):,} group results, {rough}"
@@ -87,6 +87,12 @@ def _of_units(found: list[Dependence]) -> Iterator[Finding]:
         counted += f", so unequal that they count as {_worth(least):g}"
     message = f"{counted}: with under {_FEWEST_UNITS[least.kind]}, intervals are rough."
     yield Finding("few_clusters" if least.kind == CLUSTERS else "few_periods", "warning", message)
+
+
+def how_few(short: Sequence[Entry]) -> str:
+    each = (entry.dependence for entry in short)
+    in_clusters = all(one and CLUSTERS in (one.kind, one.other and one.other.kind) for one in each)
+    return f"under {FEWEST_EVENTS} {'clusters with' if in_clusters else 'of'} the rarer outcome"
 
 
 def _looks_reversed(entry: Entry) -> bool:

@@ -127,9 +127,9 @@ def _clock(table: Table, column: str) -> Clock:
         refuse_any(table, column, clock.days < 1, problem)
     if not clock.numeric:
         return clock
-    table.unmarked(column, clock.days)
     problem = "is too large to be a time. Correct it, or name it with --missing."
     refuse_any(table, column, np.abs(clock.days) > _LATEST, problem)
+    table.unmarked(column, clock.days)
     low, high = _SERIAL_DAYS
     if _OF_DATES.search(column) and ((clock.days > low) & (clock.days < high)).any():
         table.remarks.append(

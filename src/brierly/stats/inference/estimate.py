@@ -76,19 +76,19 @@ class Estimates:
         return cls(*numbers, *(column(name, object) for name in ("method", "reason")))
 
     def noting(self, where: Bools, reason: str) -> "Estimates":
-        if not where.any():
+        if not np.count_nonzero(where):
             return self
         return replace(self, reason=chosen(where, reason, self.reason))
 
     def without_interval(self, where: Bools, reason: str) -> "Estimates":
-        if not where.any():
+        if not np.count_nonzero(where):
             return self
         low, high, se = (np.where(where, np.nan, x) for x in (self.low, self.high, self.se))
         method, why = chosen(where, None, self.method), chosen(where, reason, self.reason)
         return Estimates(self.value, low, high, se, method, why)
 
     def undefined(self, where: Bools, reason: str) -> "Estimates":
-        if not where.any():
+        if not np.count_nonzero(where):
             return self
         value = np.where(where, np.nan, self.value)
         return replace(self.without_interval(where, reason), value=value)
@@ -114,7 +114,8 @@ def chosen(where: Bools, text: Texts, otherwise: Texts) -> Array:
 def or_none(values: Floats) -> list[Any]:
     """As Python's floats, with None for NaN."""
     gaps = np.isnan(values)
-    listed: list[Any] = (np.where(gaps, np.array(None), values) if gaps.any() else values).tolist()
+    found = np.where(gaps, np.array(None), values) if np.count_nonzero(gaps) else values
+    listed: list[Any] = found.tolist()
     return listed
 
 

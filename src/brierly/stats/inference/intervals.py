@@ -105,8 +105,10 @@ class Spread:
         critical = np.broadcast_to(critical_value(level, np.maximum(self.df, 1)), curves.shape[1:])
         centre, scale, skew = curves.reshape(3, -1, len(self.mean))
         critical = critical.reshape(centre.shape)
-        low = np.maximum(-pearson.highest(critical, -centre, scale, -skew), floor)
-        high = np.minimum(pearson.highest(critical, centre, scale, skew), ceiling)
+        # The lowest end is the highest of the mirrored curves.
+        both = np.array([[critical, centre, scale, skew], [critical, -centre, scale, -skew]])
+        high, low = pearson.highest(*both.transpose(1, 2, 0, 3))
+        low, high = np.maximum(-low, floor), np.minimum(high, ceiling)
         found = Estimates.between(self.mean, low, high, self.se, self.method)
         return found.without_interval(~self.has_interval, ONE_UNIT)
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import INFINITE, Estimates, chosen
 from brierly.stats.inference.intervals import (
     ONE_UNIT,
@@ -19,12 +19,21 @@ from brierly.stats.inference.intervals import (
     wilson,
 )
 from brierly.stats.inference.moments import SQUARED, WEIGHT, Moments, power_sums
-from brierly.stats.inference.units import Between, Influence, Question, UnitSums, candidates
+from brierly.stats.inference.units import (
+    CLUSTERS,
+    Between,
+    Influence,
+    Question,
+    UnitSums,
+    candidates,
+)
 from brierly.stats.sample import Cases, Scored
 from brierly.stats.segments import widened
 
 FEWEST_EVENTS = 10
 FEW_EVENTS = f"too few events: with under {FEWEST_EVENTS}, the interval is only rough"
+# So many rows of the rarer outcome are not looked at for coming from a few events.
+_RARE, _PLENTY = "rare", 100_000
 PERFECT_BASELINE = "undefined: the baseline is perfect, as with a single outcome"
 
 
@@ -131,12 +140,20 @@ class Means:
                 ]
             return {"skill": skill.influence(rows, rival)}
 
+        def of_rare() -> dict[str, Influence]:
+            commonest = rows.segments.spread(self._by_outcome[0].argmax(axis=0))
+            # As one cell, they get no part in the error of censoring weights.
+            return {_RARE: Influence((rows.outcome != commonest) * 1.0, np.zeros(1, np.intp))}
+
         asked: list[Question] = [partial(of_rule, rule) for rule in self.moments]
+        rare = rare_cases(*self._by_outcome)
+        if rows.cluster is not None and rare is not None and rare.min() < _PLENTY:
+            asked.append(of_rare)
         return [*asked, partial(of_skill, self.skill)] if self.skill else asked
 
     def estimates(self, level: float, sums: UnitSums) -> dict[str, Estimates]:
         """By rule, and "skill" where there is a baseline."""
-        light = pseudo_weights(next(iter(self.moments.values())).by_outcome, self.cases)
+        light = pseudo_weights(self._by_outcome, self.cases)
         found = {
             rule: Spread.of(
                 power_sums(moments.joint()), self.cases, sums.between(rule), ROUNDING, light
@@ -146,8 +163,22 @@ class Means:
             for rule, moments in self.moments.items()
         }
         if self.skill:
-            found["skill"] = self.skill.estimates(self.cases, level, sums.between("skill"))
+            skill = self.skill.estimates(self.cases, level, sums.between("skill"))
+            found["skill"] = skill.noting(_in_few_clusters(sums) & (skill.low < np.inf), FEW_EVENTS)
         return found
+
+    @property
+    def _by_outcome(self) -> Floats:
+        return next(iter(self.moments.values())).by_outcome
+
+
+def _in_few_clusters(sums: UnitSums) -> Bools:
+    """Whether few clusters hold all of the rarer outcomes, as when each event fills many rows."""
+    found = np.zeros(len(sums.units.kind), bool)
+    for cut in sums.cuts if _RARE in sums.sums else ():
+        units, holding = cut.units, cut.units.segments.sum(cut.totals(_RARE) > 0)
+        found |= (units.kind == CLUSTERS) & (holding < FEWEST_EVENTS) & (2 * holding <= units.count)
+    return found
 
 
 def rare_cases(weight: Floats, squares: Floats) -> Floats | None:

@@ -36,9 +36,13 @@ def _events(entry: Entry) -> Sequence[Entry | Category]:
 def _few_events(overall: Sequence[Entry]) -> Report:
     short = [entry for entry in overall if caveats.has_few_events(entry)]
     whose = f" for {_named(short)}" if len(short) < len(overall) else ""
-    message = f"Too few events{whose}: under {FEWEST_EVENTS} of the rarer outcome."
+    message = f"Too few events{whose}: {caveats.how_few(short)}."
     found = [remark("few_events", message)] * bool(short)
-    detail = f"{'Under' if short else 'At least'} {FEWEST_EVENTS} of the rarer outcome"
+    detail = (
+        caveats.how_few(short).capitalize()
+        if short
+        else f"At least {FEWEST_EVENTS} of the rarer outcome"
+    )
     return Checkup("few_events", detail, found)
 
 
