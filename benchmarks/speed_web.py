@@ -1,4 +1,4 @@
-"""What HTTP adds: each verb and the batch endpoint, beside the same call in Python.
+"""What HTTP adds: each verb, a page and the batch endpoint, beside the same call in Python.
 
 The server is a process of its own on the loopback address, so it shares the cores with its client.
 """
@@ -16,6 +16,7 @@ import polars as pl
 
 import brierly
 from benchmarks.timing import Case, scaled, scratch
+from tests.web.visiting import Page
 
 PEER = "the same call in Python"
 OPTIONS = {
@@ -72,6 +73,20 @@ def cases():
                 over_http = partial(post, f"/api/{verb}", file.read_bytes(), params=options)
                 work = f"`POST /api/{verb}`, {size}"
                 yield Case(work, PEER, over_http, partial(directly, verb), None)
+
+        def in_a_browser(content):
+            form = client.post("/files", files={"file": ("f.csv", content)}, follow_redirects=True)
+            shown = client.post(form.url, data=Page(form).values, follow_redirects=True)
+            assert shown.url != form.url, "The form was refused."
+
+        def report(content):
+            (table := scratch("web.csv")).write_bytes(content)
+            brierly.score(table).save(scratch("web.html"))
+
+        for size, rows in (("100", 100), ("100,000", 100_000)):
+            content = forecasts(rows).drop("q").write_csv().encode()
+            sides = partial(in_a_browser, content), partial(report, content)
+            yield Case(f"Upload, form and page of results, {size}", "a saved report", *sides, None)
 
         batch = forecasts(scaled(50_000)).select(id=pl.row_index().cast(pl.String), prob="p")
         body, kind = json.dumps({"forecasts": batch.to_dicts()}), "application/json"

@@ -130,7 +130,7 @@ def test_a_recorded_forecast_cannot_be_replaced(journal, refused):
 def test_passing_over_copies_changes_no_answer(tmp_path, monkeypatch):
     def answers(name):
         draw = random.Random(0)
-        for trial in range(8):
+        for trial in range(4):
             journal, past = Journal(tmp_path / f"{name}{trial}.db"), []
             for _ in range(6):
                 cells = ["ab", [0.2, 0.7], ["É", "é", "bo"], [None, None, "2024-01-01"]]

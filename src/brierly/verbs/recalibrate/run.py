@@ -23,7 +23,7 @@ from brierly.results.base import Finding
 from brierly.results.recalibrate import Gain, Mapped, RecalibrateResult
 from brierly.sources.journal import EVEN_PREFIX, JournalSource
 from brierly.sources.long import EVEN
-from brierly.sources.pivot import wide_name
+from brierly.sources.names import wide_name
 from brierly.stats.arrays import Floats
 from brierly.stats.calibration import corrections
 from brierly.stats.calibration.corrections import Curve, Fitter
