@@ -51,6 +51,7 @@ def cases():
                 ours = partial(getattr(brierly, verb), path, **options)
                 yield Case(f"`{verb}`, {size}", "Polars reads it", ours, read, None)
             work = f"`brierly {verb} {shlex.join(words)}`, {size}"
+            goal = 1 / 5 if size == "10 M" else None
             yield Case(
-                work, "Polars reads it", command(verb, path, *words), script(READ, path), None
+                work, "Polars reads it", command(verb, path, *words), script(READ, path), goal
             )

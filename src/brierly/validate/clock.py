@@ -68,13 +68,15 @@ class Clock:
         return np.floor(self.days if self.local is None else self.local)
 
     def text(self, days: float) -> str:
-        """A time on this axis in ISO 8601, to the second."""
+        return self.texts(np.array([days]))[0]
+
+    def texts(self, days: Floats) -> list[str]:
+        """Times on this axis in ISO 8601, to the second."""
         if self.numeric:
-            return f"{days:.15g}"
-        moment = np.datetime64(round(days * 86_400), "s")
-        if days == np.floor(days):
-            return str(moment.astype("datetime64[D]"))
-        return str(moment) + ("Z" if self.zoned else "")
+            return [f"{one:.15g}" for one in days.tolist()]
+        moments = np.datetime_as_string(np.rint(days * 86_400).astype("datetime64[s]")).tolist()
+        each, zone = zip(moments, (days % 1 == 0).tolist(), strict=True), "Z" if self.zoned else ""
+        return [moment.partition("T")[0] if is_date else moment + zone for moment, is_date in each]
 
     def after(self, other: "Clock", or_at: bool = False) -> Bools:
         """Rows known to be later than `other`. Within a bare date, nothing is known."""

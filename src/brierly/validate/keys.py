@@ -15,6 +15,9 @@ from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
 from brierly.stats.segments import Segments, packed, renumbered
 
+# A tuple is quicker to look into than a Series, but few of so many names are ever shown.
+_MOST_NAMES = 250_000
+
 
 @frozen(slots=True)
 class Key:
@@ -45,7 +48,8 @@ class Key:
         parts = np.empty((len(labels), count), np.intp)
         for part, one in zip(parts, labels, strict=True):
             part[codes] = one.codes
-        return cls(codes, columns, tuple(one.text for one in labels), parts, merged)
+        names = tuple(one.text if len(one.text) > _MOST_NAMES else one.names for one in labels)
+        return cls(codes, columns, names, parts, merged)
 
     @classmethod
     def found(cls, table: Table, columns: tuple[str, ...], ids: "Key | None") -> "Key":

@@ -33,10 +33,10 @@ def repeats_of(rows: Forecasts, options: AuditOptions) -> Duplicates:
         return Duplicates(copies, unclear, torn)
     torn = faults.conflicting(rows)
     keys = [key.codes for key in (rows.id, rows.forecaster, rows.group) if key is not None]
+    if not faults.after_first(keys, ~rows.id.blank).any():
+        return Duplicates(copies, unclear, torn)
     series, count = combined(keys)
     at = np.flatnonzero((np.bincount(series)[series] > 1) & ~rows.id.blank)
-    if not len(at):
-        return Duplicates(copies, unclear, torn)
     slot = [series[at]] + ([] if rows.issued is None else [rows.issued.days[at]])
     again = _after_first(slot)
     if not again.any():

@@ -1,6 +1,7 @@
 """Checks of the scores themselves: too little data, reversed forecasts, and signs of leakage."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -57,7 +58,8 @@ def _thin_bins(used: Forecasts, overall: Sequence[Entry]) -> Report:
     if not thin:
         return Checkup("thin_bins", detail, [])
     marked = np.zeros(used.table.height, bool)
-    for entry, rows in with_rows(overall, used):
+    bare = replace(used, id=None, cluster=None, group=None, time=None, issued=None, resolved=None)
+    for entry, rows in with_rows(overall, bare):
         columns = rows.forecast().reshape(len(rows), -1).T
         for event, prob in zip(_events(entry), columns, strict=True):
             marked[rows.positions(_in_thin(event.bins or (), prob))] = True

@@ -96,8 +96,7 @@ class Calendar:
 
     def texts(self, dates: Floats) -> list[str]:
         distinct, place = np.unique(dates, return_inverse=True)
-        names = np.array([self.clock.text(date) for date in distinct.tolist()], object)
-        found: list[str] = names[place].tolist()
+        found: list[str] = np.array(self.clock.texts(distinct), object)[place].tolist()
         return found
 
 

@@ -1,7 +1,8 @@
 """`rank`: who is best, when people answered different questions?"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,8 @@ def rank(source: Any, **options: Any) -> RankResult:
             option="by",
         )
     progress.tell("Ranking")
-    overall = _Board.of(field, {}, rows)
+    name = cache(rows.forecaster.label)
+    overall = _Board.of(field, {}, rows, name)
     standings = overall.standings
     if not standings.ranking and not any(one.shared for one in standings.unranked):
         raise InputError(
@@ -84,7 +86,7 @@ def rank(source: Any, **options: Any) -> RankResult:
             code="too_few_forecasters",
         )
     tracked = progress.tracked("Ranking groups", rows.groups(), len(rows.group or ()))
-    groups = [_Board.of(field, group, part) for group, part in tracked]
+    groups = [_Board.of(field, group, part, name) for group, part in tracked]
     unused = set(overall.unused).difference(*(group.counted for group in groups))
 
     rule = job.options.rule or rows.kind.rule
@@ -174,7 +176,9 @@ class _Board:
     unused: list[int]
 
     @classmethod
-    def of(cls, field: Entrants, group: Group, rows: Forecasts) -> "_Board":
+    def of(
+        cls, field: Entrants, group: Group, rows: Forecasts, name: Callable[[int], str]
+    ) -> "_Board":
         options, who = field.loaded.options, rows.forecaster
         assert who is not None
         rule = options.rule or rows.kind.rule
@@ -206,7 +210,7 @@ class _Board:
         )
         ranking = tuple(
             Place(
-                who.label(one.forecaster),
+                name(one.forecaster),
                 *(one.rank, one.questions, one.shared, one.raw, one.adjusted, one.could_be_first),
                 one.unshrunk,
                 skills.get(one.forecaster),
@@ -214,14 +218,14 @@ class _Board:
             for one in found.ranked
         )
         apart = [
-            Apart(who.label(one.forecaster), one.questions, one.shared, one.raw, one.reason)
+            Apart(name(one.forecaster), one.questions, one.shared, one.raw, one.reason)
             for one in found.unranked
         ]
         # Someone whose forecasts were all late, say, has no answer but is not passed over.
         present = set(np.flatnonzero(np.bincount(who.codes)).tolist())
         silent = (present if group else field.entrants) - {one.forecaster for one in found.ranked}
         for code in sorted(silent - {one.forecaster for one in found.unranked}):
-            apart.append(Apart(who.label(code), 0, 0, None, "too_few_questions"))
+            apart.append(Apart(name(code), 0, 0, None, "too_few_questions"))
         unused = [
             one.forecaster
             for one in found.unranked
