@@ -8,7 +8,7 @@ import polars as pl
 import brierly
 from benchmarks import inputs
 from benchmarks.speed_verbs import panel
-from benchmarks.timing import SIZES, Case
+from benchmarks.timing import SIZES, Case, scaled
 
 # What each verb needs beside the forecast. A long table serves `compare` too.
 VERBS = {
@@ -62,7 +62,19 @@ def kinds(rows):
     )
 
 
+def by_groups():
+    """The costliest fit and tests, beside the same without groups."""
+    rows = scaled(200_000)
+    happened, prob = inputs.categorical(rows, 20)
+    table = pl.DataFrame({f"p_{k}": prob[:, k] for k in range(20)})
+    table = table.with_columns(y=happened, g=np.arange(rows) % 1000)
+    plain = partial(brierly.recalibrate, table, prob="p_*")
+    work = "`recalibrate`, 200,000 of 20 categories, by 1,000 groups"
+    return Case(work, "the same without groups", partial(plain, by="g"), plain, 1 / 5)
+
+
 def cases():
+    yield by_groups()
     for size, rows in SIZES.items():
         table = panel(rows).with_columns(seat=pl.int_range(rows) % 5)
         for kind, columns, options, refusing in kinds(rows):

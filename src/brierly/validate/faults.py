@@ -69,8 +69,12 @@ def repeated(forecasts: Forecasts, among: Bools | None = None) -> Bools:
 def after_first(parts: list[Ints], among: Bools, time: Floats | None = None) -> Bools:
     """Among some rows, those whose combination of codes, and time, an earlier one had."""
     rows, found = slice(None) if among.all() else among, np.zeros(len(among), bool)
+    codes, count = packed([part[rows] for part in parts])
     time = None if time is None else np.fmin(time[rows], np.inf)  # Two gaps are equal.
-    order, is_new = in_order(*packed([part[rows] for part in parts]), time)
+    # Most tables have no such row, which a plain sort shows in a third of the time.
+    if starts_run(np.sort(codes if time is None else codes * np.pi + time)).all():
+        return found
+    order, is_new = in_order(codes, count, time)
     if time is not None:
         is_new |= starts_run(time[order])
     again = np.zeros(len(order), bool)

@@ -181,8 +181,7 @@ def _standing(forecasts: Forecasts, options: Options) -> tuple[Forecasts, Bools]
     if forecasts.id is None or rule in (None, "all") or not len(forecasts):
         return forecasts, everything
     question, _ = combined([forecasts.id.codes])
-    order = np.arange(len(forecasts), dtype=float)
-    issued = order if forecasts.issued is None else forecasts.issued.days
+    issued = forecasts.issued.days if forecasts.issued else np.arange(len(forecasts), dtype=float)
     if (undated := np.isnan(issued)).any():
         # A lone forecast with no time stands for its question's whole window.
         opening = np.full(int(question.max()) + 1, np.nan)

@@ -40,7 +40,7 @@ class Participation:
         def shared(part: sparse.csc_array, questions: slice, _: slice) -> sparse.csr_array:
             shares = part.T.copy()
             shares.data /= question_weight[questions].repeat(crowds[questions])
-            return part.tocsr() @ shares
+            return sparse.csr_array(part.tocsr() @ shares)
 
         # Small crowds link people only through long chains, which take the solver many steps.
         if crowds @ crowds <= _SMALL_CROWD * len(question):
