@@ -10,7 +10,7 @@ demo: $(VENV)/.package
 	@echo "The data is simulated. The report is in build/report.html."
 
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 integration: $(VENV)/.integration
 	$(BIN)/pytest tests/integration

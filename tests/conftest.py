@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,7 +8,15 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+# Each core has a worker of its own, which spinning BLAS threads would only slow.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 REAL_FILES = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    """What is imported is no garbage, and searching it takes a third of a second each time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
