@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,7 +73,7 @@ class Slotted:
         def find() -> Cases:
             cases = self.forecasts(track).cases(self.slot, len(self.slots))
             if self.whole:
-                return _in_units_of(cases, self._once("units", lambda: with_units(cases))[1])
+                return _in_units_of(cases, self._once("units", partial(_units_of, cases))[1])
             assigned = self.known and self.known.assigned
             return assigned.placed(cases) if assigned else cases
 
@@ -114,8 +115,14 @@ class Slotted:
         return found
 
 
+def _units_of(cases: Cases) -> tuple[Units, Cases]:
+    units, placed = with_units(cases)
+    return units, _in_units_of(cases, placed)
+
+
 def _in_units_of(cases: Cases, placed: Cases) -> Cases:
-    return replace(cases, unit=placed.unit, other_unit=placed.other_unit)
+    """The units replace the clusters and times, whose memory is then free."""
+    return replace(cases, cluster=None, time=None, unit=placed.unit, other_unit=placed.other_unit)
 
 
 def with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:

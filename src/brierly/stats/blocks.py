@@ -19,6 +19,8 @@ BLOCK = 1 << 16
 _LONGEST_PIECE = 1 << 13
 # Memory bandwidth and the interpreter lock leave nothing to gain from more threads than this.
 _MOST_THREADS = 8
+# A pass over this many rows holds so much memory that few may run at once.
+HUGE = 1 << 22
 _ONES = np.ones(_LONGEST_PIECE)
 _worker = threading.local()
 # Once glibc has freed this much in one piece, it keeps smaller arrays' memory for the next block,
@@ -72,7 +74,7 @@ def side_by_side(works: Sequence[Callable[[], Any]], rows: int) -> list[Any]:
     """The results of separate passes over this many rows: in turn or, if it pays, all at once."""
     if rows <= BLOCK or threads() < 2 or len(works) < 2:
         return [work() for work in works]
-    with ThreadPoolExecutor(min(len(works), threads() + 1)) as pool:
+    with ThreadPoolExecutor(min(len(works), threads() + (rows < HUGE))) as pool:
         return list(pool.map(lambda work: work(), works))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import map_blocks, map_large
+from brierly.stats.blocks import HUGE, map_blocks, map_large
 from brierly.stats.calibration import isotonic
 from brierly.stats.comparison.panel import Panel, Side, of_pairs, pair_powers, pairs_of
 from brierly.stats.discrimination import auc
@@ -163,7 +163,7 @@ def questions(fits: list[Parts], panel: Panel, units: Units) -> list[Question]:
         errors = map_large(
             lambda at: fits[at].errors(panel.sides[at], ~units.dependent),
             range(len(fits)),
-            len(panel),
+            len(panel) if len(panel) < HUGE else 0,
         )
 
         def of_block(events: slice, groups: Segments) -> Floats:

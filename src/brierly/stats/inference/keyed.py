@@ -4,6 +4,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import BLOCK
 from brierly.stats.segments import order_of
 
 
@@ -31,9 +32,19 @@ class Keyed:
         """For keys from 0 up to `count`."""
         # Beyond this, most of a dense array would be zeros.
         if count <= 4 * len(keys):
-            return cls.dense(np.bincount(keys, values, count).astype(np.float64, copy=False))
+            found = cls.dense(np.bincount(keys, values, count).astype(np.float64, copy=False))
+            return found if count <= max(len(keys), BLOCK) else cls((found.folded(),))
         order = order_of(keys, count)
         return cls._of_sorted(keys[order], values[order], np.add)
+
+    @classmethod
+    def joined(cls, lines: list["Keyed"], count: int) -> "Keyed":
+        """One after the other, each of one piece and with keys up to `count`."""
+        if len(lines) == 1:
+            return lines[0]
+        keys, values = zip(*(line.pieces[0] for line in lines), strict=True)
+        moved = [own + at * count for at, own in enumerate(keys) if own is not None]
+        return cls(((np.concatenate(moved) if moved else None, np.concatenate(values)),))
 
     @classmethod
     def _of_sorted(cls, keys: Ints, values: Floats, how: np.ufunc) -> "Keyed":
@@ -49,8 +60,7 @@ class Keyed:
 
     def folded(self) -> tuple[Ints, Floats]:
         listed = [
-            (values.nonzero()[0], values[values != 0]) if keys is None else (keys, values)
-            for keys, values in self.pieces
+            _filled(values) if keys is None else (keys, values) for keys, values in self.pieces
         ]
         if len(listed) == 1:
             return listed[0]
@@ -64,3 +74,8 @@ class Keyed:
         found, (keys, values) = np.zeros(count), self.folded()
         found[keys] = values
         return found
+
+
+def _filled(values: Floats) -> tuple[Ints, Floats]:
+    keys = (values != 0).nonzero()[0]
+    return keys, values.take(keys)

@@ -143,11 +143,13 @@ class Means:
         def of_rare() -> dict[str, Influence]:
             commonest = rows.segments.spread(self._by_outcome[0].argmax(axis=0))
             # As one cell, they get no part in the error of censoring weights.
-            return {_RARE: Influence((rows.outcome != commonest) * 1.0, np.zeros(1, np.intp))}
+            return {
+                _RARE: Influence((rows.outcome != commonest) * 1.0, np.zeros(len(rows), np.int8))
+            }
 
         asked: list[Question] = [partial(of_rule, rule) for rule in self.moments]
         rare = rare_cases(*self._by_outcome)
-        if rows.cluster is not None and rare is not None and rare.min() < _PLENTY:
+        if rows.unit is not None and rare is not None and rare.min() < _PLENTY:
             asked.append(of_rare)
         return [*asked, partial(of_skill, self.skill)] if self.skill else asked
 

@@ -4,9 +4,10 @@ A statistic names each case's part in its error as an `Influence`. A second pass
 them up per unit, and the statistic gets its `UnitSums` back under the same names.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import repeat
 
 import numpy as np
 
@@ -181,14 +182,15 @@ class Units:
                 self.heap_of(influence.heaps).take(keys),
                 self.heaps(influence.heaps).length,
             )
-        if len(lines) > 1:
-            keys = (keys + count * np.arange(len(lines))[:, None]).ravel()
+        each: Iterable[Ints] = repeat(keys)
         if influence.cell is not None:
-            keys = keys * np.int64(influence.cells)
-            keys += influence.cell
+            count, cells = count * influence.cells, influence.cell.reshape(lines.shape)
+            each = (keys * np.int64(influence.cells) + own for own in cells)
         if cases.unit is None and not influence.heaps:
-            return Keyed(((keys, lines.ravel()),))
-        return Keyed.summed(keys, lines.ravel(), len(lines) * count * influence.cells)
+            return Keyed.joined(
+                [Keyed((piece,)) for piece in zip(each, lines, strict=False)], count
+            )
+        return Keyed.joined(list(map(Keyed.summed, each, lines, repeat(count))), count)
 
 
 # From the units' totals and lines of factors: by line, the sums of the totals' squares and cubes.
