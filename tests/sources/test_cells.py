@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from brierly.cells.labels import as_integers, to_labels
 from brierly.errors import InputError
 from brierly.sources import Reading, Upload, label_key, open_source, parse_time
 
@@ -186,3 +187,17 @@ def test_many_iso_stamps(ending, unit):
 def test_the_first_bad_cell_of_a_repetitive_column_is_named():
     with pytest.raises(InputError, match=r'row 301.*"b"'):
         column(["70%", None, "0,5"] * 100 + ["b", "a", "b"]).numbers("x")
+
+
+@pytest.mark.parametrize("odd", ["007", "+7", "-7", " 7", "7.0", "", "NA", "99999999999"])
+def test_only_text_that_an_integer_would_give_back_becomes_one(odd):
+    assert as_integers(pl.Series(["0", "10", None, "7"])).to_list() == [0, 10, None, 7]
+    assert as_integers(pl.Series(["0", "10", None, odd])).to_list() == ["0", "10", None, odd]
+
+
+def test_runs_of_cells_in_several_chunks_keep_their_labels():
+    rng = np.random.default_rng(0)
+    cells = rng.choice(np.array([*"abcdefghij", None]), 2000).repeat(rng.integers(1, 9, 2000))
+    parts = [pl.Series(part.tolist(), dtype=pl.String) for part in np.split(cells, [1, 1, 5001])]
+    labels = to_labels(pl.concat(parts), (), None)
+    assert [(*labels.names, None)[code] for code in labels.codes] == cells.tolist()

@@ -111,22 +111,20 @@ def distinct(text: pl.Series) -> tuple[pl.Series, Integers]:
                 codes += same.to_numpy().view(np.int8) * np.int8(code)
         if matched == len(text):
             return values, codes
-    if len(text) > 4096 and (is_new := _starts_run(text)).sum() < len(text) // 2:
-        # Ids and dates mostly come in runs, of which only the first cell needs hashing.
-        values, positions = distinct(text.filter(is_new))
-        return values, positions.repeat(np.diff(is_new.arg_true().to_numpy(), append=len(text)))
+    # Ids and dates mostly come in runs, of which only the first cell needs hashing. Polars would
+    # copy all chunks to work on them at once.
+    chunks = [part for part in text.get_chunks() if len(part)] if len(text) > 4096 else []
+    is_new = [pl.Series([True]).append(part[1:].ne_missing(part[:-1])).rechunk() for part in chunks]
+    if chunks and sum(one.sum() for one in is_new) < len(text) // 2:
+        values, positions = distinct(pl.concat(map(pl.Series.filter, chunks, is_new), rechunk=True))
+        heads = pl.concat(is_new).arg_true().to_numpy()
+        return values, positions.repeat(np.diff(heads, append=len(text)))
     rows = text.to_frame("cell").with_row_index()
     first = rows.select(pl.col("index").first().over("cell")).to_series()
     is_first = first == rows["index"]
     values = text.filter(is_first)
     numbers = (is_first.cum_sum() - 1).gather(first)
     return values, numbers.cast(pl.Int8 if len(values) < 128 else pl.Int32).to_numpy()
-
-
-def _starts_run(text: pl.Series) -> pl.Series:
-    """Chunk by chunk, since Polars would copy all of the text to line two sets of chunks up."""
-    first, chunks = pl.Series([True]), filter(len, text.get_chunks())
-    return pl.concat(one for part in chunks for one in (first, part[1:].ne_missing(part[:-1])))
 
 
 def by_distinct(text: pl.Series, work: Callable[[pl.Series], T]) -> tuple[T, Integers | slice]:

@@ -87,7 +87,8 @@ class Key:
     def cells(self) -> Iterator[tuple[str, pl.Series]]:
         """Each column, with its label in every row."""
         for column, names, part in zip(self.columns, self.names, self.parts, strict=True):
-            yield column, pl.Series([*names, None], dtype=pl.String).gather(part[self.codes])
+            text = pl.Series(names, dtype=pl.String).extend_constant(None, 1)
+            yield column, text.gather(part[self.codes])
 
     def described(self, row: int) -> str:
         """One row's value, for a message."""

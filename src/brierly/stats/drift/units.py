@@ -31,12 +31,12 @@ def one_per_unit(unit: Ints, time: Floats, said: Floats, mass: Floats, seed: int
     def draw(block: slice) -> None:
         own, bits = rows[block], np.full(block.stop - block.start, seed, np.uint64)
         for part in (time[own], said[own], place[block]):
-            bits = _scrambled(bits ^ np.asarray(part, np.float64).view(np.uint64))
+            bits = _scrambled(np.bitwise_xor(bits, part.astype(np.float64).view(np.uint64)))
         wait[block] = -np.log(((bits >> 11) + 0.5) / 2**53) / np.maximum(mass[own], 1e-300)
 
     map_blocks(draw, len(rows))
     drawn = np.flatnonzero(_is_least(wait, unit))
-    return rows.take(drawn[places(unit[drawn]) == 0])
+    return np.asarray(rows[drawn[places(unit[drawn]) == 0]])
 
 
 def _is_least(values: Floats, unit: Ints) -> Bools:
