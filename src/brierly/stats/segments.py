@@ -206,7 +206,8 @@ class Segments:
 
 def order_of(codes: Ints, count: int) -> Ints:
     """The stable order of codes from 0 up to `count`."""
-    if count <= 1 << 16:
+    # A radix sort's second pass is slow once the codes no longer fit the cache.
+    if count <= (1 << 16 if len(codes) < 1 << 20 else 1 << 8):
         narrow = np.uint8 if count <= 1 << 8 else np.uint16  # These get a radix sort.
         return np.argsort(codes.astype(narrow), kind="stable")
     if is_long_and_sorted(codes):
