@@ -53,12 +53,7 @@ def untidy(seed):
         return [rng.choice([label, label, label.upper(), f" {label}"]) for label in labels]
 
     numbers = {"pb": rest, "pc": 1 - p - rest, "p": p, "lo": mid - 1, "lo2": mid - 0.5, "mid": mid}
-    numbers |= {
-        "hi": mid + 1.5,
-        "far": mid + 1.5,
-        "sd": 0.5 + p,
-        "y": (mid + rng.normal(size=ROWS)).round(1),
-    }
+    numbers |= {"hi": mid + 1.5, "sd": 0.5 + p, "y": (mid + rng.normal(size=ROWS)).round(1)}
     numbers |= {"total": total, "events": rng.binomial(total, p)}
     return pl.DataFrame(
         {name: typed(values) for name, values in numbers.items()}
@@ -71,7 +66,7 @@ def untidy(seed):
             "site": spelled([f"s{at}" for at in rng.integers(0, 25, ROWS)]),
             "day": [f"{day:02}/03/2025" for day in [*rng.integers(1, 13, ROWS - 1), 13]],
         }
-    )
+    ).with_columns(far="hi")
 
 
 def numbers_of(result):

@@ -16,6 +16,7 @@ from brierly.stats.calibration.cells import Cells, LargestGap
 from brierly.stats.calibration.isotonic import fit_rows, thinned
 from brierly.stats.calibration.trials import Trials, log_odds_of
 from brierly.stats.products import map_products
+from brierly.stats.tallies.tally import squared_errors
 
 _BAND_POINTS = 100
 # More units than this are dealt into this many heaps, which are as independent as they are.
@@ -192,7 +193,7 @@ def _design_effects(cells: Cells, null: _Null, unit_errors: Floats) -> tuple[Flo
     two units' worth of it stays.
     """
     prob, (events, others, event_squares, other_squares) = cells.prob, cells.sums[:4]
-    squares = event_squares * (1 - prob) ** 2 + other_squares * prob**2
+    squares = squared_errors(cells.sums, prob)
     stretch = np.unique(np.searchsorted(_STRETCHES, null.log_odds), return_inverse=True)[1]
     levers = np.vstack([np.equal.outer(np.arange(stretch[-1] + 1), stretch), null.levers])
     by_unit, among = np.einsum("uc,kc->ku", unit_errors, levers), levers != 0

@@ -14,7 +14,13 @@ from brierly.stats.inference.intervals import ONE_UNIT, critical_value
 from brierly.stats.inference.units import Influence, UnitSums, candidates
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import CASES, EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.tallies.tally import (
+    CASES,
+    EVENTS,
+    OTHERS,
+    Tally,
+    squared_errors,
+)
 
 _SEPARATED = "undefined: the forecasts are all alike, or split events from non-events perfectly"
 # A fit on about this many pooled cells leaves a long tally one step from its own.
@@ -70,9 +76,8 @@ class Lines:
             variances[name], unseen[name] = fit.covariance[-1, -1], np.zeros(len(groups))
             if tally.weighted:
                 chance, lever = _chance_and_lever(fit, log_odds, groups)
-                errors = sums[EVENT_SQUARES] * (1 - chance) ** 2 + sums[OTHER_SQUARES] * chance**2
                 lever *= lever
-                variances[name] = groups.dots(errors, lever)
+                variances[name] = groups.dots(squared_errors(sums, chance), lever)
             if heavy is not None:
                 weight, squares = tally.totals[:4].reshape(2, 2, -1)
                 typical = np.where(weight > 0, squares, 0) / np.where(weight > 0, weight, 1)
@@ -167,7 +172,7 @@ def _sandwich(fit: Regression, log_odds: Floats, sums: Array, groups: Segments) 
     if pooled is not groups:
         sums, log_odds = cells.sum(sums), log_odds[(cells.starts + cells.lasts) // 2]
     chance, lever = _chance_and_lever(fit, log_odds, pooled)
-    return pooled.dots(sums[EVENTS] * (1 - chance) ** 2 + sums[OTHERS] * chance**2, lever * lever)
+    return pooled.dots(squared_errors(sums, chance), lever * lever)
 
 
 def _chance_and_lever(fit: Regression, log_odds: Floats, groups: Segments) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from brierly.stats.inference.estimate import Estimates
 from brierly.stats.inference.intervals import ONE_UNIT, critical_value, wilson
 from brierly.stats.inference.units import Influence, UnitSums, candidates
 from brierly.stats.sample import Sample
-from brierly.stats.tallies.tally import EVENT_SQUARES, OTHER_SQUARES, Tally
+from brierly.stats.tallies.tally import Tally, squared_errors
 
 
 @frozen
@@ -65,6 +65,4 @@ class Ratio:
             squares: Floats = events - ratio * (2 * prob_events - ratio * prob_squared)
             return np.maximum(squares, 0)
         groups = tally.segments
-        fitted = groups.spread(ratio) * tally.prob
-        of_others = groups.dots(tally.sums[OTHER_SQUARES], fitted * fitted)
-        return of_others + groups.dots(tally.sums[EVENT_SQUARES], np.square(1 - fitted))
+        return groups.sum(squared_errors(tally.sums, groups.spread(ratio) * tally.prob))

@@ -19,7 +19,12 @@ from brierly.stats.inference.intervals import critical_value
 from brierly.stats.inference.units import Influence, UnitSums
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.tally import EVENT_SQUARES, EVENTS, OTHER_SQUARES, OTHERS, Tally
+from brierly.stats.tallies.tally import (
+    EVENTS,
+    OTHERS,
+    Tally,
+    squared_errors,
+)
 
 # Forecasts are pooled in 32 cells for each doubling of their distance from 0 or 1, down to one in
 # a million. The cells of a batch's grid nest in these.
@@ -102,10 +107,7 @@ class Spline:
 
         free, inverse = log_odds + _at_cells(basis, values, groups), np.linalg.inv(information)
         chance = expit(free)
-        errors = (
-            cells.sums[EVENT_SQUARES] * (1 - chance) ** 2 + cells.sums[OTHER_SQUARES] * chance**2
-        )
-        noise = inverse @ _products(basis, errors, groups) @ inverse
+        noise = inverse @ _products(basis, squared_errors(cells.sums, chance), groups) @ inverse
         lever, spread = (_each_cell(basis, one, groups) for one in (inverse, noise))
         # A sandwich is too small where few events were seen; the model's own variance is not.
         variance = np.maximum(

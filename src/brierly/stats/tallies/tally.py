@@ -236,6 +236,12 @@ class Tally:
         return share
 
 
+def squared_errors(sums: Array, chance: Floats) -> Floats:
+    """For each cell, the sum of the squares of weight x (outcome - chance)."""
+    events, others = sums[2:4] if len(sums) > 2 else sums
+    return np.asarray(events * (1 - chance) ** 2 + others * chance**2)
+
+
 def _stretch_sums(values: Array, starts: Ints) -> Array:
     """`reduceat` costs more for each stretch than for each value, so short ones go other ways."""
     length = values.shape[1]
