@@ -1,13 +1,14 @@
 """Scores over trailing windows of every group, from running totals: no window is added up twice."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import BLOCK, map_blocks
+from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.blocks import BLOCK, map_blocks, map_threads
 from brierly.stats.drift.units import places
 from brierly.stats.inference.estimate import Estimates, chosen
 from brierly.stats.inference.intervals import Spread, about, pseudo_weights
@@ -16,12 +17,13 @@ from brierly.stats.inference.moments import power_sums
 from brierly.stats.inference.partition import block_count, time_kind
 from brierly.stats.inference.units import CLUSTERS, Between, Units
 from brierly.stats.sample import Scored
-from brierly.stats.segments import Segments, numbered_within, renumbered
+from brierly.stats.segments import Segments, numbered_within, packed, renumbered, starts_run
 
 # Time shares of one question add up to 1 only nearly.
 _SLACK = 1e-6
 # Differences of running totals lose more digits than plain sums do.
 _ROUNDING = 1e-10
+_SPAN = 2048  # Rows of one time whose terms are held at once.
 # The powers of a loss and of the baseline's in each product of degree 0 to 3.
 _A, _B = np.array([(degree - b, b) for degree in range(4) for b in range(degree + 1)]).T
 
@@ -39,24 +41,29 @@ class Rolled:
 
 @frozen(slots=True)
 class _Pieces:
-    """The rows of a cluster that share a time are one piece. For each row: its piece's mean losses
-    and `weight`, its `share` of the piece, and whether it `repeats` a cluster.
+    """The rows of a cluster that share a time are one piece. For each: its mean losses, its
+    `mass` and `weight`, and whether it `repeats` a cluster. `times` has those of each time.
 
     Later rows may not change an earlier window, so a cluster's pieces are not merged. They are
     taken to move as one: 1 + 3 + 5 + … is the square of their number.
     """
 
+    times: Segments
     loss: Floats
     rival: Floats
+    mass: Floats
     weight: Floats
-    share: Floats
     repeats: Bools
+
+    def terms(self, block: slice) -> Floats:
+        own = [self.mass[block] * self.weight[block] ** j for j in (1, 2)]
+        return np.array([*_products(own, self.loss[block], self.rival[block]), self.repeats[block]])
 
 
 @frozen
 class Windows:
-    """Rows with a baseline, in order of `time` within each group. A window is given by the rows at
-    which it starts and stops, within one group. With `dates`, time is allowed for.
+    """Rows with a baseline, in order of `time` within each group. A window is given by the `times`
+    at which it starts and stops, within one group. With `dates`, time is allowed for.
     """
 
     rows: Scored
@@ -65,25 +72,20 @@ class Windows:
 
     def last(self, count: int, stop: Ints) -> Ints:
         """The starts of the shortest windows with `count` cases. Rows of one time stay together."""
-        groups, counted = (
-            self.rows.segments,
-            self._pieces.share if self._pieces else self.rows.count,
-        )
-        start = stop - min(count, len(self.rows))
-        if counted is not None:
-            totals = np.append(0, counted.cumsum())
-            start = totals.searchsorted(totals[stop] - count + _SLACK) - 1
-        start = np.maximum(start, groups.starts[groups.edges.searchsorted(stop) - 1])
-        return self._times.starts[self._times.edges.searchsorted(start, "right") - 1]
+        totals: Array = self.times.edges if self._pieces is None else self._pieces.times.edges
+        if self._pieces is None and self.rows.count is not None:
+            totals = np.append(0, self.times.sum(self.rows.count).cumsum())
+        start = totals.searchsorted(totals[stop] - float(count) + _SLACK) - 1
+        return np.maximum(start, self.groups.starts[self.groups.edges.searchsorted(stop) - 1])
 
     def scores(self, start: Ints, stop: Ints, level: float) -> Rolled:
-        cuts = np.unique(np.concatenate([start, stop]))
-        totals, first, beyond = (
-            self._totals(cuts),
-            cuts.searchsorted(start),
-            cuts.searchsorted(stop),
-        )
-        is_inner = ~np.isin(start, self.rows.segments.starts)
+        place, count = renumbered(np.append(start, stop))
+        cuts, (first, beyond) = np.empty(count, np.intp), place.reshape(2, -1)
+        cuts[place] = np.append(start, stop)
+        totals = self._totals(self._terms, self.times, cuts)
+        if self._pieces:
+            totals = np.vstack([totals, self._totals(self._pieces.terms, self._pieces.times, cuts)])
+        is_inner = ~np.isin(start, self.groups.starts)
 
         _ = self.dates is None or (self._periods, self._running)  # Once, and not in each thread.
 
@@ -103,32 +105,37 @@ class Windows:
         return Rolled(cases, rates, score, baseline, skill)
 
     @cached_property
-    def _times(self) -> Segments:
+    def times(self) -> Segments:
         """The stretches of rows that share a group and a time."""
         return _stretches(self.time, self.rows.segments)
 
     @cached_property
+    def groups(self) -> Segments:
+        """Of the `times`."""
+        return self.rows.segments.keeping(self.times.starts)
+
+    @cached_property
     def _periods(self) -> Segments:
         assert self.dates is not None
-        return _stretches(self.dates, self.rows.segments)
+        return _stretches(self.dates[self.times.starts], self.groups)
 
     @cached_property
     def _running(self) -> Floats:
-        """From the start of each row's group up to and with it: the weight, the weighed loss and
+        """From the start of each time's group up to and with it: the weight, the weighed loss and
         baseline's loss, and the rows that stand for several cases."""
         rows = self.rows
-        terms = np.zeros((4, len(rows)))
-        for at, values in enumerate((np.array(1.0), *self._losses)):
-            terms[at] = rows.weighed(values)
-        terms[3] = 0 if rows.count is None else rows.count > 1
-        for first, beyond in pairwise(rows.segments.edges.tolist()):
+        terms = np.zeros((4, len(self.times)))
+        for at, values in enumerate((np.broadcast_to(1.0, len(rows)), *self._losses)):
+            terms[at] = self.times.reduce(np.add, rows.weighed(values))
+        terms[3] = 0 if rows.count is None else self.times.sum(rows.count > 1)
+        for first, beyond in pairwise(self.groups.edges.tolist()):
             np.cumsum(terms[:, first:beyond], axis=1, out=terms[:, first:beyond])
         return terms
 
     def _blocks(self, start: Ints, stop: Ints) -> tuple[Units, Floats]:
         """The blocks of time that `score` would cut each window into, with the weight of each and
         its sums of the loss and the baseline's."""
-        edges, groups = self._periods.edges, self.rows.segments
+        edges, groups, rows = self._periods.edges, self.groups, self.times.edges
         first = edges.searchsorted(start, "right") - 1
         periods = edges.searchsorted(stop) - first
         blocks = Segments.of_sizes(block_count(periods))
@@ -140,7 +147,7 @@ class Windows:
         before = self._running[:, start - 1] * ~np.isin(start, groups.starts)
         sums = np.diff(ends[:3], prepend=0)
         sums[:, blocks.starts] = ends[:3, blocks.starts] - before[:3]
-        are_rows = (blocks.sizes == stop - start) & (ends[3, blocks.lasts] == before[3])
+        are_rows = (blocks.sizes == rows[stop] - rows[start]) & (ends[3, blocks.lasts] == before[3])
         return Units.weighing(blocks, chosen(are_rows, None, time_kind(periods)), sums[0]), sums
 
     @cached_property
@@ -151,59 +158,69 @@ class Windows:
 
     @cached_property
     def _pieces(self) -> _Pieces | None:
-        rows = self.rows
-        if rows.cluster is None:
+        rows, times, cluster = self.rows, self.times, self.rows.cluster
+        if cluster is None or (rows.count is None and renumbered(cluster)[1] == len(rows)):
             return None
-        cluster, _ = numbered_within(*renumbered(rows.cluster), rows.segments)
-        repeats = places(cluster) > 0
+        masses, losses = rows.weighed(np.broadcast_to(1.0, len(rows))), self._losses
+
+        def of_lot(lot: slice) -> list[Array]:
+            block = slice(times.edges[lot.start], times.edges[lot.stop])
+            own, mass = times.within(block)[1], masses[block]
+            piece, pieces = numbered_within(*renumbered(cluster[block]), own)
+            size, codes = np.bincount(piece, mass), np.empty(pieces.length, np.intp)
+            codes[piece] = cluster[block]
+            cases = np.bincount(piece, None if rows.count is None else 1 + (rows.count[block] > 1))
+            means = (np.bincount(piece, mass * values[block]) / size for values in losses)
+            return [pieces.sizes, codes, size, cases > 1, *means]
+
+        lots = zip(*map_threads(of_lot, _lots(times, BLOCK)), strict=True)
+        sizes, codes, mass, is_several, loss, rival = map(np.concatenate, lots)
+        by_time = Segments.of_sizes(sizes)
+        place = places(packed([Segments(by_time.edges[self.groups.edges]).ids, codes])[0])
+        repeats = is_several | (place > 0)
         if rows.count is None and not repeats.any():
             return None
-        keys, piece = np.unique(
-            cluster * np.int64(len(self._times)) + self._times.ids, return_inverse=True
-        )
-        mass = rows.weighed(np.ones(len(rows)))
-        size = np.bincount(piece, mass).astype(np.float64, copy=False)
-        loss, rival = ((np.bincount(piece, mass * values) / size)[piece] for values in self._losses)
-        weight = (size * (2 * places(keys // len(self._times)) + 1))[piece]
-        repeats |= False if rows.count is None else rows.count > 1
-        return _Pieces(loss, rival, weight, mass / size[piece], repeats)
+        return _Pieces(by_time, loss, rival, mass, mass * (2 * place + 1), repeats)
 
-    def _totals(self, cuts: Ints) -> Floats:
-        """Before each cut, the sums of `_terms` from the start of their group.
+    def _totals(self, terms: Callable[[slice], Floats], times: Segments, cuts: Ints) -> Floats:
+        """Before each cut, the sums of `terms` from the start of their group.
 
-        They are added strictly in order, so that later rows change no digit of an earlier window.
+        Each time is added up alone, in spans, and those strictly in order, so that later rows
+        change no digit of an earlier window.
         """
-        groups, carried = self.rows.segments, np.zeros(len(self._terms(slice(1))))
-        found, size = np.zeros((len(carried), len(cuts))), max(4 * BLOCK // len(carried), 256)
-        for start in range(0, groups.length, size):
-            block = slice(start, min(start + size, groups.length))
-            (which, parts), terms = groups.within(block), self._terms(block)
-            terms[:, 0] += carried * (groups.starts[which.start] < start)
+        carried, split = np.zeros(len(terms(slice(1)))), Segments.of_sizes(-(-times.sizes // _SPAN))
+        starts = split.spread(times.starts - split.starts * _SPAN) + np.arange(split.length) * _SPAN
+        spans, found = (
+            Segments(np.append(starts, times.length)),
+            np.zeros((len(carried), len(cuts))),
+        )
+        groups, cuts = Segments(split.edges[self.groups.edges]), split.edges[cuts]
+        for lot in _lots(spans, 4 * BLOCK // len(carried)):
+            (which, parts), edges = groups.within(lot), spans.edges[lot.start : lot.stop + 1]
+            sums = terms(slice(edges[0], edges[-1]))
+            if sums.shape[1] >= len(edges):
+                sums = np.add.reduceat(sums, edges[:-1] - edges[0], axis=1)
+            sums[:, 0] += carried * (groups.starts[which.start] < lot.start)
             for first, beyond in pairwise(parts.edges.tolist()):
-                np.cumsum(terms[:, first:beyond], axis=1, out=terms[:, first:beyond])
-            own = slice(*cuts.searchsorted([block.start, block.stop], "right"))
-            found[:, own], carried = terms.take(cuts[own] - 1 - start, axis=1), terms[:, -1]
+                np.cumsum(sums[:, first:beyond], axis=1, out=sums[:, first:beyond])
+            own = slice(*cuts.searchsorted([lot.start, lot.stop], "right"))
+            found[:, own], carried = sums.take(cuts[own] - 1 - lot.start, axis=1), sums[:, -1]
         return found
 
     def _terms(self, block: slice) -> Floats:
-        """For each row, the lines that `_scored` takes apart."""
-        rows, pieces = self.rows, self._pieces
+        """For each row, the lines that `_scored` takes apart; those of the pieces follow."""
+        rows = self.rows
         count = np.ones(len(self.time[block])) if rows.count is None else rows.count[block]
         weight = None if rows.weight is None else rows.weight[block]
-        weighings = np.array([count] if weight is None else [count * weight**j for j in (1, 2, 3)])
-        found = [
-            count,
-            weighings[:, None] * _products(*(x[block] for x in self._losses)),
-            weighings[:2, None] * (rows.outcome[block] == np.arange(rows.outcomes)[:, None]),
-        ]
+        weighings = [count] if weight is None else [count * weight**j for j in (1, 2, 3)]
+        happened = rows.outcome[block] == np.arange(rows.outcomes)[:, None]
+        found = [count, *_products(weighings, *(x[block] for x in self._losses))]
+        found += [line for one in weighings[:2] for line in one * happened]
         if rows.outcomes > 1:
-            possible = _products(rows.possible(rows.main, block), rows.baseline_possible(block))
-            found.append(weighings[0] * possible.sum(axis=1))
-        if pieces:
-            own = np.array([weighings[0] * pieces.weight[block] ** j for j in (1, 2)])
-            products = _products(pieces.loss[block], pieces.rival[block])
-            found += [own[:, None] * products, pieces.repeats[block]]
-        return np.vstack([one.reshape(-1, len(count)) for one in found])
+            possible = rows.possible(rows.main, block), rows.baseline_possible(block)
+            even = np.broadcast_to(weighings[0], happened.shape)
+            found += [line.sum(axis=0) for line in _products([even], *possible)]
+        return np.array(found)
 
     @np.errstate(all="ignore")
     def _scored(self, lines: Floats, blocks: tuple[Units, Floats] | None, level: float) -> Rolled:
@@ -248,13 +265,21 @@ class Windows:
 
 
 def _stretches(values: Floats, groups: Segments) -> Segments:
-    is_new = np.append(True, values[1:] != values[:-1])
+    is_new = starts_run(values)
     groups.mark_starts(is_new)
     return Segments(np.append(is_new.nonzero()[0], len(is_new)))
 
 
-def _products(x: Floats, y: Floats | None) -> Floats:
-    """In the order of `_A` and `_B`."""
+def _lots(segments: Segments, size: int) -> list[slice]:
+    """Whole segments, with about this many elements in each lot."""
+    firsts = segments.edges.searchsorted(np.arange(0, segments.length, size))
+    return [slice(*ends) for ends in pairwise(np.union1d(firsts, len(segments)).tolist())]
+
+
+def _products(weights: list[Floats], x: Floats, y: Floats | None) -> Iterator[Floats]:
+    """For each weight, in the order of `_A` and `_B`."""
     assert y is not None
-    xx, xy, yy = x * x, x * y, y * y
-    return np.array([np.ones(x.shape), x, y, xx, xy, yy, xx * x, xx * y, yy * x, yy * y])
+    for w in weights:
+        wx, wy = w * x, w * y
+        wxx, wxy, wyy = wx * x, wx * y, wy * y
+        yield from (w, wx, wy, wxx, wxy, wyy, wxx * x, wxx * y, wyy * x, wyy * y)

@@ -1,12 +1,14 @@
 """The `past` baseline: how often each outcome had happened when a forecast was made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
+from brierly.stats.segments import packed, ranks, renumbered
 
 PRIOR = 20.0
+_NEVER = 2.0**62  # No time is later. It stands in for a missing one.
 _LEAST_VARIANCE = 1e-300  # Equal outcomes make a forecast of one value.
 
 
@@ -32,20 +34,17 @@ def past_rates(
     beat, and their mean forecast stands in: `said` gives the forecasts of some rows, or NaN.
     """
     usable = np.isfinite(known)
-    cases = np.ones(usable.sum()) if weight is None else weight[usable]
-    seen = outcome[usable]
-    if categories is None:
-        amounts = [cases * seen, cases * (1.0 - seen)]
-    else:
-        amounts = [cases * (seen == code) for code in range(categories)]
-
-    overall, own = _past_sums(amounts, asked, known, group, lookback)
+    cases, seen = 1.0 if weight is None else weight[usable], outcome[usable]
+    shares = (seen, 1 - seen) if categories is None else (seen == at for at in range(categories))
+    amounts = (cases * share for share in shares)
+    overall, own, past = _past_sums(amounts, asked, known, group, lookback)
     counts = overall + 1.0
     if own is not None:
         counts *= prior / counts.sum(axis=0)
         counts += own
     rates: Floats = (counts[0] if categories is None else counts) / counts.sum(axis=0)
-    if said is not None and len(rows := np.flatnonzero(~overall.any(axis=0) & ~np.isnan(asked))):
+    rates, is_first = rates.take(past, axis=-1), np.take(~overall.any(axis=0), past)
+    if said is not None and len(rows := np.flatnonzero(is_first & ~np.isnan(asked))):
         mean = _mean_forecast(said(rows).T, asked[rows], None if weight is None else weight[rows])
         rates[..., rows] = np.where(np.isnan(mean), rates[..., rows], mean)
     return rates.T
@@ -79,40 +78,47 @@ def past_normal(
     # Measured from the first outcome, values far from 0 keep the digits of their spread.
     origin = seen[known[usable] == known[usable].min()].min() if len(seen) else 0.0
     amounts = [np.ones(len(seen)), seen - origin, (seen - origin) ** 2]
-    sums, own = _past_sums(amounts, asked, known, group, lookback)
+    sums, own, past = _past_sums(amounts, asked, known, group, lookback)
     cases = sums[0] = np.where(sums[0] > 1, sums[0], np.nan)
     if own is not None:
         sums = sums * (prior / cases) + own
     mean, square = sums[1:] / sums[0]
     variance = (square - mean * mean) * cases / (cases - 1)
-    return np.column_stack([origin + mean, np.sqrt(np.maximum(variance, _LEAST_VARIANCE))])
+    return np.column_stack([origin + mean, np.sqrt(np.maximum(variance, _LEAST_VARIANCE))])[past]
 
 
 def _past_sums(
-    amounts: list[Floats], asked: Floats, known: Floats, group: Ints | None, lookback: float | None
-) -> tuple[Floats, Floats | None]:
-    """Each row's sums over its past, in all groups and in its own. Only known rows have amounts."""
-    usable = np.isfinite(known)
-    times = np.unique(known[usable])
-    slot = np.searchsorted(times, known[usable])
-    stop = np.searchsorted(times, asked)
-    start = np.zeros_like(stop) if lookback is None else np.searchsorted(times, asked - lookback)
-    overall = _sums_between(amounts, slot, start, stop, len(times))
-    if group is None:
-        return overall, None
-    first = group.astype(np.intp) * len(times)
-    slots = (int(group.max(initial=0)) + 1) * len(times)
-    return overall, _sums_between(amounts, first[usable] + slot, first + start, first + stop, slots)
+    amounts: Iterable[Floats],
+    asked: Floats,
+    known: Floats,
+    group: Ints | None,
+    lookback: float | None,
+) -> tuple[Floats, Floats | None, Ints]:
+    """The sums over each cell's past, in all groups and in its own, and each row's cell. Only known
+    rows have amounts."""
+    usable = slice(None) if np.isfinite(known).all() else np.isfinite(known)
+    cell, knowing = _cells(known[usable], None if group is None else group[usable])
+    sums = np.array([np.bincount(cell, amount, len(knowing)) for amount in amounts], float)
+    cell, asking = _cells(asked, group)
+
+    def between(known: Array, asked: Array) -> Floats:
+        order, running = known.argsort(kind="stable"), np.zeros((len(sums), len(known) + 1))
+        np.cumsum(sums[:, order], axis=1, out=running[:, 1:])
+        since = asked - 1j * (4 * _NEVER if lookback is None else lookback)
+        start, stop = known[order].searchsorted([since, asked])
+        return running[:, stop] - running[:, start]
+
+    overall = between(1j * knowing.imag, 1j * asking.imag)
+    return overall, None if group is None else between(knowing, asking), cell
 
 
-def _sums_between(amounts: list[Floats], slot: Ints, start: Ints, stop: Ints, slots: int) -> Floats:
-    """For each amount and each range, its sum over the slots from `start` up to `stop`."""
-    if slots > 2 * len(slot):  # Mostly empty slots: memory must follow the rows.
-        used, slot = np.unique(slot, return_inverse=True)
-        start, stop, slots = np.searchsorted(used, start), np.searchsorted(used, stop), len(used)
-    sums = np.empty((len(amounts), len(start)))
-    running = np.zeros(slots + 1)
-    for amount, out in zip(amounts, sums, strict=True):
-        np.cumsum(np.bincount(slot, amount, slots), out=running[1:])
-        np.subtract(running[stop], running[start], out=out)
-    return sums
+def _cells(time: Floats, group: Ints | None) -> tuple[Ints, Array]:
+    """Rows of one group and time are a cell: each row's, and the cells' keys in order."""
+    if (undated := np.isnan(time)).any():
+        time = np.where(undated, _NEVER, time)
+    cell, count = ranks(time)
+    if group is not None:
+        cell, count = renumbered(packed([group, cell])[0])
+    keys = np.zeros(count, complex)
+    keys.real[cell], keys.imag[cell] = 0 if group is None else group, time
+    return cell, keys

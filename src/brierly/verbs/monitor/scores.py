@@ -85,25 +85,18 @@ class WindowScorer:
         return found
 
     def _of_windows(self, source: Forecasts, windows: Windows, today: Floats) -> list[Scores]:
-        calendar, options, time = self.calendar, self.options, windows.time
-        groups, is_new = windows.rows.segments, starts_run(time)
-        groups.mark_starts(is_new)
-        # Windows start and stop only where the time changes.
-        edges, beyond = np.append(is_new.nonzero()[0], len(time)), groups.edges[1:]
-
-        def group_before(stop: Ints) -> Ints:
-            return beyond.searchsorted(stop)
+        calendar, options, groups = self.calendar, self.options, windows.groups
+        time, beyond = windows.time[windows.times.starts], groups.edges[1:]
 
         def starts(window: int | str, stop: Ints, ends: Floats) -> Ints:
             if isinstance(window, int):
                 return windows.last(window, stop)
-            dates = in_segment(group_before(edges[1:]), calendar.dates(time[edges[:-1]]))
-            earliest = in_segment(group_before(stop), ends - float(window.removesuffix("d")))
-            return edges[dates.searchsorted(earliest, "right")]
+            earliest = in_segment(groups.ids[stop - 1], ends - float(window.removesuffix("d")))
+            return in_segment(groups.ids, calendar.dates(time)).searchsorted(earliest, "right")
 
-        ends = calendar.period_ends(time[edges[:-1]], options.every)
-        stop = np.union1d(edges[1:-1][ends[1:] != ends[:-1]], beyond)
-        ends = np.minimum(ends[edges.searchsorted(stop) - 1], today[group_before(stop)])
+        ends = calendar.period_ends(time, options.every)
+        stop = np.union1d(np.flatnonzero(ends[1:] != ends[:-1]) + 1, beyond)
+        ends = np.minimum(ends[stop - 1], today[groups.ids[stop - 1]])
         start = starts(options.window, stop, ends)
         filled = start < stop
         start, stop, ends = start[filled], stop[filled], ends[filled]
@@ -126,9 +119,8 @@ class WindowScorer:
             Series("", {}, times, *(column[points[at]] for column in columns))
             for at, times in enumerate(points.tuples(list(calendar.texts(ends))))
         ]
-        calibration = self._calibration(
-            source, windows, starts(options.calibration_window, beyond, today)
-        )
+        first = windows.times.edges[starts(options.calibration_window, beyond, today)]
+        calibration = self._calibration(source, windows, first)
         return list(map(Scores, series, recent, periods[len(groups) :], calibration))
 
     def _periods(self, rolled: Rolled, first: Floats, last: Floats, has_rate: bool) -> list[Period]:
