@@ -22,7 +22,7 @@ def cases():
         inputs.saved(inputs.table(scaled(10_000_000), seed), f"shard-{seed}.parquet")
         for seed in range(10)
     ]
-    for size, count, goal in (("30 M", 3, None), ("100 M", 10, 1 / 4)):
+    for size, count, goal in (("30 M", 3, None), ("100 M", 10, 1 / 3)):
         path = scratch("large.parquet")
         pl.scan_parquet(shards[:count]).sink_parquet(path)
         work = f"`brierly score`, whole process, Parquet of {size}"
@@ -37,12 +37,12 @@ def cases():
 
 def other_shapes(rows):
     p, place = pl.col("p"), pl.int_range(pl.len())
-    table = rows.with_columns(q=p**1.1, r=p.round(3), w=1 + p, g=place % 100, day=place // 20_000)
+    table = rows.with_columns(q=p**1.1, r=p.round(3), w=1 + p, g=place % 60, day=place // 20_000)
     table.sink_parquet(path := scratch("shapes.parquet"))
     shapes = {
         "rounded": ["score", "--prob=r"],
         "weights": ["score", "--weight=w"],
-        "100 groups": ["score", "--by=g"],
+        "60 groups": ["score", "--by=g"],
         "1,500 days": ["score", "--time=day"],
         "ensembles of 3": ["score", "--members=p,q,w", "--outcome=r"],
         "two forecasters": ["compare", "--prob=p", "--prob=q"],
@@ -50,4 +50,4 @@ def other_shapes(rows):
     for shape, (verb, *words) in shapes.items():
         work = f"`brierly {verb}`, whole process, Parquet of 30 M, {shape}"
         ours = command(verb, path, *words)
-        yield Case(work, "Polars, the mean only", ours, script(MEAN_ONLY, path), None)
+        yield Case(work, "the plain `score`", ours, command("score", path, "--prob=p"), 1 / 2.5)

@@ -26,9 +26,9 @@ def cases():
     )
     yield beside("`brier`, 100", brierly.brier, "scikit-learn", metrics.brier_score_loss, 30, *few)
     yield beside("`log_loss`, 10 M", brierly.log_loss, "scikit-learn", metrics.log_loss, 15, *many)
-    yield beside("`auc`, 10 M", brierly.auc, "rapidstats", rapidstats.metrics.roc_auc, 3, *many)
+    yield beside("`auc`, 10 M", brierly.auc, "rapidstats", rapidstats.metrics.roc_auc, 5, *many)
     theirs = partial(decompose, scoring_function=SquaredError())
-    yield beside("`decompose`, 10 M", brierly.decompose, "model-diagnostics", theirs, 10, *many)
+    yield beside("`decompose`, 10 M", brierly.decompose, "model-diagnostics", theirs, 15, *many)
     yield beside(
         "`score`, 10,000, with band and test",
         lambda happened, prob: brierly.score({"p": prob, "y": happened}),
