@@ -116,3 +116,14 @@ def test_each_group_is_scored_as_if_alone(kind, design, tmp_path):
     for records in ("results", "pairs"):
         own = [one | apart for one in together[records] if one["group"] == {"region": "north"}]
         assert_alike(own, [one | apart for one in alone[records]], 1e-8)
+
+
+@pytest.mark.parametrize("named", [{"time": "day"}, {"cluster": "match", "time": "day"}])
+def test_a_long_table_in_order_of_date_is_scored_as_the_same_rows_in_short_batches(named):
+    rng, match = np.random.default_rng(0), np.arange(140_000) // 5
+    prob = rng.integers(1, 10, len(match)) / 10
+    columns = {"p": prob, "y": rng.random(len(match)) < prob, "w": rng.random(len(match))}
+    table = pl.DataFrame(columns | {"match": match, "day": match // 100, "g": match // 7 % 2})
+    asked = {"prob": "p", "outcome": "y", "weight": "w", "by": "g", "simulations": 0} | named
+    whole, batched = (brierly.score(table, **asked, batch_rows=rows) for rows in (None, 50_000))
+    assert_alike(whole.to_dict()["results"], batched.to_dict()["results"], 1e-8)

@@ -8,13 +8,7 @@ from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.keyed import Keyed
-from brierly.stats.inference.partition import (
-    Arrangement,
-    Listed,
-    clusters_of,
-    periods_of,
-    row_counts,
-)
+from brierly.stats.inference.partition import Arrangement, Listed, listing, row_counts
 from brierly.stats.sample import Cases
 from brierly.stats.segments import Segments, widened
 from brierly.validate.forecasts import Forecasts
@@ -131,10 +125,7 @@ class Assigned:
 def _listed(cases: Cases, name: str) -> tuple[Listed, Ints, Ints]:
     """The batch's clusters or periods, a lasting key for each, and each row's place among them."""
     own, groups = getattr(cases, name), cases.segments
-    if name == "time":
-        listed, item = periods_of(own, cases.mass, groups)
-    else:
-        listed, item = clusters_of(own, cases.time, cases.mass, groups)
+    listed, item = listing(None if name == "time" else own, cases.time, cases.mass, groups)
     keys = np.empty(listed.groups.length, own.dtype)
     keys[item] = own
     if name == "time":

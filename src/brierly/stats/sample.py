@@ -12,7 +12,7 @@ from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK
 from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.scores import rules
-from brierly.stats.segments import Segments, starts_run
+from brierly.stats.segments import Segments
 from brierly.stats.tallies.sorting import in_order
 
 ALL = slice(None)
@@ -85,12 +85,8 @@ class Cases:
 
     @cached_property
     def runs(self) -> Segments | None:
-        """The stretches of rows with one `unit`, where they are long, as in a file by date."""
-        if self.unit is None or len(self) <= BLOCK:
-            return None
-        starts = starts_run(self.unit)
-        is_long = np.count_nonzero(starts) * _LONG_RUN < len(self)
-        return Segments(np.append(starts.nonzero()[0], len(self))) if is_long else None
+        """The long stretches of rows with one `unit`."""
+        return None if self.unit is None else self.segments.runs([self.unit], _LONG_RUN)
 
     @property
     def cases(self) -> Floats:

@@ -4,7 +4,7 @@ Rows, tallies, bins and units lie in order of their group. One group is the case
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -147,6 +147,17 @@ class Segments:
         for which, sums in found:
             total[..., which] += sums
         return total
+
+    def runs(self, columns: Sequence[Array], least: int) -> "Segments | None":
+        """The stretches of a segment in which no column changes, as in a file in order of date.
+        None unless the rows are many, and the stretches on average longer than `least`."""
+        if self.length <= BLOCK:
+            return None
+        starts = reduce(np.logical_or, map(starts_run, columns))
+        self.mark_starts(starts)
+        if np.count_nonzero(starts) * least >= self.length:
+            return None
+        return Segments(np.append(starts.nonzero()[0], self.length))
 
     def keeping(self, places: Ints) -> "Segments":
         """The segments of just the elements at these rising places."""

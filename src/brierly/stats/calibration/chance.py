@@ -27,9 +27,9 @@ FEWEST_UNITS = 6
 _STRETCHES = np.array([-6.0, -3.0, 0.0, 3.0, 6.0])
 # This autocorrelation of blocks makes four of them worth one; a few blocks cannot tell more.
 _MOST_ALIKE = 0.6
-# A count with this variance has a skewness under 0.2, and is drawn far faster as a normal one.
+# A count with this variance has a skewness under a third, and is drawn far faster as a normal one.
 # Among this many of them, it makes no difference that a count is whole.
-_NORMAL, _MANY_CELLS = 30, 200
+_NORMAL, _MANY_CELLS = 10, 200
 # Statistics that differ by less than this share of their usual size differ only by rounding.
 _ROUNDING = 1e-7
 

@@ -109,7 +109,7 @@ class Arrangement:
         span = groups.reduce(np.maximum, clusters.last) - groups.reduce(np.minimum, clusters.first)
         # On average, such a cluster would not fit into the longest block that there can be.
         lasting = groups.sum(clusters.last - clusters.first) * FEWEST_BLOCKS > span * groups.sizes
-        ends, period = periods_of(clusters.last, clusters.mass, groups)
+        ends, period = _periods_of(clusters.last, clusters.mass, groups)
         blocks = Partition.of_periods(ends).of_members(period, groups)
         blocked = blocks.units.dependent & ~lasting
         main = _unless_rows(blocks.where(blocked, whole), row_counts)
@@ -208,20 +208,36 @@ def _arranged(
 
     @cache
     def periods() -> tuple[Listed, Ints]:
-        assert time is not None
-        return periods_of(time, mass, groups)
+        return listing(None, time, mass, groups)
 
     if cluster is None:
         clusters, item = None, periods()[1]
     else:
-        clusters, item = clusters_of(cluster, time, mass, groups)
+        clusters, item = listing(cluster, time, mass, groups)
     return Arrangement.of(clusters, lambda: periods()[0], counts), item, lambda: periods()[1]
 
 
-def clusters_of(
+def listing(
+    cluster: Ints | None, time: Floats | None, mass: Floats | None, groups: Segments
+) -> tuple[Listed, Ints]:
+    """The clusters or, without any, the periods; and each row's place among them."""
+    runs = groups.runs([one for one in (cluster, time) if one is not None], 3)
+    if runs is not None:
+        cluster = None if cluster is None else cluster[runs.starts]
+        time = None if time is None else time[runs.starts]
+        mass = runs.sizes.astype(np.float64) if mass is None else runs.sum(mass)
+        groups = groups.keeping(runs.starts)
+    if cluster is not None:
+        listed, item = _clusters_of(cluster, time, mass, groups)
+    else:
+        assert time is not None
+        listed, item = _periods_of(time, mass, groups)
+    return listed, item if runs is None else item.repeat(runs.sizes)
+
+
+def _clusters_of(
     cluster: Ints, time: Floats | None, mass: Floats | None, groups: Segments
 ) -> tuple[Listed, Ints]:
-    """With each row's place among them."""
     item, listed = numbered_within(*renumbered(cluster), groups)
     first, last = np.full((2, listed.length), [[np.inf], [np.nan if time is None else -np.inf]])
     if time is not None:
@@ -231,7 +247,7 @@ def clusters_of(
     return Listed(listed, _masses(item, mass, listed), first, last), item
 
 
-def periods_of(time: Floats, mass: Floats | None, groups: Segments) -> tuple[Listed, Ints]:
+def _periods_of(time: Floats, mass: Floats | None, groups: Segments) -> tuple[Listed, Ints]:
     """With each one's period. A period's place stands for its time, which no block needs."""
     is_undated = np.isnan(groups.sum(time))
     known = np.nan_to_num(time) if is_undated.any() else time
