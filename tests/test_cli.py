@@ -165,6 +165,18 @@ def test_a_deferred_package_is_whole_when_it_is_needed():
     program(["--version"], afterwards)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="It needs a shell that closes a stream.")
+def test_closed_output_is_an_error_and_a_closed_error_stream_is_none():
+    command = shlex.join([sys.executable, "-m", "brierly", "score", str(EXAMPLES / "rain.csv")])
+    no_output, no_errors = (
+        subprocess.run(["sh", "-c", f"{command} --outcome rained {end}"], capture_output=True)
+        for end in (">&-", "2>&-")
+    )
+    assert no_output.returncode == 2
+    assert no_output.stderr.startswith(b"brierly: Cannot write the output")
+    assert no_errors.returncode == 0 and b"Brier" in no_errors.stdout
+
+
 def test_results_are_frozen_tidy_and_portable():
     result = brierly.score(EXAMPLES / "rain.csv", outcome="rained", by="station")
     with pytest.raises(FrozenInstanceError):

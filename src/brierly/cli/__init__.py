@@ -23,6 +23,9 @@ def run() -> NoReturn:
     some would take a sixth of a short run."""
     gc.set_threshold(200_000)
     sys.meta_path.insert(0, Deferring())
+    # Closed streams are None. Remarks may then be lost, but output must fail, as on a full disk.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     status: list[int] = []
     atexit.register(_leave, status)  # Before any library's, so that it runs after them all.
     status.append(main())
@@ -32,7 +35,7 @@ def run() -> NoReturn:
 def _leave(status: list[int]) -> None:
     """Without taking apart, one by one, the objects of a process that is about to end."""
     if status:
-        with suppress(OSError, AttributeError):  # A stream may be closed, or missing.
+        with suppress(OSError):  # The reader may have left.
             sys.stdout.flush()
             sys.stderr.flush()
         os._exit(status[0])
