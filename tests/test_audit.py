@@ -323,3 +323,10 @@ def test_an_error_exits_with_3_and_exports_safe_cells(write, tmp_path):
     assert pl.read_csv(tmp_path / "faults.csv").select("row", "code_").row(0) == (2, "'=1+1")
     assert run(tmp_path, *words, training).returncode == 2
     assert training.read_text() == "code\n=1+1\n"
+
+
+def test_faults_keep_the_types_of_their_cells(write):
+    path = write("id,p,y\n1,0.2,0\n1,0.2,1\n2,0.7,1\n3,0.4,0\n")
+    typed = pl.read_csv(path)
+    assert brierly.audit(path, id="id").table("faults")["id", "y"].row(0) == ("1", "0")
+    assert brierly.audit(typed, id="id").table("faults")["id", "y"].row(0) == (1, 0)

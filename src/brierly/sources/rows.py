@@ -22,12 +22,13 @@ class Run:
 
 @frozen
 class Chunk:
-    """What one stretch of a file holds. `fractions` marks a workbook's percent cells."""
+    """What one stretch of a file holds. `fractions` and `compacted` are as in `Table`."""
 
     frame: pl.DataFrame
     run: Run
     notes: tuple[str, ...] = ()
     fractions: dict[str, Mask] = field(default_factory=dict)
+    compacted: frozenset[str] = frozenset()
 
 
 @frozen

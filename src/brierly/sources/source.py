@@ -115,7 +115,8 @@ class Layout:
         notes = [note for chunk in chunks for note in chunk.notes]
         frame = stacked([chunk.frame for chunk in chunks])
         survey = Survey(lambda column: [frame[[column]]], self.reading.missing)
-        return Table(frame, origins, self.reading, survey, self.decimal, fractions, notes)
+        table = Table(frame, origins, self.reading, survey, self.decimal, fractions, notes)
+        return replace(table, compacted=frozenset().union(*(one.compacted for one in chunks)))
 
 
 @frozen
@@ -243,8 +244,11 @@ class Source:
 
 def _compact(chunk: Chunk, labels: Collection[str]) -> Chunk:
     """An integer takes a quarter of the memory of its text."""
-    cells = [as_integers(one) if one.name in labels else one for one in chunk.frame]
-    return replace(chunk, frame=pl.DataFrame(cells)) if labels else chunk
+    texts = [one for one in chunk.frame if one.name in labels and one.dtype == pl.String]
+    if not (whole := [one for one in map(as_integers, texts) if one.dtype != pl.String]):
+        return chunk
+    compacted = frozenset(one.name for one in whole)
+    return replace(chunk, frame=chunk.frame.with_columns(whole), compacted=compacted)
 
 
 def joint_digest(digests: list[str]) -> str:

@@ -52,6 +52,8 @@ class Table:
     computed: tuple[str, ...] = ()
     # The account of a join, if the outcomes came from another source.
     matches: Matches | None = None
+    # Columns of text that are held as integers.
+    compacted: frozenset[str] = frozenset()
 
     @property
     def height(self) -> int:

@@ -188,5 +188,5 @@ def _rows_at_fault(table: Table, faults: Sequence[Fault]) -> pl.DataFrame:
         name = cells.name
         while name in own:
             name += "_"
-        own[name] = cells
+        own[name] = cells.cast(pl.String) if cells.name in table.compacted else cells
     return pl.DataFrame(own)
