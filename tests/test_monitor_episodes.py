@@ -103,6 +103,14 @@ def test_rare_events_that_ignore_the_forecasts_get_the_right_kind(since, kind):
     assert right > (30 if since else 57)
 
 
+def test_a_slight_fault_that_always_stood_is_seldom_taken_for_a_drift():
+    rng, time, kinds = np.random.default_rng(0), np.arange(20_000) // 3.0, []
+    for x in rng.normal(size=(30, 20_000)):
+        alerts = watch_forecasts(expit(x), rng.random(len(x)) < expit(x - 0.15), time).alerts
+        kinds += [alert.kind for alert in alerts[:1]]
+    assert kinds.count("standing_fault") > 3 * kinds.count("calibration_drift")
+
+
 @pytest.mark.parametrize(
     ("options", "window"),
     [({}, "latest period"), ({"window": 5000}, "last 5,000 or more forecasts")],

@@ -25,6 +25,8 @@ LARGEST_RATIO = 20.0  # Bounds what one certain, wrong forecast can weigh.
 DRIFT_ODDS = 4.0  # Log odds by which "calibrated until then" must beat "always so".
 CHANGE = 10.0  # Log likelihood ratio that tells two sizes of fault apart.
 SOUND = 6.0  # Log likelihood ratio by which earlier rows rule out even the small tilt.
+# Then these log odds will do. Some are needed, since a slight, lasting fault rules it out too.
+SOUND_ODDS = 1.0
 # A start is dated by faults that move a typical forecast's log-odds by at most this. Else a few
 # sure misses would pass for a vast, sudden fault, though a lasting one has such days too.
 LARGEST_SHIFT = 1.5
@@ -115,7 +117,7 @@ def episodes(table: Floats, cases: Floats, threshold: Floats) -> list[Episode]:
 def _from_the_start(axis: Floats, crossing: Crossing, largest: float) -> bool:
     changed, calibrated_before = _gains(axis, 0, crossing, largest)
     was_sound = axis[crossing.line % TILTS | 1, crossing.start] < -SOUND
-    return changed <= CHANGE and calibrated_before <= DRIFT_ODDS and not was_sound
+    return changed <= CHANGE and calibrated_before <= (SOUND_ODDS if was_sound else DRIFT_ODDS)
 
 
 def _hidden_start(axis: Floats, crossing: Crossing, largest: float) -> int:
