@@ -87,6 +87,10 @@ def main_score(ran):
         ("p,y / 0.8,closed / 0.3,open / 0.1,open", "--outcome \"y = 'closed'\"", 7 / 150),
         ("p,profit / 0.8,0.9 / 0.3,-1 / 0.1,-1", '--outcome "profit > 0"', 7 / 150),
         ("p,goals_diff / 0.8,3 / 0.3,0 / 0.1,-1", '--outcome "goals_diff > 0"', 7 / 150),
+        ("p,sales_growth / 0.8,3 / 0.3,0 / 0.1,-1", '--outcome "sales_growth > 0"', 7 / 150),
+        (RAIN.format(-1).replace("mm", "profit"), '--outcome "profit > 0.2"', 0.2375),
+        ("p,a,b / 0.8,-,- / 0.3,+,- / 0.1,-,+", '--outcome "a = b"', 7 / 150),
+        ("low_a,low_max,low_b,y / 0,5,10,5", "--members low_*", 10 / 9),
         ("p,y,t / 0.8,1,-1 / 0.3,0,0 / 0.1,0,1", "--time t", 7 / 150),
         ("p,a,b / 0.8,0.3,0.1 / 0.3,0.3,0.2 / 0.1,0,0", '--outcome "a - b >= 0.2"', 7 / 150),
         *(

@@ -22,9 +22,14 @@ _MARKERS = {
     if not 0 < sign * value < 900
 }
 _MARKERS |= {float(np.float32(marker)) for marker in _MARKERS}
+# Headers under which -1 is a value like any other, and under which it cannot be one.
+_SIGNED = (
+    "(?i)(?<![a-z])((diff|anom|resid)[a-z]*|change|delta|margin|net|error|log|minus|spread"
+    "|return|profit|growth|yoy|trend|gd|temp(erature)?)s?(?![a-z])"
+)
 _NEVER_NEGATIVE = (
-    "(?i)(?!.*(diff|change|delta|margin|net|anom|error|resid|log|minus|spread|return))"
-    "(.*[^a-z])?(goals|count|cases|deaths|visits|sales|rain(fall)?|precip[a-z]*|prcp)([^a-z].*)?"
+    "(?i)(.*[^a-z])?(goals|count|cases|deaths|visits|sales|rain(fall)?|precip[a-z]*|prcp)"
+    "([^a-z].*)?"
 )
 
 
@@ -35,7 +40,8 @@ def refuse_far_off(values: Floats, header: str, format: Format, real: tuple[floa
             continue
         if marker == -1:
             signs = format.shown(_on_minus_one, everywhere=True)
-            is_gap = "real" not in signs and bool(signs or re.fullmatch(_NEVER_NEGATIVE, header))
+            is_real = "real" in signs or re.search(_SIGNED, header)
+            is_gap = not is_real and bool(signs or re.fullmatch(_NEVER_NEGATIVE, header))
         else:
             is_gap = _is_usual(marker) and _is_far(marker, _others(values))
             if is_gap:

@@ -160,12 +160,13 @@ def _refuse_quantiles(columns: tuple[str, ...]) -> None:
 def _refuse_summaries(columns: tuple[str, ...]) -> None:
     """The ends of an interval, a median among levels, or a spread. Models come in low-res too."""
     words = {column: found for column in columns if "res" not in (found := _words(column))}
+    quantity = set.intersection(*words.values() or [set()])  # As in low_cloud_1, low_cloud_2.
     lower, upper, spread, median = (
-        [column for column, own in words.items() if own & wanted]
+        [column for column, own in words.items() if (own - quantity) & wanted]
         for wanted in (_LOWER, _UPPER, _SPREAD, {"median"})
     )
     levels = [*filter(_LEVEL.search, columns)]
-    ends = (*lower[:1], *upper[:1]) if lower and upper and lower != upper else ()
+    ends = (*lower[:1], *upper[:1]) if lower and upper and lower[0] != upper[0] else ()
     ends = ends or ((levels[0], levels[-1]) if len(median) == 1 and len(levels) > 1 else ())
     if ends:
         example = ",".join(

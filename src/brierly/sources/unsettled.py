@@ -40,11 +40,10 @@ def settled(
 
 
 def _is_class(word: str, table: "Table", labels: Mapping[str, pl.Series]) -> bool:
-    """A classifier may well predict "unknown", or "running"."""
-    return word.isalpha() and all(
-        word in table.format(column).shown(_unsettled, everywhere=True) for column in labels
-    )
+    """A classifier may well predict "unknown", or "running"; and a test "-" beside "+"."""
+    needed = {word} if word.isalpha() else {word, "+"}
+    return all(needed <= table.format(one).shown(_unsettled, everywhere=True) for one in labels)
 
 
 def _unsettled(text: pl.Series) -> set[str]:
-    return {*text.unique().str.to_lowercase()} & UNSETTLED_WORDS
+    return {*text.unique().str.to_lowercase()} & (UNSETTLED_WORDS | {"+"})
