@@ -19,7 +19,7 @@ _ROUNDING_ERROR = 2.0**-51  # Four roundings: of the operands, and of the steps 
 
 def as_decimal(values: Floats, sizes: Floats) -> Floats:
     """The short decimal that a sum of terms, of these `sizes` in all, missed by rounding alone."""
-    scale = _DOUBLE_SCALE.take(sizes.view(np.uint64) >> 52, mode="wrap")
+    scale = _DOUBLE_SCALE.take(sizes.view(np.int64) >> 52, mode="wrap")
     with np.errstate(invalid="ignore"):
         short = np.rint(values * scale) / scale
         is_near = np.abs(short - values) <= np.minimum(sizes * _ROUNDING_ERROR, 0.01 / scale)

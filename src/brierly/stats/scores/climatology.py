@@ -79,7 +79,7 @@ class Climatology:
     def crps(self, observed: Floats, groups: Segments) -> Floats:
         order, loss = _order(observed, groups), np.empty(len(observed))
         ordered = observed[order]
-        below = self.segments.keyed(self.value).searchsorted(groups.keyed(ordered))
+        below = self.segments.search(self.value, ordered, groups)
         loss[order] = self._distance(ordered, below, groups)
         return np.asarray(loss - groups.spread(self._half_spread))
 
@@ -88,8 +88,8 @@ class Climatology:
         constant has a lower quantile score on these outcomes."""
         asked = Segments(np.arange(len(self.segments) + 1) * len(levels))
         # At a share of just the level, both neighbours score the same; rounding must not choose.
-        wanted = asked.keyed(np.tile(levels - 1e-12, len(asked)))
-        at = self.segments.keyed(self.segments.running(self._shares)).searchsorted(wanted)
+        wanted = np.tile(levels - 1e-12, len(asked))
+        at = self.segments.search(self.segments.running(self._shares), wanted, asked)
         return self.value[at].reshape(len(asked), -1).T
 
     @cached_property
