@@ -96,7 +96,7 @@ def _of_cases(slotted: Slotted, track: Track) -> dict[Any, Any]:
 
 def _of_track(batch: Batch, view: View, track: Track) -> Totals:
     slotted, settings = batch.slotted(view), batch.recipe.settings()
-    rows, used = slotted.for_lookups(track), slotted.rows
+    rows, used = slotted.scored(track), slotted.rows
     totals = track.kind.totals(rows, slotted.given(track), settings)
     if settings.edges is None and not view.grouped:
         _refuse_too_many_bins(totals)

@@ -113,7 +113,7 @@ class Fitted:
 
     def _of_track(self, batch: Batch, view: View, track: Track) -> dict[str, Keyed]:
         slotted, fit = batch.slotted(view), self.views[view].tracks[track]
-        rows = slotted.for_lookups(track)
+        rows = slotted.scored(track)
         asked = fit.means.questions(rows)
         asked += fit.diagnostics.questions(rows, slotted.given(track)) if fit.diagnostics else []
         asked += [fit.within.question(rows, batch.slotted(GROUPED).slot)] if fit.within else []

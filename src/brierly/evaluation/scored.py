@@ -105,9 +105,6 @@ class Slotted:
         """In the order of `cases`."""
         return self._once(track, lambda: track.kind.scored(self.cases(track), self.given(track)))
 
-    def for_lookups(self, track: Track) -> Scored:
-        return self._once(("lookups", track), self.scored(track).for_lookups)
-
     def _once(self, name: Hashable, find: Callable[[], T]) -> T:
         if name not in self._held:
             self._held[name] = find()

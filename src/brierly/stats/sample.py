@@ -9,11 +9,9 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.blocks import BLOCK
 from brierly.stats.inference.censoring import FollowUp
 from brierly.stats.scores import rules
 from brierly.stats.segments import Segments
-from brierly.stats.tallies.sorting import in_order
 
 ALL = slice(None)
 # From this length on, adding up a run first is quicker than adding each row to its unit.
@@ -165,10 +163,6 @@ class Scored(Cases, ABC):
         """The yes/no forecasts that these hold."""
         return []
 
-    def for_lookups(self) -> Self:
-        """The same rows, in the order within each group that suits a second pass."""
-        return self
-
     @property
     def main(self) -> str:
         return next(iter(self.worst))
@@ -272,13 +266,3 @@ class Sample(Scored):
         if len(categories) > 1:
             return Sample(prob, happened, groups=self.segments.tiled(len(categories)))
         return replace(self, prob=prob, outcome=happened, scoring=Scoring(), baseline=None)
-
-    def for_lookups(self) -> Self:
-        """Each censored subject is looked up in bins and ranks, which is quick in their order."""
-        if self.follow_up is None or len(self) <= BLOCK:
-            return self
-        order, _ = in_order(self.prob, self.segments)
-        follow_up = self.follow_up.reordered(order)
-        moved = self.take(order)
-        source = order if self.source is None else moved.source
-        return replace(moved, follow_up=follow_up, groups=self.groups, source=source)

@@ -5,14 +5,12 @@ at ties. An outcome seen at time T weighs 1 / G(T-), one still open at the horiz
 Where censoring clearly follows the forecast, each tenth of the forecasts has a curve of its own.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import map_threads
 from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
 from brierly.stats.tallies.sorting import in_order
 
@@ -129,11 +127,6 @@ class FollowUp:
     @cached_property
     def _cell(self) -> Ints:
         return 2 * self.step + self.lost
-
-    def reordered(self, order: Ints) -> "FollowUp":
-        """With the rows in another order within each group."""
-        moved = map_threads(lambda name: getattr(self, name).take(order), _PER_ROW)
-        return replace(self, **dict(zip(_PER_ROW, moved, strict=True)))
 
     def group(self, at: int, rows: slice) -> "FollowUp":
         edges = self.steps.edges[self.strata.edges[at] : self.strata.edges[at + 1] + 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted, map_blocks, map_large
+from brierly.stats.blocks import map_blocks, map_large
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
 from brierly.stats.tallies.sorting import in_order
@@ -48,12 +48,11 @@ class Tally:
         mass, segments = sample.mass, sample.segments
         if mass is None:
             return cls._of_rows(sample.prob, sample.outcome, segments)
-        is_sorted = is_long_and_sorted(sample.prob)
-        order, prob = (None, sample.prob + 0.0) if is_sorted else in_order(sample.prob, segments)
+        order, prob = in_order(sample.prob, segments)
         sums = np.empty((2 if sample.weight is None else 5, len(mass)))
 
         def fill(cells: slice) -> None:
-            rows, out = cells if order is None else order[cells], sums[:, cells]
+            rows, out = order[cells], sums[:, cells]
             own = mass[rows]
             np.multiply(own, sample.outcome[rows], out=out[EVENTS])
             np.subtract(own, out[EVENTS], out=out[OTHERS])
