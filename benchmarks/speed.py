@@ -17,13 +17,14 @@ from benchmarks.timing import Case, measure
 # The lines that docs/performance.md shows, by page.
 MANUAL = {
     "score": "",
-    "shapes": r"^`(score|rps)`, 100( of 3 categories)?$|^`score`, 10 M$",
+    "shapes": r"^`(score|rps)`, 100( of 3 categories)?$|^`score`, 10 M$|`compare`",
     "classifiers": "",
     "grids": "",
-    "audit": "100,000, censored|^`score`, 100, censored",
-    "rank": "--issued.*update",
+    "audit": "censored, no test",
+    "rank": "--issued",
     "large": "100 M$|weights|groups|days|two forecasters",
-    "sources": "hub of 400|by numbers|PostgreSQL",
+    "verbs": "10 M$",
+    "sources": "hub of 400|by numbers$",
 }
 
 
