@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import scipy
 
 import brierly
 from brierly import progress
@@ -149,6 +150,8 @@ def test_a_plain_score_loads_nothing_that_it_does_not_use(write):
         *(f"brierly.sources.{name}" for name in ("journal", "hub", "database", "join", "long")),
         *("brierly.verbs.compare", "brierly.present.charts", "brierly.web"),
     }
+    if tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 18):
+        heavy -= {"scipy.linalg", "scipy._lib._array_api"}  # Its ufuncs import these themselves.
     arguments = ["score", write("p,y\n" + "0.2,0\n0.7,1\n0.6,0\n0.4,1\n" * 25)]
     shown = program(arguments, f"assert not (loaded := {heavy} & set(sys.modules)), loaded")
     assert shown == run(*arguments).out

@@ -71,7 +71,7 @@ def with_real_dates(array: "DataArray") -> "DataArray":
 
 def _real_date(moment: Any) -> Any:
     month = np.datetime64(f"{moment.year:04}-{moment.month:02}")
-    last = float((month + 1 - month.astype("datetime64[D]")).astype(int)) - 1
+    last = float((month + np.timedelta64(1, "M") - month.astype("datetime64[D]")).astype(int)) - 1
     day = moment.day - 1 + (moment.hour * 3600 + moment.minute * 60 + moment.second) / 86_400
     if day > last:  # Days such as 30 February share the month's last one.
         day = last + (day - last) / max(moment.daysinmonth - last, 1)
