@@ -22,7 +22,7 @@ from brierly.stats.products import map_products
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
-from brierly.stats.tallies.sorting import in_order
+from brierly.stats.tallies.sorting import by_probability
 from brierly.stats.tallies.tally import Tally
 
 ROWS = 100_000
@@ -110,7 +110,7 @@ def test_log_loss_by_products_keeps_its_digits(log_odds):
 def test_near_ties_are_put_in_order(rows):
     rng = np.random.default_rng(0)
     prob = rng.choice([0, -0.0, 5e-324, 0.25, 1], rows) * (1 - rng.integers(0, 99, rows) * 1e-16)
-    order, ordered = in_order(prob, Segments.whole(rows))
+    order, ordered = by_probability(prob, Segments.whole(rows))
     assert np.array_equal(ordered, np.sort(prob)) and np.array_equal(prob[order], ordered)
     assert np.array_equal(np.sort(order), np.arange(rows))
 

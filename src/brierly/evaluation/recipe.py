@@ -43,7 +43,7 @@ class Track:
 @frozen(slots=True)
 class Recipe:
     """Each of `lines` gives one entry a slot, from its tracks, the main one first. The tracks of
-    each of `panels` are compared. Rows that come `whole`, in one batch, stay exact.
+    each of `panels` are compared. Rows that come `whole`, in one batch, keep exact tallies.
     A comparison of `only_losses` does not tell where a difference comes from."""
 
     options: Options

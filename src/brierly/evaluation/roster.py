@@ -20,11 +20,7 @@ _APART = np.int64(0x1E3779B97F4A7C15)
 
 def hashes(key: Key, exact: bool = False) -> Ints:
     """For each of the key's values, a number that is the same in every batch."""
-    spelled = (pl.Series(names, dtype=pl.String).extend_constant(None, 1) for names in key.names)
-    parts = [
-        (names if exact else folded(names)).gather(part).alias(str(at))
-        for at, (names, part) in enumerate(zip(spelled, key.parts, strict=True))
-    ]
+    parts = {str(at): one if exact else folded(one) for at, one in enumerate(key.texts())}
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 
 

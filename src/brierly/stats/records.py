@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any, TypeVar
 
 Record = TypeVar("Record")
+# Fewer new objects than this are searched in a few milliseconds.
 _MANY = 100_000
 
 

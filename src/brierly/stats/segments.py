@@ -38,6 +38,10 @@ class Segments:
         return cls(edges)
 
     @classmethod
+    def marked(cls, is_start: Bools) -> "Segments":
+        return cls(np.append(is_start.nonzero()[0], len(is_start)))
+
+    @classmethod
     def joined(cls, parts: Sequence["Segments"]) -> "Segments":
         return cls.of_sizes(np.concatenate([part.sizes for part in parts]))
 
@@ -148,16 +152,19 @@ class Segments:
             total[..., which] += sums
         return total
 
+    def run_starts(self, *columns: Array) -> Bools:
+        """Where a segment starts, or any of the columns changes."""
+        is_start: Bools = reduce(np.logical_or, map(starts_run, columns))
+        self.mark_starts(is_start)
+        return is_start
+
     def runs(self, columns: Sequence[Array], least: int) -> "Segments | None":
         """The stretches of a segment in which no column changes, as in a file in order of date.
         None unless the rows are many, and the stretches on average longer than `least`."""
         if self.length <= BLOCK:
             return None
-        starts = reduce(np.logical_or, map(starts_run, columns))
-        self.mark_starts(starts)
-        if np.count_nonzero(starts) * least >= self.length:
-            return None
-        return Segments(np.append(starts.nonzero()[0], self.length))
+        starts = self.run_starts(*columns)
+        return Segments.marked(starts) if np.count_nonzero(starts) * least < self.length else None
 
     def keeping(self, places: Ints) -> "Segments":
         """The segments of just the elements at these rising places."""
@@ -307,7 +314,7 @@ def packed(parts: list[Ints]) -> tuple[Ints, int]:
 def ranks(time: Floats) -> tuple[Ints, int]:
     """Each time's place among the distinct times, and how many there are."""
     if is_long_and_sorted(time):
-        runs = Segments(np.append(starts_run(time).nonzero()[0], len(time)))
+        runs = Segments.marked(starts_run(time))
         return runs.ids, len(runs)
     whole = time.astype(np.int64)
     if (whole == time).all():

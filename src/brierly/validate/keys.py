@@ -84,11 +84,15 @@ class Key:
     def label(self, code: int) -> str:
         return " / ".join(part or EMPTY for part in self.value(code).values())
 
+    def texts(self) -> Iterator[pl.Series]:
+        """For each column, the label of every code."""
+        for names, part in zip(self.names, self.parts, strict=True):
+            yield pl.Series(names, dtype=pl.String).extend_constant(None, 1).gather(part)
+
     def cells(self) -> Iterator[tuple[str, pl.Series]]:
         """Each column, with its label in every row."""
-        for column, names, part in zip(self.columns, self.names, self.parts, strict=True):
-            text = pl.Series(names, dtype=pl.String).extend_constant(None, 1)
-            yield column, text.gather(part[self.codes])
+        for column, text in zip(self.columns, self.texts(), strict=True):
+            yield column, text.gather(self.codes)
 
     def described(self, row: int) -> str:
         """One row's value, for a message."""

@@ -124,17 +124,22 @@ def _unusable(
             yield "missing_time", undated
         elif forecasts.id and options.updates not in (None, "all") and undated.any():
             # A lone forecast needs no time to tell when it stood.
-            pair, _ = combined([forecasts.id.codes, faults.authors(forecasts)])
+            pair = _histories(forecasts)
             yield "missing_time", undated & (np.bincount(pair)[pair] > 1)
         if options.as_of and today is not None:
             yield "after_as_of", forecasts.issued.after(today)
         yield "late_forecast", faults.late(forecasts)
 
 
+def _histories(forecasts: Forecasts) -> Ints:
+    """One code for each forecaster's rows on each question."""
+    assert forecasts.id is not None
+    return combined([forecasts.id.codes, faults.authors(forecasts)])[0]
+
+
 def _joined_late(forecasts: Forecasts, gone: Bools, kept: Bools) -> Bools:
     """The rows that are `gone` though no other of their forecaster counts for the question."""
-    assert forecasts.id is not None
-    pair, _ = combined([forecasts.id.codes, faults.authors(forecasts)])
+    pair = _histories(forecasts)
     return np.asarray(gone & (np.bincount(pair, kept)[pair] == 0))
 
 

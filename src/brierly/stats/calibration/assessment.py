@@ -81,7 +81,8 @@ class Assessment:
         """The tally's first cell in each of those of the test."""
         if not self.draws:
             return np.empty(0, np.intp)
-        return self.tally.cuts(self._stacked_cells.low, self._stacked_cells.segments)
+        cells = self._stacked_cells
+        return self.tally.cuts(cells.low, cells.segments)
 
     def prepare(self) -> None:
         """Make the fits that a second pass needs, once for all of its batches."""

@@ -45,7 +45,7 @@ def refined(coarse: BinSums, tally: Tally, edges: Floats) -> BinSums:
     fine = BinSums.of(tally, edges)
     if not tally.shifts.any():
         return fine
-    parts = Segments(np.append(np.flatnonzero(_among(fine.low, coarse.edges)), len(fine.low)))
+    parts = Segments.marked(_among(fine.low, coarse.edges))
     whole = parts.spread(parts.sum(fine.sums))
     share = fine.sums / np.where(whole > 0, whole, 1)
     share[:, parts.starts] += whole[:, parts.starts] == 0

@@ -169,10 +169,8 @@ def of_pairs(totals: Floats, factors: Floats, units: Segments) -> Floats:
 def _direct(
     ours: Floats, theirs: Floats, weights: Floats, groups: Segments, cubes: bool = True
 ) -> Floats:
-    sums, weights = (
-        np.zeros((4, len(weights), *ours.shape[:2], len(groups))),
-        weights[:, None, None],
-    )
+    sums = np.zeros((4, len(weights), *ours.shape[:2], len(groups)))
+    weights = weights[:, None, None]
     with np.errstate(invalid="ignore"):
         gaps = ours - theirs
         sums[0], sums[1] = groups.sum(weights), groups.dots(weights, gaps)

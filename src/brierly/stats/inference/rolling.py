@@ -17,7 +17,7 @@ from brierly.stats.inference.moments import power_sums
 from brierly.stats.inference.partition import block_count, time_kind
 from brierly.stats.inference.units import CLUSTERS, Between, Units
 from brierly.stats.sample import Scored
-from brierly.stats.segments import Segments, numbered_within, packed, renumbered, starts_run
+from brierly.stats.segments import Segments, numbered_within, packed, renumbered
 
 # Time shares of one question add up to 1 only nearly.
 _SLACK = 1e-6
@@ -107,7 +107,7 @@ class Windows:
     @cached_property
     def times(self) -> Segments:
         """The stretches of rows that share a group and a time."""
-        return _stretches(self.time, self.rows.segments)
+        return Segments.marked(self.rows.segments.run_starts(self.time))
 
     @cached_property
     def groups(self) -> Segments:
@@ -117,7 +117,7 @@ class Windows:
     @cached_property
     def _periods(self) -> Segments:
         assert self.dates is not None
-        return _stretches(self.dates[self.times.starts], self.groups)
+        return Segments.marked(self.groups.run_starts(self.dates[self.times.starts]))
 
     @cached_property
     def _running(self) -> Floats:
@@ -262,12 +262,6 @@ class Windows:
             skill.baseline,
             skill.estimates(cases, level, between(skill.ratio), _ROUNDING),
         )
-
-
-def _stretches(values: Floats, groups: Segments) -> Segments:
-    is_new = starts_run(values)
-    groups.mark_starts(is_new)
-    return Segments(np.append(is_new.nonzero()[0], len(is_new)))
 
 
 def _lots(segments: Segments, size: int) -> list[slice]:

@@ -52,7 +52,7 @@ def collect(
     order, is_new = in_order(*packed([question, forecaster]))
     loss, weight = loss[order], weight[order]
     if not is_new.all():
-        rows = Segments(np.append(is_new.nonzero()[0], len(order)))
+        rows = Segments.marked(is_new)
         total = rows.sum(weight)
         loss, weight, order = rows.sum(weight * loss) / total, total / rows.sizes, order[is_new]
     return AnswerLosses.of(forecaster[order], question[order], weight, loss, worst)

@@ -34,9 +34,7 @@ class Climatology:
         else:
             order = _order(value, groups)
             value, weight = value[order], weight[order]
-        is_new = np.append(True, value[1:] != value[:-1])[: len(value)]
-        groups.mark_starts(is_new)
-        alike = Segments(np.append(is_new.nonzero()[0], len(value)))
+        alike = Segments.marked(groups.run_starts(value))
         mass = alike.sizes.astype(np.float64) if weight is None else alike.reduce(np.add, weight)
         value, exact = value[alike.starts], np.zeros(len(groups), np.intp)
         return cls(value, mass, value, value, groups.keeping(alike.starts), exact)

@@ -7,7 +7,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.segments import Segments
+from brierly.stats.segments import Segments, starts_run
 
 
 @frozen(slots=True)
@@ -37,10 +37,8 @@ def over_time(question: Ints, who: Ints, moment: Floats, values: Floats, median:
     """`values` has a column for each category or level. Of rows at one moment, the later stands."""
     order = np.lexsort((moment, question))
     question, who, moment, values = question[order], who[order], moment[order], values[order]
-    is_new = np.append(True, question[1:] != question[:-1])
-    questions = Segments(np.append(is_new.nonzero()[0], len(order)))
-    is_new[1:] |= moment[1:] != moment[:-1]
-    moments = Segments(np.append(is_new.nonzero()[0], len(order)))
+    questions = Segments.marked(starts_run(question))
+    moments = Segments.marked(questions.run_starts(moment))
     # Each row's predecessor by the same forecaster, and the one that stands at its moment's end.
     by_person = np.lexsort((who, question))
     follows = (np.diff(who[by_person]) == 0) & (np.diff(question[by_person]) == 0)

@@ -7,7 +7,7 @@ from brierly.stats.blocks import map_blocks
 from brierly.stats.segments import Segments, in_segment
 
 
-def in_order(prob: Floats, segments: Segments) -> tuple[Ints, Floats]:
+def by_probability(prob: Floats, segments: Segments) -> tuple[Ints, Floats]:
     """The order that sorts the probabilities within each segment, and them in that order.
 
     Each row's number replaces the last bits of its probability. One plain sort then leaves only

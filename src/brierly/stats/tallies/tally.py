@@ -15,7 +15,7 @@ from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import map_blocks, map_large
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
-from brierly.stats.tallies.sorting import in_order
+from brierly.stats.tallies.sorting import by_probability
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
 # Below this many cells, finding the runs takes longer than it saves.
@@ -48,7 +48,7 @@ class Tally:
         mass, segments = sample.mass, sample.segments
         if mass is None:
             return cls._of_rows(sample.prob, sample.outcome, segments)
-        order, prob = in_order(sample.prob, segments)
+        order, prob = by_probability(sample.prob, segments)
         sums = np.empty((2 if sample.weight is None else 5, len(mass)))
 
         def fill(cells: slice) -> None:
@@ -168,9 +168,7 @@ class Tally:
         return Sample(self.prob[place], (row == EVENTS).view(np.int8), count=count, groups=groups)
 
     def without_repeats(self) -> "Tally":
-        starts = np.ones(len(self), bool)
-        np.not_equal(self.prob[1:], self.prob[:-1], out=starts[1:])
-        self.segments.mark_starts(starts)
+        starts = self.segments.run_starts(self.prob)
         return self if starts.all() else self.pooled(starts.nonzero()[0])
 
     def pooled(self, starts: Ints) -> "Tally":
