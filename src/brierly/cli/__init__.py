@@ -23,6 +23,8 @@ def run() -> NoReturn:
     some would take a sixth of a short run."""
     gc.set_threshold(200_000)
     sys.meta_path.insert(0, Deferring())
+    if sys.platform == "linux" and "serve" not in sys.argv[1:2]:
+        _keep_freed_memory()
     # Closed streams are None. Remarks may then be lost, but output must fail, as on a full disk.
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
@@ -30,6 +32,17 @@ def run() -> NoReturn:
     atexit.register(_leave, status)  # Before any library's, so that it runs after them all.
     status.append(main())
     sys.exit(status[0])
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each long array back to the system, which clears it again for the next: a sixth
+    of a large job's time. A process that soon ends can keep them, in one heap for all threads."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        m_trim_threshold, m_mmap_max, m_arena_max = -1, -4, -8  # From malloc.h.
+        for parameter, value in ((m_trim_threshold, -1), (m_mmap_max, 0), (m_arena_max, 1)):
+            mallopt(parameter, value)
 
 
 def _leave(status: list[int]) -> None:
