@@ -28,6 +28,10 @@ _SPAN = 2048  # Rows of one time whose terms are held at once.
 _A, _B = np.array([(degree - b, b) for degree in range(4) for b in range(degree + 1)]).T
 
 
+# Lines with a term for each of some rows, or with one for each outcome of each, to be added up.
+_Terms = Callable[[slice], Iterator[Floats]]
+
+
 @frozen(slots=True)
 class Rolled:
     """For each window. `rates` has the share of each outcome."""
@@ -55,9 +59,11 @@ class _Pieces:
     weight: Floats
     repeats: Bools
 
-    def terms(self, block: slice) -> Floats:
-        own = [self.mass[block] * self.weight[block] ** j for j in (1, 2)]
-        return np.array([*_products(own, self.loss[block], self.rival[block]), self.repeats[block]])
+    def terms(self, block: slice) -> Iterator[Floats]:
+        for power in (1, 2):
+            weight = self.mass[block] * self.weight[block] ** power
+            yield from _products(weight, self.loss[block], self.rival[block])
+        yield self.repeats[block].astype(np.float64)
 
 
 @frozen
@@ -182,24 +188,27 @@ class Windows:
             return None
         return _Pieces(by_time, loss, rival, mass, mass * (2 * place + 1), repeats)
 
-    def _totals(self, terms: Callable[[slice], Floats], times: Segments, cuts: Ints) -> Floats:
+    def _totals(self, terms: _Terms, times: Segments, cuts: Ints) -> Floats:
         """Before each cut, the sums of `terms` from the start of their group.
 
         Each time is added up alone, in spans, and those strictly in order, so that later rows
         change no digit of an earlier window.
         """
-        carried, split = np.zeros(len(terms(slice(1)))), Segments.of_sizes(-(-times.sizes // _SPAN))
+        carried = np.zeros(len(list(terms(slice(1)))))
+        split = Segments.of_sizes(-(-times.sizes // _SPAN))
         starts = split.spread(times.starts - split.starts * _SPAN) + np.arange(split.length) * _SPAN
         spans, found = (
             Segments(np.append(starts, times.length)),
             np.zeros((len(carried), len(cuts))),
         )
         groups, cuts = Segments(split.edges[self.groups.edges]), split.edges[cuts]
-        for lot in _lots(spans, 4 * BLOCK // len(carried)):
+        for lot in _lots(spans, BLOCK // 2):
             (which, parts), edges = groups.within(lot), spans.edges[lot.start : lot.stop + 1]
-            sums = terms(slice(edges[0], edges[-1]))
-            if sums.shape[1] >= len(edges):
-                sums = np.add.reduceat(sums, edges[:-1] - edges[0], axis=1)
+            sums, firsts = np.empty((len(carried), len(edges) - 1)), edges[:-1] - edges[0]
+            for out, line in zip(sums, terms(slice(edges[0], edges[-1])), strict=True):
+                if line.shape[-1] > len(out):
+                    line = np.add.reduceat(line, firsts, axis=-1)
+                out[:] = line if line.ndim == 1 else line.sum(axis=0)
             sums[:, 0] += carried * (groups.starts[which.start] < lot.start)
             for first, beyond in pairwise(parts.edges.tolist()):
                 np.cumsum(sums[:, first:beyond], axis=1, out=sums[:, first:beyond])
@@ -207,20 +216,20 @@ class Windows:
             found[:, own], carried = sums.take(cuts[own] - 1 - lot.start, axis=1), sums[:, -1]
         return found
 
-    def _terms(self, block: slice) -> Floats:
-        """For each row, the lines that `_scored` takes apart; those of the pieces follow."""
+    def _terms(self, block: slice) -> Iterator[Floats]:
+        """The lines that `_scored` takes apart; those of the pieces follow."""
         rows = self.rows
         count = np.ones(len(self.time[block])) if rows.count is None else rows.count[block]
         weight = None if rows.weight is None else rows.weight[block]
         weighings = [count] if weight is None else [count * weight**j for j in (1, 2, 3)]
         happened = rows.outcome[block] == np.arange(rows.outcomes)[:, None]
-        found = [count, *_products(weighings, *(x[block] for x in self._losses))]
-        found += [line for one in weighings[:2] for line in one * happened]
+        yield count
+        for one in weighings:
+            yield from _products(one, *(x[block] for x in self._losses))
+        yield from (line for one in weighings[:2] for line in one * happened)
         if rows.outcomes > 1:
             possible = rows.possible(rows.main, block), rows.baseline_possible(block)
-            even = np.broadcast_to(weighings[0], happened.shape)
-            found += [line.sum(axis=0) for line in _products([even], *possible)]
-        return np.array(found)
+            yield from _products(np.broadcast_to(weighings[0], happened.shape), *possible)
 
     @np.errstate(all="ignore")
     def _scored(self, lines: Floats, blocks: tuple[Units, Floats] | None, level: float) -> Rolled:
@@ -270,10 +279,9 @@ def _lots(segments: Segments, size: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(np.union1d(firsts, len(segments)).tolist())]
 
 
-def _products(weights: list[Floats], x: Floats, y: Floats | None) -> Iterator[Floats]:
-    """For each weight, in the order of `_A` and `_B`."""
+def _products(weight: Floats, x: Floats, y: Floats | None) -> Iterator[Floats]:
+    """In the order of `_A` and `_B`. Few are held at once, so that they stay in the cache."""
     assert y is not None
-    for w in weights:
-        wx, wy = w * x, w * y
-        wxx, wxy, wyy = wx * x, wx * y, wy * y
-        yield from (w, wx, wy, wxx, wxy, wyy, wxx * x, wxx * y, wyy * x, wyy * y)
+    yield from (weight, wx := weight * x, wy := weight * y)
+    yield from (wxx := wx * x, wx * y, wyy := wy * y)
+    yield from (square * one for square in (wxx, wyy) for one in (x, y))

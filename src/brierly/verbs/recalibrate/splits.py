@@ -1,6 +1,7 @@
 """Which rows fit a correction and which judge it. No outcome is ever on both sides."""
 
 from dataclasses import field, replace
+from functools import reduce
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from brierly.frozen import frozen
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.inference.partition import unit_codes
 from brierly.stats.inference.units import BLOCKS
-from brierly.stats.segments import ranks, renumbered
+from brierly.stats.segments import renumbered, starts_run
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -85,8 +87,8 @@ class _Spans:
         clocks = tuple(one for one in (used.time, used.issued, used.resolved) if one is not None)
         if not clocks:
             return None
-        start = np.fmin.reduce([clock.days for clock in clocks])
-        end = np.fmax.reduce([clock.days + _END_OF_DAY * clock.date_only for clock in clocks])
+        start = reduce(np.fmin, (clock.days for clock in clocks))
+        end = reduce(np.fmax, (clock.days + _END_OF_DAY * clock.date_only for clock in clocks))
         if (known := faults.known_at(used)) is not None:
             end = np.where(known.missing, np.nan, end)
         if linked is not None:
@@ -98,14 +100,15 @@ class _Spans:
 
     def middle(self) -> float | None:
         """The date that comes nearest to halving the rows."""
-        dated = self.start[~np.isnan(self.start)]
-        dates = dated if self.clocks[0].numeric else np.floor(dated)
+        dates = self.start[~np.isnan(self.start)]
         if not len(dates):
             return None
-        period, _ = ranks(dates)
-        rows = np.bincount(period)
-        nearest = np.abs(np.cumsum(rows) - rows - len(dates) / 2).argmin()
-        return float(dates[(period == nearest).argmax()])
+        if not self.clocks[0].numeric:
+            np.floor(dates, out=dates)
+        if not is_long_and_sorted(dates):
+            dates.sort()
+        firsts = np.flatnonzero(starts_run(dates))
+        return float(dates[firsts[np.abs(firsts - len(dates) / 2).argmin()]])
 
     def split(self, used: Forecasts, cut: float) -> Holdout:
         fitted, judged = self.end < cut, self.start >= cut
