@@ -28,8 +28,9 @@ from brierly.stats.inference.units import (
 from brierly.stats.sample import Sample
 from brierly.stats.scores import rules
 from brierly.stats.segments import Segments
+from brierly.stats.stretches import MOST_HEAPS
 from brierly.stats.tallies.grid import snapped
-from brierly.stats.tallies.tally import EVENTS, OTHERS, Tally
+from brierly.stats.tallies.tally import CASES, EVENTS, OTHERS, Tally
 
 AUC, RELIABILITY, RESOLUTION = range(3)
 # An isotonic fit gains by chance from one to two times the variance that its steps absorb.
@@ -37,6 +38,7 @@ _OVERFIT = 2.0
 # Fits that are alike gain alike, and the error of the resolutions' difference measures how unlike
 # they are. This many such errors covered as well as no limit at all, in every design simulated.
 _UNSHARED = 2.0
+_MANY_CASES = 1_000_000
 _SPLIT = "isotonic, widened by the chance level"
 _CAUSES = np.array(["unclear", "calibration", "resolution", "both"], object)
 
@@ -131,6 +133,11 @@ class Parts:
             absorbed += steps.segments.sum(variance)
         return _OVERFIT * self.factor * absorbed / self.weight
 
+    @property
+    def _heaps(self) -> int:
+        """Each unit has its own sum for each step, unless that would take too much room."""
+        return MOST_HEAPS if self.tallies[0].totals[CASES].sum() > _MANY_CASES else _MANY_CASES
+
     def influences(self, panel: Panel, side: Side) -> dict[str, Influence]:
         """In a time average, an event falls in the step of its mean forecast."""
         rows, groups = side.rows, panel.segments
@@ -142,14 +149,16 @@ class Parts:
             happened = panel.outcome == (label if rows.scoring.categories else 1)
             step, most = auc.holding(steps, prob, groups), int(steps.segments.sizes.max())
             own = step - groups.spread(steps.segments.starts)
-            found[f"steps {label}"] = Influence(happened - steps.rates.take(step), own, most)
+            errors = happened - steps.rates.take(step)
+            found[f"steps {label}"] = Influence(errors, own, most, self._heaps)
         return found
 
     def dependent_chance(self, sums: UnitSums) -> Floats:
         """As `chance`, from the variance that the steps absorb from whole units, if more."""
         absorbed = np.zeros(len(self.weight))
         for label, steps in enumerate(self.steps):
-            group, step, error = sums.cells(f"steps {label}", int(steps.segments.sizes.max()))
+            most = int(steps.segments.sizes.max())
+            group, step, error = sums.cells(f"steps {label}", most, self._heaps)
             weight = (steps.sums[EVENTS] + steps.sums[OTHERS]).take(
                 steps.segments.starts[group] + step
             )

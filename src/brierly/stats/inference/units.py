@@ -318,11 +318,11 @@ class UnitSums:
         variance = self.units.segments.dots(parts, parts) * count / np.maximum(count - 1, 1)
         return np.where(self.units.dependent, variance, independent)
 
-    def cells(self, name: str, cells: int) -> tuple[Ints, Ints, Floats]:
-        """The sums that are not empty, each with its group and its cell."""
+    def cells(self, name: str, cells: int, heaps: int) -> tuple[Ints, Ints, Floats]:
+        """The sums by heap and cell that are not empty, each with its group and its cell."""
         keys, values = self.sums[name].folded()
-        unit, cell = np.divmod(keys, cells)
-        return self.units.segments.ids.take(unit), cell, values
+        heap, cell = np.divmod(keys, cells)
+        return self.units.heaps(heaps).ids.take(heap), cell, values
 
 
 def candidates(
