@@ -245,9 +245,10 @@ def in_order(codes: Ints, count: int, time: Floats | None = None) -> tuple[Ints,
     order = order_of(codes, count)
     is_new = starts_run(codes[order])
     if time is not None and not is_new.all():
-        # Only short stretches are still out of order, which is quick work for a merging sort.
-        keys = in_segment(is_new.cumsum(), np.fmin(time[order], np.inf))
-        order = order[keys.argsort(kind="stable")]
+        time = np.fmin(time[order], np.inf)
+        if not (is_new[1:] | (time[1:] >= time[:-1])).all():
+            # Only short stretches are still out of order, which is quick work for a merging sort.
+            order = order[in_segment(is_new.cumsum(), time).argsort(kind="stable")]
     return order, is_new
 
 

@@ -7,10 +7,10 @@ time: a gain seen only in people who are always late is not taken for skill.
 """
 
 import numpy as np
-from scipy import linalg
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.blocks import map_blocks
 from brierly.stats.ranking.answers import sums
 from brierly.stats.ranking.effects import Participation
 from brierly.stats.scores.updates import Spans
@@ -61,7 +61,10 @@ def lateness(onward: Floats, forecaster: Ints, question: Ints, stood: Spans) -> 
     rows = onward, forecaster, question, weight, stood.first.nonzero()[0]
     effect, trend, covariance = _trend(*rows, times, totals, beside)
     rest = onward - effect[forecaster] - times.read(trend)
-    heights = _curves(totals, beside, by_question.totals(weight * rest, questions))
+    known = totals, beside, by_question.totals(weight * rest, questions)
+    heights = np.concatenate(
+        map_blocks(lambda some: _curves(*(one[some] for one in known)), questions, len(KNOTS))
+    )
     fitted = by_question.read(heights)
     gain = heights[:, 0][question] - fitted - times.read(trend)
 
@@ -86,8 +89,8 @@ class _KnotShares:
         return _KnotShares(curve.astype(np.intp) * len(KNOTS) + self.left, self.along)
 
     def read(self, heights: Floats) -> Floats:
-        flat = heights.ravel()
-        return np.asarray(flat[self.left] + self.along * np.diff(flat)[self.left])
+        left, right = heights.take(self.left), heights.ravel()[1:].take(self.left)
+        return np.asarray(left + self.along * (right - left))
 
     def totals(self, values: Floats, curves: int) -> Floats:
         """For each curve and knot: each row's value, shared between the knots on its two sides."""
@@ -115,9 +118,16 @@ def _normal_bands(totals: Floats, beside: Floats, penalty: float) -> tuple[Float
 def _curves(totals: Floats, beside: Floats, targets: Floats) -> Floats:
     """Each question's heights at the knots."""
     diagonal, band = _normal_bands(totals, beside, CURVE_PENALTY)
-    bands = np.stack([diagonal.ravel(), band.ravel()])
-    heights = linalg.solveh_banded(bands, targets.ravel(), lower=True, check_finite=False)
-    return np.asarray(heights.reshape(targets.shape))
+    diagonal, band, heights = diagonal.T.copy(), band.T.copy(), targets.T.copy()
+    # Thomas's elimination, of every question at once: in one long system, each step waits its turn.
+    for knot in range(len(KNOTS) - 1):
+        factor = band[knot] / diagonal[knot]
+        diagonal[knot + 1] -= factor * band[knot]
+        heights[knot + 1] -= factor * heights[knot]
+    heights[-1] /= diagonal[-1]
+    for knot in range(len(KNOTS) - 1)[::-1]:
+        heights[knot] = (heights[knot] - band[knot] * heights[knot + 1]) / diagonal[knot]
+    return heights.T
 
 
 def _trend(
