@@ -145,9 +145,10 @@ class Arrangement:
 def with_units(cases: Cases) -> tuple[Units, Cases]:
     """Of rows that are all in memory. Where a row has no `unit`, it is one, or none is needed."""
     groups, units, placed = cases.segments, Units.independent(len(cases.segments)), cases
-    if cases.cluster is not None or cases.time is not None:
+    cluster = None if _has_lone_rows(cases) else cases.cluster
+    if cluster is not None or cases.time is not None:
         mass = cases.mass if cases.follow_up is None else cases.follow_up.importance
-        found, item, period = _arranged(cases.cluster, cases.time, mass, groups, row_counts(cases))
+        found, item, period = _arranged(cluster, cases.time, mass, groups, row_counts(cases))
         if (units := found.units).any:
             placed = found.placed(cases, item, period)
     if cases.follow_up is None or units.dependent.all():
@@ -160,6 +161,16 @@ def with_units(cases: Cases) -> tuple[Units, Cases]:
     )
     both = Partition(units, placed.unit, groups).where(units.dependent, each)
     return replace(both.units, other=units.other), replace(placed, unit=both.unit)
+
+
+def _has_lone_rows(cases: Cases) -> bool:
+    """Whether no group has two rows of one cluster, as where everyone answers a question once. Such
+    clusters change nothing, and a plain sort shows that in a fifth of the time to list them."""
+    groups, cluster = cases.segments, cases.cluster
+    if cluster is None or cases.count is not None or not groups.run_starts(cluster).all():
+        return False
+    groups.sort(ordered := cluster.copy())
+    return bool(groups.run_starts(ordered).all())
 
 
 def unit_codes(cluster: Ints | None, time: Floats | None) -> tuple[Ints, int, str] | None:
