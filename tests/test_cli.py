@@ -3,6 +3,7 @@
 import gzip
 import os
 import pickle
+import platform
 import shlex
 import subprocess
 import sys
@@ -155,6 +156,19 @@ def test_a_plain_score_loads_nothing_that_it_does_not_use(write):
     arguments = ["score", write("p,y\n" + "0.2,0\n0.7,1\n0.6,0\n0.4,1\n" * 25)]
     shown = program(arguments, f"assert not (loaded := {heavy} & set(sys.modules)), loaded")
     assert shown == run(*arguments).out
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="It is a setting of glibc.")
+def test_a_command_keeps_the_memory_that_it_frees():
+    afterwards = (
+        "import numpy\n"
+        "pages = lambda: int(open('/proc/self/statm').read().split()[1])\n"
+        "long = numpy.ones(10_000_000)\n"
+        "held = pages()\n"
+        "del long\n"
+        "assert pages() > 0.9 * held"
+    )
+    program(["--version"], afterwards)
 
 
 def test_a_deferred_package_is_whole_when_it_is_needed():

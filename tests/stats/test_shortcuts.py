@@ -17,13 +17,17 @@ from brierly.kinds.base import Given, Settings
 from brierly.kinds.event import Event
 from brierly.stats import sort
 from brierly.stats.calibration import isotonic
+from brierly.stats.comparison import paired_parts
+from brierly.stats.inference import partition
 from brierly.stats.lookup import place_among
 from brierly.stats.products import map_products
+from brierly.stats.ranking import lateness
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
 from brierly.stats.tallies.sorting import by_probability
 from brierly.stats.tallies.tally import Tally
+from tests.alike import assert_alike
 
 ROWS = 100_000
 SHAPES = {
@@ -158,3 +162,58 @@ def test_the_callers_blas_threads_are_left_as_they_were():
         with ThreadPoolExecutor(4) as callers:
             list(callers.map(lambda _: map_products(limits, range(4)), range(12)))
         assert limits() == before
+
+
+def tournament(questions, people=4):
+    rng, question = np.random.default_rng(0), np.arange(questions).repeat(people)
+    log_odds = rng.normal(size=questions)
+    return {
+        "question": question,
+        "who": np.tile(np.arange(people), questions),
+        "p": expit(log_odds[question] + rng.normal(0, 0.3, len(question))),
+        "q": expit(log_odds[question] + rng.normal(0, 0.6, len(question))),
+        "y": (rng.random(questions) < expit(log_odds))[question],
+        "w": rng.uniform(0.5, 2, questions)[question],
+        "day": question // 7,
+    }
+
+
+@pytest.mark.parametrize("more", [{}, {"time": "day"}, {"time": "day", "weight": "w"}])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_clusters_of_one_row_change_nothing(monkeypatch, more, repeats):
+    table = tournament(300)
+    # The one cluster that repeats does so far apart, and only for one forecaster.
+    table["case"] = table["question"].copy()
+    table["case"][-1] *= not repeats
+    options = {"prob": "p", "forecaster": "who", "cluster": "case", **more}
+    quick = brierly.score(table, **options)
+    monkeypatch.setattr(partition, "_has_lone_rows", lambda cases: False)
+    assert_alike(quick.to_dict(), brierly.score(table, **options).to_dict(), 1e-12)
+    if not more:
+        assert [bool(one.dependence) for one in quick.results] == [False, False, False, repeats]
+
+
+def test_heaps_of_clusters_allow_for_overfit_as_the_clusters_do(monkeypatch):
+    def width():
+        result = brierly.compare(tournament(5000), prob=["p", "q"], cluster="question")
+        return result.pairs[0].split.reliability.high - result.pairs[0].split.reliability.low
+
+    exact = width()
+    monkeypatch.setattr(paired_parts, "_MANY_CASES", 10_000)
+    assert exact != width() == approx(exact, rel=0.02)
+
+
+def test_each_questions_curve_solves_its_normal_equations():
+    rng, knots = np.random.default_rng(0), len(lateness.KNOTS)
+    weight, question = rng.uniform(0.1, 1, 40), np.arange(40) % 8
+    left, along, loss = rng.integers(0, knots - 1, 40), rng.random(40), rng.random(40)
+    shares = lateness._KnotShares(left, along).in_curves(question)
+    found = lateness._curves(
+        shares.totals(weight, 8), shares.beside(weight, 8), shares.totals(weight * loss, 8)
+    )
+    design = np.eye(knots)[left] * (1 - along[:, None]) + np.eye(knots)[left + 1] * along[:, None]
+    steps = np.diff(np.eye(knots), axis=0)
+    for at, heights in enumerate(found):
+        own = design.T * (weight * (question == at))
+        normal = own @ design + lateness.CURVE_PENALTY * steps.T @ steps
+        assert heights == approx(np.linalg.solve(normal, own @ loss))

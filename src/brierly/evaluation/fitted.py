@@ -103,12 +103,13 @@ class Fitted:
         """One batch's part of the second pass."""
         found: Answers = {}
         for view, fit in self.views.items() if len(batch.used) else ():
-            tracks = list(fit.tracks) if fit.units.any else []
-            each = map_tracks(partial(self._of_track, batch, view), tracks, len(batch.used))
-            found |= {(view, track): sums for track, sums in each.items()}
+            # Panels take the most room, and so come before the tracks' sums are held too.
             for at, comparer in enumerate(fit.comparers if fit.needs_rows else ()):
                 panel = batch.panel(view, at)
                 found[view, at] = fit.units.answers(panel, comparer.questions(panel))
+            tracks = list(fit.tracks) if fit.units.any else []
+            each = map_tracks(partial(self._of_track, batch, view), tracks, len(batch.used))
+            found |= {(view, track): sums for track, sums in each.items()}
         return found
 
     def _of_track(self, batch: Batch, view: View, track: Track) -> dict[str, Keyed]:

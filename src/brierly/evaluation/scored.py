@@ -134,5 +134,6 @@ def with_lasting_clusters(rows: Forecasts, whole: bool) -> Forecasts:
         outcome[key.codes] = rows.outcome if rows.observed is None else rows.observed + 0.0
         lasting = lasting + outcome.view(np.int64)
     if whole:
-        lasting[np.argsort(lasting)] = np.arange(len(lasting))
+        order, lasting = np.argsort(lasting), np.empty(len(lasting), np.int32)
+        lasting[order] = np.arange(len(lasting))
     return replace(rows, cluster=replace(key, codes=lasting[key.codes]))

@@ -114,6 +114,9 @@ class Layout:
         origins = Origins(tuple(chunk.run for chunk in chunks))
         notes = [note for chunk in chunks for note in chunk.notes]
         frame = stacked([chunk.frame for chunk in chunks])
+        if len(chunks) > 1:
+            # In one piece, a column of doubles is shared with NumPy, and so held only once.
+            frame = frame.with_columns(one.rechunk() for one in frame if one.dtype == pl.Float64)
         survey = Survey(lambda column: [frame[[column]]], self.reading.missing)
         table = Table(frame, origins, self.reading, survey, self.decimal, fractions, notes)
         return replace(table, compacted=frozenset().union(*(one.compacted for one in chunks)))

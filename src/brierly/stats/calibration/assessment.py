@@ -62,11 +62,16 @@ class Assessment:
 
     def questions(self, sample: Sample) -> list[Question]:
         def of_scores() -> dict[str, Influence]:
-            mean = sample.segments.spread(self._excess[0] / self.tally.totals[:2].sum(axis=0))
-            excess = (sample.outcome - sample.prob) * (1 - 2 * sample.prob) - mean
-            return {"excess": Influence(excess), "rate": self._ratio.influence(sample)}
+            excess = (sample.outcome - sample.prob) * (sample.prob * -2 + 1)
+            excess -= sample.segments.spread(self._excess[0] / self.tally.totals[:2].sum(axis=0))
+            return {"excess": Influence(excess)}
 
-        return [partial(self._lines.influences, sample), of_scores, *self.chance_questions(sample)]
+        return [
+            partial(self._lines.influences, sample),
+            of_scores,
+            lambda: {"rate": self._ratio.influence(sample)},
+            *self.chance_questions(sample),
+        ]
 
     def chance_questions(self, sample: Sample) -> list[Question]:
         def of_chance() -> dict[str, Influence]:

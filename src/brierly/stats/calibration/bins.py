@@ -145,8 +145,9 @@ class BinSums:
     def influence(self, sample: Sample) -> Influence:
         """Each case's departure from its bin's event rate."""
         place = self.holding(sample.prob, sample.segments)
-        rate = self.rates.take(place + sample.segments.spread(self.segments.starts))
-        return Influence(sample.outcome - rate, place, self.most)
+        place = place.astype(np.min_scalar_type(-self.most))
+        rate = self.rates.take(sample.segments.spread(self.segments.starts) + place)
+        return Influence(np.subtract(sample.outcome, rate, out=rate), place, self.most)
 
 
 def _first_cells(tally: Tally, edges: Floats) -> Ints:

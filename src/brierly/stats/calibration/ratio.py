@@ -33,9 +33,11 @@ class Ratio:
         return whole.rates, expected, whole.rates / np.where(expected < 1e-100, np.inf, expected)
 
     def influence(self, sample: Sample) -> Influence:
-        rate, expected, ratio = sample.segments.spread(np.array(self._parts))
         if sample.follow_up is None:
-            return Influence(sample.outcome - ratio * sample.prob)
+            errors = sample.segments.spread(self._parts[2]) * sample.prob
+            np.subtract(sample.outcome, errors, out=errors)
+            return Influence(errors)
+        rate, expected, ratio = sample.segments.spread(np.array(self._parts))
         return Influence(sample.outcome - rate, uncensored=ratio * (expected - sample.prob))
 
     @np.errstate(all="ignore")

@@ -177,7 +177,7 @@ def four_counts(sums: Floats) -> Floats:
 def influence(sample: Sample, thresholds: Floats, heaps: int | None = None) -> Influence:
     """For each unit's weight by stretch and outcome."""
     cell = 2 * stretches.stretch_of(thresholds, sample.prob) + sample.outcome
-    return Influence(np.ones(len(sample)), cell, 2 * len(thresholds) + 2, heaps)
+    return Influence(np.ones(len(sample)), cell.astype(np.int16), 2 * len(thresholds) + 2, heaps)
 
 
 def influences(sample: Sample, thresholds: Floats, units: Units) -> dict[str, Influence | Floats]:

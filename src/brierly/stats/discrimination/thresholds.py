@@ -184,18 +184,14 @@ class Contest:
     def _by_heap(self, panel: Panel, unit: Ints | None) -> Floats:
         """By heap of units, forecaster and threshold: the weighed costs, and then the weight."""
         threshold, most = self._threshold, stretches.MOST_HEAPS
-        heap = (np.arange(len(panel)) if unit is None else unit) % most
-        found, cells = (
-            np.zeros((most, len(self.tallies), len(threshold) + 1)),
-            2 * len(threshold) + 2,
-        )
+        cells = 2 * len(threshold) + 2
+        first = ((np.arange(len(panel)) if unit is None else unit) % most).astype(np.int32) * cells
+        found = np.zeros((most, len(self.tallies), len(threshold) + 1))
         for at in np.unique(self._places).tolist():
-            side = panel.sides[at]
-            rows, own = (
-                self._event(panel, at),
-                heap if side.events is None else heap.repeat(side.events.sizes),
-            )
-            cell = own * cells + 2 * stretches.stretch_of(threshold, rows.prob) + rows.outcome
+            rows, events = self._event(panel, at), panel.sides[at].events
+            cell = stretches.stretch_of(threshold, rows.prob) * 2
+            cell += rows.outcome
+            cell += first if events is None else first.repeat(events.sizes)
             sums = np.bincount(cell, rows.mass, most * cells).reshape(most, -1, 2).cumsum(axis=1)
             false_alarms, missed = sums[:, -1:, 0] - sums[:, :-1, 0], sums[:, :-1, 1]
             found[:, at, :-1] = threshold * false_alarms + (1 - threshold) * missed
