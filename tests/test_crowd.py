@@ -174,3 +174,16 @@ def test_pages_say_which_crowd_each_one_meets():
     assert '"crowd" is the baseline.' in said(scored)
     notes = scored.table("measures").filter(measure="Skill score")["note"]
     assert notes[0] == "the gain over the crowd of the others"
+
+
+def test_a_baseline_forecast_with_no_time_does_not_stand():
+    table = {
+        "q": [1, 1, 1, 2, 2, 2],
+        "who": list("aabaab"),
+        "at": [1, None, 2, 1, 2, 3],
+        "p": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+        "y": [0, 0, 0, 1, 1, 1],
+    }
+    results = brierly.score(table, **LONG, issued="at", baseline="a").results
+    (own,) = (one for one in results if one.forecaster == "b")
+    assert own.baseline.brier == approx((0.1**2 + 0.5**2) / 2)

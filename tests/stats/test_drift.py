@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from benchmarks import alerts as sim
 from brierly.errors import InputError
-from brierly.stats.drift import calibration, watch_forecasts, watch_losses
+from brierly.stats.drift import calibration, watch, watch_forecasts, watch_losses
 from brierly.stats.drift.budget import HORIZON, Budget, thresholds
 from brierly.stats.drift.cusum import first_crossing
 from brierly.stats.drift.dispersion import design_effect
@@ -302,3 +302,28 @@ def test_no_rows_and_a_bad_rate(rng):
     )
     with pytest.raises(InputError, match="between 0 and 1"):
         watch_forecasts(*sim.binary(rng), rate=5)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_fewer_looks_at_a_long_stream_see_the_same_and_no_later_row(monkeypatch, rng, grouped):
+    prob, outcome, time = sim.binary(rng, sim.shifted, 15_000, x=sim.log_odds(rng, 20_000))
+    stream = prob, outcome, time, *([rng.integers(0, 3, len(time))] if grouped else [])
+    (exact,) = watch_forecasts(*stream).alerts
+    monkeypatch.setattr(watch, "EVERY_TIME", 1000)
+    (alert,) = watch_forecasts(*stream).alerts
+    assert (alert.kind, alert.direction) == (exact.kind, exact.direction)
+    assert alert.time != exact.time and abs(alert.time - exact.time) < 100
+    assert abs(alert.start - 15_000) < 100
+    for late in range(-20, 20):
+        then = watch_forecasts(*(part[time <= alert.time + late] for part in stream)).alerts
+        overall = [one.time for one in then if one.group is None]
+        assert overall == [alert.time] * (late >= 0)
+
+
+def test_looks_grow_as_the_logarithm_of_the_times():
+    time = np.arange(2_000_000.0)
+    order, look = watch._looks(time, None)
+    waited = (look - time)[order]
+    assert np.array_equal(order, np.arange(len(order))) and len(time) - len(order) < 25
+    assert not waited[: watch.EVERY_TIME].any() and (waited <= time[order] / 99_000).all()
+    assert waited.min() == 0 and len(np.unique(look[order])) < 4 * watch.EVERY_TIME

@@ -20,12 +20,12 @@ from brierly.stats.calibration import isotonic
 from brierly.stats.comparison import paired_parts
 from brierly.stats.inference import partition
 from brierly.stats.lookup import place_among
+from brierly.stats.ordering import by_time, by_value, ranks
 from brierly.stats.products import map_products
 from brierly.stats.ranking import lateness
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments
 from brierly.stats.tallies import grid
-from brierly.stats.tallies.sorting import by_probability
 from brierly.stats.tallies.tally import Tally
 from tests.alike import assert_alike
 
@@ -114,7 +114,7 @@ def test_log_loss_by_products_keeps_its_digits(log_odds):
 def test_near_ties_are_put_in_order(rows):
     rng = np.random.default_rng(0)
     prob = rng.choice([0, -0.0, 5e-324, 0.25, 1], rows) * (1 - rng.integers(0, 99, rows) * 1e-16)
-    order, ordered = by_probability(prob, Segments.whole(rows))
+    order, ordered = by_value(prob, Segments.whole(rows))
     assert np.array_equal(ordered, np.sort(prob)) and np.array_equal(prob[order], ordered)
     assert np.array_equal(np.sort(order), np.arange(rows))
 
@@ -217,3 +217,12 @@ def test_each_questions_curve_solves_its_normal_equations():
         own = design.T * (weight * (question == at))
         normal = own @ design + lateness.CURVE_PENALTY * steps.T @ steps
         assert heights == approx(np.linalg.solve(normal, own @ loss))
+
+
+@pytest.mark.parametrize("start", [0, -500, 20_000, 1.7e9])
+@pytest.mark.parametrize("step", [1, 1 / 86_400, 1e-9])
+def test_times_are_ordered_and_numbered_as_numpy_does(start, step):
+    time = start + step * np.random.default_rng(0).integers(0, 50_000, ROWS).astype(float)
+    assert np.array_equal(by_time(time), np.argsort(time, kind="stable"))
+    distinct, place = np.unique(time, return_inverse=True)
+    assert np.array_equal(ranks(time)[0], place) and ranks(time)[1] == len(distinct)

@@ -154,7 +154,9 @@ def _merged(names: pl.Series, codes: Integers, exact: bool) -> Labels:
     frame = frame.with_row_index("old").drop_nulls("key")
     values = frame["key"].cast(pl.Float64, strict=False)
     order = ["key"] if values.has_nulls() else ["value", "key"]
-    frame = frame.with_columns(value=values).sort(order)
+    frame = frame.with_columns(value=values)
+    # A query sorts millions of texts in a third of the time, but takes longer to start.
+    frame = frame.lazy().sort(order).collect() if len(frame) > _BLOCK else frame.sort(order)
     first = frame["key"].ne_missing(frame["key"].shift())
     merges_cases = (~first & (frame["name"] != frame["name"].shift())).any()
     if merges_cases:

@@ -18,7 +18,7 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.calibration.trials import log_odds_of
 from brierly.stats.inference import comovement, repeats
 from brierly.stats.inference.repeats import Outcomes
-from brierly.stats.segments import ranks
+from brierly.stats.ordering import ranks
 from brierly.validate.clock import readable_dates
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.roles import Found, Roles

@@ -240,18 +240,6 @@ def order_of(codes: Ints, count: int) -> Ints:
     return order
 
 
-def in_order(codes: Ints, count: int, time: Floats | None = None) -> tuple[Ints, Bools]:
-    """The stable order by code and then time, with NaN last; and where in it each code starts."""
-    order = order_of(codes, count)
-    is_new = starts_run(codes[order])
-    if time is not None and not is_new.all():
-        time = np.fmin(time[order], np.inf)
-        if not (is_new[1:] | (time[1:] >= time[:-1])).all():
-            # Only short stretches are still out of order, which is quick work for a merging sort.
-            order = order[in_segment(is_new.cumsum(), time).argsort(kind="stable")]
-    return order, is_new
-
-
 def starts_run(values: Array) -> Bools:
     """Which values differ from the one before."""
     is_new = np.ones(len(values), bool)
@@ -271,64 +259,3 @@ def widened(values: Array, places: Ints, count: int) -> Array:
     found = np.zeros((*values.shape[:-1], count), values.dtype)
     found[..., places] = values
     return found
-
-
-def renumbered(codes: Ints) -> tuple[Ints, int]:
-    """Codes from 0 with no gaps, in the same order, and how many there are.
-
-    Codes that are so already are not copied.
-    """
-    if not len(codes):
-        return codes, 0
-    low = int(codes.min())
-    span = int(codes.max()) - low + 1
-    shifted = np.subtract(codes, low, dtype=np.intp) if low else np.asarray(codes, np.intp)
-    if span > 8 * len(codes):
-        # Hashes leave no room for row numbers, and equal ones need no stable order.
-        order = order_of(shifted, span) if span * len(codes) < 2**61 else np.argsort(codes)
-        number, dense = np.cumsum(starts_run(shifted[order])), np.empty_like(order)
-        dense[order] = np.subtract(number, 1, out=number)
-        return dense, int(number[-1]) + 1
-    seen = np.zeros(span, bool)
-    seen[shifted] = True
-    if seen.all():
-        return shifted, len(seen)
-    used, number = seen.nonzero()[0], np.empty(span, np.min_scalar_type(-len(codes)))
-    number[used] = np.arange(len(used))
-    return number.take(shifted).astype(np.intp), len(used)
-
-
-def packed(parts: list[Ints]) -> tuple[Ints, int]:
-    """One code for each combination of several, in their order, and a number above them all."""
-    codes, count = np.zeros(len(parts[0]), np.intp), 1
-    for part in parts:
-        low = int(part.min(initial=0))
-        span = int(part.max(initial=0)) - low + 1
-        if count * span * len(codes) >= 2**61:  # `order_of` needs room for the row numbers.
-            codes, count = renumbered(codes)
-        codes *= span
-        codes += np.subtract(part, low, dtype=np.intp) if low else part
-        count *= span
-    return codes, count
-
-
-def ranks(time: Floats) -> tuple[Ints, int]:
-    """Each time's place among the distinct times, and how many there are."""
-    if is_long_and_sorted(time):
-        runs = Segments.marked(starts_run(time))
-        return runs.ids, len(runs)
-    whole = time.astype(np.int64)
-    if (whole == time).all():
-        return renumbered(whole)
-    distinct, place = np.unique(time, return_inverse=True)
-    return place, len(distinct)
-
-
-def numbered_within(codes: Ints, count: int, segments: Segments) -> tuple[Ints, Segments]:
-    """From codes up to `count`, each in use: one code for each that a segment has, in the same
-    order, and the segments of those."""
-    if len(segments) == 1:
-        return codes, Segments.whole(count)
-    codes, _ = renumbered(segments.spread(np.arange(len(segments)) * count) + codes)
-    ends = np.maximum.accumulate(segments.reduce(np.maximum, codes, -1) + 1)
-    return codes, Segments(np.append(0, ends))

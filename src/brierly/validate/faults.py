@@ -3,7 +3,8 @@
 import numpy as np
 
 from brierly.stats.arrays import Array, Bools, Floats, Ints
-from brierly.stats.segments import in_order, packed, starts_run
+from brierly.stats.ordering import in_order, packed
+from brierly.stats.segments import starts_run
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts
 

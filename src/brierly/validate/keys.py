@@ -13,7 +13,8 @@ from brierly.results.base import EMPTY
 from brierly.sources import Table
 from brierly.sources.names import name_key
 from brierly.stats.arrays import Array, Ints
-from brierly.stats.segments import Segments, packed, renumbered
+from brierly.stats.ordering import packed, renumbered
+from brierly.stats.segments import Segments
 
 # A tuple is quicker to look into than a Series, but few of so many names are ever shown.
 _MOST_NAMES = 250_000

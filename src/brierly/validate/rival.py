@@ -8,7 +8,7 @@ import numpy as np
 from brierly.cells.labels import keys_of, label_key
 from brierly.errors import InputError, listed, quoted
 from brierly.stats.arrays import Ints
-from brierly.stats.segments import ranks
+from brierly.stats.ordering import ranks
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 

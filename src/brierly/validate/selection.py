@@ -12,8 +12,8 @@ from brierly.errors import InputError, listed
 from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.ordering import ranks
 from brierly.stats.scores import updates
-from brierly.stats.segments import ranks
 from brierly.validate import crowd, faults
 from brierly.validate.clock import Clock
 from brierly.validate.forecasts import Forecasts

@@ -5,7 +5,7 @@ import numpy as np
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import map_blocks
 from brierly.stats.drift.steps import Steps, split
-from brierly.stats.segments import in_order
+from brierly.stats.ordering import by_time, in_order
 
 
 def places(codes: Ints) -> Ints:
@@ -54,7 +54,7 @@ def _scrambled(bits: np.typing.NDArray[np.uint64]) -> np.typing.NDArray[np.uint6
 def discounts(weight: Floats, time: Floats, group: Ints | None) -> Floats:
     """Weights as shares of the largest so far in their group: no row counts as more than one."""
     largest = np.empty(len(time))
-    for rows in split(np.argsort(time, kind="stable"), group).values():
+    for rows in split(by_time(time), group).values():
         steps = Steps.of(time[rows])
         so_far = np.maximum.accumulate(np.maximum.reduceat(weight[rows], steps.first))
         largest[rows] = steps.repeat(so_far)

@@ -20,11 +20,13 @@ from brierly.stats.drift.budget import (
 from brierly.stats.drift.dispersion import FEWEST_STEPS
 from brierly.stats.drift.records import Detection, Kind, Sensitivity, Watch
 from brierly.stats.drift.steps import Steps, dot, running, split
+from brierly.stats.ordering import by_time
 from brierly.stats.scores.past import PRIOR
 
 LATEST = 500  # Rows that stand for a stream's forecasts to come.
 LEAST_GROWTH = 1e-6  # Evidence per row below which nothing would ever show.
 SHARED = 8.0  # Evidence from the other groups that makes a group's fault a general one.
+EVERY_TIME = 100_000  # So many distinct times each get a look of their own.
 
 _Timed = tuple[Floats, Floats]  # Ordered times, and the evidence at each.
 
@@ -77,7 +79,7 @@ def watch_forecasts(
     Skill is the Brier skill against the group's rate at earlier times, unless `losses` gives
     each row's loss and a baseline's, per case.
     """
-    order = _in_order(time, cases)
+    order, time = _looks(time, cases)
     if not len(order):
         return Watch((), ())
     by_category = np.stack([1 - prob, prob]) if prob.ndim == 1 else np.ascontiguousarray(prob.T)
@@ -108,7 +110,7 @@ def watch_losses(
     per_group: bool = False,
 ) -> Watch:
     """Drops in skill from finite losses alone, such as the CRPS of numeric forecasts."""
-    order = _in_order(time, cases)
+    order, time = _looks(time, cases)
     if not len(order):
         return Watch((), ())
 
@@ -122,9 +124,26 @@ def watch_losses(
     return _watch(gather, time, order, group, cases, rate, per_group)
 
 
-def _in_order(time: Floats, cases: Floats | None) -> Ints:
-    order = np.argsort(time, kind="stable")  # So that later rows change no earlier rounding.
-    return order if cases is None else order[cases[order] > 0]
+def _looks(time: Floats, cases: Floats | None) -> tuple[Ints, Floats]:
+    """The rows that have been looked at, in order, and the time of each row's look.
+
+    Each look holds some 35 sums. So a long stream's looks take in ever more times, though few
+    beside those before. No later row changes a look, and the last one waits until it is full.
+    """
+    order = by_time(time)  # It is stable, so that later rows change no earlier rounding.
+    order = order if cases is None else order[cases[order] > 0]
+    times = Steps.of(time[order])
+    if len(times.time) <= EVERY_TIME:
+        return order, time
+    # First come looks at one time each, then half as many at two each, a third as many at three…
+    size = np.arange(1, 2 * len(times.time) // EVERY_TIME + 2)
+    size = size.repeat(np.maximum(EVERY_TIME // size, 1))
+    last = size.cumsum() - 1
+    last = last[last < len(times.time)]
+    rows = np.diff(times.first[last] + times.rows[last], prepend=0)
+    order, time = order[: rows.sum()], time.copy()
+    time[order] = times.time[last].repeat(rows)
+    return order, time
 
 
 def _forecast_evidence(

@@ -11,8 +11,8 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
-from brierly.stats.tallies.sorting import by_probability
+from brierly.stats.ordering import by_value, numbered_within, ranks, renumbered
+from brierly.stats.segments import Segments
 
 _PER_ROW = ("step", "lost", "seen_out", "importance", "weight")
 # Within tenths, too little of a link with risk is left to bias a score beyond its error.
@@ -146,7 +146,7 @@ def _strata(
     A tenth with nobody followed to the horizon has nobody to stand for its censored, and joins the
     next lower one that has, or else the lowest that has.
     """
-    _, ordered = by_probability(risk, groups)
+    _, ordered = by_value(risk, groups)
     tenth = np.zeros(len(risk), np.intp)
     for step in range(1, _STRATA):
         tenth += risk >= groups.spread(ordered[groups.starts + groups.sizes * step // _STRATA])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.segments import ranks
+from brierly.stats.ordering import ranks
 
 
 def p_value(values: Floats, missing: Bools, cluster: Ints | None = None) -> float | None:

@@ -14,8 +14,9 @@ from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.inference.estimate import chosen
 from brierly.stats.inference.units import BLOCKS, CLUSTERS, PERIODS, SUBJECTS, Units
+from brierly.stats.ordering import numbered_within, ranks, renumbered
 from brierly.stats.sample import Cases
-from brierly.stats.segments import Segments, numbered_within, ranks, renumbered
+from brierly.stats.segments import Segments
 
 # With fewer, Student's t lengthens an interval by more than a sixth.
 FEWEST_BLOCKS = 10

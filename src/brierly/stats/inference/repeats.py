@@ -13,7 +13,7 @@ import numpy as np
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.calibration.isotonic import fit_rows
-from brierly.stats.segments import ranks
+from brierly.stats.ordering import ranks
 
 # A row's number is packed into this many bits, beside the codes of three columns.
 _ROW_BITS = 15

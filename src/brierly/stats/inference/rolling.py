@@ -16,8 +16,9 @@ from brierly.stats.inference.means import Skill
 from brierly.stats.inference.moments import power_sums
 from brierly.stats.inference.partition import block_count, time_kind
 from brierly.stats.inference.units import CLUSTERS, Between, Units
+from brierly.stats.ordering import numbered_within, packed, renumbered
 from brierly.stats.sample import Scored
-from brierly.stats.segments import Segments, numbered_within, packed, renumbered
+from brierly.stats.segments import Segments
 
 # Time shares of one question add up to 1 only nearly.
 _SLACK = 1e-6

@@ -10,7 +10,8 @@ from scipy import sparse
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import BLOCK, T, map_threads
-from brierly.stats.segments import Segments, in_order, packed, renumbered
+from brierly.stats.ordering import in_order, packed, renumbered
+from brierly.stats.segments import Segments
 
 
 @frozen(slots=True)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from brierly.stats.arrays import Floats, Ints
-from brierly.stats.segments import renumbered
+from brierly.stats.ordering import renumbered
 
 
 def relative_skill(

@@ -5,9 +5,10 @@ from scipy import sparse
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
+from brierly.stats.ordering import packed, renumbered
 from brierly.stats.ranking.answers import AnswerLosses, by_column, sum_parts, sums
 from brierly.stats.ranking.effects import FittedEffects, Participation
-from brierly.stats.segments import order_of, packed, renumbered
+from brierly.stats.segments import order_of
 
 # Clusters' worth of everyone's scatter that is added to each forecaster's own.
 POOLED_CLUSTERS = 2.0

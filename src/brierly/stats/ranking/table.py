@@ -11,6 +11,7 @@ from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.inference.estimate import Estimate
+from brierly.stats.ordering import packed, renumbered
 from brierly.stats.ranking.answers import AnswerLosses, collect, sums
 from brierly.stats.ranking.effects import Participation, fit
 from brierly.stats.ranking.inference import could_be_first, effect_variance, margins
@@ -18,7 +19,7 @@ from brierly.stats.ranking.lateness import lateness, onward_loss
 from brierly.stats.ranking.sampling import extrapolation, sampling_errors
 from brierly.stats.ranking.shrinkage import Skills, over_all_questions
 from brierly.stats.scores.updates import spans
-from brierly.stats.segments import packed, renumbered, starts_run
+from brierly.stats.segments import starts_run
 from brierly.stats.sort import sort_in_place
 
 METHOD = "forecaster and question effects, clustered t"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from brierly.stats.arrays import Array, Floats, Ints
-from brierly.stats.segments import packed, ranks, renumbered
+from brierly.stats.ordering import packed, ranks, renumbered
 
 PRIOR = 20.0
 _NEVER = 2.0**62  # No time is later. It stands in for a missing one.

@@ -8,7 +8,8 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.segments import in_order, packed, starts_run
+from brierly.stats.ordering import in_order, packed
+from brierly.stats.segments import starts_run
 
 
 @frozen(slots=True)

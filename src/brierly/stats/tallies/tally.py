@@ -13,9 +13,9 @@ import numpy as np
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import map_blocks, map_large
+from brierly.stats.ordering import by_value
 from brierly.stats.sample import Sample
 from brierly.stats.segments import Segments, widened
-from brierly.stats.tallies.sorting import by_probability
 
 EVENTS, OTHERS, EVENT_SQUARES, OTHER_SQUARES, CASES = range(5)
 # Below this many cells, finding the runs takes longer than it saves.
@@ -48,7 +48,7 @@ class Tally:
         mass, segments = sample.mass, sample.segments
         if mass is None:
             return cls._of_rows(sample.prob, sample.outcome, segments)
-        order, prob = by_probability(sample.prob, segments)
+        order, prob = by_value(sample.prob, segments)
         sums = np.empty((2 if sample.weight is None else 5, len(mass)))
 
         def fill(cells: slice) -> None:

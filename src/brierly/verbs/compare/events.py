@@ -13,7 +13,7 @@ from brierly.options.compare import CompareOptions
 from brierly.results.base import Coverage
 from brierly.sources import label_key
 from brierly.stats.arrays import Array, Bools, Ints
-from brierly.stats.segments import ranks
+from brierly.stats.ordering import ranks
 from brierly.validate import faults
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key, combined

@@ -10,7 +10,7 @@ from brierly.results.compare import Pair, Running
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.comparison.panel import Panel
 from brierly.stats.comparison.sequential import confidence_sequence
-from brierly.stats.segments import renumbered
+from brierly.stats.ordering import renumbered
 from brierly.validate.forecasts import Forecasts
 
 MOST_SEQUENCES = 10

@@ -11,7 +11,8 @@ from brierly.stats.arrays import Floats, Ints
 from brierly.stats.drift.steps import with_overall
 from brierly.stats.drift.units import discounts, one_per_unit
 from brierly.stats.drift.watch import LATEST
-from brierly.stats.segments import in_order, renumbered, starts_run
+from brierly.stats.ordering import by_time, in_order, renumbered
+from brierly.stats.segments import starts_run
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import combined
 
@@ -77,7 +78,7 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
             failure_delay=min(delays) * len(found.sensitivity[1:]) if delays else None,
             too_little=all(one.too_little for one in found.sensitivity[1:]),
         )
-    members = with_overall(np.argsort(due, kind="stable"), group)
+    members = with_overall(by_time(due), group)
     latest = {code: due[own[-LATEST:]] for code, own in members.items()}
     pace = {code: float(np.ptp(times)) / max(len(times) - 1, 1) for code, times in latest.items()}
     watched = Watched(alerts, sensitivity, pace)

@@ -22,6 +22,7 @@ from brierly.stats.inference.estimate import tidy
 from brierly.stats.inference.partition import with_units
 from brierly.stats.inference.rolling import Rolled, Windows
 from brierly.stats.inference.units import Influence, UnitSums
+from brierly.stats.ordering import by_time
 from brierly.stats.sample import Sample, Scored
 from brierly.stats.segments import Segments, in_segment, starts_run
 from brierly.stats.tallies.tally import Tally
@@ -57,7 +58,7 @@ class WindowScorer:
         """By the code of each group that has rows, after None for all of them."""
         scored = replace(rows.scored(), time=None)
         due = scored.of_source(self.calendar.due(rows))
-        order = np.argsort(due, kind="stable")
+        order = by_time(due)
         lots: list[list[tuple[int | None, Ints]]] = [[(None, order)]]
         if rows.group is not None:
             members = list(split(order, scored.of_source(rows.group.codes)).items())

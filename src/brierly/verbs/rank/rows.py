@@ -11,7 +11,7 @@ from brierly.options.rank import RankOptions
 from brierly.stats.arrays import Floats, Ints
 from brierly.stats.inference.partition import unit_codes
 from brierly.stats.inference.units import BLOCKS
-from brierly.stats.segments import ranks, renumbered
+from brierly.stats.ordering import ranks, renumbered
 from brierly.validate.forecasts import Forecasts
 from brierly.validate.keys import Key
 from brierly.validate.selection import select, window_ends

@@ -14,7 +14,8 @@ from brierly.stats.arrays import Bools, Floats, Ints
 from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.inference.partition import unit_codes
 from brierly.stats.inference.units import BLOCKS
-from brierly.stats.segments import renumbered, starts_run
+from brierly.stats.ordering import renumbered
+from brierly.stats.segments import starts_run
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
