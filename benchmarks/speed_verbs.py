@@ -41,17 +41,41 @@ def panel(rows):
     )
 
 
+def log(rows):
+    """As a service writes it: each case once, in no order, with a timestamp and text for labels."""
+    rng = np.random.default_rng(5)
+    happened, prob = inputs.binary(rows, seed=4, mean=-2)
+    seconds = pl.Series(rng.integers(1.6e9, 1.7e9, rows))
+    return pl.DataFrame(
+        {
+            "question": "case-" + pl.Series(rng.permutation(rows)).cast(pl.String),
+            "p": prob,
+            "q": prob ** rng.uniform(0.8, 1.2, rows),
+            "y": pl.Series(["No", "Yes"]).gather(happened),
+            "who": "model " + pl.Series(rng.integers(0, 40, rows)).cast(pl.String),
+            "league": "Région " + pl.Series(rng.zipf(1.5, rows) % 300).cast(pl.String),
+            "date": pl.from_epoch(seconds).dt.strftime("%Y-%m-%d %H:%M:%S"),
+        }
+    )
+
+
+def whole_process(verb, path, size, goal):
+    words = [f"--{key}={one}" for key, value in VERBS[verb].items() for one in np.ravel(value)]
+    work = f"`brierly {verb} {shlex.join(words)}`, {size}"
+    return Case(work, "Polars reads it", command(verb, path, *words), script(READ, path), goal)
+
+
 def cases():
     for size, rows in SIZES.items():
         path = inputs.saved(panel(rows), "panel.csv")
         read = partial(pl.read_csv, path, try_parse_dates=True)
         for verb, options in VERBS.items():
-            words = [f"--{key}={one}" for key, value in options.items() for one in np.ravel(value)]
             if rows <= 100_000:
                 ours = partial(getattr(brierly, verb), path, **options)
                 yield Case(f"`{verb}`, {size}", "Polars reads it", ours, read, None)
-            work = f"`brierly {verb} {shlex.join(words)}`, {size}"
-            goal = 1 / 5 if size == "10 M" else None
-            yield Case(
-                work, "Polars reads it", command(verb, path, *words), script(READ, path), goal
-            )
+            yield whole_process(verb, path, size, 1 / 5 if size == "10 M" else None)
+    path = inputs.saved(log(SIZES["10 M"]), "log.csv")
+    # No two forecasters share a question there, so there is nothing to rank.
+    yield from (
+        whole_process(verb, path, "a log of 10 M", 1 / 5) for verb in VERBS if verb != "rank"
+    )
