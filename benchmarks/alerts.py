@@ -129,6 +129,14 @@ def shared_days(rng, size, correlation, groups=None, span=1):
     return prob, outcome * 1.0, day * 1.0, groups and np.arange(ROWS) % groups
 
 
+def batches(rng, size, correlation, every, most=1):
+    """Times of up to `most` independent rows; but `every` so many has `size` that move together."""
+    sizes = np.where(np.arange(ROWS) % every == every - 1, size, rng.integers(1, most + 1, ROWS))
+    prob, time = expit(log_odds(rng)), np.arange(ROWS).repeat(sizes)[:ROWS]
+    chance = np.where(sizes[time] == size, together(rng, prob, time, correlation), prob)
+    return prob, (rng.random(ROWS) < chance) * 1.0, time * 1.0
+
+
 def repeated(rng, copies, events_a_day):
     """Each event has several rows, with nearly the same forecast, and nothing names it."""
     x = np.repeat(log_odds(rng, ROWS // copies), copies)
@@ -156,6 +164,12 @@ DEPENDENT = {
     "400 rows a day, correlation 0.12": partial(shared_days, size=400, correlation=0.12),
     "a row a day in 20 groups, correlation 0.3": partial(
         shared_days, size=20, correlation=0.3, groups=20
+    ),
+    "single rows, and batches of 50 with correlation 0.3": partial(
+        batches, size=50, correlation=0.3, every=100
+    ),
+    "1 to 3 rows a time, and batches of 400 with correlation 0.12": partial(
+        batches, size=400, correlation=0.12, every=50, most=3
     ),
     "5 rows an event, an event a day": partial(repeated, copies=5, events_a_day=1),
     "20 rows an event, 4 events a day": partial(repeated, copies=20, events_a_day=4),

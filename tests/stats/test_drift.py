@@ -75,6 +75,8 @@ def test_false_alerts_are_rare(make):
         "the same, by grade",
         "400 rows a day, correlation 0.12",
         "20 rows an event, 4 events a day",
+        "single rows, and batches of 50 with correlation 0.3",
+        "1 to 3 rows a time, and batches of 400 with correlation 0.12",
     ],
 )
 def test_outcomes_that_move_together_seldom_alert(name):
@@ -225,6 +227,23 @@ def test_nothing_depends_on_later_rows(troubled):
         assert_same(watch_forecasts(*(part[troubled[2] <= date] for part in troubled)).alerts, then)
 
 
+def test_nor_does_the_discount_among_steps_of_unlike_sizes(rng):
+    prob, outcome, _ = sim.binary(rng, sim.shifted, 3000)
+    time = np.arange(200.0).repeat(rng.choice([1, 2, 5, 30, 200], 200))[: len(prob)]
+    (alert, *_) = watch_forecasts(prob, outcome, time).alerts
+    assert alert.time >= time[3000]
+    for late in (-1, 0):
+        known = time <= alert.time + late
+        then = watch_forecasts(prob[known], outcome[known], time[known]).alerts
+        assert_same(then, [replace(alert, ended=None)] * (late == 0))
+
+
+def test_groups_add_up_alike_on_a_long_clock(monkeypatch, troubled):
+    short = watch_forecasts(*troubled)
+    monkeypatch.setattr(watch, "BLOCK", 0)
+    assert watch_forecasts(*troubled) == short
+
+
 def test_the_order_of_rows_does_not_matter(rng, troubled):
     order = rng.permutation(len(troubled[0]))
     shuffled = watch_forecasts(*(part[order] for part in troubled))
@@ -302,28 +321,3 @@ def test_no_rows_and_a_bad_rate(rng):
     )
     with pytest.raises(InputError, match="between 0 and 1"):
         watch_forecasts(*sim.binary(rng), rate=5)
-
-
-@pytest.mark.parametrize("grouped", [False, True])
-def test_fewer_looks_at_a_long_stream_see_the_same_and_no_later_row(monkeypatch, rng, grouped):
-    prob, outcome, time = sim.binary(rng, sim.shifted, 15_000, x=sim.log_odds(rng, 20_000))
-    stream = prob, outcome, time, *([rng.integers(0, 3, len(time))] if grouped else [])
-    (exact,) = watch_forecasts(*stream).alerts
-    monkeypatch.setattr(watch, "EVERY_TIME", 1000)
-    (alert,) = watch_forecasts(*stream).alerts
-    assert (alert.kind, alert.direction) == (exact.kind, exact.direction)
-    assert alert.time != exact.time and abs(alert.time - exact.time) < 100
-    assert abs(alert.start - 15_000) < 100
-    for late in range(-20, 20):
-        then = watch_forecasts(*(part[time <= alert.time + late] for part in stream)).alerts
-        overall = [one.time for one in then if one.group is None]
-        assert overall == [alert.time] * (late >= 0)
-
-
-def test_looks_grow_as_the_logarithm_of_the_times():
-    time = np.arange(2_000_000.0)
-    order, look = watch._looks(time, None)
-    waited = (look - time)[order]
-    assert np.array_equal(order, np.arange(len(order))) and len(time) - len(order) < 25
-    assert not waited[: watch.EVERY_TIME].any() and (waited <= time[order] / 99_000).all()
-    assert waited.min() == 0 and len(np.unique(look[order])) < 4 * watch.EVERY_TIME

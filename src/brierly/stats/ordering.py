@@ -102,7 +102,7 @@ def packed(parts: list[Ints]) -> tuple[Ints, int]:
 
 
 def ranks(time: Floats) -> tuple[Ints, int]:
-    """Each time's place among the distinct times, and how many there are."""
+    """Each time's place among the distinct times, and how many there are. None may be NaN."""
     if is_long_and_sorted(time):
         runs = Segments.marked(starts_run(time))
         return runs.ids, len(runs)

@@ -10,9 +10,9 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import design_effect, discount
+from brierly.stats.drift.dispersion import alike, design_effect, discount
 from brierly.stats.drift.records import Direction
-from brierly.stats.drift.steps import Steps, dot, running
+from brierly.stats.drift.steps import Steps, dot
 
 # Large up, small up, large down, small down.
 SHIFTS = (0.8, 0.35, -0.8, -0.35)
@@ -65,18 +65,24 @@ def evidence(steps: Steps, prob: Floats, outcome: Floats, cases: Floats, centre:
 
 
 def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, float]:
-    """The table with each step at its worth, and the latest design effect of the least affected
-    axis."""
-    if not len(table) or cases.max() <= 1:
-        return table, 1.0
-    squares = table[:, SQUARES]
-    effect = design_effect(cases, table[:, HAPPENED] - table[:, SAID], squares)
-    # Shared luck in the level bends the slope too, in rare events most of all.
-    effect[-1] = np.maximum(effect[-1], effect[:-1].mean(axis=0))
-    table = table.copy()
-    discount(table[:, :TILTS], cases, effect, squares)
-    table[:, SAID:] /= effect[:, None]
-    return table, float(effect[:, -1].min())
+    """The table's running totals with each step at its worth, and the last step's design effect on
+    the least affected axis."""
+    totals, latest = np.zeros((*table.shape[:-1], len(cases) + 1)), 1.0
+    worth = totals[..., 1:]
+    worth[:] = table
+    for steps in alike(cases) if len(table) else ():
+        own = table.take(steps, axis=-1)
+        squares = own[:, SQUARES]
+        effect = design_effect(cases[steps], own[:, HAPPENED] - own[:, SAID], squares)
+        # Shared luck in the level bends the slope too, in rare events most of all.
+        effect[-1] = np.maximum(effect[-1], effect[:-1].mean(axis=0))
+        discount(own[:, :TILTS], effect, squares)
+        own[:, SAID:] /= effect[:, None]
+        worth[..., steps] = own
+        latest = float(effect[:, -1].min()) if steps[-1] == len(cases) - 1 else latest
+    for axis in totals:
+        np.cumsum(axis, axis=-1, out=axis)
+    return totals, latest
 
 
 def _boldness(prob: Floats, centre: Floats) -> Floats:
@@ -84,21 +90,21 @@ def _boldness(prob: Floats, centre: Floats) -> Floats:
     return np.log(np.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO, out=ratio), out=ratio)
 
 
-def episodes(table: Floats, cases: Floats, threshold: Floats) -> list[Episode]:
-    """Standing faults and drifts. During one, only a change in the fault is a new episode."""
-    totals = running(table[:, :TILTS]).reshape(-1, len(threshold) + 1)
+def episodes(sums: Floats, cases: Floats, threshold: Floats) -> list[Episode]:
+    """Standing faults and drifts, from a table's running totals. During one, only a change in the
+    fault is a new episode."""
+    totals = sums[:, :TILTS]
     crossing = first_crossing(totals, threshold, 0)
     if crossing is None:
         return []
-    sums = running(table)
     # The small tilt judges recovery: a fault of half the large one would come and go.
-    against = -totals[1::2]
+    against = -totals[:, 1::2].reshape(-1, len(threshold) + 1)
     found: list[Episode] = []
     while crossing is not None:
         axis, begin = sums[crossing.line // TILTS], crossing.step + 1
         if not found or not found[-1].open_at(crossing.step):
             largest = LARGEST_SHIFT
-            if crossing.line // TILTS == len(table) - 1:
+            if crossing.line // TILTS == len(sums) - 1:
                 # A stretch moves each forecast in proportion to its distance from the mean.
                 largest /= np.sqrt(2 * max(axis[SAID, begin], 1e-9) / cases[:begin].sum())
             standing = not found and _from_the_start(axis, crossing, largest)

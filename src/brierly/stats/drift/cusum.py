@@ -18,22 +18,28 @@ class Crossing:
 
 
 def first_crossing(totals: Floats, threshold: Floats, begin: int) -> Crossing | None:
-    """The first step at which a line has gained `threshold[s]` since some step s >= `begin`."""
-    bar = np.full((len(totals), 1), np.inf)
+    """The first step at which a line has gained `threshold[s]` since some step s >= `begin`.
+
+    Lines along several axes are numbered in order.
+    """
+    lines = totals.shape[:-1]
+    bar = np.full((np.prod(lines), 1), np.inf)
     low, width = begin, 512
     # Growing blocks keep the work in step with the distance searched.
     while low < len(threshold):
         high = min(low + width, len(threshold))
-        bars = totals[:, low:high] + threshold[low:high]
+        block = totals[..., low : high + 1].reshape(len(bar), -1)
+        bars = block[:, :-1] + threshold[low:high]
         np.minimum(bars[:, :1], bar, out=bars[:, :1])
         np.minimum.accumulate(bars, axis=1, out=bars)
-        excess = totals[:, low + 1 : high + 1] - bars
+        excess = block[:, 1:] - bars
         crossed = (excess >= 0).any(axis=0)
         if crossed.any():
             at = int(crossed.argmax())
             line, step = int(excess[:, at].argmax()), low + at
             # The last of equal minima: a stretch with no evidence is not part of the rise.
-            return Crossing(line, step - int(totals[line, begin : step + 1][::-1].argmin()), step)
+            rise = totals[np.unravel_index(line, lines)][begin : step + 1]
+            return Crossing(line, step - int(rise[::-1].argmin()), step)
         bar, low, width = bars[:, -1:], high, min(2 * width, 8192)
     return None
 

@@ -7,7 +7,7 @@ streams of benchmarks/alerts.py.
 
 import numpy as np
 
-from brierly.stats.arrays import Floats
+from brierly.stats.arrays import Floats, Ints
 
 # Standard errors by which steps must scatter beyond chance before they are discounted. With fewer,
 # independent streams are often slowed; with more, dependence is found too late.
@@ -22,21 +22,33 @@ SMALL_SAMPLE = 12.0
 ENOUGH_JUMPS = 7
 # With fewer steps than this, the caps in `discount` add up to less than a usual threshold.
 FEWEST_STEPS = 5
+# Steps that differ in size by more than this tell little of each other: a day's batch may share its
+# luck though the odd pair of rows between the batches does not.
+UNLIKE = 8
+
+
+def alike(cases: Floats) -> list[Ints]:
+    """The steps of several cases, in series of like size, which are each discounted on their own.
+
+    Sizes are measured by the first, so that an even stream is one series and no later step counts.
+    """
+    several = np.flatnonzero(cases > 1)
+    size = np.rint(np.log(cases[several] / cases[several[:1]]) / np.log(UNLIKE))
+    return [several[size == one] for one in np.unique(size)]
 
 
 def design_effect(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     """For each step, how many times the variance of independent cases its errors should have.
 
-    `excess` sums each step's errors and `squares` their squares; both may have several lines. The
-    correlation within a step comes from the jumps between earlier steps' mean errors, which a
-    lasting fault leaves alone.
+    The steps are `alike`. `excess` sums each one's errors and `squares` their squares; both may
+    have several lines. The correlation within a step comes from the jumps between earlier steps'
+    mean errors, which a lasting fault leaves alone.
     """
-    others, size = np.maximum(cases - 1, 0), np.maximum(cases, 1e-9)
-    variance = squares / size**2
+    others, variance = cases - 1, squares / cases**2
     # Each jump is scaled to a sum of errors, so that large steps count for more.
-    scale = (_pairs(others) > 0) / _pairs(1 / size) ** 2
+    scale = 1 / _pairs(1 / cases) ** 2
     by_chance, by_correlation = scale * _pairs(variance), scale * _pairs(variance * others)
-    beyond = scale * np.diff(excess / size) ** 2 - by_chance
+    beyond = scale * np.diff(excess / cases) ** 2 - by_chance
     surplus, exposure, noise, jumps = (
         _before(each) for each in (beyond, by_correlation, by_chance**2, np.sign(by_correlation))
     )
@@ -50,15 +62,13 @@ def design_effect(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     return np.asarray(1 + others * np.minimum(correlation, 1))
 
 
-def discount(evidence: Floats, cases: Floats, effect: Floats, squares: Floats) -> None:
+def discount(evidence: Floats, effect: Floats, squares: Floats) -> None:
     """Change `evidence`, of shape (lines, bets, steps). `effect` and `squares` have no bets."""
-    several = cases > 1
-    seen = np.cumsum(several & (squares > 0), axis=-1)
+    seen = np.cumsum(squares > 0, axis=-1)
     # A few steps cannot show how much steps differ. These caps add up to just over the lowest
     # threshold at the fourth, and from the eighth on one step can alert alone.
-    cap = np.where(several, np.maximum(seen**2 / 4, 1), np.inf)
     evidence /= effect[:, None]
-    np.minimum(evidence, cap[:, None], out=evidence)
+    np.minimum(evidence, np.maximum(seen**2 / 4, 1)[:, None], out=evidence)
 
 
 def _pairs(by_step: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import design_effect, discount
+from brierly.stats.drift.dispersion import alike, design_effect, discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
@@ -31,8 +31,8 @@ LEAST_SPREAD = 1e-3  # As a share of the outcome's variance: less is no skill to
 
 def gain_evidence(
     steps: Steps, loss: Floats, baseline_loss: Floats, cases: Floats, *, has_units: bool
-) -> Floats:
-    """Sums for each step, with shape (columns, steps)."""
+) -> list[Floats]:
+    """By column, the sums for each step."""
     gain = baseline_loss - loss
     if has_units:  # A dry season shrinks every loss and every gain, but not the skill.
         gain *= steps.repeat(_inverse(steps.recent_mean(baseline_loss, RECENT)))
@@ -41,16 +41,17 @@ def gain_evidence(
     mean, mean_square = steps.earlier_mean(baseline_loss), steps.earlier_mean(baseline_loss**2)
     ready = steps.first * mean**2 >= LEAST_EVENTS * mean_square
     sums = steps.sum(loss * cases), steps.sum(baseline_loss * cases)
-    return np.stack([*_bets(steps, gain, scale, np.where(ready, GAIN_KEPT, 0)), *sums])
+    return [*_bets(steps, gain, scale, np.where(ready, GAIN_KEPT, 0)), *sums]
 
 
-def spread_evidence(steps: Steps, prob: Floats) -> Floats:
-    """Sums for each step, with shape (columns, steps)."""
+def spread_evidence(steps: Steps, prob: Floats) -> list[Floats]:
+    """By column, the sums for each step."""
     recent = steps.recent_mean(prob, RECENT)
     lean = prob - steps.repeat(recent)
     spread = dot(lean, lean) / 2  # For two categories, the square of the distance in one.
     scale = np.maximum(steps.earlier_mean(spread), LEAST_SPREAD * (1 - dot(recent, recent)) / 2)
-    return np.stack([*_bets(steps, spread, scale, SPREAD_KEPT), steps.sum(spread), steps.rows])
+    sums = steps.sum(spread), steps.rows.astype(np.float64)
+    return [*_bets(steps, spread, scale, SPREAD_KEPT), *sums]
 
 
 def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> list[Floats]:
@@ -71,13 +72,16 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
 
 
 def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, float]:
-    """The table with each step at its worth, and the gain's latest design effect."""
-    if rows.max() <= 1:
-        return table, 1.0
-    effect = design_effect(rows, table[:, EXCESS], table[:, SQUARES])
-    table = table.copy()
-    discount(table[:, :BAR], rows, effect, table[:, SQUARES])
-    return table, float(effect[GAIN, -1])
+    """The table's evidence with each step at its worth, and the last one's design effect on the
+    gain."""
+    evidence, latest = table[:, :BAR].copy(), 1.0
+    for steps in alike(rows):
+        own = table.take(steps, axis=-1)
+        effect = design_effect(rows[steps], own[:, EXCESS], own[:, SQUARES])
+        discount(own[:, :BAR], effect, own[:, SQUARES])
+        evidence[..., steps] = own[:, :BAR]
+        latest = float(effect[GAIN, -1]) if steps[-1] == len(rows) - 1 else latest
+    return evidence, latest
 
 
 def _inverse(scale: Floats) -> Floats:

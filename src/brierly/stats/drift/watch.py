@@ -8,6 +8,7 @@ import numpy as np
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Array, Bools, Floats, Ints
+from brierly.stats.blocks import BLOCK, map_threads
 from brierly.stats.drift import calibration, skill
 from brierly.stats.drift.budget import (
     CALIBRATION_SHARE,
@@ -26,9 +27,17 @@ from brierly.stats.scores.past import PRIOR
 LATEST = 500  # Rows that stand for a stream's forecasts to come.
 LEAST_GROWTH = 1e-6  # Evidence per row below which nothing would ever show.
 SHARED = 8.0  # Evidence from the other groups that makes a group's fault a general one.
-EVERY_TIME = 100_000  # So many distinct times each get a look of their own.
 
 _Timed = tuple[Floats, Floats]  # Ordered times, and the evidence at each.
+
+
+@frozen(slots=True)
+class Judged:
+    """A stream's evidence with each step at its worth. That on calibration is in running totals."""
+
+    skill: Floats
+    calibration: Floats
+    growth: tuple[float, float]
 
 
 @frozen(slots=True)
@@ -46,13 +55,12 @@ class StreamSums:
     def sums(self) -> tuple[Floats, ...]:
         return self.rows, self.cases, self.skill, self.calibration
 
-    def discounted(self) -> "StreamSums":
+    def discounted(self) -> Judged:
         """With steps at their worth. Groups may share their luck too, so add them up first."""
         signs, of_gain = skill.allow_for_dependence(self.skill, self.rows)
         table, of_fault = calibration.allow_for_dependence(self.calibration, self.cases)
         effect = of_fault if len(table) else of_gain
-        growth = self.growth[0] / effect, self.growth[1] / effect
-        return replace(self, skill=signs, calibration=table, growth=growth)
+        return Judged(signs, table, (self.growth[0] / effect, self.growth[1] / effect))
 
     def line(self, number: int) -> Floats:
         tilts = self.calibration[:, : calibration.TILTS]
@@ -79,7 +87,7 @@ def watch_forecasts(
     Skill is the Brier skill against the group's rate at earlier times, unless `losses` gives
     each row's loss and a baseline's, per case.
     """
-    order, time = _looks(time, cases)
+    order = _in_order(time, cases)
     if not len(order):
         return Watch((), ())
     by_category = np.stack([1 - prob, prob]) if prob.ndim == 1 else np.ascontiguousarray(prob.T)
@@ -110,13 +118,13 @@ def watch_losses(
     per_group: bool = False,
 ) -> Watch:
     """Drops in skill from finite losses alone, such as the CRPS of numeric forecasts."""
-    order, time = _looks(time, cases)
+    order = _in_order(time, cases)
     if not len(order):
         return Watch((), ())
 
     def gather(rows: Ints, steps: Steps, count: Floats) -> StreamSums:
         gain = skill.gain_evidence(steps, loss[rows], baseline_loss[rows], count, has_units=True)
-        signs, size = gain[None], steps.rows.astype(np.float64)
+        signs, size = np.array([gain]), steps.rows.astype(np.float64)
         growth = skill.growth(signs, size)
         none = np.empty((0, 0, len(size)))
         return StreamSums(steps.time, size, steps.sum(count), signs, none, (growth, growth))
@@ -124,26 +132,9 @@ def watch_losses(
     return _watch(gather, time, order, group, cases, rate, per_group)
 
 
-def _looks(time: Floats, cases: Floats | None) -> tuple[Ints, Floats]:
-    """The rows that have been looked at, in order, and the time of each row's look.
-
-    Each look holds some 35 sums. So a long stream's looks take in ever more times, though few
-    beside those before. No later row changes a look, and the last one waits until it is full.
-    """
+def _in_order(time: Floats, cases: Floats | None) -> Ints:
     order = by_time(time)  # It is stable, so that later rows change no earlier rounding.
-    order = order if cases is None else order[cases[order] > 0]
-    times = Steps.of(time[order])
-    if len(times.time) <= EVERY_TIME:
-        return order, time
-    # First come looks at one time each, then half as many at two each, a third as many at three…
-    size = np.arange(1, 2 * len(times.time) // EVERY_TIME + 2)
-    size = size.repeat(np.maximum(EVERY_TIME // size, 1))
-    last = size.cumsum() - 1
-    last = last[last < len(times.time)]
-    rows = np.diff(times.first[last] + times.rows[last], prepend=0)
-    order, time = order[: rows.sum()], time.copy()
-    time[order] = times.time[last].repeat(rows)
-    return order, time
+    return order if cases is None else order[cases[order] > 0]
 
 
 def _forecast_evidence(
@@ -161,8 +152,12 @@ def _forecast_evidence(
         counts = running(steps.sum(outcome * cases))[:, :-1] + PRIOR * mean
         rates = steps.repeat(counts / counts.sum(axis=0))
         losses = 1 + dot(prob, prob - 2 * outcome), 1 + dot(rates, rates - 2 * outcome)
-    gain = skill.gain_evidence(steps, *losses, cases, has_units=False)
-    signs = np.stack([gain, skill.spread_evidence(steps, prob)])
+    signs = np.array(
+        [
+            skill.gain_evidence(steps, *losses, cases, has_units=False),
+            skill.spread_evidence(steps, prob),
+        ]
+    )
     centre = steps.repeat(mean)
     table = calibration.evidence(steps, prob, outcome, cases, centre)
     latest = steps.first[np.searchsorted(steps.first, max(len(cases) - LATEST, 0), "right") - 1]
@@ -195,15 +190,15 @@ def _watch(
         judged = stream.discounted()
         found = _alerts(code, stream, judged, budget)
         alerts += found
-        sensitivity.append(_sensitivity(code, judged, len(rows), budget, clock))
+        sensitivity.append(_sensitivity(code, stream, judged, budget, clock))
         if group is not None:
             pooled = pooled or [np.zeros((*sums.shape[:-1], len(clock))) for sums in stream.sums]
             quiet = _quiet(stream.time, found)
             slots = np.searchsorted(clock, stream.time)
             for total, sums in zip(pooled, stream.sums, strict=True):
-                total[..., slots] += sums * quiet if found else sums
-            for alert in found:
-                given.append((stream.time, stream.line(alert.line) * quiet))
+                _add_at(total, slots, sums * quiet if found else sums)
+            lines = {line: stream.line(line) * quiet for line in {one.line for one in found}}
+            given += [(stream.time, lines[alert.line]) for alert in found]
             growth += np.multiply(stream.growth, len(rows) / len(order))
     if pooled:
         size, count, signs, table = pooled
@@ -213,8 +208,17 @@ def _watch(
         judged = overall.discounted()
         general = [a for a in _alerts(None, overall, judged, budget) if a.time >= second]
         alerts = _folded(general, overall, alerts, given)
-        sensitivity.insert(0, _sensitivity(None, judged, len(order), budget, clock))
+        sensitivity.insert(0, _sensitivity(None, overall, judged, budget, clock))
     return Watch(tuple(sorted(alerts, key=lambda alert: alert.time)), tuple(sensitivity))
+
+
+def _add_at(total: Floats, slots: Ints, sums: Floats) -> None:
+    """Line by line, since the lines of a long clock lie too far apart for the cache."""
+    if total.shape[-1] <= BLOCK:
+        total[..., slots] += sums
+        return
+    lines = zip(total.reshape(-1, total.shape[-1]), sums.reshape(-1, len(slots)), strict=True)
+    map_threads(lambda one: one[0].put(slots, one[0].take(slots) + one[1]), list(lines))
 
 
 def _folded(
@@ -264,7 +268,7 @@ def _shares(stream: StreamSums) -> tuple[float, float]:
 
 
 def _alerts(
-    group: int | None, stream: StreamSums, judged: StreamSums, budget: Budget
+    group: int | None, stream: StreamSums, judged: Judged, budget: Budget
 ) -> list[Detection]:
     """Episodes are found in the discounted evidence, and measured in the plain sums."""
     threshold = thresholds(stream.rows, budget.per_row(group, stream.time))
@@ -272,7 +276,7 @@ def _alerts(
     faults = []
     if for_tilt:
         bar = threshold - math.log(for_tilt)
-        faults = calibration.episodes(judged.calibration, judged.cases, bar)
+        faults = calibration.episodes(judged.calibration, stream.cases, bar)
     if faults and stream.cases[: faults[0].crossing.start].sum() < skill.WARM_UP:
         # So few cases cannot show that all was well before.
         first = faults[0]
@@ -310,11 +314,11 @@ def _alerts(
 
 
 def _sensitivity(
-    group: int | None, stream: StreamSums, rows: int, budget: Budget, clock: Floats
+    group: int | None, stream: StreamSums, judged: Judged, budget: Budget, clock: Floats
 ) -> Sensitivity:
     for_tilt, for_bet = _shares(stream)
     threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
-    failure, fault = stream.growth
+    (failure, fault), rows = judged.growth, int(stream.rows.sum())
     delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
     too_little = len(stream.time) < FEWEST_STEPS or rows * max(failure, fault) < threshold
     return Sensitivity(group, rows, delay, bool(too_little))
