@@ -85,15 +85,15 @@ class Key:
     def label(self, code: int) -> str:
         return " / ".join(part or EMPTY for part in self.value(code).values())
 
-    def texts(self) -> Iterator[pl.Series]:
-        """For each column, the label of every code."""
-        for names, part in zip(self.names, self.parts, strict=True):
-            yield pl.Series(names, dtype=pl.String).extend_constant(None, 1).gather(part)
+    @property
+    def texts(self) -> list[pl.Series]:
+        """Each column's `names`, and a null at place -1."""
+        return [pl.Series(names, dtype=pl.String).extend_constant(None, 1) for names in self.names]
 
     def cells(self) -> Iterator[tuple[str, pl.Series]]:
         """Each column, with its label in every row."""
-        for column, text in zip(self.columns, self.texts(), strict=True):
-            yield column, text.gather(self.codes)
+        for column, text, part in zip(self.columns, self.texts, self.parts, strict=True):
+            yield column, text.gather(part[self.codes])
 
     def described(self, row: int) -> str:
         """One row's value, for a message."""

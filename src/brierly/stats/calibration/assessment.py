@@ -62,7 +62,7 @@ class Assessment:
 
     def questions(self, sample: Sample) -> list[Question]:
         def of_scores() -> dict[str, Influence]:
-            excess = (sample.outcome - sample.prob) * (sample.prob * -2 + 1)
+            excess = (sample.outcome - sample.prob) * (1 - 2 * sample.prob)
             excess -= sample.segments.spread(self._excess[0] / self.tally.totals[:2].sum(axis=0))
             return {"excess": Influence(excess)}
 

@@ -38,6 +38,7 @@ _OVERFIT = 2.0
 # Fits that are alike gain alike, and the error of the resolutions' difference measures how unlike
 # they are. This many such errors covered as well as no limit at all, in every design simulated.
 _UNSHARED = 2.0
+# Up to this many cases, and so units, each unit has its own sum for each step of the fit.
 _MANY_CASES = 1_000_000
 _SPLIT = "isotonic, widened by the chance level"
 _CAUSES = np.array(["unclear", "calibration", "resolution", "both"], object)
@@ -135,7 +136,7 @@ class Parts:
 
     @property
     def _heaps(self) -> int:
-        """Each unit has its own sum for each step, unless that would take too much room."""
+        """The most sums that a step keeps in one group."""
         return MOST_HEAPS if self.tallies[0].totals[CASES].sum() > _MANY_CASES else _MANY_CASES
 
     def influences(self, panel: Panel, side: Side) -> dict[str, Influence]:

@@ -80,9 +80,7 @@ def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, float]:
         own[:, SAID:] /= effect[:, None]
         worth[..., steps] = own
         latest = float(effect[:, -1].min()) if steps[-1] == len(cases) - 1 else latest
-    for axis in totals:
-        np.cumsum(axis, axis=-1, out=axis)
-    return totals, latest
+    return np.cumsum(totals, axis=-1, out=totals), latest
 
 
 def _boldness(prob: Floats, centre: Floats) -> Floats:

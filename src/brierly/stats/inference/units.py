@@ -185,18 +185,12 @@ class Units:
         each: Iterable[Ints] = repeat(keys)
         if influence.cell is not None:
             count, cells = count * influence.cells, influence.cell.reshape(lines.shape)
-            each = (_in_cells(keys, influence.cells, own) for own in cells)
+            each = (keys * np.int64(influence.cells) + own for own in cells)
         if cases.unit is None and not influence.heaps:
             return Keyed.joined(
                 [Keyed((piece,)) for piece in zip(each, lines, strict=False)], count
             )
         return Keyed.joined(list(map(Keyed.summed, each, lines, repeat(count))), count)
-
-
-def _in_cells(keys: Ints, cells: int, cell: Ints) -> Ints:
-    found: Ints = np.multiply(keys, cells, dtype=np.int64)
-    found += cell
-    return found
 
 
 # From the units' totals and lines of factors: by line, the sums of the totals' squares and cubes.

@@ -7,6 +7,7 @@ time: a gain seen only in people who are always late is not taken for skill.
 """
 
 import numpy as np
+from scipy import linalg
 
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
@@ -118,16 +119,9 @@ def _normal_bands(totals: Floats, beside: Floats, penalty: float) -> tuple[Float
 def _curves(totals: Floats, beside: Floats, targets: Floats) -> Floats:
     """Each question's heights at the knots."""
     diagonal, band = _normal_bands(totals, beside, CURVE_PENALTY)
-    diagonal, band, heights = diagonal.T.copy(), band.T.copy(), targets.T.copy()
-    # Thomas's elimination, of every question at once: in one long system, each step waits its turn.
-    for knot in range(len(KNOTS) - 1):
-        factor = band[knot] / diagonal[knot]
-        diagonal[knot + 1] -= factor * band[knot]
-        heights[knot + 1] -= factor * heights[knot]
-    heights[-1] /= diagonal[-1]
-    for knot in range(len(KNOTS) - 1)[::-1]:
-        heights[knot] = (heights[knot] - band[knot] * heights[knot + 1]) / diagonal[knot]
-    return heights.T
+    bands = np.stack([diagonal.ravel(), band.ravel()])
+    heights = linalg.solveh_banded(bands, targets.ravel(), lower=True, check_finite=False)
+    return np.asarray(heights.reshape(targets.shape))
 
 
 def _trend(

@@ -11,11 +11,9 @@ from brierly.frozen import frozen
 from brierly.options.recalibrate import RecalibrateOptions
 from brierly.results.recalibrate import Design
 from brierly.stats.arrays import Bools, Floats, Ints
-from brierly.stats.blocks import is_long_and_sorted
 from brierly.stats.inference.partition import unit_codes
 from brierly.stats.inference.units import BLOCKS
 from brierly.stats.ordering import renumbered
-from brierly.stats.segments import starts_run
 from brierly.validate import faults, timeline
 from brierly.validate.clock import Clock, check_comparable
 from brierly.validate.forecasts import Forecasts
@@ -101,15 +99,13 @@ class _Spans:
 
     def middle(self) -> float | None:
         """The date that comes nearest to halving the rows."""
-        dates = self.start[~np.isnan(self.start)]
-        if not len(dates):
+        dated = self.start[~np.isnan(self.start)]
+        if not len(dated):
             return None
-        if not self.clocks[0].numeric:
-            np.floor(dates, out=dates)
-        if not is_long_and_sorted(dates):
-            dates.sort()
-        firsts = np.flatnonzero(starts_run(dates))
-        return float(dates[firsts[np.abs(firsts - len(dates) / 2).argmin()]])
+        dates, rows = np.unique(
+            dated if self.clocks[0].numeric else np.floor(dated), return_counts=True
+        )
+        return float(dates[np.abs(rows.cumsum() - rows - len(dated) / 2).argmin()])
 
     def split(self, used: Forecasts, cut: float) -> Holdout:
         fitted, judged = self.end < cut, self.start >= cut
