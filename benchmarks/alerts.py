@@ -137,6 +137,28 @@ def batches(rng, size, correlation, every, most=1):
     return prob, (rng.random(ROWS) < chance) * 1.0, time * 1.0
 
 
+def varying(rng, sizes, correlation=0.12, fault=unchanged, start=0):
+    """A time for each of `sizes(rng)`, whose rows move together. A fault begins at time `start`."""
+    time = np.repeat(np.arange(len(counts := sizes(rng))), counts)
+    x = log_odds(rng, len(time))
+    prob, truth = unchanged(rng, x)
+    prob[time >= start], truth[time >= start] = fault(rng, x[time >= start])
+    return prob, (rng.random(len(x)) < together(rng, truth, time, correlation)) * 1.0, time * 1.0
+
+
+# Each has about 4,000 rows.
+SIZES = {
+    "growing by 3% a day from 3 rows": lambda rng: rng.poisson(3 * 1.03 ** np.arange(126)),
+    "5 rows on weekdays and 80 at weekends": lambda rng: rng.poisson(([5] * 5 + [80] * 2) * 22),
+    "lognormal sizes about 20": lambda rng: rng.lognormal(3, 1, 120).astype(int) + 1,
+}
+
+
+def growing_months(rng):
+    """Volume grows by 3% a month from 500 rows."""
+    return np.rint(500 * 1.03 ** np.arange(48)).astype(int)
+
+
 def repeated(rng, copies, events_a_day):
     """Each event has several rows, with nearly the same forecast, and nothing names it."""
     x = np.repeat(log_odds(rng, ROWS // copies), copies)
@@ -160,7 +182,9 @@ DEPENDENT = {
     "40 years of grades, correlation 0.12": partial(years, count=40),
     "10 rows a day, correlation 0.2": partial(shared_days, size=10, correlation=0.2),
     "50 rows a day, correlation 0.03": partial(shared_days, size=50, correlation=0.03),
+    "50 rows a day, correlation 0.12": partial(shared_days, size=50, correlation=0.12),
     "50 rows a day, correlation 0.3": partial(shared_days, size=50, correlation=0.3),
+    "200 rows a day, correlation 0.03": partial(shared_days, size=200, correlation=0.03),
     "400 rows a day, correlation 0.12": partial(shared_days, size=400, correlation=0.12),
     "a row a day in 20 groups, correlation 0.3": partial(
         shared_days, size=20, correlation=0.3, groups=20
@@ -171,6 +195,7 @@ DEPENDENT = {
     "1 to 3 rows a time, and batches of 400 with correlation 0.12": partial(
         batches, size=400, correlation=0.12, every=50, most=3
     ),
+    **{f"{name}, correlation 0.12": partial(varying, sizes=one) for name, one in SIZES.items()},
     "5 rows an event, an event a day": partial(repeated, copies=5, events_a_day=1),
     "20 rows an event, 4 events a day": partial(repeated, copies=20, events_a_day=4),
     "10 rows a day, correlation 0.1 within weeks": partial(
@@ -294,6 +319,8 @@ def scenarios(soccer_path):
             start,
             0.5,
         )
+    make = partial(varying, sizes=growing_months, correlation=0, fault=shifted, start=37)
+    yield "growing volume, shift of 0.8 after 37 months (months)", make, forecast_alerts, 37, 0.5
     make = partial(years, count=40, shift=1.5, start=20)
     yield "correlated grades, shift of 1.5 after 20 years (years)", make, forecast_alerts, 20, 0.5
     yield (

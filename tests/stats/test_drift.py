@@ -10,7 +10,7 @@ from brierly.errors import InputError
 from brierly.stats.drift import calibration, watch, watch_forecasts, watch_losses
 from brierly.stats.drift.budget import HORIZON, Budget, thresholds
 from brierly.stats.drift.cusum import first_crossing
-from brierly.stats.drift.dispersion import design_effect
+from brierly.stats.drift.dispersion import Discount, design_effects
 from brierly.stats.drift.steps import Steps, running
 
 
@@ -77,6 +77,9 @@ def test_false_alerts_are_rare(make):
         "20 rows an event, 4 events a day",
         "single rows, and batches of 50 with correlation 0.3",
         "1 to 3 rows a time, and batches of 400 with correlation 0.12",
+        "200 rows a day, correlation 0.03",
+        "growing by 3% a day from 3 rows, correlation 0.12",
+        "lognormal sizes about 20, correlation 0.12",
     ],
 )
 def test_outcomes_that_move_together_seldom_alert(name):
@@ -98,6 +101,12 @@ def test_a_real_fault_in_large_steps_is_one_prompt_alert(start, delay):
     assert [len(alerts) for alerts in results].count(1) >= 27
 
 
+def test_a_fault_shows_at_once_whenever_it_begins_in_a_growing_stream():
+    for start in range(10, 48):
+        make = partial(sim.varying, sizes=sim.growing_months, correlation=0, fault=sim.shifted)
+        assert sim.median_delay(sim.simulate(partial(make, start=start), 1), start) <= 2
+
+
 def test_a_fault_still_shows_among_correlated_years():
     results = sim.simulate(partial(sim.years, count=40, shift=1.5, start=20), 30)
     assert sim.median_delay(results, 20) <= 6
@@ -105,13 +114,43 @@ def test_a_fault_still_shows_among_correlated_years():
 
 def test_the_design_effect_of_copies_is_their_number(rng):
     errors = rng.normal(size=(20_000, 3))
-    effect = design_effect(np.full(20_000, 15.0), 5 * errors.sum(1), 5 * (errors**2).sum(1))
-    assert effect[-1] == pytest.approx(5, rel=0.05)
+    effects = design_effects(np.full(20_000, 15.0), 5 * errors.sum(1), 5 * (errors**2).sum(1))
+    assert effects[:, -1] == pytest.approx([5, 5], rel=0.05)
 
 
 def test_a_few_large_steps_are_too_little_data(rng):
     watch = watch_forecasts(*sim.years(rng, count=3, shift=2))
     assert not watch.alerts and watch.sensitivity[0].too_little
+
+
+def sensitivity_after(sizes, correlation=0):
+    stream = sim.varying(np.random.default_rng(0), lambda _: sizes, correlation)
+    return watch_forecasts(*stream).sensitivity[0]
+
+
+@pytest.mark.parametrize(("days", "too_little"), [(0, False), (1, True), (4, True), (9, False)])
+def test_so_are_the_first_steps_after_a_leap_in_volume(days, too_little):
+    assert sensitivity_after([20] * 200 + [1000] * days).too_little == too_little
+
+
+def test_steps_without_any_error_are_enough_data(rng):
+    _, outcome, time = sim.daily(rng, 20)
+    assert not watch_forecasts(outcome, outcome, time).sensitivity[0].too_little
+
+
+@pytest.mark.parametrize("last", [1, 30])
+def test_a_small_last_step_hardly_moves_the_stated_delay(last):
+    usual, then = (sensitivity_after([200] * 60 + more, 0.12) for more in ([], [last]))
+    assert usual.failure_delay > 5 * sensitivity_after([1] * 4000).failure_delay
+    assert then.failure_delay == pytest.approx(usual.failure_delay, rel=0.25)
+
+
+def test_the_rounding_of_a_sum_of_weights_changes_no_discount(rng):
+    cases, errors = rng.choice([1.0, 2, 4, 16, 64], 100), rng.normal(size=(1, 100))
+    exact, *rounded = (
+        Discount.of(cases * by, errors * cases, cases[None]) for by in (1, 1 - 1e-15, 1 + 1e-15)
+    )
+    assert all(np.array_equal(one.feared, exact.feared) for one in rounded)
 
 
 def test_a_slight_standing_fault_is_tolerated():

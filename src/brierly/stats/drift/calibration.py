@@ -10,7 +10,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import alike, design_effect, discount
+from brierly.stats.drift.dispersion import Discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot
 
@@ -64,23 +64,19 @@ def evidence(steps: Steps, prob: Floats, outcome: Floats, cases: Floats, centre:
     return table
 
 
-def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, float]:
-    """The table's running totals with each step at its worth, and the last step's design effect on
-    the least affected axis."""
-    totals, latest = np.zeros((*table.shape[:-1], len(cases) + 1)), 1.0
-    worth = totals[..., 1:]
-    worth[:] = table
-    for steps in alike(cases) if len(table) else ():
-        own = table.take(steps, axis=-1)
-        squares = own[:, SQUARES]
-        effect = design_effect(cases[steps], own[:, HAPPENED] - own[:, SAID], squares)
+def allow_for_dependence(table: Floats, cases: Floats) -> tuple[Floats, Discount]:
+    """The table's running totals with each step at its worth."""
+    discount = Discount.of(cases, table[:, HAPPENED] - table[:, SAID], table[:, SQUARES])
+    for effect in discount.feared, discount.evident:
         # Shared luck in the level bends the slope too, in rare events most of all.
         effect[-1] = np.maximum(effect[-1], effect[:-1].mean(axis=0))
-        discount(own[:, :TILTS], effect, squares)
-        own[:, SAID:] /= effect[:, None]
-        worth[..., steps] = own
-        latest = float(effect[:, -1].min()) if steps[-1] == len(cases) - 1 else latest
-    return np.cumsum(totals, axis=-1, out=totals), latest
+    totals = np.zeros((*table.shape[:-1], len(cases) + 1))
+    worth = totals[..., 1:]
+    worth[:] = table
+    discount.apply(worth[:, :TILTS])
+    # These only date a fault, and caution about the first steps would make it seem to have stood.
+    worth[:, SAID:, discount.steps] /= discount.evident[:, None]
+    return np.cumsum(totals, axis=-1, out=totals), discount
 
 
 def _boldness(prob: Floats, centre: Floats) -> Floats:

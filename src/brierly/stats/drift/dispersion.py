@@ -7,11 +7,12 @@ streams of benchmarks/alerts.py.
 
 import numpy as np
 
+from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
 
-# Standard errors by which steps must scatter beyond chance before they are discounted. With fewer,
-# independent streams are often slowed; with more, dependence is found too late.
-SIGNIFICANT = 1.0
+# Standard errors by which steps are taken to scatter more than they have. With fewer, a calm start
+# lets slight dependence raise false alerts; with more, independent streams are slowed.
+MARGIN = 0.5
 # Before any scatter is seen, cases of one time are taken to have this correlation, which is about
 # that of defaults in a year. It hardly touches steps of under twenty cases, and fades quickly.
 PRIOR_CORRELATION = 0.005
@@ -20,55 +21,87 @@ PRIOR_CORRELATION = 0.005
 SMALL_SAMPLE = 12.0
 # From this many jumps on, the largest is left out: it may be the very change that is looked for.
 ENOUGH_JUMPS = 7
-# With fewer steps than this, the caps in `discount` add up to less than a usual threshold.
+# With fewer steps than this, the caps add up to less than a usual threshold.
 FEWEST_STEPS = 5
-# Steps that differ in size by more than this tell little of each other: a day's batch may share its
-# luck though the odd pair of rows between the batches does not.
-UNLIKE = 8
+# Much smaller steps tell little: a day's batch may share its luck though the odd pair of rows
+# between the batches does not. A step of 64 to 127 cases learns from all those of over 64 / this.
+SMALLER = 4
 
 
-def alike(cases: Floats) -> list[Ints]:
-    """The steps of several cases, in series of like size, which are each discounted on their own.
+@frozen(slots=True)
+class Discount:
+    """For each of the `steps` of several cases: how many `earlier` ones are large enough to learn
+    from and, for each line of evidence, its two design effects and its cap."""
 
-    Sizes are measured by the first, so that an even stream is one series and no later step counts.
-    """
-    several = np.flatnonzero(cases > 1)
-    size = np.rint(np.log(cases[several] / cases[several[:1]]) / np.log(UNLIKE))
-    return [several[size == one] for one in np.unique(size)]
+    steps: Ints
+    earlier: Ints
+    feared: Floats
+    evident: Floats
+    cap: Floats
+
+    @classmethod
+    def of(cls, cases: Floats, excess: Floats, squares: Floats) -> "Discount":
+        """`excess` and `squares` have shape (lines, steps)."""
+        cases = cases.round(9)  # A sum of weights depends on the order of its rows.
+        steps = np.flatnonzero(cases > 1)
+        size, sizes = cases[steps], np.unique(cases[steps])
+        least = sizes[sizes.searchsorted(2 ** np.floor(np.log2(size)) / SMALLER, "right")]
+        earlier, seen = np.empty_like(steps), np.empty((len(squares), len(steps)))
+        effects = np.empty((2, *seen.shape))
+        for one in np.unique(least):
+            telling, own = steps[size >= one], least == one
+            among = own[size >= one]
+            found = design_effects(cases[telling], excess[:, telling], squares[:, telling])
+            earlier[own], effects[..., own] = np.flatnonzero(among), found[..., among]
+            seen[:, own] = np.cumsum(squares[:, telling] > 0, axis=-1)[:, among]
+        # A few steps cannot show how much steps differ. These caps add up to just over the lowest
+        # threshold at the fourth, and from the eighth on one step can alert alone.
+        return cls(steps, earlier, effects[0], effects[1], np.maximum(seen**2 / 4, 1))
+
+    def apply(self, evidence: Floats) -> None:
+        """Change `evidence`, of shape (lines, bets, all steps)."""
+        divided = evidence[..., self.steps] / self.feared[:, None]
+        evidence[..., self.steps] = np.minimum(divided, self.cap[:, None])
+
+    def worth(self, rows: Floats, since: int) -> Floats:
+        """By line, what the mean row counts for in the steps from `since` on."""
+        latest = self.steps >= since
+        lost = (1 - 1 / self.feared[:, latest]) @ rows[self.steps[latest]]
+        return np.asarray(1 - lost / rows[since:].sum())
+
+    def is_untried(self, rows: Floats, since: int) -> bool:
+        """Whether most of those rows lie in steps so large that too few are like them."""
+        untried = (self.steps >= since) & (self.earlier + 1 < FEWEST_STEPS)
+        return bool(2 * rows[self.steps[untried]].sum() > rows[since:].sum())
 
 
-def design_effect(cases: Floats, excess: Floats, squares: Floats) -> Floats:
-    """For each step, how many times the variance of independent cases its errors should have.
+def design_effects(cases: Floats, excess: Floats, squares: Floats) -> Floats:
+    """For each step, how many times the variance of independent cases its errors should have: as
+    far as is to be feared, and as far as is evident.
 
-    The steps are `alike`. `excess` sums each one's errors and `squares` their squares; both may
-    have several lines. The correlation within a step comes from the jumps between earlier steps'
-    mean errors, which a lasting fault leaves alone.
+    Each has several cases. `excess` sums its errors and `squares` their squares; both may have
+    several lines. The correlation within a step comes from the jumps between earlier steps' mean
+    errors, which a lasting fault leaves alone.
     """
     others, variance = cases - 1, squares / cases**2
-    # Each jump is scaled to a sum of errors, so that large steps count for more.
-    scale = 1 / _pairs(1 / cases) ** 2
+    # Jumps between large steps count for more, but not so much that a few decide.
+    scale = 1 / _pairs(1 / cases)
     by_chance, by_correlation = scale * _pairs(variance), scale * _pairs(variance * others)
     beyond = scale * np.diff(excess / cases) ** 2 - by_chance
+    # Stands for the square of `by_chance`, which one rare event would make far too large.
+    squared = (squares / cases)[..., 1:] * (squares / cases)[..., :-1]
     surplus, exposure, noise, jumps = (
-        _before(each) for each in (beyond, by_correlation, by_chance**2, np.sign(by_correlation))
+        _before(each) for each in (beyond, by_correlation, squared, np.sign(by_correlation))
     )
     largest = np.maximum.accumulate(np.diff(surplus, prepend=0), axis=-1)
     surplus -= np.where(jumps >= ENOUGH_JUMPS, largest, 0)
     # A squared normal has a variance of 2, and two jumps that share a step add 1 more.
-    clear = (surplus > SIGNIFICANT * np.sqrt(3 * noise)) & (exposure > 0)
-    correlation = np.divide(surplus, exposure, out=np.zeros_like(surplus), where=clear)
-    correlation *= 1 + SMALL_SAMPLE / np.maximum(jumps, 1)
+    error = np.sqrt(3 * noise)
+    enlarged = surplus * (1 + SMALL_SAMPLE / np.maximum(jumps, 1))
+    surplus = np.maximum([enlarged + MARGIN * error, enlarged * (surplus > error)], 0)
+    correlation = np.divide(surplus, exposure, out=np.zeros_like(surplus), where=exposure > 0)
     correlation += PRIOR_CORRELATION / (1 + jumps) ** 2
     return np.asarray(1 + others * np.minimum(correlation, 1))
-
-
-def discount(evidence: Floats, effect: Floats, squares: Floats) -> None:
-    """Change `evidence`, of shape (lines, bets, steps). `effect` and `squares` have no bets."""
-    seen = np.cumsum(squares > 0, axis=-1)
-    # A few steps cannot show how much steps differ. These caps add up to just over the lowest
-    # threshold at the fourth, and from the eighth on one step can alert alone.
-    evidence /= effect[:, None]
-    np.minimum(evidence, np.maximum(seen**2 / 4, 1)[:, None], out=evidence)
 
 
 def _pairs(by_step: Floats) -> Floats:

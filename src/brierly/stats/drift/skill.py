@@ -8,7 +8,7 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import alike, design_effect, discount
+from brierly.stats.drift.dispersion import Discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, running
 
@@ -71,17 +71,14 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
     return [*columns, recovered, bar * steps.rows, excess, about_level]
 
 
-def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, float]:
-    """The table's evidence with each step at its worth, and the last one's design effect on the
-    gain."""
-    evidence, latest = table[:, :BAR].copy(), 1.0
-    for steps in alike(rows):
-        own = table.take(steps, axis=-1)
-        effect = design_effect(rows[steps], own[:, EXCESS], own[:, SQUARES])
-        discount(own[:, :BAR], effect, own[:, SQUARES])
-        evidence[..., steps] = own[:, :BAR]
-        latest = float(effect[GAIN, -1]) if steps[-1] == len(rows) - 1 else latest
-    return evidence, latest
+def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, Discount]:
+    """The table's evidence with each step at its worth."""
+    evidence, discount = (
+        table[:, :BAR].copy(),
+        Discount.of(rows, table[:, EXCESS], table[:, SQUARES]),
+    )
+    discount.apply(evidence)
+    return evidence, discount
 
 
 def _inverse(scale: Floats) -> Floats:

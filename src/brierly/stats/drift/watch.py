@@ -38,6 +38,7 @@ class Judged:
     skill: Floats
     calibration: Floats
     growth: tuple[float, float]
+    is_untried: bool
 
 
 @frozen(slots=True)
@@ -57,10 +58,15 @@ class StreamSums:
 
     def discounted(self) -> Judged:
         """With steps at their worth. Groups may share their luck too, so add them up first."""
-        signs, of_gain = skill.allow_for_dependence(self.skill, self.rows)
-        table, of_fault = calibration.allow_for_dependence(self.calibration, self.cases)
-        effect = of_fault if len(table) else of_gain
-        return Judged(signs, table, (self.growth[0] / effect, self.growth[1] / effect))
+        signs, discount = skill.allow_for_dependence(self.skill, self.rows)
+        table = self.calibration
+        if len(table):
+            table, discount = calibration.allow_for_dependence(table, self.cases)
+        since = _latest(self.rows)
+        # A total failure shows on the last line, and a shift on the one that is least affected.
+        worth = discount.worth(self.rows, since)
+        growth = self.growth[0] * worth[-1], self.growth[1] * worth.max()
+        return Judged(signs, table, growth, discount.is_untried(self.rows, since))
 
     def line(self, number: int) -> Floats:
         tilts = self.calibration[:, : calibration.TILTS]
@@ -137,6 +143,12 @@ def _in_order(time: Floats, cases: Floats | None) -> Ints:
     return order if cases is None else order[cases[order] > 0]
 
 
+def _latest(rows: Array) -> int:
+    """The first of the steps that hold the latest rows."""
+    backwards = np.cumsum(rows[::-1][:LATEST])
+    return max(len(rows) - 1 - int(backwards.searchsorted(LATEST)), 0)
+
+
 def _forecast_evidence(
     steps: Steps,
     prob: Floats,
@@ -160,7 +172,7 @@ def _forecast_evidence(
     )
     centre = steps.repeat(mean)
     table = calibration.evidence(steps, prob, outcome, cases, centre)
-    latest = steps.first[np.searchsorted(steps.first, max(len(cases) - LATEST, 0), "right") - 1]
+    latest = steps.first[_latest(steps.rows)]
     growth = calibration.growth(prob[:, latest:], cases[latest:], centre[:, latest:])
     rows = steps.rows.astype(np.float64)
     return StreamSums(steps.time, rows, steps.sum(cases), signs, table, growth)
@@ -320,5 +332,6 @@ def _sensitivity(
     threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
     (failure, fault), rows = judged.growth, int(stream.rows.sum())
     delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
-    too_little = len(stream.time) < FEWEST_STEPS or rows * max(failure, fault) < threshold
+    few_steps = len(stream.time) < FEWEST_STEPS or judged.is_untried
+    too_little = few_steps or rows * max(failure, fault) < threshold
     return Sensitivity(group, rows, delay, bool(too_little))
