@@ -13,7 +13,7 @@ from brierly.columns import arrays
 from brierly.columns.arrays import Arrays
 from brierly.errors import InputError
 from brierly.stats.arrays import Floats
-from brierly.stats.blocks import dot, sum_blocks
+from brierly.stats.blocks import BLOCK, alone, dot, sum_blocks
 from brierly.stats.calibration import isotonic
 from brierly.stats.scores import rules
 from brierly.stats.scores.numeric import ensemble_crps, weighted_interval_score
@@ -264,8 +264,12 @@ def _mean(rule: rules.Rule, given: Arrays) -> float:
     weight, rows = given.weight, len(given.outcome)
     width = given.prob.size // rows
     if weight is None:
-        total = sum_blocks(lambda block: rules.total(rule, *given.checked(block)), rows, width)
-        return total / rows
+
+        def mean() -> float:
+            return sum_blocks(lambda at: rules.total(rule, *given.checked(at)), rows, width) / rows
+
+        # A few blocks of one probability a row are done before another thread has woken.
+        return alone(mean) if width == 1 and BLOCK < rows < 4 * BLOCK else mean()
 
     def weighed(block: slice) -> Floats:
         loss, mass = rule(*given.checked(block)), weight[block]
