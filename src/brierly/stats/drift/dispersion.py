@@ -44,14 +44,15 @@ class Discount:
         """`excess` and `squares` have shape (lines, steps)."""
         cases = cases.round(9)  # A sum of weights depends on the order of its rows.
         steps = np.flatnonzero(cases > 1)
-        size, sizes = cases[steps], np.unique(cases[steps])
+        size, excess, squares = cases[steps], excess[:, steps], squares[:, steps]
+        sizes = np.unique(size)
         least = sizes[sizes.searchsorted(2 ** np.floor(np.log2(size)) / SMALLER, "right")]
-        earlier, seen = np.empty_like(steps), np.empty((len(squares), len(steps)))
-        effects = np.empty((2, *seen.shape))
+        earlier, seen = np.empty_like(steps), np.empty(squares.shape)
+        effects = np.empty((2, *squares.shape))
         for one in np.unique(least):
-            telling, own = steps[size >= one], least == one
-            among = own[size >= one]
-            found = design_effects(cases[telling], excess[:, telling], squares[:, telling])
+            telling, own = size >= one, least == one
+            among = own[telling]
+            found = design_effects(size[telling], excess[:, telling], squares[:, telling])
             earlier[own], effects[..., own] = np.flatnonzero(among), found[..., among]
             seen[:, own] = np.cumsum(squares[:, telling] > 0, axis=-1)[:, among]
         # A few steps cannot show how much steps differ. These caps add up to just over the lowest
@@ -70,9 +71,10 @@ class Discount:
         return np.asarray(1 - lost / rows[since:].sum())
 
     def is_untried(self, rows: Floats, since: int) -> bool:
-        """Whether most of those rows lie in steps so large that too few are like them."""
+        """Whether there are too few steps: in all, or of the size that holds most latest rows."""
         untried = (self.steps >= since) & (self.earlier + 1 < FEWEST_STEPS)
-        return bool(2 * rows[self.steps[untried]].sum() > rows[since:].sum())
+        share = rows[self.steps[untried]].sum() / rows[since:].sum()
+        return bool(len(rows) < FEWEST_STEPS or share > 0.5)
 
 
 def design_effects(cases: Floats, excess: Floats, squares: Floats) -> Floats:
@@ -89,7 +91,8 @@ def design_effects(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     by_chance, by_correlation = scale * _pairs(variance), scale * _pairs(variance * others)
     beyond = scale * np.diff(excess / cases) ** 2 - by_chance
     # Stands for the square of `by_chance`, which one rare event would make far too large.
-    squared = (squares / cases)[..., 1:] * (squares / cases)[..., :-1]
+    per_case = squares / cases
+    squared = per_case[..., 1:] * per_case[..., :-1]
     surplus, exposure, noise, jumps = (
         _before(each) for each in (beyond, by_correlation, squared, np.sign(by_correlation))
     )

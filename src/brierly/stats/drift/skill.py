@@ -73,10 +73,8 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
 
 def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, Discount]:
     """The table's evidence with each step at its worth."""
-    evidence, discount = (
-        table[:, :BAR].copy(),
-        Discount.of(rows, table[:, EXCESS], table[:, SQUARES]),
-    )
+    discount = Discount.of(rows, table[:, EXCESS], table[:, SQUARES])
+    evidence = table[:, :BAR].copy()
     discount.apply(evidence)
     return evidence, discount
 

@@ -18,7 +18,6 @@ from brierly.stats.drift.budget import (
     thresholds,
     usual_threshold,
 )
-from brierly.stats.drift.dispersion import FEWEST_STEPS
 from brierly.stats.drift.records import Detection, Kind, Sensitivity, Watch
 from brierly.stats.drift.steps import Steps, dot, running, split
 from brierly.stats.ordering import by_time
@@ -332,6 +331,5 @@ def _sensitivity(
     threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
     (failure, fault), rows = judged.growth, int(stream.rows.sum())
     delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
-    few_steps = len(stream.time) < FEWEST_STEPS or judged.is_untried
-    too_little = few_steps or rows * max(failure, fault) < threshold
+    too_little = judged.is_untried or rows * max(failure, fault) < threshold
     return Sensitivity(group, rows, delay, bool(too_little))
