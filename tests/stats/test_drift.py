@@ -1,5 +1,6 @@
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -131,6 +132,22 @@ def sensitivity_after(sizes, correlation=0):
 @pytest.mark.parametrize(("days", "too_little"), [(0, False), (1, True), (4, True), (9, False)])
 def test_so_are_the_first_steps_after_a_leap_in_volume(days, too_little):
     assert sensitivity_after([20] * 200 + [1000] * days).too_little == too_little
+
+
+@pytest.mark.parametrize("before", [[], [20] * 200])
+@pytest.mark.parametrize("fault", [sim.ignored, sim.shifted])
+def test_a_fault_that_is_still_taken_for_dependence_is_never_fine(rng, before, fault):
+    for sound, faulty in product(range(1, 7), range(1, 10)):
+        sizes = before + [1000] * (sound + faulty)
+        found = watch_forecasts(
+            *sim.varying(rng, lambda _, n=sizes: n, 0, fault, len(before) + sound)
+        )
+        assert found.alerts or (found.sensitivity[0].too_little and sound + faulty < 9)
+
+
+def test_a_few_steps_that_agree_are_enough_data(rng):
+    streams = (sim.varying(rng, lambda _: [1000] * 6, 0) for _ in range(50))
+    assert sum(watch_forecasts(*one).sensitivity[0].too_little for one in streams) <= 4
 
 
 def test_steps_without_any_error_are_enough_data(rng):

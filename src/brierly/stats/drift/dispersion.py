@@ -8,7 +8,7 @@ streams of benchmarks/alerts.py.
 import numpy as np
 
 from brierly.frozen import frozen
-from brierly.stats.arrays import Floats, Ints
+from brierly.stats.arrays import Bools, Floats, Ints
 
 # Standard errors by which steps are taken to scatter more than they have. With fewer, a calm start
 # lets slight dependence raise false alerts; with more, independent streams are slowed.
@@ -23,6 +23,8 @@ SMALL_SAMPLE = 12.0
 ENOUGH_JUMPS = 7
 # With fewer steps than this, the caps add up to less than a usual threshold.
 FEWEST_STEPS = 5
+# Standard errors by which two steps' mean errors must differ to rule out independent, sound cases.
+CLEAR_JUMP = 3.0
 # Much smaller steps tell little: a day's batch may share its luck though the odd pair of rows
 # between the batches does not. A step of 64 to 127 cases learns from all those of over 64 / this.
 SMALLER = 4
@@ -30,11 +32,11 @@ SMALLER = 4
 
 @frozen(slots=True)
 class Discount:
-    """For each of the `steps` of several cases: how many `earlier` ones are large enough to learn
-    from and, for each line of evidence, its two design effects and its cap."""
+    """For each of the `steps` of several cases: whether it is too `early` for a gross fault to show
+    and, for each line of evidence, its two design effects and its cap."""
 
     steps: Ints
-    earlier: Ints
+    early: Bools
     feared: Floats
     evident: Floats
     cap: Floats
@@ -47,17 +49,17 @@ class Discount:
         size, excess, squares = cases[steps], excess[:, steps], squares[:, steps]
         sizes = np.unique(size)
         least = sizes[sizes.searchsorted(2 ** np.floor(np.log2(size)) / SMALLER, "right")]
-        earlier, seen = np.empty_like(steps), np.empty(squares.shape)
+        early, seen = np.empty(len(steps), np.bool_), np.empty(squares.shape)
         effects = np.empty((2, *squares.shape))
         for one in np.unique(least):
             telling, own = size >= one, least == one
             among = own[telling]
-            found = design_effects(size[telling], excess[:, telling], squares[:, telling])
-            earlier[own], effects[..., own] = np.flatnonzero(among), found[..., among]
+            sums = size[telling], excess[:, telling], squares[:, telling]
+            early[own], effects[..., own] = _early(*sums)[among], design_effects(*sums)[..., among]
             seen[:, own] = np.cumsum(squares[:, telling] > 0, axis=-1)[:, among]
         # A few steps cannot show how much steps differ. These caps add up to just over the lowest
         # threshold at the fourth, and from the eighth on one step can alert alone.
-        return cls(steps, earlier, effects[0], effects[1], np.maximum(seen**2 / 4, 1))
+        return cls(steps, early, effects[0], effects[1], np.maximum(seen**2 / 4, 1))
 
     def apply(self, evidence: Floats) -> None:
         """Change `evidence`, of shape (lines, bets, all steps)."""
@@ -72,7 +74,7 @@ class Discount:
 
     def is_untried(self, rows: Floats, since: int) -> bool:
         """Whether there are too few steps: in all, or of the size that holds most latest rows."""
-        untried = (self.steps >= since) & (self.earlier + 1 < FEWEST_STEPS)
+        untried = (self.steps >= since) & self.early
         share = rows[self.steps[untried]].sum() / rows[since:].sum()
         return bool(len(rows) < FEWEST_STEPS or share > 0.5)
 
@@ -105,6 +107,16 @@ def design_effects(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     correlation = np.divide(surplus, exposure, out=np.zeros_like(surplus), where=exposure > 0)
     correlation += PRIOR_CORRELATION / (1 + jumps) ** 2
     return np.asarray(1 + others * np.minimum(correlation, 1))
+
+
+def _early(cases: Floats, excess: Floats, squares: Floats) -> Bools:
+    """The first few steps; and those from a clear jump on, while it is taken for dependence."""
+    first = slice(ENOUGH_JUMPS + 1)
+    mean, variance = excess[:, first] / cases[first], squares[:, first] / cases[first] ** 2
+    is_clear = (np.diff(mean) ** 2 > CLEAR_JUMP**2 * _pairs(variance)).any(axis=0)
+    early = np.arange(len(cases)) + 1 < FEWEST_STEPS
+    early[first][1:] |= np.logical_or.accumulate(is_clear)
+    return early
 
 
 def _pairs(by_step: Floats) -> Floats:
