@@ -24,6 +24,7 @@ MANUAL = {
     "rank": "--issued",
     "large": "100 M$|weights|groups|days|two forecasters",
     "verbs": "10 M$",
+    "journal": "again",
     "sources": "hub of 400|by numbers$",
 }
 
