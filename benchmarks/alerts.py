@@ -122,10 +122,25 @@ def obligors(rng):
     return prob, (rng.random(len(prob)) < together(rng, prob, time, 0.12)) * 1.0, time * 1.0
 
 
-def shared_days(rng, size, correlation, groups=None, span=1):
-    """`size` rows a day, and one factor for each `span` days, which all groups share."""
-    prob, day = expit(log_odds(rng)), np.arange(ROWS) // size
-    outcome = rng.random(ROWS) < together(rng, prob, day // span, correlation)
+def flat_grades(rng, start=24):
+    """A count row for each grade and month. From month `start`, all get the mean forecast."""
+    prob, rate, month, _, cases = years(rng, start + 12, correlation=0)
+    return np.where(month < start, prob, np.average(prob, weights=cases)), rate, month, None, cases
+
+
+def after_a_burst(rng, size=2000, burst=3, start=24):
+    """2.6% events, but 31% at time `burst`. A shift of 0.8 begins at time `start`."""
+    time = np.repeat(np.arange(start + 12), size)
+    x = log_odds(rng, len(time), mean=-4)
+    truth = expit(x + 3 * (time == burst) + 0.8 * (time >= start))
+    return expit(x), (rng.random(len(x)) < truth) * 1.0, time * 1.0
+
+
+def shared_days(rng, size, correlation, groups=None, span=1, mean=-0.2, since=0):
+    """`size` rows a day. From day `since`, each `span` days have a factor that all groups share."""
+    prob, day = expit(log_odds(rng, mean=mean)), np.arange(ROWS) // size
+    luck = rng.random(ROWS)
+    outcome = luck < np.where(day < since, prob, together(rng, prob, day // span, correlation))
     return prob, outcome * 1.0, day * 1.0, groups and np.arange(ROWS) % groups
 
 
@@ -174,6 +189,13 @@ def numeric_days(rng, size=50):
     return np.abs(noise), np.abs(signal + noise), day * 1.0
 
 
+def numeric_break(rng, start, size=500, bias=6.0):
+    """Losses of 24 times. The forecast knows most of the variance, but is biased from `start`."""
+    time = np.repeat(np.arange(24), size)
+    signal, noise = rng.normal(size=(2, len(time)))
+    return np.abs(noise - bias * (time >= start)), np.abs(3 * signal + noise), time * 1.0
+
+
 DEPENDENT = {
     "12 years of grades, correlation 0.12": years,
     "the same, by grade": partial(years, by_grade=True),
@@ -198,6 +220,15 @@ DEPENDENT = {
     **{f"{name}, correlation 0.12": partial(varying, sizes=one) for name, one in SIZES.items()},
     "5 rows an event, an event a day": partial(repeated, copies=5, events_a_day=1),
     "20 rows an event, 4 events a day": partial(repeated, copies=20, events_a_day=4),
+    "100 rows a day, 2.6% events, correlation 0.12": partial(
+        shared_days, size=100, correlation=0.12, mean=-4
+    ),
+    "100 rows a day, 2.6% events, correlation 0.3": partial(
+        shared_days, size=100, correlation=0.3, mean=-4
+    ),
+    "20 rows a day, correlation 0.3 only from halfway": partial(
+        shared_days, size=20, correlation=0.3, since=100
+    ),
     "10 rows a day, correlation 0.1 within weeks": partial(
         shared_days, size=10, correlation=0.1, span=7
     ),
@@ -321,6 +352,11 @@ def scenarios(soccer_path):
         )
     make = partial(varying, sizes=growing_months, correlation=0, fault=shifted, start=37)
     yield "growing volume, shift of 0.8 after 37 months (months)", make, forecast_alerts, 37, 0.5
+    yield "grades go flat after 24 months (months)", flat_grades, forecast_alerts, 24, 0.5
+    yield "shift of 0.8, 21 months after a burst (months)", after_a_burst, forecast_alerts, 24, 0.1
+    for start in 3, 6, 12:
+        make = partial(numeric_break, start=start)
+        yield f"losses only, a bias after {start} months (months)", make, loss_alerts, start, 0.5
     make = partial(years, count=40, shift=1.5, start=20)
     yield "correlated grades, shift of 1.5 after 20 years (years)", make, forecast_alerts, 20, 0.5
     yield (

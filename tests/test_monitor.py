@@ -230,6 +230,29 @@ def test_count_rows_score_as_their_cases():
     assert tables[0].to_numpy() == pytest.approx(tables[1].to_numpy())
 
 
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}])
+def test_the_order_of_a_clusters_rows_changes_no_alert(options):
+    rows = stream(rows=2400, per_day=20, shift_from=1200).with_columns(
+        p=pl.col("p").round(1).clip(0.1, 0.9), c=pl.col("match") // 4, w=1 + pl.col("match") % 2
+    )
+    orders = [rows.sample(fraction=1, shuffle=True, seed=seed) for seed in range(4)]
+    first, *others = (fired(brierly.monitor(one, cluster="c", **options)) for one in orders)
+    assert first and all(one == first for one in others)
+
+
+def test_clusters_sorted_by_outcome_are_drawn_fairly():
+    match = np.arange(24_000)
+    happened = np.random.default_rng(0).random(len(match)) < 0.3
+    rows = pl.DataFrame({"time": match // 800, "p": 0.3, "y": happened, "c": match // 4})
+    result = brierly.monitor(rows.sort("c", "y"), cluster="c")
+    assert not result.alerts and result.groups[0].failure_delay is None
+
+
+def test_one_vast_early_weight_does_not_hide_a_later_fault():
+    rows = stream(rows=3000, shift_from=2000).with_columns(w=1 + 999 * (pl.col("match") == 0))
+    assert [alert.direction for alert in brierly.monitor(rows, weight="w").alerts] == ["too_low"]
+
+
 def test_weights_that_undo_a_sampling_raise_no_alert():
     rows = stream(rows=6000).filter((pl.col("y") == 1) | (pl.col("match") % 4 == 0))
     assert brierly.monitor(rows).alerts

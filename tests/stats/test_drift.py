@@ -12,7 +12,7 @@ from brierly.stats.drift import calibration, watch, watch_forecasts, watch_losse
 from brierly.stats.drift.budget import HORIZON, Budget, thresholds
 from brierly.stats.drift.cusum import first_crossing
 from brierly.stats.drift.dispersion import Discount, design_effects
-from brierly.stats.drift.steps import Steps, running
+from brierly.stats.drift.steps import Steps, latest_max, running
 
 
 @pytest.fixture
@@ -52,14 +52,16 @@ def test_every_likelihood_ratio_is_a_fair_bet(prob):
     np.testing.assert_allclose(np.exp(table[:, : calibration.TILTS]) @ prob, 1)
 
 
+@pytest.mark.parametrize("counts", [[1], [1, 90, 3]])
 @pytest.mark.parametrize("stagger", [0, 7, 1500, HORIZON])
-def test_the_budget_is_never_overspent_however_groups_arrive(stagger):
+def test_the_budget_is_never_overspent_however_groups_arrive(stagger, counts):
     times = [np.arange(HORIZON, dtype=float) + stagger * code for code in range(60)]
     budget = Budget.plan(times, True, 0.05, per_group=False)
     spent = 0
     for code, time in [*enumerate(times), (None, np.sort(np.concatenate(times)))]:
         steps = Steps.of(time)
-        spent += np.exp(-thresholds(steps.rows, budget.per_row(code, steps.time))).sum()
+        cases = steps.rows * np.resize(counts, len(steps.rows))
+        spent += np.exp(-thresholds(steps.rows, cases, budget.per_row(code, steps.time))).sum()
     assert 0.03 < spent <= 0.05
     assert (np.diff(budget.in_group) < 0).all()
 
@@ -88,7 +90,8 @@ def test_outcomes_that_move_together_seldom_alert(name):
 
 
 def test_a_vast_step_buys_no_low_threshold():
-    assert thresholds(np.full(3, 1e6), np.full(3, 0.05 / 5000)).min() == pytest.approx(np.log(50))
+    size = np.full(3, 1e6)
+    assert thresholds(size, size, np.full(3, 0.05 / 5000)).min() == pytest.approx(np.log(50))
 
 
 def test_losses_that_move_together_seldom_alert():
@@ -106,6 +109,54 @@ def test_a_fault_shows_at_once_whenever_it_begins_in_a_growing_stream():
     for start in range(10, 48):
         make = partial(sim.varying, sizes=sim.growing_months, correlation=0, fault=sim.shifted)
         assert sim.median_delay(sim.simulate(partial(make, start=start), 1), start) <= 2
+
+
+def test_one_burst_does_not_hide_a_later_fault():
+    assert sim.median_delay(sim.simulate(sim.after_a_burst, 9), 24) <= 2
+
+
+def test_one_count_row_a_month_shows_a_fault_in_whichever_month_it_begins(rng):
+    month, cases = np.arange(60.0), np.full(60, 5000)
+    for start in range(26, 50, 4):
+        rate = rng.binomial(cases, np.where(month < start, 0.03, 0.065)) / cases
+        alerts = watch_forecasts(np.full(60, 0.03), rate, month, None, cases * 1.0).alerts
+        assert [(alert.start, alert.time) for alert in alerts] == [(start, start)]
+
+
+def test_count_rows_that_go_flat_alert_as_soon_as_their_cases_would():
+    results = sim.simulate(sim.flat_grades, 9)
+    assert sim.median_delay(results, 24) == 1
+    assert all(alert.time >= 24 for alerts in results for alert in alerts)
+
+
+@pytest.mark.parametrize(("start", "size"), [(3, 500), *product(range(4, 10), (50, 500))])
+def test_losses_that_break_early_alert_once(start, size):
+    results = sim.simulate(partial(sim.numeric_break, start=start, size=size), 5, sim.loss_alerts)
+    assert all(len(found) == 1 and start <= found[0].time <= 12 for found in results)
+
+
+def test_losses_of_a_few_times_are_too_little_data(rng):
+    loss, rival, time = sim.numeric_break(rng, start=24)
+    for count in range(1, 5):
+        first = time < count
+        assert watch_losses(loss[first], rival[first], time[first]).sensitivity[0].too_little
+
+
+def test_one_change_of_a_forecast_that_all_rows_share_is_not_going_flat(rng):
+    time = np.repeat(np.arange(60.0), 300)
+    prob = np.where(time < 20, 0.2, 0.25)
+    alerts = watch_forecasts(prob, (rng.random(len(time)) < prob) * 1.0, time).alerts
+    assert "flat" not in [alert.direction for alert in alerts]
+
+
+def test_the_stated_delay_is_at_least_one_step():
+    assert sensitivity_after([1000] * 30).failure_delay == 1000
+
+
+def test_the_latest_maximum(rng):
+    values = rng.random(100)
+    expected = [values[max(at - 15, 0) : at + 1].max() for at in range(100)]
+    assert latest_max(values, 16).tolist() == expected
 
 
 def test_a_fault_still_shows_among_correlated_years():

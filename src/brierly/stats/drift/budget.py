@@ -74,9 +74,11 @@ def released(added: Ints) -> Floats:
     return np.diff(1 - 0.5 * np.cumsum(added) ** -0.25, prepend=0)
 
 
-def thresholds(rows: Floats, per_row: Floats) -> Floats:
+def thresholds(rows: Floats, cases: Floats, per_row: Floats) -> Floats:
     """The evidence, in natural logs, that a change starting at each step must gather."""
-    credit = SPACING * np.diff(np.cumsum(rows) // SPACING, prepend=0)
+    # A few count rows may hold more cases than it is worth waiting for.
+    own = rows * (cases >= np.maximum(SPACING, rows + 1))
+    credit = own + SPACING * np.diff(np.cumsum(rows - own) // SPACING, prepend=0)
     # A step is one look, however many rows it has: a vast one must not buy a low threshold.
     credit = np.minimum(credit, OPENING)
     credit[0] += OPENING

@@ -21,6 +21,8 @@ PRIOR_CORRELATION = 0.005
 SMALL_SAMPLE = 12.0
 # From this many jumps on, the largest is left out: it may be the very change that is looked for.
 ENOUGH_JUMPS = 7
+# The second largest may be that change's end, and then counts for at most this times all others.
+RUNNER_UP = 3.0
 # With fewer steps than this, the caps add up to less than a usual threshold.
 FEWEST_STEPS = 5
 # Standard errors by which two steps' mean errors must differ to rule out independent, sound cases.
@@ -98,15 +100,23 @@ def design_effects(cases: Floats, excess: Floats, squares: Floats) -> Floats:
     surplus, exposure, noise, jumps = (
         _before(each) for each in (beyond, by_correlation, squared, np.sign(by_correlation))
     )
-    largest = np.maximum.accumulate(np.diff(surplus, prepend=0), axis=-1)
-    surplus -= np.where(jumps >= ENOUGH_JUMPS, largest, 0)
     # A squared normal has a variance of 2, and two jumps that share a step add 1 more.
     error = np.sqrt(3 * noise)
+    surplus = np.where(jumps >= ENOUGH_JUMPS, _without_one_episode(surplus, error), surplus)
     enlarged = surplus * (1 + SMALL_SAMPLE / np.maximum(jumps, 1))
     surplus = np.maximum([enlarged + MARGIN * error, enlarged * (surplus > error)], 0)
     correlation = np.divide(surplus, exposure, out=np.zeros_like(surplus), where=exposure > 0)
     correlation += PRIOR_CORRELATION / (1 + jumps) ** 2
     return np.asarray(1 + others * np.minimum(correlation, 1))
+
+
+def _without_one_episode(surplus: Floats, error: Floats) -> Floats:
+    """Running totals of jumps, less the two that a fault makes as it comes and goes."""
+    each = np.diff(surplus, prepend=0)
+    largest = np.maximum.accumulate(each, axis=-1)
+    second = np.maximum.accumulate(each - np.diff(largest, prepend=0), axis=-1)
+    rest = surplus - largest - second
+    return np.asarray(rest + np.minimum(second, RUNNER_UP * (np.maximum(rest, 0) + error)))
 
 
 def _early(cases: Floats, excess: Floats, squares: Floats) -> Bools:

@@ -8,9 +8,9 @@ import numpy as np
 
 from brierly.stats.arrays import Floats
 from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recovery
-from brierly.stats.drift.dispersion import Discount
+from brierly.stats.drift.dispersion import SMALL_SAMPLE, Discount
 from brierly.stats.drift.records import Direction
-from brierly.stats.drift.steps import Steps, dot, running
+from brierly.stats.drift.steps import Steps, dot, latest_max, running
 
 # A bold bet wins fastest when a sign is stuck at zero, and a timid one when it is noisy.
 BETS = (0.9, 0.25)
@@ -22,7 +22,9 @@ GAIN, SPREAD = 0, 1
 
 # Seasons differ, so only a fall below this share of the earlier level counts.
 GAIN_KEPT, SPREAD_KEPT = 2 / 3, 0.4
-WARM_UP = 50  # Rows that must come before there is an earlier level.
+WARM_UP, WARM_STEPS = 50, 3  # Rows and steps that must come before there is an earlier level.
+# A failure drags the level down, so a bar stands for this many steps, which outlast the early ones.
+HELD = 16
 LEAST_EVENTS = 30  # With rare events, this many must come before a gain means anything.
 RECENT = 25  # Rows before a step that give a recent mean.
 FORGET = 1000.0  # More than any threshold: taking it away wipes out the evidence so far.
@@ -44,9 +46,9 @@ def gain_evidence(
     return [*_bets(steps, gain, scale, np.where(ready, GAIN_KEPT, 0)), *sums]
 
 
-def spread_evidence(steps: Steps, prob: Floats) -> list[Floats]:
-    """By column, the sums for each step."""
-    recent = steps.recent_mean(prob, RECENT)
+def spread_evidence(steps: Steps, prob: Floats, copies: Floats) -> list[Floats]:
+    """By column, the sums for each step, whose rows each stand for so many `copies`."""
+    recent = steps.recent_mean(prob, RECENT / copies)
     lean = prob - steps.repeat(recent)
     spread = dot(lean, lean) / 2  # For two categories, the square of the distance in one.
     scale = np.maximum(steps.earlier_mean(spread), LEAST_SPREAD * (1 - dot(recent, recent)) / 2)
@@ -58,22 +60,43 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
     """Bet that each row's sign, in units of `scale` and cut to [-1, 1], is under the bar."""
     value = np.clip(sign * steps.repeat(_inverse(scale) * (steps.first > 0)), -1, 1)
     total, squares = steps.sum(value), steps.sum(value * value)
-    level = steps.per_earlier_row(total)
-    variance = np.maximum(steps.per_earlier_row(squares) - level**2, 0)
-    bar = kept * np.maximum(level - 2 * np.sqrt(variance / np.maximum(steps.first, 1)), 0)
-    bar[steps.first < WARM_UP] = 0
+    level, error = _earlier_level(steps, total, squares)
+    is_ready = (steps.first >= WARM_UP) & (np.arange(len(total)) >= WARM_STEPS)
+    bar = latest_max(kept * np.maximum(level - 2 * error, 0) * is_ready, HELD)
     short = steps.repeat(bar) - value
     columns = [steps.sum(np.log(1 + bet * short)) * (bar > 0) for bet in BETS]
-    surplus = value - steps.repeat(kept * np.maximum(level, 0))
+    surplus = value - steps.repeat(np.maximum(kept * level, bar))
     excess = (total - steps.rows * level) * (bar > 0)
     about_level = np.maximum(squares - level * (total + excess), 0) * (bar > 0)
     recovered = steps.sum(np.log(1 + BETS[-1] * surplus))
     return [*columns, recovered, bar * steps.rows, excess, about_level]
 
 
-def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, Discount]:
+def _earlier_level(steps: Steps, total: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """The mean of the earlier rows, and its standard error: that of independent rows or, if
+    larger, that of whole steps."""
+    rows = np.where(
+        steps.first > 0, steps.rows, 0.0
+    )  # The first step has no scale, and so no values.
+    count = np.maximum(running(rows)[:-1], 1)
+
+    def mean(by_step: Floats) -> Floats:
+        return np.asarray(running(by_step)[:-1] / count)
+
+    level = mean(total)
+    variance = mean(squares) - level**2
+    if (is_shared := rows > 1).any():
+        of_steps = mean(total**2) - level * (2 * mean(total * rows) - level * mean(rows**2))
+        few = 1 + SMALL_SAMPLE / np.maximum(np.arange(len(rows)) - 2, 1)
+        variance = np.maximum(
+            variance, few * of_steps * (np.arange(len(rows)) > is_shared.argmax())
+        )
+    return level, np.sqrt(np.maximum(variance, 0) / count)
+
+
+def allow_for_dependence(table: Floats, size: Floats) -> tuple[Floats, Discount]:
     """The table's evidence with each step at its worth."""
-    discount = Discount.of(rows, table[:, EXCESS], table[:, SQUARES])
+    discount = Discount.of(size, table[:, EXCESS], table[:, SQUARES])
     evidence = table[:, :BAR].copy()
     discount.apply(evidence)
     return evidence, discount

@@ -32,12 +32,9 @@ class Steps:
 
     def earlier_mean(self, by_row: Floats) -> Floats:
         """For each step, the mean over the rows of all earlier steps (0 for the first)."""
-        return self.per_earlier_row(self.sum(by_row))
+        return running(self.sum(by_row))[..., :-1] / np.maximum(self.first, 1)
 
-    def per_earlier_row(self, by_step: Floats) -> Floats:
-        return running(by_step)[..., :-1] / np.maximum(self.first, 1)
-
-    def recent_mean(self, by_row: Floats, rows: int) -> Floats:
+    def recent_mean(self, by_row: Floats, rows: float | Floats) -> Floats:
         """For each step, the mean over it and the fewest steps before it that hold `rows`."""
         totals = running(self.sum(by_row))
         since = np.maximum(np.searchsorted(self.first, self.first - rows, side="right") - 1, 0)
@@ -49,6 +46,14 @@ def running(by_step: Floats) -> Floats:
     totals = np.zeros((*by_step.shape[:-1], by_step.shape[-1] + 1))
     np.cumsum(by_step, axis=-1, out=totals[..., 1:])
     return totals
+
+
+def latest_max(values: Floats, count: int) -> Floats:
+    """The largest of the `count` values up to each, for a power of two."""
+    found = values.copy()
+    for power in range(count.bit_length() - 1):
+        found[2**power :] = np.maximum(found[2**power :], found[: -(2**power)])
+    return found
 
 
 def split(order: Ints, group: Ints | None) -> dict[int | None, Ints]:

@@ -1,11 +1,16 @@
 """From rows that are dependent or weighted to evidence that counts each outcome once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from brierly.stats.arrays import Bools, Floats, Ints
+from brierly.stats.arrays import Array, Bools, Floats, Ints
 from brierly.stats.blocks import map_blocks
-from brierly.stats.drift.steps import Steps, split
+from brierly.stats.drift.steps import Steps, latest_max, split
 from brierly.stats.ordering import by_time, in_order
+
+# Rows for which a large weight makes the others count for less.
+_REMEMBERED = 1024
 
 
 def places(codes: Ints) -> Ints:
@@ -17,24 +22,31 @@ def places(codes: Ints) -> Ints:
     return found
 
 
-def one_per_unit(unit: Ints, time: Floats, said: Floats, mass: Floats, seed: int) -> Ints:
+def one_per_unit(
+    unit: Ints, time: Floats, content: Sequence[Array], mass: Floats, seed: int
+) -> Ints:
     """One row of each unit, drawn in proportion to `mass` from those at its first time.
 
-    A mean of calibrated forecasts is not calibrated, but a drawn one is. The draw is a hash of
-    the row's time, forecast and place in its unit, so other units cannot change it.
+    A mean of calibrated forecasts is not calibrated, but a drawn one is. The draw is a hash of the
+    row's `content`, which must name its unit, so neither other units nor the order can change it.
     """
     rows = np.flatnonzero(_is_least(time, unit))
-    unit, wait = unit[rows], np.empty(len(rows))
-    if not (place := places(unit)).any():
+    unit, bits = unit[rows], np.full(len(rows), seed, np.uint64)
+    if np.bincount(unit).max() == 1:
         return rows
+    rough = mass.astype(np.float32)  # The last digits of a share may depend on other rows.
 
-    def draw(block: slice) -> None:
-        own, bits = rows[block], np.full(block.stop - block.start, seed, np.uint64)
-        for part in (time[own], said[own], place[block]):
-            bits = _scrambled(np.bitwise_xor(bits, part.astype(np.float64).view(np.uint64)))
-        wait[block] = -np.log(((bits >> 11) + 0.5) / 2**53) / np.maximum(mass[own], 1e-300)
+    def digest(block: slice) -> None:
+        for part in (*content, rough):
+            own = np.add(part[rows[block]], 0.0, dtype=np.float64).view(np.uint64)
+            bits[block] = _scrambled(bits[block] ^ own)
 
-    map_blocks(draw, len(rows))
+    map_blocks(digest, len(rows))
+    # Rows that are alike each get their own draw. All of these bits still fit one quick sort.
+    spare = 61 - len(rows).bit_length() - int(unit.max()).bit_length()
+    copy = places(unit.astype(np.int64) << spare | (bits >> 64 - spare).view(np.int64))
+    bits = _scrambled(bits + copy.astype(np.uint64))
+    wait = -np.log(((bits >> 11) + 0.5) / 2**53) / np.maximum(mass[rows], 1e-300)
     drawn = np.flatnonzero(_is_least(wait, unit))
     return np.asarray(rows[drawn[places(unit[drawn]) == 0]])
 
@@ -52,10 +64,10 @@ def _scrambled(bits: np.typing.NDArray[np.uint64]) -> np.typing.NDArray[np.uint6
 
 
 def discounts(weight: Floats, time: Floats, group: Ints | None) -> Floats:
-    """Weights as shares of the largest so far in their group: no row counts as more than one."""
+    """Weights as shares of their group's largest of late: no row counts as more than one."""
     largest = np.empty(len(time))
     for rows in split(by_time(time), group).values():
         steps = Steps.of(time[rows])
-        so_far = np.maximum.accumulate(np.maximum.reduceat(weight[rows], steps.first))
-        largest[rows] = steps.repeat(so_far)
+        of_step = steps.repeat(np.maximum.reduceat(weight[rows], steps.first))
+        largest[rows] = steps.repeat(latest_max(of_step, _REMEMBERED)[steps.first])
     return weight / largest

@@ -57,7 +57,7 @@ class StreamSums:
 
     def discounted(self) -> Judged:
         """With steps at their worth. Groups may share their luck too, so add them up first."""
-        signs, discount = skill.allow_for_dependence(self.skill, self.rows)
+        signs, discount = skill.allow_for_dependence(self.skill, np.maximum(self.rows, self.cases))
         table = self.calibration
         if len(table):
             table, discount = calibration.allow_for_dependence(table, self.cases)
@@ -163,18 +163,21 @@ def _forecast_evidence(
         counts = running(steps.sum(outcome * cases))[:, :-1] + PRIOR * mean
         rates = steps.repeat(counts / counts.sum(axis=0))
         losses = 1 + dot(prob, prob - 2 * outcome), 1 + dot(rates, rates - 2 * outcome)
+    rows, count = steps.rows.astype(np.float64), steps.sum(cases)
+    copies = np.maximum(count / rows, 1)
     signs = np.array(
         [
             skill.gain_evidence(steps, *losses, cases, has_units=False),
-            skill.spread_evidence(steps, prob),
+            skill.spread_evidence(steps, prob, copies),
         ]
     )
+    # A count row stands for many like it, as far as the discount finds them independent.
+    signs[:, : skill.PART] *= copies
     centre = steps.repeat(mean)
     table = calibration.evidence(steps, prob, outcome, cases, centre)
     latest = steps.first[_latest(steps.rows)]
     growth = calibration.growth(prob[:, latest:], cases[latest:], centre[:, latest:])
-    rows = steps.rows.astype(np.float64)
-    return StreamSums(steps.time, rows, steps.sum(cases), signs, table, growth)
+    return StreamSums(steps.time, rows, count, signs, table, growth)
 
 
 def _watch(
@@ -282,7 +285,7 @@ def _alerts(
     group: int | None, stream: StreamSums, judged: Judged, budget: Budget
 ) -> list[Detection]:
     """Episodes are found in the discounted evidence, and measured in the plain sums."""
-    threshold = thresholds(stream.rows, budget.per_row(group, stream.time))
+    threshold = thresholds(stream.rows, stream.cases, budget.per_row(group, stream.time))
     for_tilt, for_bet = _shares(stream)
     faults = []
     if for_tilt:
@@ -330,6 +333,8 @@ def _sensitivity(
     for_tilt, for_bet = _shares(stream)
     threshold = usual_threshold(budget.per_row(group, clock[-1:])[0] * (for_tilt or for_bet))
     (failure, fault), rows = judged.growth, int(stream.rows.sum())
-    delay = math.ceil(threshold / failure) if failure > LEAST_GROWTH else None
-    too_little = judged.is_untried or rows * max(failure, fault) < threshold
-    return Sensitivity(group, rows, delay, bool(too_little))
+    step = stream.rows[_latest(stream.rows) :].mean()  # Nothing shows before the next time.
+    delay = math.ceil(max(threshold / failure, step)) if failure > LEAST_GROWTH else None
+    # With no skill to lose, losses give no evidence; their scores can still be judged.
+    is_few = rows * max(failure, fault) < threshold if for_tilt or delay else rows < LATEST
+    return Sensitivity(group, rows, delay, bool(judged.is_untried or is_few))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from brierly.evaluation.roster import hashes
 from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.stats import drift
@@ -51,8 +52,10 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
             if shared_from < np.inf:
                 unit, _ = combined([unit, rows.group.codes])
         said = rows.forecast().reshape(len(rows), -1)[:, 0]
+        seen = next(one for one in (rows.observed, rows.events, rows.outcome) if one is not None)
+        name = (hashes(rows.cluster) >> 11)[rows.cluster.codes]  # So many bits fit a float.
         mass = rows.layout().weighed(np.broadcast_to(1.0, len(rows)))
-        drawn = one_per_unit(renumbered(unit)[0], due, said, mass, options.seed)
+        drawn = one_per_unit(renumbered(unit)[0], due, [name, said, seen], mass, options.seed)
         if len(drawn) < len(rows):
             rows, due = rows.take(drawn), due[drawn]
     group = None if rows.group is None else rows.group.codes
@@ -64,13 +67,6 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
         for alert in ([one] if one.group is not None or one.time < shared_from else one.parts)
     )
     sensitivity = {one.group: one for one in found.sensitivity}
-    if not rows.kind.events:
-        # With no skill to lose, the detector has no sensitivity; the scores can still be judged.
-        sensitivity |= {
-            code: replace(one, too_little=one.rows < LATEST)
-            for code, one in sensitivity.items()
-            if one.failure_delay is None
-        }
     if shared_from < np.inf:
         delays = [one.failure_delay for one in found.sensitivity[1:] if one.failure_delay]
         sensitivity[None] = replace(
