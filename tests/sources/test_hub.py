@@ -251,3 +251,11 @@ def test_categories_in_another_case(data, tmp_path):
     read(path).with_columns(pl.col("output_type_id").str.to_uppercase()).write_csv(path)
     found = brierly.score(hub, output_type="pmf", simulations=0).results[-1]
     assert found.brier.value == pytest.approx(1.014176, abs=1e-6)
+
+
+@pytest.mark.parametrize("rows", [1, 10_000])
+def test_a_target_in_another_case_is_the_same_target(hub, rows):
+    other = pl.when(pl.int_range(pl.len()) < rows).then(pl.col("target").str.to_titlecase())
+    for path in files(hub, "north-seir"):
+        read(path).with_columns(other.otherwise("target")).write_csv(path)
+    assert_alike(board(hub), board(EXAMPLE), 1e-9)

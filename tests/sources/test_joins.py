@@ -189,3 +189,39 @@ def test_dates_as_spreadsheets_write_them(form):
     days = [date(2024, 1, day) for day in (2, 15, 20)]
     truth = {"q": [day.strftime(form) for day in days], "y": [1, 0, 1]}
     assert brier({"q": days, "p": [0.9, 0.2, 0.6]}, truth, on="q") == pytest.approx(BRIER)
+
+
+@pytest.mark.parametrize("batch_rows", [None, 700])
+def test_keys_that_repeat_only_far_apart_form_clusters(tmp_path, monkeypatch, batch_rows):
+    monkeypatch.setattr("brierly.sources.join._PART_ROWS", 500)
+    rng, key = np.random.default_rng(0), np.arange(2000)
+    truth = pl.DataFrame({"q": key, "y": rng.integers(0, 2, 2000)})
+    pl.DataFrame({"q": np.tile(key, 2), "p": rng.random(4000)}).write_csv(
+        path := tmp_path / "f.csv"
+    )
+    entry = brierly.score(path, truth=truth, on="q", batch_rows=batch_rows).results[0]
+    assert (entry.dependence.kind, entry.dependence.units) == ("clusters", 2000)
+
+
+@pytest.mark.parametrize("options", [{"on": "q"}, {"id": "q"}, {"on": "q", "batch_rows": 1}])
+def test_keys_that_the_outcomes_tell_apart_by_case_stay_apart(write, options):
+    forecasts = write("q,p / x7A,0.9 / x7a,0.2 / x7b,0.6 / x7B,0.5")
+    others = "".join(f" / y{at}a,0 / y{at}A,1" for at in range(9))
+    truth = write(f"q,y / x7a,0 / x7b,1 / x7A,1{others}", "truth.csv")
+    result = brierly.score(forecasts, truth=truth, **options)
+    assert result.results[0].brier.value == pytest.approx(BRIER)
+    assert result.results[0].dependence is None
+    assert "count as different" in " ".join(str(result).split())
+
+
+def test_two_spellings_of_one_key_are_one_cluster_and_are_told(write):
+    truth = write("q,y / Paris,1 / Rome,0", "truth.csv")
+    result = brierly.score(write("q,p / Paris,0.9 / PARIS,0.6 / Rome,0.2"), truth=truth, on="q")
+    assert result.results[0].brier.value == pytest.approx(BRIER)
+    assert result.results[0].dependence.units == 2
+    assert "letter case count as one" in " ".join(str(result).split())
+
+
+def test_a_lone_twin_with_another_outcome_is_refused_with_both_spellings(write):
+    with pytest.raises(InputError, match=r'key "A" .* written "a"'):
+        brier(write(FORECASTS), write("q,y / a,1 / b,0 / A,0", "truth.csv"), on="q")

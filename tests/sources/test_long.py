@@ -207,3 +207,11 @@ def test_a_stray_level_costs_no_forecast(who):
     result = brierly.score(rows | {"who": ["a"] * 4}, **options)
     assert (result.rows.used, result.results[0].wis.value) == (3, 2)
     assert any("Left out: 0.9" in one.message for one in result.findings)
+
+
+@pytest.mark.parametrize("batch_rows", [None, 1])
+def test_ids_that_differ_in_case_are_two_if_as_one_they_had_an_option_twice(write, batch_rows):
+    apart = OPTIONS.replace(" / 1,", " / xA,").replace(" / 2,", " / xa,")
+    one = OPTIONS.replace(" / 1,a", " / xA,a").replace(" / 1,b", " / xa,b")
+    for text in apart, one:
+        assert first(write(text), batch_rows=batch_rows, **LONG).brier.value == pytest.approx(BRIER)

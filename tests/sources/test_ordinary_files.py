@@ -371,3 +371,10 @@ def test_an_unused_column_may_be_missing_from_some_files(tmp_path):
     pl.DataFrame(TABLE).tail(2).write_csv(tmp_path / "b.csv")
     assert brier(tmp_path / "*.csv") == RIGHT
     assert brierly.audit(tmp_path / "*.csv").rows.used == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"positive": 1}])
+def test_outcomes_as_numpy_saves_them(tmp_path, options):
+    path = tmp_path / "saved.csv"
+    np.savetxt(path, [[0.9, 1], [0.2, 0], [0.6, 1]], delimiter=",", header="p,y", comments="")
+    assert brierly.score(path, **options).results[0].brier.value == pytest.approx(0.07)

@@ -24,7 +24,10 @@ from brierly.frozen import frozen
 
 # No leading zeros and no exponent: "007" and "1e5" are ids, and stay as they are.
 _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"
+# But numpy.savetxt writes the outcome 1 as 1.000000000000000000e+00.
+_SCIENTIFIC = r"^-?[0-9]([.,][0-9]+)?[eE]\+0*[0-9]$"
 YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+CASED = "Ids that differ only in letter case count as different ones."
 LETTERED = r"[[:alpha:][:^ascii:]]"
 _UNSEEN = "[\u00ad\u200b\u200e\u200f\u2060\ufeff]"  # Marks of no width, which pasting brings along.
 _BLOCK = 2**16
@@ -135,6 +138,9 @@ def _canonical(text: pl.Series, decimal: str | None, as_name: bool = False) -> p
 
     As names, such as of versions or questions, 1.1 and 1.10 are two.
     """
+    if not as_name and (is_scientific := text.str.contains(_SCIENTIFIC)).any():
+        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        text = values.cast(pl.String).zip_with(is_scientific, text)
     number = text.str.contains(r"^[+-]|[.,]") & text.str.contains(_NUMBER)
     if number.any():
         if decimal not in (",", "?,"):

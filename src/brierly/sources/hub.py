@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import keys_of
+from brierly.cells.labels import folded, keys_of
 from brierly.errors import InputError, listed, printable, quoted
 from brierly.frozen import frozen
 from brierly.options import Options, flag_name
@@ -252,7 +252,7 @@ def _together(
     tasks = pl.concat([block.tasks for block in blocks], how="diagonal", rechunk=True)
     values = pl.concat([block.values for block in blocks], how="diagonal")
     origins = Origins(tuple(run for block in blocks for run in block.runs))
-    tasks = _dates_alike(tasks, origins, reading)
+    tasks = _written_alike(tasks, origins, reading)
     _refuse_repeats(tasks, origins)
     spellings: dict[str, list[str]] = {}
     for label, key in zip(values.columns, keys_of(values.columns), strict=True):
@@ -260,13 +260,18 @@ def _together(
     return tasks, values.fill_nan(None).select(map(pl.coalesce, spellings.values())), origins
 
 
-def _dates_alike(tasks: pl.DataFrame, origins: Origins, reading: Reading) -> pl.DataFrame:
-    """A file that a spreadsheet saved writes its dates otherwise, and still has the same tasks."""
+def _written_alike(tasks: pl.DataFrame, origins: Origins, reading: Reading) -> pl.DataFrame:
+    """A file with its dates written otherwise, or its capitals, still has the same tasks."""
     table: Table = Table(tasks, origins, reading, Survey(lambda name: [table.frame[[name]]]))
-    for name in filter(tasks.columns.__contains__, (*_TARGET_DATES, *_ROUND_DATES)):
-        is_iso = tasks[name].unique().str.contains(r"^\d{4}-\d\d-\d\d$")
-        if is_iso.any() and not is_iso.all():
+    for name in tasks.drop(MODEL).columns:
+        values = tasks[name].unique()
+        is_iso = values.str.contains(r"^\d{4}-\d\d-\d\d$")
+        if name in (*_TARGET_DATES, *_ROUND_DATES) and is_iso.any() and not is_iso.all():
             tasks = tasks.with_columns(as_text(pl.Series(name, table.times(name).as_written)))
+        elif folded(values).n_unique() < len(values):
+            labels = table.labels(name, markers=False)
+            usual = labels.text.extend_constant(None, 1).gather(labels.codes)
+            tasks = tasks.with_columns(usual.alias(name))
     return tasks
 
 

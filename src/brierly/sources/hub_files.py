@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from brierly import progress
+from brierly.cells.labels import folded
 from brierly.cells.text import Integers
 from brierly.errors import InputError, listed, quoted
 from brierly.frozen import frozen
@@ -204,6 +205,13 @@ def _codes(cells: pl.Series) -> tuple[Integers, list[str | None]]:
     return np.repeat(codes, np.diff(heads, append=len(cells))) if has_runs else codes, names
 
 
+def _caseless(codes: Integers, names: list[str | None]) -> Integers:
+    keys = folded(pl.Series(names, dtype=pl.String))
+    if keys.n_unique() == len(set(names)):
+        return codes
+    return np.asarray(keys.rank("dense").fill_null(0).to_numpy().take(codes))
+
+
 def _block(table: Table, models: list[str], output_type: str) -> HubBlock:
     codes, names = _codes(table.frame[TYPE])
     types = np.array([(name or "").lower() for name in names])
@@ -217,7 +225,7 @@ def _block(table: Table, models: list[str], output_type: str) -> HubBlock:
         table, file = table.filter(wanted), file[wanted]
     keys = [name for name in table.frame.columns if name not in (MODEL, TYPE, TYPE_ID, VALUE)]
     coded = {MODEL: (file, [*models, None])} | {key: _codes(table.frame[key]) for key in keys}
-    forecast, first = numbered([codes for codes, _ in coded.values()])
+    forecast, first = numbered([file, *(_caseless(*coded[key]) for key in keys)])
     tasks = {
         key: pl.Series(labels, dtype=pl.String).gather(codes[first])
         for key, (codes, labels) in coded.items()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import CASED
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, listed, quoted
 from brierly.frozen import frozen
@@ -21,11 +22,14 @@ from brierly.sources.shaped import Borrowed, Read, ShapedSource, ShapedTable
 from brierly.sources.source import Source
 from brierly.sources.survey import Survey
 from brierly.sources.table import Table
+from brierly.stats.segments import starts_run
 
 # Names the outcomes' column where the forecasts have one of the same name.
 PREFIX = "truth."
 _OF_WHAT_HAPPENED = ("outcome", "events", "total", "follow_up", "resolved")
-_FIRST_ROWS = 2**12
+_FIRST_ROWS, _PART_ROWS = 2**12, 2**19
+# So many keys that differ from another only in letter case are no slips of the hand.
+_MANY_TWINS = 10
 
 
 @frozen
@@ -42,7 +46,7 @@ class Truth:
         self._source, self._pairs, self._whole = source, pairs, whole
         self._tables: dict[tuple[str, ...], Table] = {}
         self._index: Index | None = None
-        self._lock = Lock()
+        self._lock, self._exact = Lock(), False
 
     def read(self, columns: Sequence[str], numeric: Iterable[str]) -> tuple[Table, Index | None]:
         keys = [pair.theirs for pair in self._pairs]
@@ -50,11 +54,26 @@ class Truth:
             if (wanted := tuple(columns)) not in self._tables:
                 table = self._whole or self._source.read([*keys, *wanted], {*numeric} - {*keys})
                 if self._pairs and self._index is None:
-                    self._index = Index(_keys(table, keys, self._pairs))
+                    self._index = self._indexed(table, keys)
                 # Cells are gathered much faster from a column that is in one piece.
                 whole = (table.frame[name].rechunk() for name in dict.fromkeys(wanted))
                 self._tables[wanted] = replace(table, frame=table.frame.with_columns(whole))
             return self._tables[wanted], self._index
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether letter case tells the keys apart, as it does those of Salesforce."""
+        if self._index is None and self._pairs:
+            self.read((), ())
+        return self._exact
+
+    def _indexed(self, table: Table, keys: list[str]) -> Index:
+        index = Index(_keys(table, keys, self._pairs))
+        if len(again := index.again) >= _MANY_TWINS:
+            written = _keys(table, keys, self._pairs, exact=True)
+            one, other = (written[rows].hash_rows() for rows in (again, index.first[again]))
+            self._exact = (one != other).sum() >= _MANY_TWINS
+        return Index(written) if self._exact else index
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -65,8 +84,11 @@ class Truth:
         return _received, (self._pairs, self._whole)
 
 
-def _keys(table: Table, columns: Sequence[str], pairs: Sequence[KeyPair]) -> pl.DataFrame:
-    each = (key_of(table, name, pair.as_date) for name, pair in zip(columns, pairs, strict=True))
+def _keys(
+    table: Table, columns: Sequence[str], pairs: Sequence[KeyPair], exact: bool = False
+) -> pl.DataFrame:
+    named = zip(columns, pairs, strict=True)
+    each = (key_of(table, name, pair.as_date, exact) for name, pair in named)
     return pl.DataFrame({str(at): cells for at, cells in enumerate(each)})
 
 
@@ -104,7 +126,9 @@ class Join:
             start = table.origins.names(every).replace_strict(self.starts, return_dtype=pl.Int64)
             rows, matches = start.to_numpy() + table.row_numbers(every) - 1, None
         else:
-            rows = index.rows_of(_keys(table, keys, self.pairs), self.is_archive)
+            rows = index.rows_of(
+                _keys(table, keys, self.pairs, self.truth.is_exact), self.is_archive
+            )
             used = np.zeros(truth.height + 1, bool)
             used[rows] = True
             used = used[:-1]
@@ -112,7 +136,7 @@ class Join:
             self._refuse_conflicts(truth, index, used, theirs.values())
             matches = self._matches(table, truth, rows, used)
         borrowed = {name: Borrowed(truth, column, rows) for name, column in theirs.items()}
-        table.remarks.extend(truth.notes)
+        table.remarks.extend([*truth.notes, *[CASED] * self.truth.is_exact])
         return replace(ShapedTable.of(table).borrowing(borrowed), matches=matches)
 
     def _matches(self, table: Table, truth: Table, rows: Integers, used: Mask) -> Matches:
@@ -132,7 +156,11 @@ class Join:
         for column in columns if len(again) else ():
             if (row := first_unlike(truth, column, again, index.first[again])) is not None:
                 first = int(index.first[row])
-                key = " / ".join(truth.cell(pair.theirs, row) for pair in self.pairs)
+                key, twin = (
+                    " / ".join(truth.cell(pair.theirs, at) for pair in self.pairs)
+                    for at in (row, first)
+                )
+                written = "" if twin == key else f", where it is written {quoted(twin)}"
                 remedy = (
                     ", such as its latest version."
                     if self.is_archive
@@ -142,8 +170,8 @@ class Join:
                 raise InputError(
                     f"{truth.place(row)}: the key {quoted(key)} has "
                     f"{quoted(truth.cell(column, row))} in column {quoted(column)}, but "
-                    f"{quoted(truth.cell(column, first))} in {truth.place(first)}. Keep one row "
-                    f"for each key{remedy}",
+                    f"{quoted(truth.cell(column, first))} in {truth.place(first)}{written}. "
+                    f"Keep one row for each key{remedy}",
                     code="conflicting_outcome",
                     option="truth" if self.is_archive else "on",
                     column=column,
@@ -220,8 +248,10 @@ def with_truth(source: Source, truth: Source, options: Options) -> tuple[Source,
         if name not in alike
     }
     shaped = joined(source, truth, pairs, columns)
+    step = shaped.steps[-1]
+    assert isinstance(step, Join)
     implied = _from_the_truth(shaped, truth, options, pairs, columns)
-    return shaped, implied | _dependence(source, options, pairs)
+    return shaped, implied | _dependence(source, step.truth, options, pairs)
 
 
 def _key_names(source: Source, truth: Source, key: str, options: Options) -> tuple[str, str]:
@@ -298,7 +328,9 @@ def _refuse_shared_names(source: Source, outcome: str, outward: dict[str, str]) 
             )
 
 
-def _dependence(source: Source, options: Options, pairs: list[KeyPair]) -> dict[str, Any]:
+def _dependence(
+    source: Source, truth: Truth, options: Options, pairs: list[KeyPair]
+) -> dict[str, Any]:
     """The key says what was forecast, and forecasts that share one outcome are not independent."""
     keys = [pair.ours for pair in pairs]
     if options.id or not keys:
@@ -307,5 +339,17 @@ def _dependence(source: Source, options: Options, pairs: list[KeyPair]) -> dict[
         return {"id": [key for key in keys if key != source.find(options.long or "")]}
     if options.cluster or getattr(options, "independent", False):
         return {}
-    first = next(source.parts(2**16)).read(keys).frame.head(2**16).drop_nulls()
-    return {"cluster": keys} if first.n_unique() < first.height else {}
+    repeats = _has_repeats(source, pairs)
+    if repeats and truth.is_exact:
+        repeats = _has_repeats(source, pairs, exact=True)
+    return {"cluster": keys} if repeats else {}
+
+
+def _has_repeats(source: Source, pairs: Sequence[KeyPair], exact: bool = False) -> bool:
+    """Whether two rows have one key. Most files that have some show them in their first part."""
+    keys, seen = [pair.ours for pair in pairs], []
+    for part in source.parts(_PART_ROWS):
+        seen.append(_keys(part.read(keys), keys, pairs, exact).drop_nulls().hash_rows().to_numpy())
+        if len(seen) == 1 and not starts_run(np.sort(seen[0])).all():
+            return True
+    return len(seen) > 1 and not starts_run(np.sort(np.concatenate(seen))).all()

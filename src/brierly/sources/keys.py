@@ -32,8 +32,9 @@ def are_dates(cells: pl.Series) -> bool:
     )
 
 
-def key_of(table: Table, column: str, as_date: bool = False) -> pl.Series:
-    """Equal where --id would take the cells for one label, and null where they are empty."""
+def key_of(table: Table, column: str, as_date: bool = False, exact: bool = False) -> pl.Series:
+    """Equal where --id would take the cells for one label, and null where they are empty.
+    With `exact`, letter case tells keys apart."""
     if as_date:
         return pl.Series(table.times(column).values)
     cells = table.frame[column]
@@ -42,18 +43,19 @@ def key_of(table: Table, column: str, as_date: bool = False) -> pl.Series:
             return whole
         # Ids are many and mostly plain, which spares them the labels' rules and their sorting.
         text = cells.cast(pl.String)
-        if (plain := _plain_words(text)) is not None:
+        if (plain := _plain_words(text, exact)) is not None:
             return plain
         text = trimmed(text)
         if not text.str.contains(_RESPELLED).any():
-            return folded(text.set(is_marker(text, (), markers=False), None))
-    labels = table.labels(column, markers=False)
-    names = folded(pl.Series(labels.names, dtype=pl.String))
+            text = text.set(is_marker(text, (), markers=False), None)
+            return text if exact else folded(text)
+    labels = table.labels(column, markers=False, exact=exact)
+    names = labels.text if exact else folded(labels.text)
     return names.extend_constant(None, 1).gather(labels.codes)
 
 
-def _plain_words(text: pl.Series) -> pl.Series | None:
-    """In small letters. Many cells as one text are searched much faster than each on its own."""
+def _plain_words(text: pl.Series, exact: bool) -> pl.Series | None:
+    """Many cells as one text are searched much faster than each on its own."""
     has_capitals = False
     for at in range(0, len(text), _STEP):
         others = text.slice(at, _STEP).str.join("")[0].encode().translate(None, _PLAIN)
@@ -62,7 +64,7 @@ def _plain_words(text: pl.Series) -> pl.Series | None:
         has_capitals |= bool(others)
     if (text == "").any() or (has_capitals and (text == "NULL").any()):
         return None
-    return text.str.to_lowercase() if has_capitals else text
+    return text.str.to_lowercase() if has_capitals and not exact else text
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class Census:
     """`spans` has the first and last row and the size of each forecast, in the order of the first.
 
     `heights` are those of the parts of `part_rows` rows in which the table was read.
+    It `needs_case` if ids that differ only in letter case would give a forecast a label twice.
     """
 
     labels: list[str]
@@ -45,12 +47,13 @@ class Census:
     heights: list[int]
     part_rows: int
     marks: bool
+    needs_case: bool
 
     @classmethod
     def of(cls, source: Source, rows: LongRows, outcome: str | None, part_rows: int) -> "Census":
         labels: dict[str, str] = {}
         heights: list[int] = []
-        spans, marks = [], None
+        spans, marks, needs_case = [], None, False
         outcome_columns = source.expression_columns(outcome, "--outcome") if outcome else ()
         for part in source.parts(part_rows):
             table = part.read([*rows.columns, *(outcome_columns if marks is None else ())])
@@ -63,11 +66,12 @@ class Census:
             forecast, first = numbered(codes)
             spans.append(_spans(table, rows, forecast, first, live, sum(heights)))
             heights.append(table.height)
+            needs_case = needs_case or _needs_case(table, rows, forecast, first, label)
             if outcome and marks is None:
                 marks = _are_marks(table.filter(live), outcome, forecast[live])
         ends = pl.min("first"), pl.max("last"), pl.sum("size")
         merged = pl.concat(spans).group_by("key").agg(ends).drop("key").sort("first")
-        return cls(list(labels.values()), merged, heights, part_rows, bool(marks))
+        return cls(list(labels.values()), merged, heights, part_rows, bool(marks), needs_case)
 
     def cuts(self, rows: int) -> Iterator[int]:
         """The ends of batches of about this many rows, which part no forecast."""
@@ -86,10 +90,23 @@ def _spans(
     is_first = np.zeros(table.height, bool)
     is_first[first] = True
     heads = table.filter(is_first)
-    keys = pl.DataFrame({key: key_of(heads, key).cast(pl.String) for key in rows.keys})
+    keys = pl.DataFrame(
+        {key: key_of(heads, key, exact=key in rows.exact).cast(pl.String) for key in rows.keys}
+    )
     size = np.bincount(forecast[live], minlength=len(first))
     spans = {"key": keys.hash_rows(), "first": first + offset, "last": last + offset, "size": size}
     return pl.DataFrame(spans)
+
+
+def _needs_case(
+    table: Table, rows: LongRows, forecast: Integers, first: Integers, label: Integers
+) -> bool:
+    ids = table.frame[list(rows.named[0])]
+    if ids.equals(ids[first[forecast]]):
+        return False
+    exact, _ = replace(rows, exact=rows.named[0]).codes(table)
+    apart, merged = (numbered([*codes, label])[1] for codes in (exact, [forecast]))
+    return bool((label[apart] >= 0).sum() > (label[merged] >= 0).sum())
 
 
 def _are_marks(table: Table, outcome: str, forecast: Integers) -> bool | None:
@@ -150,7 +167,11 @@ def with_long(
     outcome = _outcome(source, options) if has_outcome else None
     outcome_columns = source.expression_columns(outcome, "--outcome") if outcome else ()
     part_rows = min(getattr(options, "batch_rows", None) or _PART_ROWS, _PART_ROWS)
-    census = Census.of(source, rows, outcome if is_option else None, max(part_rows, 2**10))
+    count = partial(
+        Census.of, source, outcome=outcome if is_option else None, part_rows=max(part_rows, 2**10)
+    )
+    if (census := count(rows)).needs_case:
+        census = count(rows := replace(rows, exact=rows.named[0]))
     sizes = census.spans["size"].filter(census.spans["size"] > 0).to_numpy()
     slots, by_position = _slots(source, rows, census.labels, sizes, options)
     is_ragged = bool((sizes < len(slots)).any())

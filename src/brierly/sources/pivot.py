@@ -72,6 +72,7 @@ class LongRows:
     """How to tell the forecasts of a long table apart, and the rows of each.
 
     `what` is option, level or member. `named` are the keys without which a row is left out.
+    In the keys that are `exact`, letter case tells forecasts apart.
     """
 
     column: str
@@ -80,6 +81,7 @@ class LongRows:
     named: tuple[tuple[str, ...], ...]
     where: str | None
     where_columns: tuple[str, ...]
+    exact: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -90,7 +92,7 @@ class LongRows:
 
     def codes(self, table: Table) -> tuple[list[Integers], Mask]:
         """The codes of each key, and which rows say whose forecast of what they belong to."""
-        codes = {key: table.labels(key, markers=False).codes for key in self.keys}
+        codes = {key: table.labels(key, False, key in self.exact).codes for key in self.keys}
         is_named = [np.any([codes[key] >= 0 for key in keys], axis=0) for keys in self.named]
         return list(codes.values()), np.all(is_named, axis=0)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from brierly.cells.labels import CASED
 from brierly.cells.times import SERIAL_REMEDY
 from brierly.columns import outcomes
 from brierly.columns.values import measurements, refuse_any
@@ -97,7 +98,7 @@ def _with_letter_case(rows: Forecasts) -> Forecasts:
         exact = Key.read(table, key.columns, exact=True)
         apart = replace(rows, id=exact, cluster=exact if rows.cluster is key else rows.cluster)
         if faults.conflicting(apart).sum() < torn:
-            table.remarks.append("Ids that differ only in letter case count as different ones.")
+            table.remarks.append(CASED)
             rows = apart
     table.remarks.extend(
         f"In column {quoted(column)}, values that differ only in letter case count as one."
