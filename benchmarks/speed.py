@@ -25,7 +25,7 @@ MANUAL = {
     "large": "100 M$|weights|groups|days|two forecasters",
     "verbs": "10 M$",
     "journal": "again",
-    "sources": "hub of 400|by numbers$",
+    "sources": "hub of 400|by numbers|no --id",
 }
 
 

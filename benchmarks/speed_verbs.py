@@ -74,6 +74,9 @@ def cases():
                 ours = partial(getattr(brierly, verb), path, **options)
                 yield Case(f"`{verb}`, {size}", "Polars reads it", ours, read, None)
             yield whole_process(verb, path, size, 1 / 5 if size == "10 M" else None)
+        each = command("monitor", path, "--time=date", "--forecaster=who", "--cluster=question")
+        work = f"`brierly monitor` of each forecaster, with clusters, {size}"
+        yield Case(work, "Polars reads it", each, script(READ, path), None)
     path = inputs.saved(log(SIZES["10 M"]), "log.csv")
     # No two forecasters share a question there, so there is nothing to rank.
     yield from (

@@ -240,6 +240,13 @@ def test_the_order_of_a_clusters_rows_changes_no_alert(options):
     assert first and all(one == first for one in others)
 
 
+def test_alerts_on_clusters_outlast_a_change_of_polars_hashes(monkeypatch):
+    rows = stream(rows=2400, shift_from=1200).with_columns(c=pl.col("match") // 5)
+    before, hash_rows = fired(brierly.monitor(rows, cluster="c")), pl.DataFrame.hash_rows
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda frame, seed=0: hash_rows(frame, seed + 1))
+    assert before and fired(brierly.monitor(rows, cluster="c")) == before
+
+
 def test_clusters_sorted_by_outcome_are_drawn_fairly():
     match = np.arange(24_000)
     happened = np.random.default_rng(0).random(len(match)) < 0.3

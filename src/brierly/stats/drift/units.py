@@ -45,8 +45,13 @@ def one_per_unit(
     # Rows that are alike each get their own draw. All of these bits still fit one quick sort.
     spare = 61 - len(rows).bit_length() - int(unit.max()).bit_length()
     copy = places(unit.astype(np.int64) << spare | (bits >> 64 - spare).view(np.int64))
-    bits = _scrambled(bits + copy.astype(np.uint64))
-    wait = -np.log(((bits >> 11) + 0.5) / 2**53) / np.maximum(mass[rows], 1e-300)
+    wait = np.empty(len(rows))
+
+    def draw(block: slice) -> None:
+        own = _scrambled(bits[block] + copy[block].astype(np.uint64))
+        wait[block] = -np.log(((own >> 11) + 0.5) / 2**53) / np.maximum(mass[rows[block]], 1e-300)
+
+    map_blocks(draw, len(rows))
     drawn = np.flatnonzero(_is_least(wait, unit))
     return np.asarray(rows[drawn[places(unit[drawn]) == 0]])
 

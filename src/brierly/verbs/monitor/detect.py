@@ -1,10 +1,12 @@
 """One forecaster's rows, put to the detectors so that each outcome counts once."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from brierly.evaluation.roster import hashes
+from brierly.cells.labels import folded
 from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.stats import drift
@@ -15,7 +17,7 @@ from brierly.stats.drift.watch import LATEST
 from brierly.stats.ordering import by_time, in_order, renumbered
 from brierly.stats.segments import starts_run
 from brierly.validate.forecasts import Forecasts
-from brierly.validate.keys import combined
+from brierly.validate.keys import Key, combined
 
 
 @frozen(slots=True)
@@ -43,9 +45,21 @@ def rates(first_times: list[float], options: MonitorOptions, columns: int | None
     return found
 
 
-def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) -> Watched:
+def checksums(cluster: Key) -> Ints:
+    """A number for each cluster's name. Polars' hashes, and so alerts, would vary by version."""
+    sums = np.zeros(len(cluster), np.uint32)
+    for text, part in zip(cluster.texts, cluster.parts, strict=True):
+        names = folded(text).fill_null("").cast(pl.Binary)
+        sums = 31 * sums + np.fromiter(map(zlib.crc32, names), np.uint32, len(names))[part]
+    return sums.astype(np.intp)
+
+
+def watch(
+    rows: Forecasts, due: Floats, names: Ints | None, options: MonitorOptions, rate: float
+) -> Watched:
+    """`names` are the `checksums` of the rows' clusters, if they have any."""
     shared_from = np.inf
-    if rows.cluster is not None:
+    if rows.cluster is not None and names is not None:
         unit = rows.cluster.codes
         if rows.group is not None:
             shared_from = _first_shared(unit, rows.group.codes, due)
@@ -53,7 +67,7 @@ def watch(rows: Forecasts, due: Floats, options: MonitorOptions, rate: float) ->
                 unit, _ = combined([unit, rows.group.codes])
         said = rows.forecast().reshape(len(rows), -1)[:, 0]
         seen = next(one for one in (rows.observed, rows.events, rows.outcome) if one is not None)
-        name = (hashes(rows.cluster) >> 11)[rows.cluster.codes]  # So many bits fit a float.
+        name = names[rows.cluster.codes]
         mass = rows.layout().weighed(np.broadcast_to(1.0, len(rows)))
         drawn = one_per_unit(renumbered(unit)[0], due, [name, said, seen], mass, options.seed)
         if len(drawn) < len(rows):
