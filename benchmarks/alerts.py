@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 from scipy.special import expit, ndtr, ndtri, softmax
 
 from brierly.stats.drift import find_stoppages, watch_forecasts, watch_losses
@@ -122,6 +123,14 @@ def obligors(rng):
     return prob, (rng.random(len(prob)) < together(rng, prob, time, 0.12)) * 1.0, time * 1.0
 
 
+def daily_counts(rng, days=500, size=1, memory=0.9, spread=1.0):
+    """Sound count rows of 200 cases, `size` a day, whose forecasts wander together."""
+    level = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(0, spread, days))
+    own = np.linspace(-2.5, 2.5, size) - 3 if size > 1 else 0
+    prob, time = expit(level[:, None] - 1 + own).ravel(), np.repeat(np.arange(days), size)
+    return prob, rng.binomial(200, prob) / 200, time * 1.0, None, np.full(len(prob), 200.0)
+
+
 def flat_grades(rng, start=24):
     """A count row for each grade and month. From month `start`, all get the mean forecast."""
     prob, rate, month, _, cases = years(rng, start + 12, correlation=0)
@@ -229,6 +238,11 @@ DEPENDENT = {
     "20 rows a day, correlation 0.3 only from halfway": partial(
         shared_days, size=20, correlation=0.3, since=100
     ),
+    "a count row a day, whose forecast wanders": daily_counts,
+    "7 count rows a day, whose forecasts wander together": partial(
+        daily_counts, size=7, spread=0.5
+    ),
+    "the same, twice as far": partial(daily_counts, size=7),
     "10 rows a day, correlation 0.1 within weeks": partial(
         shared_days, size=10, correlation=0.1, span=7
     ),

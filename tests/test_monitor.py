@@ -240,6 +240,17 @@ def test_the_order_of_a_clusters_rows_changes_no_alert(options):
     assert first and all(one == first for one in others)
 
 
+def test_the_order_of_rows_that_agree_on_one_category_changes_no_alert():
+    rows = stream(rows=2400, per_day=20, shift_from=1200).with_columns(
+        a=0.1, b=0.9 * pl.col("p"), c=0.9 * (1 - pl.col("p")), unit=pl.col("match") // 4
+    )
+    rows = rows.with_columns(y=pl.col("y").replace_strict({0: "c", 1: "b"})).drop("p")
+    first, second = (
+        fired(brierly.monitor(one, prob="a,b,c", cluster="unit")) for one in (rows, rows.reverse())
+    )
+    assert first and first == second
+
+
 def test_alerts_on_clusters_outlast_a_change_of_polars_hashes(monkeypatch):
     rows = stream(rows=2400, shift_from=1200).with_columns(c=pl.col("match") // 5)
     before, hash_rows = fired(brierly.monitor(rows, cluster="c")), pl.DataFrame.hash_rows

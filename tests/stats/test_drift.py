@@ -83,6 +83,8 @@ def test_false_alerts_are_rare(make):
         "200 rows a day, correlation 0.03",
         "growing by 3% a day from 3 rows, correlation 0.12",
         "lognormal sizes about 20, correlation 0.12",
+        "a count row a day, whose forecast wanders",
+        "7 count rows a day, whose forecasts wander together",
     ],
 )
 def test_outcomes_that_move_together_seldom_alert(name):

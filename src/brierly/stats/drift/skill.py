@@ -11,6 +11,7 @@ from brierly.stats.drift.cusum import Crossing, Episode, first_crossing, recover
 from brierly.stats.drift.dispersion import SMALL_SAMPLE, Discount
 from brierly.stats.drift.records import Direction
 from brierly.stats.drift.steps import Steps, dot, latest_max, running
+from brierly.stats.segments import starts_run
 
 # A bold bet wins fastest when a sign is stuck at zero, and a timid one when it is noisy.
 BETS = (0.9, 0.25)
@@ -27,6 +28,7 @@ WARM_UP, WARM_STEPS = 50, 3  # Rows and steps that must come before there is an 
 HELD = 16
 LEAST_EVENTS = 30  # With rare events, this many must come before a gain means anything.
 RECENT = 25  # Rows before a step that give a recent mean.
+FEWEST_STUCK = 5  # Fewer rows of a step may have one forecast by chance.
 FORGET = 1000.0  # More than any threshold: taking it away wipes out the evidence so far.
 LEAST_SPREAD = 1e-3  # As a share of the outcome's variance: less is no skill to lose.
 
@@ -46,14 +48,28 @@ def gain_evidence(
     return [*_bets(steps, gain, scale, np.where(ready, GAIN_KEPT, 0)), *sums]
 
 
-def spread_evidence(steps: Steps, prob: Floats, copies: Floats) -> list[Floats]:
-    """By column, the sums for each step, whose rows each stand for so many `copies`."""
+def spread_evidence(steps: Steps, prob: Floats, cases: Floats) -> list[Floats]:
+    """By column, the sums for each step, which has so many `cases`."""
+    copies = _copies(steps, prob, cases)
     recent = steps.recent_mean(prob, RECENT / copies)
     lean = prob - steps.repeat(recent)
     spread = dot(lean, lean) / 2  # For two categories, the square of the distance in one.
     scale = np.maximum(steps.earlier_mean(spread), LEAST_SPREAD * (1 - dot(recent, recent)) / 2)
     sums = steps.sum(spread), steps.rows.astype(np.float64)
-    return [*_bets(steps, spread, scale, SPREAD_KEPT), *sums]
+    columns = _bets(steps, spread, scale, SPREAD_KEPT)
+    return [*(copies * bet for bet in columns[:RECOVERED]), *columns[RECOVERED:], *sums]
+
+
+def _copies(steps: Steps, prob: Floats, cases: Floats) -> Floats:
+    """How many rows a count row is worth. One, since its cases share one forecast; but all of
+    them once forecasts that had always differed within a step are all the same."""
+    if not (cases > steps.rows).any():
+        return np.ones(len(cases))
+    differ = steps.sum(np.abs(prob - steps.repeat(prob[:, steps.first])).sum(axis=0)) > 0
+    run = np.cumsum(starts_run(differ))
+    is_stuck = ~differ & (run == 2) & (steps.rows >= FEWEST_STUCK)
+    is_stuck &= steps.rows[run == 1].sum() >= WARM_UP
+    return np.where(is_stuck, np.maximum(cases / steps.rows, 1), 1)
 
 
 def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> list[Floats]:
@@ -75,9 +91,8 @@ def _bets(steps: Steps, sign: Floats, scale: Floats, kept: float | Floats) -> li
 def _earlier_level(steps: Steps, total: Floats, squares: Floats) -> tuple[Floats, Floats]:
     """The mean of the earlier rows, and its standard error: that of independent rows or, if
     larger, that of whole steps."""
-    rows = np.where(
-        steps.first > 0, steps.rows, 0.0
-    )  # The first step has no scale, and so no values.
+    # The first step has no scale, and so no values.
+    rows = np.where(steps.first > 0, steps.rows, 0.0)
     count = np.maximum(running(rows)[:-1], 1)
 
     def mean(by_step: Floats) -> Floats:
@@ -94,9 +109,9 @@ def _earlier_level(steps: Steps, total: Floats, squares: Floats) -> tuple[Floats
     return level, np.sqrt(np.maximum(variance, 0) / count)
 
 
-def allow_for_dependence(table: Floats, size: Floats) -> tuple[Floats, Discount]:
+def allow_for_dependence(table: Floats, rows: Floats) -> tuple[Floats, Discount]:
     """The table's evidence with each step at its worth."""
-    discount = Discount.of(size, table[:, EXCESS], table[:, SQUARES])
+    discount = Discount.of(rows, table[:, EXCESS], table[:, SQUARES])
     evidence = table[:, :BAR].copy()
     discount.apply(evidence)
     return evidence, discount

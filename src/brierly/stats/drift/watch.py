@@ -57,7 +57,7 @@ class StreamSums:
 
     def discounted(self) -> Judged:
         """With steps at their worth. Groups may share their luck too, so add them up first."""
-        signs, discount = skill.allow_for_dependence(self.skill, np.maximum(self.rows, self.cases))
+        signs, discount = skill.allow_for_dependence(self.skill, self.rows)
         table = self.calibration
         if len(table):
             table, discount = calibration.allow_for_dependence(table, self.cases)
@@ -164,15 +164,12 @@ def _forecast_evidence(
         rates = steps.repeat(counts / counts.sum(axis=0))
         losses = 1 + dot(prob, prob - 2 * outcome), 1 + dot(rates, rates - 2 * outcome)
     rows, count = steps.rows.astype(np.float64), steps.sum(cases)
-    copies = np.maximum(count / rows, 1)
     signs = np.array(
         [
             skill.gain_evidence(steps, *losses, cases, has_units=False),
-            skill.spread_evidence(steps, prob, copies),
+            skill.spread_evidence(steps, prob, count),
         ]
     )
-    # A count row stands for many like it, as far as the discount finds them independent.
-    signs[:, : skill.PART] *= copies
     centre = steps.repeat(mean)
     table = calibration.evidence(steps, prob, outcome, cases, centre)
     latest = steps.first[_latest(steps.rows)]

@@ -65,11 +65,11 @@ def watch(
             shared_from = _first_shared(unit, rows.group.codes, due)
             if shared_from < np.inf:
                 unit, _ = combined([unit, rows.group.codes])
-        said = rows.forecast().reshape(len(rows), -1)[:, 0]
+        said = rows.forecast().reshape(len(rows), -1).T
         seen = next(one for one in (rows.observed, rows.events, rows.outcome) if one is not None)
         name = names[rows.cluster.codes]
         mass = rows.layout().weighed(np.broadcast_to(1.0, len(rows)))
-        drawn = one_per_unit(renumbered(unit)[0], due, [name, said, seen], mass, options.seed)
+        drawn = one_per_unit(renumbered(unit)[0], due, [name, *said, seen], mass, options.seed)
         if len(drawn) < len(rows):
             rows, due = rows.take(drawn), due[drawn]
     group = None if rows.group is None else rows.group.codes
