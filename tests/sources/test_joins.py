@@ -225,3 +225,34 @@ def test_two_spellings_of_one_key_are_one_cluster_and_are_told(write):
 def test_a_lone_twin_with_another_outcome_is_refused_with_both_spellings(write):
     with pytest.raises(InputError, match=r'key "A" .* written "a"'):
         brier(write(FORECASTS), write("q,y / a,1 / b,0 / A,0", "truth.csv"), on="q")
+
+
+@pytest.mark.parametrize("cities", [1, 12])
+def test_outcomes_given_again_in_another_case_still_serve_every_forecast(cities):
+    row = np.arange(240)
+    truth = pl.DataFrame({"city": [f"City{at % 12}" for at in row], "n": row // 12, "y": row % 2})
+    small = truth.with_columns(pl.col("city").str.to_lowercase())
+    again = small.filter(pl.Series(row % 12 < cities) & (pl.col("n") < 10))
+    forecasts = small.drop("y").with_columns(p=0.4)
+    result = brierly.score(forecasts, truth=pl.concat([truth, again]), on=["city", "n"])
+    assert result.rows.used == 240
+
+
+@pytest.mark.parametrize("batch_rows", [None, 150])
+def test_keys_told_apart_by_case_are_clusters_of_their_own(tmp_path, batch_rows):
+    rng, ids = np.random.default_rng(0), [f"{at}{end}" for at in range(100) for end in "aA"]
+    truth, path = pl.DataFrame({"q": ids, "y": rng.integers(0, 2, 200)}), tmp_path / "f.csv"
+    truth.insert_column(0, pl.Series("unused", [[at] for at in range(200)]))
+    pl.DataFrame({"q": ids * 2, "p": rng.random(400)}).write_csv(path)
+    result = brierly.score(path, truth=truth, on="q", batch_rows=batch_rows)
+    assert result.results[0].dependence.units == 200
+    assert "count as one" not in " ".join(str(result).split())
+
+
+def test_repeats_are_found_between_parts_of_numbers_and_of_text(tmp_path, monkeypatch):
+    monkeypatch.setattr("brierly.sources.join._PART_ROWS", 500)
+    ids, paths = [*map(str, range(600)), "x"], [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path, own in zip(paths, (ids[:600], [*ids[:20], "x"]), strict=True):
+        pl.DataFrame({"q": own, "p": 0.4}).write_csv(path)
+    truth = pl.DataFrame({"q": ids, "y": np.arange(601) % 2})
+    assert brierly.score(paths, truth=truth, on="q").results[0].dependence.units == 601

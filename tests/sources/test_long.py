@@ -209,9 +209,32 @@ def test_a_stray_level_costs_no_forecast(who):
     assert any("Left out: 0.9" in one.message for one in result.findings)
 
 
-@pytest.mark.parametrize("batch_rows", [None, 1])
-def test_ids_that_differ_in_case_are_two_if_as_one_they_had_an_option_twice(write, batch_rows):
-    apart = OPTIONS.replace(" / 1,", " / xA,").replace(" / 2,", " / xa,")
-    one = OPTIONS.replace(" / 1,a", " / xA,a").replace(" / 1,b", " / xa,b")
-    for text in apart, one:
-        assert first(write(text), batch_rows=batch_rows, **LONG).brier.value == pytest.approx(BRIER)
+@pytest.mark.parametrize("batch_rows", [None, 400])
+def test_many_ids_that_differ_in_case_are_apart_however_far_apart_they_stand(tmp_path, batch_rows):
+    twin = pl.when(pl.col("q") < 750).then(pl.lit("a")).otherwise(pl.lit("A"))
+    table = wide().unpivot(index=["q", "y", "g"], variable_name="option", value_name="p").sort("q")
+    path = tmp_path / "long.csv"
+    table.with_columns(q=pl.format("{}{}", pl.col("q") % 750, twin)).write_csv(path)
+    result = brierly.score(path, batch_rows=batch_rows, **LONG)
+    assert result.results[0].brier.value == pytest.approx(first(table, **LONG).brier.value)
+    assert result.rows.used == 1500 and result.results[0].dependence is None
+    said = " ".join(str(result).split())
+    assert "count as different" in said and "count as one" not in said
+
+
+def test_an_id_in_two_spellings_is_one_forecast(write):
+    text = OPTIONS.replace(" / 1,a", " / xA,a").replace(" / 1,b", " / xa,b")
+    assert first(write(text), **LONG).brier.value == pytest.approx(BRIER)
+
+
+def test_a_row_given_again_in_another_case_is_refused_with_both_spellings(write):
+    path = write("q,m,v,y / q1,1,1,1 / q1,2,2,1 / q2,1,1,2 / q2,2,3,2 / Q1,1,40,1")
+    with pytest.raises(brierly.InputError, match=r'"Q1" has the member "1" twice.* written "q1"'):
+        first(path, long="m", id="q", members="v")
+
+
+def test_a_table_given_again_in_capitals_is_not_counted_twice():
+    table = wide(30).unpivot(index=["q", "y", "g"], variable_name="option", value_name="p")
+    twice = pl.concat(table.with_columns(q=pl.format(form, "q")) for form in ("q{}", "Q{}"))
+    with pytest.raises(brierly.InputError, match="twice"):
+        first(twice, **LONG)

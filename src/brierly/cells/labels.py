@@ -28,6 +28,8 @@ _NUMBER = r"^[+-]?((0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+)$"
 _SCIENTIFIC = r"^-?[0-9]([.,][0-9]+)?[eE]\+0*[0-9]$"
 YES_NO = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 CASED = "Ids that differ only in letter case count as different ones."
+# So many ids that differ from another only in letter case are no slips of the hand.
+MANY_TWINS = 10
 LETTERED = r"[[:alpha:][:^ascii:]]"
 _UNSEEN = "[\u00ad\u200b\u200e\u200f\u2060\ufeff]"  # Marks of no width, which pasting brings along.
 _BLOCK = 2**16

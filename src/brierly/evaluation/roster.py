@@ -20,7 +20,7 @@ _APART = np.int64(0x1E3779B97F4A7C15)
 
 def hashes(key: Key, exact: bool = False) -> Ints:
     """For each of the key's values, a number that is the same in every batch."""
-    texts = key.texts if exact else map(folded, key.texts)
+    texts = key.texts if exact or key.is_cased else map(folded, key.texts)
     parts = {str(at): text.gather(key.parts[at]) for at, text in enumerate(texts)}
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 

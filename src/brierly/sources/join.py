@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import CASED
+from brierly.cells.labels import MANY_TWINS
 from brierly.cells.text import Integers, Mask
 from brierly.errors import InputError, listed, quoted
 from brierly.frozen import frozen
 from brierly.options import Options
 from brierly.sources.arrays import is_bare
+from brierly.sources.frames import flattened
 from brierly.sources.keys import Index, are_dates, key_of
 from brierly.sources.matches import MOST_EXAMPLES, Matches, shown
 from brierly.sources.plain_headers import as_text, recognised
@@ -28,8 +29,6 @@ from brierly.stats.segments import starts_run
 PREFIX = "truth."
 _OF_WHAT_HAPPENED = ("outcome", "events", "total", "follow_up", "resolved")
 _FIRST_ROWS, _PART_ROWS = 2**12, 2**19
-# So many keys that differ from another only in letter case are no slips of the hand.
-_MANY_TWINS = 10
 
 
 @frozen
@@ -69,19 +68,30 @@ class Truth:
 
     def _indexed(self, table: Table, keys: list[str]) -> Index:
         index = Index(_keys(table, keys, self._pairs))
-        if len(again := index.again) >= _MANY_TWINS:
-            written = _keys(table, keys, self._pairs, exact=True)
-            one, other = (written[rows].hash_rows() for rows in (again, index.first[again]))
-            self._exact = (one != other).sum() >= _MANY_TWINS
+        if len(again := index.again) < MANY_TWINS:
+            return index
+        written, first = _keys(table, keys, self._pairs, exact=True), index.first[again]
+        respelled = [(key, key[again].ne_missing(key[first]).to_numpy()) for key in written]
+        if max(key[again[is_twin]].n_unique() for key, is_twin in respelled) >= MANY_TWINS:
+            # Twins that say the same in every other column are one row, given twice.
+            whole, is_twin = self._everything(), np.any([one for _, one in respelled], axis=0)
+            whole = replace(whole, frame=flattened(whole.frame.drop(keys)))
+            self._exact = any(
+                first_unlike(whole, column, again[is_twin], first[is_twin]) is not None
+                for column in whole.frame.columns
+            )
         return Index(written) if self._exact else index
+
+    def _everything(self) -> Table:
+        if self._whole is None:
+            layout = self._source.layout
+            usable = [c for c in layout.columns if c not in {*layout.repeated, *layout.lacking}]
+            self._whole = self._source.read(usable, carried=usable)
+        return self._whole
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
-            if self._whole is None:
-                layout = self._source.layout
-                usable = [c for c in layout.columns if c not in {*layout.repeated, *layout.lacking}]
-                self._whole = self._source.read(usable, carried=usable)
-        return _received, (self._pairs, self._whole)
+            return _received, (self._pairs, self._everything())
 
 
 def _keys(
@@ -136,7 +146,8 @@ class Join:
             self._refuse_conflicts(truth, index, used, theirs.values())
             matches = self._matches(table, truth, rows, used)
         borrowed = {name: Borrowed(truth, column, rows) for name, column in theirs.items()}
-        table.remarks.extend([*truth.notes, *[CASED] * self.truth.is_exact])
+        table.remarks.extend(truth.notes)
+        table = table.with_case(tuple(keys) if self.truth.is_exact else ())
         return replace(ShapedTable.of(table).borrowing(borrowed), matches=matches)
 
     def _matches(self, table: Table, truth: Table, rows: Integers, used: Mask) -> Matches:
@@ -349,7 +360,9 @@ def _has_repeats(source: Source, pairs: Sequence[KeyPair], exact: bool = False) 
     """Whether two rows have one key. Most files that have some show them in their first part."""
     keys, seen = [pair.ours for pair in pairs], []
     for part in source.parts(_PART_ROWS):
-        seen.append(_keys(part.read(keys), keys, pairs, exact).drop_nulls().hash_rows().to_numpy())
+        # As text, since one part's keys may all be numbers and another's not.
+        own = _keys(part.read(keys), keys, pairs, exact).cast({pl.Int64: pl.String})
+        seen.append(own.drop_nulls().hash_rows().to_numpy())
         if len(seen) == 1 and not starts_run(np.sort(seen[0])).all():
             return True
     return len(seen) > 1 and not starts_run(np.sort(np.concatenate(seen))).all()

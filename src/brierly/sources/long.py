@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import YES_NO, keys_of
+from brierly.cells.labels import MANY_TWINS, YES_NO, keys_of
 from brierly.cells.text import Integers
 from brierly.errors import InputError, quoted
 from brierly.frozen import frozen
@@ -39,7 +39,7 @@ class Census:
     """`spans` has the first and last row and the size of each forecast, in the order of the first.
 
     `heights` are those of the parts of `part_rows` rows in which the table was read.
-    It `needs_case` if ids that differ only in letter case would give a forecast a label twice.
+    It `is_respelled` if the rows of some forecast write its id in several ways.
     """
 
     labels: list[str]
@@ -47,13 +47,13 @@ class Census:
     heights: list[int]
     part_rows: int
     marks: bool
-    needs_case: bool
+    is_respelled: bool
 
     @classmethod
     def of(cls, source: Source, rows: LongRows, outcome: str | None, part_rows: int) -> "Census":
         labels: dict[str, str] = {}
         heights: list[int] = []
-        spans, marks, needs_case = [], None, False
+        spans, marks, is_respelled = [], None, False
         outcome_columns = source.expression_columns(outcome, "--outcome") if outcome else ()
         for part in source.parts(part_rows):
             table = part.read([*rows.columns, *(outcome_columns if marks is None else ())])
@@ -66,12 +66,14 @@ class Census:
             forecast, first = numbered(codes)
             spans.append(_spans(table, rows, forecast, first, live, sum(heights)))
             heights.append(table.height)
-            needs_case = needs_case or _needs_case(table, rows, forecast, first, label)
+            ids = table.frame[list(rows.named[0])]
+            is_respelled = is_respelled or not ids.equals(ids[first[forecast]])
             if outcome and marks is None:
                 marks = _are_marks(table.filter(live), outcome, forecast[live])
-        ends = pl.min("first"), pl.max("last"), pl.sum("size")
+        ends = pl.min("first"), pl.max("last"), pl.sum("size"), pl.min("id") < pl.max("id")
         merged = pl.concat(spans).group_by("key").agg(ends).drop("key").sort("first")
-        return cls(list(labels.values()), merged, heights, part_rows, bool(marks), needs_case)
+        is_respelled |= merged.drop_in_place("id").any()
+        return cls(list(labels.values()), merged, heights, part_rows, bool(marks), is_respelled)
 
     def cuts(self, rows: int) -> Iterator[int]:
         """The ends of batches of about this many rows, which part no forecast."""
@@ -90,23 +92,36 @@ def _spans(
     is_first = np.zeros(table.height, bool)
     is_first[first] = True
     heads = table.filter(is_first)
-    keys = pl.DataFrame(
-        {key: key_of(heads, key, exact=key in rows.exact).cast(pl.String) for key in rows.keys}
-    )
-    size = np.bincount(forecast[live], minlength=len(first))
-    spans = {"key": keys.hash_rows(), "first": first + offset, "last": last + offset, "size": size}
+    spans = {
+        "key": _hashed(heads, rows.keys, rows.exact),
+        "id": heads.frame[list(rows.named[0])].hash_rows(),
+        "first": first + offset,
+        "last": last + offset,
+        "size": np.bincount(forecast[live], minlength=len(first)),
+    }
     return pl.DataFrame(spans)
 
 
-def _needs_case(
-    table: Table, rows: LongRows, forecast: Integers, first: Integers, label: Integers
-) -> bool:
-    ids = table.frame[list(rows.named[0])]
-    if ids.equals(ids[first[forecast]]):
-        return False
-    exact, _ = replace(rows, exact=rows.named[0]).codes(table)
-    apart, merged = (numbered([*codes, label])[1] for codes in (exact, [forecast]))
-    return bool((label[apart] >= 0).sum() > (label[merged] >= 0).sum())
+def _hashed(table: Table, columns: Iterable[str], exact: tuple[str, ...] = ()) -> pl.Series:
+    keys = {key: key_of(table, key, exact=key in exact).cast(pl.String) for key in columns}
+    return pl.DataFrame(keys).hash_rows()
+
+
+def _needs_case(source: Source, rows: LongRows, values: list[str]) -> bool:
+    """Whether many ids, but for their letter case, would have two differing rows for a label."""
+    ids, parts = rows.named[0], []
+    for part in source.parts(_PART_ROWS):
+        table = part.read([*rows.columns, *values])
+        table = table.filter(rows.kept(table))
+        hashes = {
+            "id": _hashed(table, ids),
+            "cell": _hashed(table, (*rows.keys, rows.column)),
+            "written": _hashed(table, ids, ids),
+            "said": _hashed(table, values),
+        }
+        parts.append(pl.DataFrame(hashes))
+    cells = pl.concat(parts).group_by("id", "cell").n_unique()
+    return cells.filter(pl.col("written") > 1, pl.col("said") > 1)["id"].n_unique() >= MANY_TWINS
 
 
 def _are_marks(table: Table, outcome: str, forecast: Integers) -> bool | None:
@@ -170,7 +185,9 @@ def with_long(
     count = partial(
         Census.of, source, outcome=outcome if is_option else None, part_rows=max(part_rows, 2**10)
     )
-    if (census := count(rows)).needs_case:
+    columns = [column for _, column in values]
+    census = count(rows)
+    if census.is_respelled and _needs_case(source, rows, [*columns, *outcome_columns]):
         census = count(rows := replace(rows, exact=rows.named[0]))
     sizes = census.spans["size"].filter(census.spans["size"] > 0).to_numpy()
     slots, by_position = _slots(source, rows, census.labels, sizes, options)
@@ -178,7 +195,6 @@ def with_long(
 
     implied: dict[str, Any] = {"outcome": outcome}
     implied |= {keyword: [named(keyword, *one, slots) for one in values]}
-    columns = [column for _, column in values]
     notes = [
         f"{sum(census.heights):,} rows form {census.spans.height:,} forecasts, each of which "
         "counts as one row here, numbered where it starts."

@@ -159,7 +159,7 @@ class Pivot:
 
         is_first = np.zeros(table.height, bool)
         is_first[first] = True
-        found = ShapedTable.of(table).filter(is_first)
+        found = ShapedTable.of(table).filter(is_first).with_case(self.rows.exact)
         found = replace(found, origins=origins_at(table.origins, first), kept=kept[first])
         asked = {name: wide[name] for name in columns if name in wide}
         found = self._with_values(found, table, rows, asked)
@@ -171,11 +171,13 @@ class Pivot:
         self, table: Table, forecast: Integers, count: int, label: Integers, labels: list[str]
     ) -> Integers:
         def twice(one: int, other: int) -> InputError:
+            key, twin = self._key(table, other), self._key(table, one)
+            written = "" if twin == key else f", where it is written {twin}"
             return InputError(
-                f"{table.place(other)}: the forecast of {self._key(table, one)} has the "
+                f"{table.place(other)}: the forecast of {key} has the "
                 f"{self.rows.what} {quoted(labels[label[one]])} twice, first in "
-                f"{table.place(one)}. Remove one or, if these are different forecasts, tell them "
-                "apart with --forecaster, --issued or another --id.",
+                f"{table.place(one)}{written}. Remove one or, if these are different forecasts, "
+                "tell them apart with --forecaster, --issued or another --id.",
                 code="repeated_label",
                 option="id",
                 column=self.rows.column,

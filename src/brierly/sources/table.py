@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import field, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from brierly.cells.far_off import refuse_far_off
 from brierly.cells.format import Format
-from brierly.cells.labels import LETTERED, YES_NO, Labels, folded, to_labels
+from brierly.cells.labels import CASED, LETTERED, YES_NO, Labels, folded, to_labels
 from brierly.cells.numbers import to_numbers, typed_numbers
 from brierly.cells.text import (
     ENCODING_REMEDY,
@@ -54,6 +55,8 @@ class Table:
     matches: Matches | None = None
     # Columns of text that are held as integers.
     compacted: frozenset[str] = frozenset()
+    # Columns of ids in which letter case counts.
+    cased: tuple[str, ...] = ()
 
     @property
     def height(self) -> int:
@@ -139,14 +142,22 @@ class Table:
     def labels(self, column: str, markers: bool = True, exact: bool = False) -> Labels:
         """With `markers` off, "NA" and the like are labels; those of --missing never are.
         With `exact`, letter case tells labels apart."""
+        exact = exact or column in self.cased
         with self._placing(column):
             return to_labels(self.frame[column], self.reading.missing, self.decimal, markers, exact)
+
+    def with_case(self, columns: tuple[str, ...]) -> Self:
+        """In which letter case tells the ids in these columns apart."""
+        if columns:
+            self.remarks.append(CASED)
+        return replace(self, cased=(*self.cased, *columns))
 
     def names(self, column: str, markers: bool = True) -> Labels:
         """Labels that will be shown, and so are spelled alike in every part of the source."""
         labels, kind = self.labels(column, markers), self.frame.schema[column]
         is_text = not (kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean)
-        if not is_text or column in self.computed or (self.is_whole and not labels.merges_cases):
+        is_as_written = column in (*self.computed, *self.cased)
+        if not is_text or is_as_written or (self.is_whole and not labels.merges_cases):
             return labels
         own = labels.text
         keys = folded(own)

@@ -34,6 +34,7 @@ class Key:
     parts: Ints
     merged: tuple[str, ...] = ()
     is_found: bool = False
+    is_cased: bool = False
 
     @classmethod
     def read(cls, table: Table, columns: tuple[str, ...], exact: bool = False) -> "Key":
@@ -50,7 +51,7 @@ class Key:
         for part, one in zip(parts, labels, strict=True):
             part[codes] = one.codes
         names = tuple(one.text if len(one.text) > _MOST_NAMES else one.names for one in labels)
-        return cls(codes, columns, names, parts, merged)
+        return cls(codes, columns, names, parts, merged, is_cased={*columns} <= {*table.cased})
 
     @classmethod
     def found(cls, table: Table, columns: tuple[str, ...], ids: "Key | None") -> "Key":
@@ -71,7 +72,9 @@ class Key:
         return len(self.parts[0])
 
     def __getitem__(self, rows: Array | slice) -> "Key":
-        return Key(self.codes[rows], self.columns, self.names, self.parts, (), self.is_found)
+        return Key(
+            self.codes[rows], self.columns, self.names, self.parts, (), self.is_found, self.is_cased
+        )
 
     @property
     def blank(self) -> Array:

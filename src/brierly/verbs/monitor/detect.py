@@ -49,7 +49,7 @@ def checksums(cluster: Key) -> Ints:
     """A number for each cluster's name. Polars' hashes, and so alerts, would vary by version."""
     sums = np.zeros(len(cluster), np.uint32)
     for text, part in zip(cluster.texts, cluster.parts, strict=True):
-        names = folded(text).fill_null("").cast(pl.Binary)
+        names = (text if cluster.is_cased else folded(text)).fill_null("").cast(pl.Binary)
         sums = 31 * sums + np.fromiter(map(zlib.crc32, names), np.uint32, len(names))[part]
     return sums.astype(np.intp)
 
