@@ -48,6 +48,10 @@ class Labels:
         """Made only when asked for, since ids come in millions."""
         return tuple(self.text.to_list())
 
+    def by_row(self, by_label: pl.Series) -> pl.Series:
+        """Each row's value, given each label's; null where the cell is missing."""
+        return by_label.extend_constant(None, 1).gather(self.codes)
+
 
 def label_key(text: object) -> str:
     """The form in which two spellings of one label are equal."""

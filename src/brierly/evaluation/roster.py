@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import folded
 from brierly.errors import InputError
 from brierly.frozen import frozen
 from brierly.stats.arrays import Floats, Ints
@@ -20,7 +19,7 @@ _APART = np.int64(0x1E3779B97F4A7C15)
 
 def hashes(key: Key, exact: bool = False) -> Ints:
     """For each of the key's values, a number that is the same in every batch."""
-    texts = key.texts if exact or key.is_cased else map(folded, key.texts)
+    texts = key.texts if exact else key.comparable
     parts = {str(at): text.gather(key.parts[at]) for at, text in enumerate(texts)}
     return np.asarray(pl.DataFrame(parts).hash_rows().to_numpy().view(np.int64))
 

@@ -270,8 +270,7 @@ def _written_alike(tasks: pl.DataFrame, origins: Origins, reading: Reading) -> p
             tasks = tasks.with_columns(as_text(pl.Series(name, table.times(name).as_written)))
         elif folded(values).n_unique() < len(values):
             labels = table.labels(name, markers=False)
-            usual = labels.text.extend_constant(None, 1).gather(labels.codes)
-            tasks = tasks.with_columns(usual.alias(name))
+            tasks = tasks.with_columns(labels.by_row(labels.text).alias(name))
     return tasks
 
 

@@ -50,8 +50,7 @@ def key_of(table: Table, column: str, as_date: bool = False, exact: bool = False
             text = text.set(is_marker(text, (), markers=False), None)
             return text if exact else folded(text)
     labels = table.labels(column, markers=False, exact=exact)
-    names = labels.text if exact else folded(labels.text)
-    return names.extend_constant(None, 1).gather(labels.codes)
+    return labels.by_row(labels.text if exact else folded(labels.text))
 
 
 def _plain_words(text: pl.Series, exact: bool) -> pl.Series | None:

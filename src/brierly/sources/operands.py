@@ -191,7 +191,7 @@ def _typed(
         return _numbers(table, column, pl.Series(values, nan_to_null=True), kind == "truth")
     labels = table.labels(column, markers=not MARKERS & {text.lower() for text in texts.values()})
     keys = label_keys(pl.Series(labels.names, dtype=pl.String))
-    return keys.extend_constant(None, 1).gather(labels.codes)
+    return labels.by_row(keys)
 
 
 def _kind(text: pl.Series) -> set[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from brierly.cells.labels import folded
 from brierly.cells.text import UNDECODED
 from brierly.errors import quoted
 from brierly.frozen import frozen
@@ -92,6 +93,11 @@ class Key:
     def texts(self) -> list[pl.Series]:
         """Each column's `names`, and a null at place -1."""
         return [pl.Series(names, dtype=pl.String).extend_constant(None, 1) for names in self.names]
+
+    @property
+    def comparable(self) -> list[pl.Series]:
+        """The `texts` in a form that all spellings of one value share."""
+        return self.texts if self.is_cased else list(map(folded, self.texts))
 
     def cells(self) -> Iterator[tuple[str, pl.Series]]:
         """Each column, with its label in every row."""

@@ -60,11 +60,11 @@ def spread_evidence(steps: Steps, prob: Floats, cases: Floats) -> list[Floats]:
     return [*(copies * bet for bet in columns[:RECOVERED]), *columns[RECOVERED:], *sums]
 
 
-def _copies(steps: Steps, prob: Floats, cases: Floats) -> Floats:
+def _copies(steps: Steps, prob: Floats, cases: Floats) -> float | Floats:
     """How many rows a count row is worth. One, since its cases share one forecast; but all of
     them once forecasts that had always differed within a step are all the same."""
     if not (cases > steps.rows).any():
-        return np.ones(len(cases))
+        return 1.0
     differ = steps.sum(np.abs(prob - steps.repeat(prob[:, steps.first])).sum(axis=0)) > 0
     run = np.cumsum(starts_run(differ))
     is_stuck = ~differ & (run == 2) & (steps.rows >= FEWEST_STUCK)

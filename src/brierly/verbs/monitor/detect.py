@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from brierly.cells.labels import folded
 from brierly.frozen import frozen
 from brierly.options.monitor import MonitorOptions
 from brierly.stats import drift
@@ -45,11 +44,16 @@ def rates(first_times: list[float], options: MonitorOptions, columns: int | None
     return found
 
 
-def checksums(cluster: Key) -> Ints:
-    """A number for each cluster's name. Polars' hashes, and so alerts, would vary by version."""
+def checksums(cluster: Key | None) -> Ints | None:
+    """A number for each cluster's name, or None if no two rows share a cluster.
+
+    Polars' hashes, and so alerts, would vary by version.
+    """
+    if cluster is None or np.bincount(cluster.codes).max(initial=0) <= 1:
+        return None
     sums = np.zeros(len(cluster), np.uint32)
-    for text, part in zip(cluster.texts, cluster.parts, strict=True):
-        names = (text if cluster.is_cased else folded(text)).fill_null("").cast(pl.Binary)
+    for text, part in zip(cluster.comparable, cluster.parts, strict=True):
+        names = text.fill_null("").cast(pl.Binary)
         sums = 31 * sums + np.fromiter(map(zlib.crc32, names), np.uint32, len(names))[part]
     return sums.astype(np.intp)
 
@@ -57,7 +61,7 @@ def checksums(cluster: Key) -> Ints:
 def watch(
     rows: Forecasts, due: Floats, names: Ints | None, options: MonitorOptions, rate: float
 ) -> Watched:
-    """`names` are the `checksums` of the rows' clusters, if they have any."""
+    """`names` are the `checksums` of the rows' clusters."""
     shared_from = np.inf
     if rows.cluster is not None and names is not None:
         unit = rows.cluster.codes

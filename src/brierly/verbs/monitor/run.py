@@ -90,7 +90,7 @@ def _result(loaded: Loaded[MonitorOptions], seen: Seen | None) -> MonitorResult:
     progress.tell("Watching")
     first_times = [float(calendar.due(rows).min()) for rows in own.values()]
     rates = detect.rates(first_times, options, len(used.prob) if used.forecaster is None else None)
-    clusters = None if used.cluster is None else detect.checksums(used.cluster)
+    clusters = detect.checksums(used.cluster)
     watched = {
         name: detect.watch(rows, calendar.due(rows), clusters, options, rate)
         for (name, rows), rate in zip(own.items(), rates, strict=True)
